@@ -1,0 +1,1 @@
+"""Ways to get a reply from a model, and the wrappers around them."""

@@ -1,0 +1,1 @@
+"""Task files, settings and the runner."""

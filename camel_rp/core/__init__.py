@@ -1,0 +1,1 @@
+"""The engine: records, agents, the chat and its protocols. No I/O."""

@@ -1,0 +1,41 @@
+"""Agents, and the settings of the models that serve them."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+LOCAL_PREFIX = "local:"
+
+
+class Model(BaseModel):
+    """Which model answers, where, and how it samples. A field left unset is not sent."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    model: str = ""
+    base_url: str = ""
+    api_key_env: str = ""
+    temperature: float | None = Field(None, ge=0)
+    top_p: float | None = Field(None, gt=0, le=1)
+    max_tokens: int | None = Field(None, gt=0)
+    seed: int | None = None
+    timeout: float = Field(600, gt=0)
+    extra_body: dict[str, Any] = {}
+
+    @property
+    def is_local(self) -> bool:
+        return self.model.startswith(LOCAL_PREFIX)
+
+
+@dataclass(frozen=True)
+class Agent:
+    """A speaker. It has no memory and no client: the chat holds those."""
+
+    name: str
+    instructions: str = ""
+    _: KW_ONLY
+    description: str = ""
+    model: str | None = None
+    temperature: float | None = None
+    max_tokens: int | None = None

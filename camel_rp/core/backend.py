@@ -1,0 +1,42 @@
+"""What a chat asks of a model, and what comes back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from camel_rp.core.agent import Model
+
+Json = dict[str, Any]
+TextListener = Callable[[str], None]
+
+CONTEXT_LIMIT = "context_limit"
+
+
+@dataclass(slots=True)
+class Request:
+    model: Model
+    messages: list[Json]
+    conversation: str = ""
+    seed: int | None = None
+    schema: Json | None = None
+    pattern: str = ""
+    """A regex for the reply. Only the embedded model can be held to one."""
+
+
+@dataclass(slots=True)
+class Reply:
+    text: str = ""
+    finish: str = "stop"
+    """The endpoint's finish reason, or `context_limit` for a prompt that it refused as too long."""
+    reasoning: str = ""
+    refusal: str = ""
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cached_tokens: int = 0
+    estimated: bool = False
+    """The endpoint gave no token counts, so these come from the length of the text."""
+    cost: float | None = None
+
+
+class Backend(Protocol):
+    async def complete(self, request: Request, listener: TextListener | None = None) -> Reply: ...

@@ -1,0 +1,47 @@
+"""Steps, and the journal that keeps them."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from camel_rp.core.backend import Json, Reply
+from camel_rp.core.records import Message
+from camel_rp.core.verdict import Verdict
+
+
+@dataclass(slots=True)
+class Step:
+    """One effect of a conversation, and what was made of it."""
+
+    number: int
+    kind: str
+    """`call` for a model call, `say` for a message that needed none, or the name that a flow gave."""
+    agent: str
+    key: str
+    """A hash of what was asked, by which a resumed conversation knows that it asks the same."""
+    request: Json
+    model: str = ""
+    reply: Reply | None = None
+    result: Any = None
+    started: float = 0
+    seconds: float = 0
+    verdict: Verdict | None = None
+    role: str = ""
+    """Its role in the transcript, if it entered it."""
+    note: str = ""
+    """The name under which the conversation remembers it, such as `specified_task`."""
+
+    @property
+    def text(self) -> str:
+        return self.verdict.text if self.verdict else ""
+
+    @property
+    def message(self) -> Message:
+        return Message(self.number, self.agent, self.role, self.text)
+
+
+class Journal(Protocol):
+    async def append(self, conversation: str, step: Step) -> None:
+        """Returns once the step is committed."""
+
+    def amend(self, conversation: str, step: Step) -> None:
+        """Stores the step's verdict, role and note, no later than the conversation's next step."""

@@ -1,0 +1,32 @@
+"""Prompt templates, compiled once."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from jinja2 import StrictUndefined, Template, TemplateSyntaxError, meta
+from jinja2.sandbox import SandboxedEnvironment
+
+from camel_rp.core.errors import UsageError
+
+
+class Prompts:
+    def __init__(self, texts: Mapping[str, str]) -> None:
+        self.texts = dict(texts)
+        # Sandboxed, because a run folder from someone else carries its own templates.
+        self._jinja = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+        self._jinja.globals.clear()
+        self._templates = {name: self._compile(name) for name in texts}
+
+    def render(self, name: str, /, **variables: Any) -> str:
+        return self._templates[name].render(variables).strip()
+
+    def variables(self, name: str) -> set[str]:
+        return meta.find_undeclared_variables(self._jinja.parse(self.texts[name]))
+
+    def _compile(self, name: str) -> Template:
+        try:
+            return self._jinja.from_string(self.texts[name])
+        except TemplateSyntaxError as error:
+            raise UsageError(
+                f"The prompt {name}.txt is not a valid Jinja template: line {error.lineno}: {error.message}"
+            ) from None

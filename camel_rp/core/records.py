@@ -1,0 +1,85 @@
+"""Tasks that go into a run, and the records that come out."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+import orjson
+from pydantic import BaseModel, BeforeValidator, PlainSerializer
+
+SCHEMA_VERSION = 1
+
+
+def _from_json_text(value: Any) -> Any:
+    return orjson.loads(value) if isinstance(value, str) else value
+
+
+def _to_json_text(value: Any) -> str:
+    return orjson.dumps(value).decode()
+
+
+# `datasets` infers one type per column from the start of a file, so in JSON every field keeps one type:
+# open-ended mappings are JSON text, and a cost is decimal text that is empty when unknown.
+JsonText = Annotated[
+    dict[str, Any], BeforeValidator(_from_json_text), PlainSerializer(_to_json_text, when_used="json")
+]
+Cost = Annotated[
+    float | None,
+    BeforeValidator(lambda value: None if value == "" else value),
+    PlainSerializer(lambda usd: "" if usd is None else f"{usd:.8f}", when_used="json"),
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    text: str
+    assistant_role: str = ""
+    user_role: str = ""
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """One row of a transcript."""
+
+    step: int
+    speaker: str
+    role: str
+    content: str
+
+
+@dataclass(slots=True)
+class Usage:
+    calls: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    cached_tokens: int = 0
+    estimated: bool = False
+
+
+class Record(BaseModel):
+    """A finished conversation: one line of `conversations.jsonl`."""
+
+    schema_version: int = SCHEMA_VERSION
+    id: str
+    flow: str
+    task: str
+    specified_task: str = ""
+    assistant_role: str = ""
+    user_role: str = ""
+    plan: str = ""
+    instructions_from: str = ""
+    stop_reason: str
+    error: str = ""
+    messages: list[Message] = []
+    final_answer: str = ""
+    usage: Usage = Usage()
+    cost: Cost = None
+    repairs: JsonText = {}
+    models: JsonText = {}
+    system_prompts: JsonText = {}
+    parent: str = ""
+    metadata: JsonText = {}
+
+    @property
+    def turns(self) -> int:
+        return sum(message.role == "assistant" for message in self.messages)

@@ -1,0 +1,1 @@
+"""Flows: what the agents do in one conversation."""

@@ -1,0 +1,1 @@
+"""The two-agent role play and its variants."""
