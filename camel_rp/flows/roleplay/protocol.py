@@ -1,0 +1,173 @@
+"""The one reader of role-play replies: it repairs what is cosmetic, and reports the rest."""
+
+import re
+from dataclasses import dataclass, replace
+
+from camel_rp.core.text import mask_literals, split_reasoning, trim
+from camel_rp.flows.roleplay import phrases
+from camel_rp.flows.roleplay.markers import (
+    DONE_TOKEN,
+    NOTHING,
+    Marker,
+    closing_start,
+    drop_done_signals,
+    find_done_tokens,
+    find_inline_marker,
+    find_markers,
+    marker_at,
+    text_after,
+)
+from camel_rp.flows.roleplay.sides import find_overrun, find_own_start, find_relabelled_overrun, is_flipped
+
+_OWN_MARKER = {"user": "instruction", "assistant": "solution"}
+_BLOCK = re.compile(r"[ \t]|```|~~~|[-*+•] |\d{1,3}[.)] |#{1,6} |\||>|\$\$")
+_OUTPUT_LINE = re.compile(r"\n[*_]{0,2}(?:expected )?output[*_]{0,2}[:：]", re.IGNORECASE)
+_HEDGE = re.compile(r"n['’]t\b|\b(?:not|never|when|until|once|if|before|after|yet|will)\b", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"[.!?\n。！？]")
+_MOST_PASSES = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Parsed:
+    text: str = ""
+    """Normalised, as it would enter the transcript. Empty when nothing was said."""
+    body: str = ""
+    """The same without markers."""
+    done: bool = False
+    """The user ends the task, and asks for nothing more."""
+    flipped: bool = False
+    """The reply is the other side's turn."""
+    overran: bool = False
+    """The speaker went on into the other side's turn, which was cut away."""
+
+
+def parse(text: str, role: str, *, markers: bool = True, asked: str = "") -> Parsed:
+    """Read a reply of the `user` or the `assistant`.
+
+    `asked` is the message that it answers. It tells sample dialogue written on request from a speaker
+    who has taken the other's part.
+    """
+    parsed = _read(text, role, markers, asked)
+    # Taking one layer off can bare another, such as a marker behind a done token.
+    for _ in range(_MOST_PASSES):
+        if parsed.text in (text, "") or parsed.flipped:
+            break
+        text, overran = parsed.text, parsed.overran
+        parsed = _read(text, role, markers, asked)
+        parsed = replace(parsed, overran=True) if overran else parsed
+    return parsed
+
+
+def strip_markers(content: str, role: str) -> str:
+    """A message of a transcript as plain dialogue."""
+    marker = marker_at(content)
+    if marker and marker.name == _OWN_MARKER.get(role):
+        content = text_after(content, marker)
+    return _body(trim(drop_done_signals(content, mask_literals(content))), role)
+
+
+def split_input(said: str) -> tuple[str, str]:
+    """Part what follows `Instruction:` into the instruction and its input, if it has a real one."""
+    marker = _input_marker(said)
+    if not marker:
+        return said, ""
+    given = text_after(said, marker)
+    nothing = NOTHING.match(given)
+    return said[: marker.start].rstrip(), trim(given[nothing.end() :] if nothing else given)
+
+
+def _read(text: str, role: str, markers: bool, asked: str) -> Parsed:
+    said, marked = trim(split_reasoning(text)[1]), False
+    if markers:
+        said, marked = _drop_opening(said, _OWN_MARKER[role], asked)
+    masked = mask_literals(said)
+    if markers and is_flipped(masked, role, marked, asked):
+        return Parsed(_with_marker(said, role), said, flipped=True)
+
+    cut = find_overrun(masked, role, asked) if markers else find_relabelled_overrun(masked, role, asked)
+    overran = cut is not None
+    said, masked = said[:cut], masked[:cut]
+    if role == "user" and _ends_task(masked, marked):
+        return Parsed(done=True)
+
+    said = trim(drop_done_signals(said, masked))
+    if not markers:
+        return Parsed(said, said, overran=overran)
+    if role == "user":
+        said = _with_plain_input(said)
+    return Parsed(_with_marker(said, role), _body(said, role), overran=overran)
+
+
+def _drop_opening(text: str, name: str, asked: str) -> tuple[str, bool]:
+    """Take off the speaker's marker and what needlessly precedes it; say whether there was one."""
+    own = marker_at(text)
+    if not (own and own.name == name and not own.counted):
+        text = text.lstrip() if marker_at(text.lstrip()) else text
+        found = find_own_start(mask_literals(text), name, asked)
+        if not found:
+            return text, False
+        own, keep_preamble = found
+        if keep_preamble:
+            return trim(text[: own.start] + text_after(text, own)), True
+    said = trim(text_after(text, own))
+    doubled = marker_at(said)
+    if doubled and doubled.name == name and not (doubled.counted or doubled.heading):
+        return trim(text_after(said, _last_of_run(said, doubled))), True
+    return said, True
+
+
+def _last_of_run(text: str, marker: Marker) -> Marker:
+    while (following := marker_at(text, marker.end + 1)) and following.name == marker.name:
+        marker = following
+    return marker
+
+
+def _ends_task(masked: str, marked: bool) -> bool:
+    tokens = find_done_tokens(masked)
+    if not tokens:
+        return False
+    rest = _body(DONE_TOKEN.sub("\n", masked).strip(), "user")
+    if NOTHING.fullmatch(rest) or phrases.is_small_talk(rest):
+        return True
+    if marked or _input_marker(masked) or phrases.asks_for_something(rest):
+        return False
+    # What is left is a closing remark in wording that we do not know, or talk about the token.
+    before = _SENTENCE_END.split(masked[: tokens[-1].start()])[-1]
+    after = _SENTENCE_END.split(masked[tokens[-1].end() :])[0]
+    return not (before.strip() and (after.strip() or _HEDGE.search(before)))
+
+
+def _input_marker(said: str) -> Marker | None:
+    if "input" not in said.lower():
+        return None
+    masked = mask_literals(said)
+    inputs = [marker for marker in find_markers(masked) if marker.name == "input"]
+    if not inputs:
+        return find_inline_marker(masked, "input")
+    if NOTHING.fullmatch(text_after(said, inputs[-1])) and (len(inputs) == 1 or "utput" in masked):
+        return inputs[-1]
+    # With an output after it, the label belongs to an example.
+    return None if _OUTPUT_LINE.search(masked, inputs[0].end) else inputs[0]
+
+
+def _with_plain_input(said: str) -> str:
+    marker = _input_marker(said)
+    if not marker or said.startswith(("Input: ", "Input:\n", "Input:\r"), marker.start):
+        return said
+    given = text_after(said, marker)
+    gap = "" if given[:1] in "\r\n" else " "
+    return f"{said[: marker.start]}Input:{gap}{given}"
+
+
+def _with_marker(said: str, role: str) -> str:
+    if not said:
+        return ""
+    inner = marker_at(said)
+    on_own_line = _BLOCK.match(said) or (inner and inner.name != "input")
+    gap = "\n" if on_own_line else " "
+    return f"{_OWN_MARKER[role].title()}:{gap}{said}"
+
+
+def _body(said: str, role: str) -> str:
+    said = said[: closing_start(said)].rstrip()
+    return "\n\n".join(filter(None, split_input(said))) if role == "user" else said

@@ -1,0 +1,102 @@
+"""Finding text that was said before, or that goes round in circles.
+
+Nothing is cached. A few substring searches rule out nearly every reply, and only the rest is compared.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from camel_rp.core.records import Message
+
+_TOKEN = re.compile(r"\d+(?:[.,]\d+)+|\w+|[^\w\s.,!?;:'\"’“”`。，！？；：、]")
+_PADDING = frozenset(
+    {
+        "please",
+        "kindly",
+        "now",
+        "again",
+        "sure",
+        "okay",
+        "ok",
+        "certainly",
+        "the",
+        "can",
+        "could",
+        "you",
+        "me",
+    }
+)
+_SENTENCE_BREAK = re.compile(r"(?<=[.!?])(?<!\d\.)\s|(?<=[。！？])")
+_BULLET = re.compile(r"\s{0,3}(?:\d{1,4}[.)]|[-*•]) ")
+_DATA_LINE = re.compile(r"^(?:\s\s|\t|\[|\d{2,4}[-:/]\d|[A-Z]{4,7}\b[: ])|[|={}<>\t]|\w\(|[;:]\s?$|\w,\w")
+_LETTERS = re.compile(r"[^\W\d_]{2}")
+_PROBE = 12
+_LOOP_PROBES = 5
+_SHORTEST_LOOP = 60
+
+
+def gist(text: str) -> list[str]:
+    """The words, numbers and operators of a text, without case, punctuation or padding."""
+    return [token for token in _TOKEN.findall(text.replace("**", "").casefold()) if token not in _PADDING]
+
+
+def lookalikes(body: str, messages: Iterable[Message]) -> Iterator[Message]:
+    """The messages that are close enough to `body` in length and wording to be worth comparing."""
+    size = len(body)
+    first, second, third = (body[at : at + _PROBE].lower() for at in (size // 8, size // 2, size * 3 // 4))
+    for message in messages:
+        if size * 0.8 - 20 <= len(message.content) <= size * 1.2 + 70:
+            content = message.content.lower()
+            if size < 4 * _PROBE or first in content or second in content or third in content:
+                yield message
+
+
+def loops(prose: str, *, times: int) -> bool:
+    """Whether a phrase or sentence that comes at least `times` times takes the text over."""
+    if len(prose) < _SHORTEST_LOOP:
+        return False
+    step = (len(prose) - _PROBE) // _LOOP_PROBES
+    starts = range(step, step * _LOOP_PROBES + 1, step)
+    if all(prose.count(prose[start : start + _PROBE]) < 3 for start in starts):
+        return False
+    lines = [line for line in prose.splitlines() if not _DATA_LINE.search(line)]
+    return _sentences_loop(lines, times) or any(_phrase_loops(line, 2 * times) for line in lines)
+
+
+def _sentences_loop(lines: list[str], times: int) -> bool:
+    parts = (part for line in lines for part in _SENTENCE_BREAK.split(_BULLET.sub("", line, count=1)))
+    counts = Counter(part.strip().casefold() for part in parts)
+    total = sum(len(sentence) * count for sentence, count in counts.items())
+    wasted = sum(
+        len(sentence) * (count - 1)
+        for sentence, count in counts.items()
+        # A brief sentence comes back innocently far more often than a long one.
+        if count >= (times if _is_long(sentence) else 2 * times) and _is_wording(sentence)
+    )
+    return wasted > total / 2
+
+
+def _phrase_loops(line: str, times: int) -> bool:
+    if len(line) < _SHORTEST_LOOP:
+        return False
+    for start in (len(line) // 3, len(line) * 2 // 3, len(line) - 4 * _PROBE):
+        again = line.find(line[start : start + _PROBE], start + 1)
+        phrase = line[start:again] if again > 0 else ""
+        spaced = " " in phrase or not phrase.isascii()
+        if spaced and _LETTERS.search(phrase * 2):
+            # A run of single values is more often a row of data than a loop.
+            least = _SHORTEST_LOOP if _is_wording(phrase.strip()) or "," not in phrase else 300
+            count = max(times - 1, least // len(phrase))
+            if count * len(phrase) <= len(line) and phrase * count in line:
+                return True
+    return False
+
+
+def _is_long(sentence: str) -> bool:
+    return len(sentence) >= (25 if sentence.isascii() else 12)
+
+
+def _is_wording(text: str) -> bool:
+    words = sum(bool(_LETTERS.search(word)) for word in text.split())
+    return words >= (2 if text.isascii() else 1)

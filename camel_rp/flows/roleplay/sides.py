@@ -1,0 +1,143 @@
+"""Where a speaker's own turn starts and stops, in a reply that also holds the other side's markers.
+
+Every `masked` argument comes from `mask_literals`. `asked` is the message being answered.
+"""
+
+import re
+
+from camel_rp.flows.roleplay import phrases
+from camel_rp.flows.roleplay.markers import (
+    DONE_TOKEN,
+    NOTHING,
+    Marker,
+    closing_start,
+    find_inline_marker,
+    find_markers,
+)
+
+_WANTS_SAMPLES = re.compile(
+    r"\b(?:instructions?|few-shot|prompts?|pairs|(?:training|fine-?tuning) (?:data|examples?|samples?)"
+    r"|dialog(?:ue)?s?|transcripts?|conversations?)\b(?![:：])|指令",
+    re.IGNORECASE,
+)
+_SHOWS_SOLUTION = re.compile(
+    r"\b(?:this|these|following|my|student['’]?s?|proposed|given|sample|example) (?:\w+ )?solutions?\b"
+    r"|\bsolutions? below\b|\b(?:problem|question|exercise|example)s?(?: \d+)?:",
+    re.IGNORECASE,
+)
+_ANSWER_LABEL = re.compile(r"\n[ *_#-]{0,6}(?:solution|output|response|answer)\b[^\n:]{0,6}:", re.IGNORECASE)
+_SPEAKER_LABEL = re.compile(r"\n[*#]{0,3} ?(?:AI )?(User|Human|Assistant)\*{0,2}[:：]")
+_STEPS = re.compile(r"\s*+(?:1[.)]|[-*•]) [^\n]*+\n\s*+(?:2[.)]|[-*•]) ")
+_WORD = re.compile(r"\w+")
+_NEARBY = 200
+
+
+def find_own_start(masked: str, name: str, asked: str) -> tuple[Marker, bool] | None:
+    """The marker that opens the speaker's turn, and whether the text before it is worth keeping."""
+    found = find_markers(masked)
+    own = [marker for marker in found if marker.name == name]
+    inline = None if own else find_inline_marker(masked, name)
+    if inline:
+        return (inline, False) if phrases.is_lead_in(masked[: inline.start]) else None
+    if not own or (own[0].counted and len(own) > 1 and name == "solution"):
+        return None
+    preamble = masked[: own[0].start]
+    if phrases.is_lead_in(preamble):
+        return own[0], False
+    if name == "instruction":
+        return own[0], found[0].name != "solution"
+    restated = found[0].name == "instruction" and phrases.is_lead_in(masked[: found[0].start])
+    if restated and _restates(masked[found[0].end : found[1].start], asked, len(own)):
+        return own[0], False
+    return None
+
+
+def is_flipped(masked: str, role: str, marked: bool, asked: str) -> bool:
+    found = find_markers(masked)
+    theirs = "solution" if role == "user" else "instruction"
+    first = found[0] if found else None if marked else find_inline_marker(masked[:_NEARBY], theirs)
+    if not first or first.name != theirs or (marked and first.start):
+        return False
+    if not phrases.is_lead_in(masked[: first.start]):
+        return False
+    rest = masked[first.end :]
+    if role == "user":
+        return not DONE_TOKEN.fullmatch(rest.strip())
+    answers = len(_ANSWER_LABEL.findall(rest))
+    if _wants_samples(asked) and (marked or answers or len(found) > 2):
+        return False
+    if answers:
+        return not marked and answers == 1
+    if any(marker.name == "input" for marker in found):
+        return True
+    # Directions for the reader: several numbered ones, or a heading over a list.
+    return not (marked or len(found) > 1 or _STEPS.match(rest))
+
+
+def find_overrun(masked: str, role: str, asked: str) -> int | None:
+    """Where the speaker starts to write the other side's next turn."""
+    found = find_markers(masked)
+    if not found:
+        return None
+    return _user_overrun(masked, found) if role == "user" else _assistant_overrun(masked, found, asked)
+
+
+def find_relabelled_overrun(masked: str, role: str, asked: str) -> int | None:
+    """The same in a dialogue with no markers, where the sign is the other speaker's name."""
+    label = _SPEAKER_LABEL.search("\n" + masked)
+    if not label or not label.start() or (label[1] == "Assistant") == (role == "assistant"):
+        return None
+    return None if _is_introduced(masked, label.start()) or _wants_samples(asked) else label.start()
+
+
+def _user_overrun(masked: str, found: list[Marker]) -> int | None:
+    solution = next((marker for marker in found if marker.name == "solution" and marker.start), None)
+    if not solution:
+        return None
+    inputs = [marker for marker in found if marker.name == "input"]
+    if inputs and inputs[0].start < solution.start:
+        given = masked[inputs[0].end : solution.start]
+        if given.strip() and NOTHING.fullmatch(given):
+            return solution.start
+    shown = _is_introduced(masked, solution.start) or _SHOWS_SOLUTION.search(masked, 0, solution.start)
+    return None if shown or (inputs and inputs[0].start > solution.start) else solution.start
+
+
+def _assistant_overrun(masked: str, found: list[Marker], asked: str) -> int | None:
+    instructions = [marker for marker in found if marker.name == "instruction"]
+    if not instructions:
+        return None
+    first = instructions[0]
+    for marker in instructions:
+        before = DONE_TOKEN.sub("", masked[max(marker.start - 60, 0) : marker.start]).rstrip(" \t\r\n-")
+        if closing_start(before) < len(before):
+            if marker is first or not _wants_samples(asked):
+                return marker.start
+            break
+    if not first.start or _is_introduced(masked, first.start) or _wants_samples(asked):
+        return None
+    following = [marker.name for marker in found if marker.start > first.start]
+    rest = masked[first.end :].strip()
+    if following[:1] == ["input"]:
+        return first.start if "\nOutput:" not in rest else None
+    apart = masked[: first.start].endswith(("\n\n", "\n\r\n"))
+    if not apart or first.counted or first.heading:
+        return None
+    return first.start if following == ["solution"] or "\n" not in rest else None
+
+
+def _restates(instruction: str, asked: str, solutions: int) -> bool:
+    """The assistant copied the instruction out before solving it, and did not make up its own."""
+    if not asked:
+        return solutions == 1
+    words = set(_WORD.findall(instruction.lower()))
+    shared = words.intersection(_WORD.findall(asked.lower()))
+    return len(shared) >= (0.9 if _wants_samples(asked) else 0.6) * len(words)
+
+
+def _is_introduced(masked: str, position: int) -> bool:
+    return masked[:position].rstrip(" \t\r\n*").endswith((":", "："))
+
+
+def _wants_samples(asked: str) -> bool:
+    return bool(_WANTS_SAMPLES.search(asked))
