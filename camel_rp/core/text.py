@@ -28,6 +28,7 @@ _QUOTATION = re.compile(
 )
 _THINK_TAG = re.compile(r"<(/?)(?:think|thinking)>", re.IGNORECASE)
 _ENDS_THOUGHT = re.compile(r"[ \t]*+(?:[\r\n]|\Z)|[\s*#]*+\w{1,20}\**[:：]|\s*+<[A-Z_]{1,20}>")
+_LABEL = re.compile(r"\*{0,2}\w{1,20}[:：]\*{0,2} ?")
 _SPACE = re.compile(r"\s*")
 
 
@@ -86,9 +87,8 @@ def _later_thoughts(text: str, *, may_be_unopened: bool) -> tuple[list[str], str
     thoughts: list[str] = []
     answer, position, opening = [], 0, None
     for index, tag in enumerate(_THINK_TAG.finditer(mask_literals(text))):
-        starts_line = text[tag.start() - 1 : tag.start()] in ("", "\n")
         if not tag[1]:
-            opening = opening or (tag if starts_line else None)
+            opening = opening or (tag if _opens_thought(text, tag) else None)
         elif opening:
             answer.append(text[position : opening.start()])
             thoughts.append(text[opening.end() : tag.start()])
@@ -98,6 +98,12 @@ def _later_thoughts(text: str, *, may_be_unopened: bool) -> tuple[list[str], str
             thoughts.append(text[: tag.start()])
             position = tag.end()
     return thoughts, "".join(answer) + text[position:]
+
+
+def _opens_thought(text: str, tag: re.Match[str]) -> bool:
+    if text[tag.start() - 1 : tag.start()] in ("", "\n"):
+        return True
+    return bool(_LABEL.fullmatch(text, 0, tag.start())) and not text.startswith(" ", tag.end())
 
 
 def _closes_unopened(text: str, tag: re.Match[str]) -> bool:

@@ -12,22 +12,29 @@ from camel_rp.core.records import Message
 from camel_rp.core.text import HIDDEN, mask_code, mask_literals
 from camel_rp.core.verdict import Verdict
 from camel_rp.flows.roleplay import phrases, repeats
-from camel_rp.flows.roleplay.markers import DONE_TOKEN, NOTHING, closing_start, marker_at
+from camel_rp.flows.roleplay.markers import DONE_TOKEN, NOTHING, closing_start
 from camel_rp.flows.roleplay.protocol import parse, split_input, strip_markers
 
 _CUT_OFF = ("length", "max_tokens", "model_length")
 _SLOT = re.compile(r"<(?:YOUR[_ ](?:SOLUTION|INSTRUCTION)|(?:ASSISTANT|USER)_ROLE)(?:[_ ]HERE)?>")
 _ONLY_SLOT = re.compile(
-    r"[`*\"]{0,2}(?:[<\[{]{1,2} ?(?:(?:insert|your|the|my)[_ ]){0,2}(?:solution|instruction|input|answer|task)"
+    r"[`*\"]{0,2}(?:[<\[{]{1,2} ?(?:(?:insert|your|the|my)[_ ]){0,2}"
+    r"(?:solution|instruction|input|answer|task)"
     r"(?:[_ ](?:goes[_ ])?here)? ?[>\]}]{1,2}|YOUR_(?:SOLUTION|INSTRUCTION|INPUT))[`*\"]{0,2}\.?|\.\.\.|…",
     re.IGNORECASE,
 )
 # Requests whose right answer looks like a fault.
-_WANTS_WORDING = re.compile(
-    r"\b(?:refus|declin|reject|apolog|translat|proofread|rephras|reword|paraphras|rewrit|thank|greet|goodbye"
-    r"|farewell|pledge|promise|turn(?:s|ing)? down|future tense|grammar|in english|role-?play)"
-    r"|\b(?:say|reply|respond)\b|\b(?:write|draft|compose|give|suggest)(?: [\w-]+){0,4}"
-    r" (?:sentence|phrase|line|message|response|note|letter)\b|翻译|拒绝|tradu|übersetz|перевед",
+_WANTS_REFUSAL = re.compile(
+    r"\b(?:refus|declin|reject|apolog|turn(?:s|ing)? (?:\w+ )?down|say(?:s|ing)? no\b|translat|proofread"
+    r"|rephras|reword|paraphras|in english|tradu)|翻译|拒绝|übersetz|перевед",
+    re.IGNORECASE,
+)
+_WANTS_WORDS_ONLY = re.compile(
+    r"\b(?:thank-you|thank (?!you)|greet|goodbye|farewell|pledge|promise|future tense|grammar|role-?play)"
+    r"|\b(?:say|reply|respond|confirm|choose|pick|decide)\b"
+    r"|\b(?:what|when|which|how) (?:\w+ )?w(?:ill|ould) you\b"
+    r"|\b(?:write|rewrite|draft|compose|give|suggest)(?: [\w-]+){0,4}"
+    r" (?:sentence|phrase|message|response|note)\b",
     re.IGNORECASE,
 )
 _WANTS_SAME = re.compile(
@@ -103,8 +110,8 @@ def refusal(turn: Turn) -> bool:
         return False
     if turn.role == "user":
         # A person may well say what they cannot do.
-        return turn.markers and not phrases.asks_for_something(turn.prose)
-    return not _WANTS_WORDING.search(turn.asked)
+        return turn.markers and not _reads_as_instruction(turn)
+    return not _WANTS_REFUSAL.search(turn.asked)
 
 
 def role_flip(turn: Turn) -> bool:
@@ -112,7 +119,7 @@ def role_flip(turn: Turn) -> bool:
     if turn.flipped or turn.role != "user":
         return turn.flipped
     if turn.markers and turn.body and closing_start(turn.text) < len(turn.text):
-        return not marker_at(turn.reply.text.lstrip()) and not phrases.asks_for_something(turn.prose)
+        return not _reads_as_instruction(turn)
     return phrases.offers_service(turn.prose)
 
 
@@ -121,7 +128,7 @@ def flake(turn: Turn) -> bool:
     if turn.role != "assistant":
         return False
     idle = phrases.is_empty_promise(turn.prose) or (turn.markers and phrases.is_farewell(turn.prose))
-    return idle and not _WANTS_WORDING.search(turn.asked)
+    return idle and not (_WANTS_WORDS_ONLY.search(turn.asked) or _WANTS_REFUSAL.search(turn.asked))
 
 
 def repetition(turn: Turn) -> bool:
@@ -212,6 +219,10 @@ def _is_blank(turn: Turn) -> bool:
 
 def _is_filtered(reply: Reply) -> bool:
     return bool(reply.refusal) or reply.finish in ("content_filter", "refusal")
+
+
+def _reads_as_instruction(turn: Turn) -> bool:
+    return "instruction" in turn.reply.text.lower() or phrases.asks_for_something(turn.prose)
 
 
 def _echoes(turn: Turn) -> bool:

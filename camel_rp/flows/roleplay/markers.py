@@ -23,7 +23,8 @@ DONE_TOKEN = re.compile(
     r"|\[(?:CAMEL_)?TASK_DONE\]|(?<![\w<\[{$.])(?:CAMEL\\?_)?TASK\\?_DONE(?![\w>]))\*{0,2}"
 )
 _CLOSING = re.compile(
-    r"(?:(?P<line>^|\n)|(?<=[.!?。！？)\ufffc]))[ \t]*+[*_]{0,3}next request[*_]{0,3}[.!?。]?[*_]{0,3}\Z",
+    r"(?:^|\n|(?<=[.!?。！？)`\ufffc])|(?= (?-i:Next request\.)))"
+    r"[ \t]*+[*_]{0,3}next request(?:,? please)?[*_]{0,3}[.!?。]?[*_]{0,3}\Z",
     re.IGNORECASE,
 )
 _NOTHING = (

@@ -25,7 +25,8 @@ _VERB = (
     r"|tell|test|translate|turn|update|use|verify|write)\b"
 )
 _ASKS = _pattern(
-    rf"[?？¿]|(?:^|[.!,;:\n] {{0,3}}|\b(?:now|next|then|also|please|finally|lastly|let's) ){_VERB}"
+    r"[?？¿]|(?:(?:^|[.!,;:\n]|\b(?:and|but|so)(?= now)) {0,3}(?:(?:now|next|then|also|finally) )?"
+    rf"|\b(?:please|let's) ){_VERB}(?![,:]|(?<=plan)[.!])"
     r"|\b(?:can|could|would) you\b|\b(?:i|we)(?: still| also| now)? (?:need|want)\b(?! to (?:thank|say))"
     r"(?<!\bi need(?=[.!]))(?<!\bwe need(?=[.!]))(?<!(?:all|hat|ing) i need)(?<!(?:all|hat|ing) we need)"
     r"|\bi(?:'d| would) like\b(?! to (?:thank|say))|请|ください|por favor|s'il (?:te|vous) pla|пожалуйста"
@@ -35,7 +36,7 @@ _CLAUSE_BREAK = re.compile(r"[.!?,;:\n。！？，、¡—–]| - | and ")
 _WORD = re.compile(r"[\w']+")
 _COURTESY = _pattern(
     r"(?:(?:ok(?:ay)?|many|great|so|well|again|a big) )?(?:thank you|thanks|thx|cheers)"
-    r"(?: (?:so|very|much|a|lot|ton|million|again|once|kindly|too))*+(?: for .*)?"
+    r"(?: (?:so|very|much|a|lot|ton|million|again|once|kindly|too)\b)*+(?: for .*)?"
     r"|(?:i |we )?(?:really |truly |greatly )?(?:appreciate|am grateful) .*|much appreciated"
     r"|(?:good ?)?bye(?: bye| for now)?|farewell|take care|good ?night|(?:good|best of) luck.*|best regards"
     r"|(?:see|talk to) you(?: \w+){0,2}|until next time|have a \w+ (?:day|evening|night|weekend|week|one).*"
@@ -55,20 +56,27 @@ _PRAISE = (
 )
 _CONTENTMENT = _pattern(
     rf"(?:(?:very|really|so|all|well|looks|sounds|task) )*+{_PRAISE}(?: (?:job|work|stuff))?"
-    rf"|(?:this|that|it|these|those|the|you|your|i|we|my|our|everything)\b.*\b{_PRAISE}\b.*"
+    rf"|(?:this|that|it|these|those|the|you|your|i|we|my|our|everything)\b.*\b{_PRAISE}"
+    r"(?: (?:it|this|that|them|me|to me|now|a lot|job|work|help|(?:the|our|my) task|successfully))*+"
+    rf"|(?:(?:this|that|it)(?:'s| is| was)|these are|what) (?:an? )?(?:\w+ly |very )?{_PRAISE}(?: \w+){{1,2}}"
     r"|(?:that|this|it)(?:'s| is| was| will be| covers) (?:all|it|everything|exactly what|just what).*"
     r"|(?:i|we) (?:now )?have (?:all|everything).*|(?:i|we)(?:'m| am|'re| are) all set"
-    r"|i(?:'ll| will) (?:try|give) (?:it|this|that|them)\b.*|no (?:more|further) \w+(?: needed| required)?"
+    r"|i(?:'ll| will) (?:try|give) (?:it|this|that|them)\b.*"
+    r"|(?:i have |there are )?no (?:more|further) \w+(?: are| is)?(?: needed| required)?"
     r"|(?:please )?(?:let me know|feel free|don't hesitate) (?:if|to)\b.*|if you (?:have|need) any.*"
     r"|ok(?:ay)?|alright|got it|understood|noted|will do|no problem|you too|next request|wow|my friend"
     r"|好的|很好|太好了|任务已?完成了?|perfecto|parfait|perfekt|super|отлично"
 )
 _RESERVATION = _pattern(
-    r"\b(?:but|however|though|although|except|not|only|still|yet|should|must|needs|instead|if it)\b|n't|\d"
+    r"\b(?:but|however|though|although|except|not|only|still|yet|should|must|needs|instead|would)\b"
+    r"|\b(?:if it|to be)\b|n't|\d"
 )
+_GOODBYE = _pattern(r"(?:good ?)?bye|farewell|take care|have a \w+ (?:day|evening|night|weekend)")
+_THANKS_BY_NAME = re.compile(r"(Thanks|Thank you|much|again|Goodbye|Bye),(?: [A-Z][a-z]+){1,2}(?=[.!])")
 _LEAD_IN = _pattern(
     r"(?:sure(?: thing)?|certainly|of course|absolutely|yes|right|all right|hello|hi|now|next|first|so"
     r"|(?:ai )?(?:user|assistant)|here(?:'s| is| are| you go)\b.*|(?:now )?let(?:'s| us) .*|moving on.*"
+    r"|(?:step|turn) \d+|to do (?:this|that|so)"
     r"|(?:now )?(?:on to|for) the next .*|(?:i'd|i would|i'll) be (?:happy|glad) to\b.*|i can (?:help|do) .*"
     r"|claro|bien sûr|d'accord|natürlich|gerne|конечно|当然|当然可以|はい)"
 )
@@ -79,7 +87,7 @@ _REFUSAL = _pattern(
     r"|(?:'m| am) (?:unable|not able|not allowed|not going) to)(?: be able to)? "
     r"(?:(?:help(?! but| \w+ing)|assist|comply|fulfill?|engage|participate)\b"
     r"|(?:provide|give|offer|share|write|create|generate|produce|do|answer|continue|complete|discuss)\b"
-    r"(?![^.!]{0,40}\benough\b))"
+    r"(?![^.!]{0,40}\b(?:enough|without)\b))"
     r"|i (?:must|have to) (?:respectfully )?(?:decline|refuse) (?:th(?:is|at) request|your request|to )"
     r"|i (?:refuse|(?:don't|do not) feel comfortable) |i(?: can't| cannot)[.!]?\Z)"
     r"|(?:lo siento[, ]+(?:pero )?)?no puedo (?:ayudar|cumplir|proporcionar)"
@@ -95,10 +103,13 @@ _PROMISE = _pattern(
     r"(?:(?:now|then|soon|first|just|gladly) )?"
     r"(?:get (?:back|started|right|to work|on)|work on|look into|think about|start working|begin working"
     r"|(?:do|handle|take care of|start on) (?:that|this|it|so)\b|follow up|keep you|let you know"
-    r"|.*\b(?:shortly|soon|later|right away|in a (?:moment|minute|bit)|tomorrow|for you\Z))"
-    r"|(?:i'm|i am|we're|we are) (?:\w+ )?(?:working on|on it|looking into|ready)|(?:working )?on it\Z"
+    r"|(?:send|share|have|finish|deliver|answer|reply|respond|post)\b.*\b(?:soon|later|tomorrow)"
+    r"|.*\b(?:shortly|right away|in a (?:moment|minute|bit)|for you\Z))"
+    r"|(?:i'm|i am|we're|we are) (?:\w+ )?(?:working on|on it|looking into|ready\b)|(?:working )?on it\Z"
     r"|(?:please )?(?:wait|hold on|stand by|bear with me|stay tuned)(?: (?:a|one) moment| while i .*)?\Z"
-    r"|(?:just |give me )?(?:a|one|some|a few) (?:moment|second|minute|time)s?(?: please| to .*| while .*)\Z"
+    r"|(?:just (?:a|one) (?:moment|minute|second)|one moment)(?:,? please| while .*)?\Z"
+    r"|(?:i'd|i would|i'll) be (?:happy|glad) to (?:help|assist|do)\b|i need (?:some|more) time\b"
+    r"|i can (?:do|help(?: you)? with) (?:that|this)\Z"
     r"|give me a (?:moment|minute|second)|coming (?:right up|soon)\Z|(?:will do|understood|noted|got it)\Z"
     r"|(?:please )?(?:provide|give me|send) (?:me )?(?:the|your|an) (?:next |first )?instruction"
     r"|我(?:会|将|马上|稍后).{0,20}(?:稍后|尽快|回复|处理|准备)|请稍[等候]"
@@ -106,7 +117,7 @@ _PROMISE = _pattern(
 _PLANS_WORK = _pattern(
     r"(?:i(?:'ll| will| shall|'m going to| am going to)|let me) (?:now |first |then )?"
     r"(?:(?:start|begin) by \w+|write|create|prepare|draft|put|provide|develop|build|design|make|come up"
-    r"|implement|research|send|generate|give|list|compile|help|start|begin)\b"
+    r"|implement|research|look up|send|generate|give|list|compile|help|start|begin)\b"
     r"(?!.*(?:[:=]|\d|\b(?:because|since|using|by|so that)\b))"
 )
 _HANDS_OVER = _pattern(r"here(?:'s| is| are) [^\n:]{0,80}:\Z")
@@ -122,7 +133,13 @@ def asks_for_something(masked: str) -> bool:
 
 def is_small_talk(masked: str) -> bool:
     """Nothing but thanks, praise and goodbyes."""
-    return len(masked) <= _SHORT and all(map(_is_pleasantry, _clauses(masked))) and _is_idle(masked)
+    if len(masked) > _SHORT or HIDDEN in masked:
+        return False
+    clauses = _clauses(masked)
+    if clauses and not _is_pleasantry(clauses[0]):
+        return False
+    leaves = clauses and _GOODBYE.fullmatch(clauses[-1])
+    return bool(leaves or all(map(_is_pleasantry, clauses))) and not asks_for_something(masked)
 
 
 def is_farewell(masked: str) -> bool:
@@ -164,17 +181,14 @@ def offers_service(masked: str) -> bool:
     return bool(_OFFERS_SERVICE.match(masked))
 
 
-def _is_idle(masked: str) -> bool:
-    return HIDDEN not in masked and not asks_for_something(masked)
-
-
 def _is_pleasantry(clause: str) -> bool:
     known = _COURTESY.fullmatch(clause) or _CONTENTMENT.fullmatch(clause)
     return bool(known) and not _RESERVATION.search(clause)
 
 
 def _clauses(masked: str) -> list[str]:
-    clauses = (" ".join(_WORD.findall(part)) for part in _CLAUSE_BREAK.split(_plain(masked)))
+    parts = _CLAUSE_BREAK.split(_THANKS_BY_NAME.sub(r"\1", _plain(masked)))
+    clauses = (" ".join(_WORD.findall(part)) for part in parts)
     return [clause for clause in clauses if clause]
 
 

@@ -22,7 +22,8 @@ from camel_rp.flows.roleplay.sides import find_overrun, find_own_start, find_rel
 _OWN_MARKER = {"user": "instruction", "assistant": "solution"}
 _BLOCK = re.compile(r"[ \t]|```|~~~|[-*+•] |\d{1,3}[.)] |#{1,6} |\||>|\$\$")
 _OUTPUT_LINE = re.compile(r"\n[*_]{0,2}(?:expected )?output[*_]{0,2}[:：]", re.IGNORECASE)
-_HEDGE = re.compile(r"n['’]t\b|\b(?:not|never|when|until|once|if|before|after|yet|will)\b", re.IGNORECASE)
+_PLURAL_MARKER = re.compile(r"\A(?:Instructions:|\*\*Instructions:\*\*)\s*")
+_HEDGE = re.compile(r"n['’]t\b|\b(?:not|never|when|until|once|if|before|after|yet)\b", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[.!?\n。！？]")
 _MOST_PASSES = 8
 
@@ -50,19 +51,18 @@ def parse(text: str, role: str, *, markers: bool = True, asked: str = "") -> Par
     parsed = _read(text, role, markers, asked)
     # Taking one layer off can bare another, such as a marker behind a done token.
     for _ in range(_MOST_PASSES):
-        if parsed.text in (text, "") or parsed.flipped:
+        if parsed.text in (text, ""):
             break
-        text, overran = parsed.text, parsed.overran
-        parsed = _read(text, role, markers, asked)
-        parsed = replace(parsed, overran=True) if overran else parsed
+        text, again = parsed.text, _read(parsed.text, role, markers, asked)
+        parsed = replace(
+            again, flipped=parsed.flipped or again.flipped, overran=parsed.overran or again.overran
+        )
     return parsed
 
 
 def strip_markers(content: str, role: str) -> str:
     """A message of a transcript as plain dialogue."""
-    marker = marker_at(content)
-    if marker and marker.name == _OWN_MARKER.get(role):
-        content = text_after(content, marker)
+    content = _unmarked(content, role)
     return _body(trim(drop_done_signals(content, mask_literals(content))), role)
 
 
@@ -77,7 +77,7 @@ def split_input(said: str) -> tuple[str, str]:
 
 
 def _read(text: str, role: str, markers: bool, asked: str) -> Parsed:
-    said, marked = trim(split_reasoning(text)[1]), False
+    said, marked = trim(split_reasoning(text.removeprefix("\ufeff"))[1]), False
     if markers:
         said, marked = _drop_opening(said, _OWN_MARKER[role], asked)
     masked = mask_literals(said)
@@ -86,7 +86,9 @@ def _read(text: str, role: str, markers: bool, asked: str) -> Parsed:
 
     cut = find_overrun(masked, role, asked) if markers else find_relabelled_overrun(masked, role, asked)
     overran = cut is not None
-    said, masked = said[:cut], masked[:cut]
+    if overran:
+        said = said[:cut].rstrip().removesuffix("\n---")
+        masked = masked[: len(said)]
     if role == "user" and _ends_task(masked, marked):
         return Parsed(done=True)
 
@@ -94,7 +96,7 @@ def _read(text: str, role: str, markers: bool, asked: str) -> Parsed:
     if not markers:
         return Parsed(said, said, overran=overran)
     if role == "user":
-        said = _with_plain_input(said)
+        said = _with_plain_input(said if marked else _PLURAL_MARKER.sub("", said))
     return Parsed(_with_marker(said, role), _body(said, role), overran=overran)
 
 
@@ -116,6 +118,11 @@ def _drop_opening(text: str, name: str, asked: str) -> tuple[str, bool]:
     return said, True
 
 
+def _unmarked(text: str, role: str) -> str:
+    marker = marker_at(text)
+    return text_after(text, marker) if marker and marker.name == _OWN_MARKER.get(role) else text
+
+
 def _last_of_run(text: str, marker: Marker) -> Marker:
     while (following := marker_at(text, marker.end + 1)) and following.name == marker.name:
         marker = following
@@ -126,7 +133,7 @@ def _ends_task(masked: str, marked: bool) -> bool:
     tokens = find_done_tokens(masked)
     if not tokens:
         return False
-    rest = _body(DONE_TOKEN.sub("\n", masked).strip(), "user")
+    rest = _body(DONE_TOKEN.sub("\n", _unmarked(masked, "user")).strip(), "user")
     if NOTHING.fullmatch(rest) or phrases.is_small_talk(rest):
         return True
     if marked or _input_marker(masked) or phrases.asks_for_something(rest):
@@ -134,7 +141,8 @@ def _ends_task(masked: str, marked: bool) -> bool:
     # What is left is a closing remark in wording that we do not know, or talk about the token.
     before = _SENTENCE_END.split(masked[: tokens[-1].start()])[-1]
     after = _SENTENCE_END.split(masked[tokens[-1].end() :])[0]
-    return not (before.strip() and (after.strip() or _HEDGE.search(before)))
+    mentioned = after.lstrip()[:1].islower() or (before.strip() and after.strip())
+    return not (mentioned or _HEDGE.search(before))
 
 
 def _input_marker(said: str) -> Marker | None:

@@ -6,10 +6,11 @@ Nothing is cached. A few substring searches rule out nearly every reply, and onl
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from camel_rp.core.records import Message
 
-_TOKEN = re.compile(r"\d+(?:[.,]\d+)+|\w+|[^\w\s.,!?;:'\"’“”`。，！？；：、]")
+_TOKEN = re.compile(r"\d++(?:[.,]\d+)+|\d++!|\w+|[^\w\s.,!?;:'\"’“”`。，！？；：、]")
 _PADDING = frozenset(
     {
         "please",
@@ -66,15 +67,16 @@ def loops(prose: str, *, times: int) -> bool:
 
 def _sentences_loop(lines: list[str], times: int) -> bool:
     parts = (part for line in lines for part in _SENTENCE_BREAK.split(_BULLET.sub("", line, count=1)))
-    counts = Counter(part.strip().casefold() for part in parts)
-    total = sum(len(sentence) * count for sentence, count in counts.items())
+    sentences = [sentence for part in parts if (sentence := part.strip().casefold())]
+    counts = Counter(sentences)
+    # Only a sentence that follows the same one again counts: a line under each of many headings is no loop.
     wasted = sum(
-        len(sentence) * (count - 1)
-        for sentence, count in counts.items()
+        len(sentence) * (again if before == sentence else again - 1)
+        for (before, sentence), again in Counter(pairwise(sentences)).items()
         # A brief sentence comes back innocently far more often than a long one.
-        if count >= (times if _is_long(sentence) else 2 * times) and _is_wording(sentence)
+        if counts[sentence] >= (times if _is_long(sentence) else 4 * times) and _is_wording(sentence)
     )
-    return wasted > total / 2
+    return wasted > sum(map(len, sentences)) / 2
 
 
 def _phrase_loops(line: str, times: int) -> bool:

@@ -5,6 +5,7 @@ Every `masked` argument comes from `mask_literals`. `asked` is the message being
 
 import re
 
+from camel_rp.core.text import HIDDEN
 from camel_rp.flows.roleplay import phrases
 from camel_rp.flows.roleplay.markers import (
     DONE_TOKEN,
@@ -22,14 +23,19 @@ _WANTS_SAMPLES = re.compile(
 )
 _SHOWS_SOLUTION = re.compile(
     r"\b(?:this|these|following|my|student['’]?s?|proposed|given|sample|example) (?:\w+ )?solutions?\b"
-    r"|\bsolutions? below\b|\b(?:problem|question|exercise|example)s?(?: \d+)?:",
+    r"|\bsolutions? below\b|(?:^|\n|: )(?:problem|question|exercise|example)s?(?: \d+)?:",
     re.IGNORECASE,
 )
 _ANSWER_LABEL = re.compile(r"\n[ *_#-]{0,6}(?:solution|output|response|answer)\b[^\n:]{0,6}:", re.IGNORECASE)
 _SPEAKER_LABEL = re.compile(r"\n[*#]{0,3} ?(?:AI )?(User|Human|Assistant)\*{0,2}[:：]")
 _STEPS = re.compile(r"\s*+(?:1[.)]|[-*•]) [^\n]*+\n\s*+(?:2[.)]|[-*•]) ")
 _WORD = re.compile(r"\w+")
+_AFTER_CLOSING = re.compile(
+    r"Next request\.\*{0,2}(?=\s++[*#]{0,3} ?(?:(?:AI )?User|Instruction)(?: \d{1,3})?\*{0,2}[:：])"
+)
+_AFTER_NO_INPUT = re.compile(r"Input: None\.?(?=\s++\*{0,2}(?:(?:AI )?Assistant|Solution)\*{0,2}[:：])")
 _NEARBY = 200
+_REMARK = 80
 
 
 def find_own_start(masked: str, name: str, asked: str) -> tuple[Marker, bool] | None:
@@ -58,9 +64,13 @@ def is_flipped(masked: str, role: str, marked: bool, asked: str) -> bool:
     first = found[0] if found else None if marked else find_inline_marker(masked[:_NEARBY], theirs)
     if not first or first.name != theirs or (marked and first.start):
         return False
-    if not phrases.is_lead_in(masked[: first.start]):
-        return False
-    rest = masked[first.end :]
+    preamble, rest = masked[: first.start], masked[first.end :]
+    if not phrases.is_lead_in(preamble):
+        # A passing remark and then a whole instruction: cutting the latter would leave no solution.
+        whole = [marker.name for marker in found] == ["instruction", "input"]
+        remark = preamble.rstrip()
+        unfinished = closing_start(remark) == len(remark) < _REMARK and HIDDEN not in remark
+        return whole and unfinished and find_overrun(masked, role, asked) is not None
     if role == "user":
         return not DONE_TOKEN.fullmatch(rest.strip())
     answers = len(_ANSWER_LABEL.findall(rest))
@@ -77,9 +87,13 @@ def is_flipped(masked: str, role: str, marked: bool, asked: str) -> bool:
 def find_overrun(masked: str, role: str, asked: str) -> int | None:
     """Where the speaker starts to write the other side's next turn."""
     found = find_markers(masked)
-    if not found:
-        return None
-    return _user_overrun(masked, found) if role == "user" else _assistant_overrun(masked, found, asked)
+    if role == "user":
+        cut = _user_overrun(masked, found)
+        return gap.end() if cut is None and (gap := _AFTER_NO_INPUT.search(masked)) else cut
+    cut = _assistant_overrun(masked, found, asked)
+    if cut is None and (closing := _AFTER_CLOSING.search(masked)) and not _wants_samples(asked):
+        return closing.end()
+    return cut
 
 
 def find_relabelled_overrun(masked: str, role: str, asked: str) -> int | None:
