@@ -37,6 +37,14 @@ class Reply:
     """The endpoint gave no token counts, so these come from the length of the text."""
     cost: float | None = None
 
+    @property
+    def is_cut_off(self) -> bool:
+        return self.finish in ("length", "max_tokens", "model_length")
+
+    @property
+    def is_filtered(self) -> bool:
+        return bool(self.refusal) or self.finish in ("content_filter", "refusal")
+
 
 class Backend(Protocol):
     async def complete(self, request: Request, listener: TextListener | None = None) -> Reply: ...

@@ -24,6 +24,8 @@ class Diverged(Error):
 class Stop(Exception):
     """Ends a conversation under a stop reason, from any depth of a flow."""
 
-    def __init__(self, reason: str) -> None:
+    def __init__(self, reason: str, failed_from: int = 0) -> None:
         super().__init__(reason)
         self.reason = reason
+        self.failed_from = failed_from
+        """The first of the steps whose failure caused it."""

@@ -29,6 +29,8 @@ class Step:
     """Its role in the transcript, if it entered it."""
     note: str = ""
     """The name under which the conversation remembers it, such as `specified_task`."""
+    superseded: bool = False
+    """It was paid for, then set aside when the conversation was reopened."""
 
     @property
     def text(self) -> str:

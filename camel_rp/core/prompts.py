@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from jinja2 import StrictUndefined, Template, TemplateSyntaxError, meta
+from jinja2 import StrictUndefined, Template, TemplateError, TemplateSyntaxError, meta
 from jinja2.sandbox import SandboxedEnvironment
 
 from camel_rp.core.errors import UsageError
@@ -18,7 +18,10 @@ class Prompts:
         self._templates = {name: self._compile(name) for name in texts}
 
     def render(self, name: str, /, **variables: Any) -> str:
-        return self._templates[name].render(variables).strip()
+        try:
+            return self._templates[name].render(variables).strip()
+        except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
+            raise UsageError(f"The prompt {name}.txt cannot be filled in: {error}. Correct it.") from None
 
     def variables(self, name: str) -> set[str]:
         return meta.find_undeclared_variables(self._jinja.parse(self.texts[name]))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from camel_rp.core.backend import Reply
+from camel_rp.core.text import split_reasoning
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,3 +20,13 @@ class Verdict:
 
 
 Judge = Callable[[Reply], Verdict]
+
+
+def plain(reply: Reply) -> Verdict:
+    """Accept any reply that is whole, without its reasoning."""
+    text = split_reasoning(reply.text)[1].strip()
+    if reply.is_filtered:
+        return Verdict(text, fault="refusal")
+    if reply.is_cut_off:
+        return Verdict(text, fault="truncated")
+    return Verdict(text, fault="" if text else "empty_reply")

@@ -15,7 +15,6 @@ from camel_rp.flows.roleplay import phrases, repeats
 from camel_rp.flows.roleplay.markers import DONE_TOKEN, NOTHING, closing_start
 from camel_rp.flows.roleplay.protocol import parse, split_input, strip_markers
 
-_CUT_OFF = ("length", "max_tokens", "model_length")
 _SLOT = re.compile(r"<(?:YOUR[_ ](?:SOLUTION|INSTRUCTION)|(?:ASSISTANT|USER)_ROLE)(?:[_ ]HERE)?>")
 _ONLY_SLOT = re.compile(
     r"[`*\"]{0,2}(?:[<\[{]{1,2} ?(?:(?:insert|your|the|my)[_ ]){0,2}"
@@ -92,19 +91,19 @@ Guard = Callable[[Turn], bool | str | None]
 
 def empty_reply(turn: Turn) -> bool:
     """Nothing was said, and the endpoint gives no reason."""
-    return _is_blank(turn) and not (_is_filtered(turn.reply) or turn.reply.finish in _CUT_OFF)
+    return _is_blank(turn) and not (turn.reply.is_filtered or turn.reply.is_cut_off)
 
 
 def truncated(turn: Turn) -> bool:
     """The reply cap cut into the speaker's own turn."""
-    if turn.reply.finish not in _CUT_OFF or turn.done or turn.overran:
+    if not turn.reply.is_cut_off or turn.done or turn.overran:
         return False
     return closing_start(turn.text) == len(turn.text)
 
 
 def refusal(turn: Turn) -> bool:
     """The endpoint filtered the reply, or the model declined the work."""
-    if _is_filtered(turn.reply):
+    if turn.reply.is_filtered:
         return True
     if not phrases.is_refusal(turn.prose):
         return False
@@ -215,10 +214,6 @@ def _last_instruction(role: str, history: Sequence[Message]) -> str:
 
 def _is_blank(turn: Turn) -> bool:
     return not turn.done and not turn.body.strip("\u200b\ufeff\ufffd\x00 \t\r\n")
-
-
-def _is_filtered(reply: Reply) -> bool:
-    return bool(reply.refusal) or reply.finish in ("content_filter", "refusal")
 
 
 def _reads_as_instruction(turn: Turn) -> bool:

@@ -1,0 +1,30 @@
+"""Which model serves which agent."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from camel_rp.core.agent import Agent, Model
+
+_LOCAL_REPLY_CAP = 256
+
+
+@dataclass
+class Casting:
+    default: Model
+    roles: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Settings by agent name. They outrank the agent's own, which outrank the default."""
+    _resolved: dict[tuple[Any, ...], Model] = field(default_factory=dict, repr=False)
+
+    def model_for(self, agent: Agent) -> Model:
+        key = (agent.name, agent.model, agent.temperature, agent.max_tokens)
+        if key not in self._resolved:
+            self._resolved[key] = self._resolve(agent)
+        return self._resolved[key]
+
+    def _resolve(self, agent: Agent) -> Model:
+        own = {"model": agent.model, "temperature": agent.temperature, "max_tokens": agent.max_tokens}
+        given = {name: value for name, value in own.items() if value is not None}
+        model = Model(**(self.default.model_dump() | given | self.roles.get(agent.name, {})))
+        if model.is_local and not model.max_tokens:
+            return model.model_copy(update={"max_tokens": _LOCAL_REPLY_CAP})
+        return model

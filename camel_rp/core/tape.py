@@ -1,0 +1,37 @@
+"""A conversation's place in its journal: recorded steps return at once, and new ones are committed first."""
+
+import time
+from collections.abc import Awaitable, Callable, Sequence
+
+from camel_rp.core.errors import Diverged
+from camel_rp.core.journal import Journal, Step
+
+
+class Tape:
+    def __init__(self, conversation: str, journal: Journal, recorded: Sequence[Step] = ()) -> None:
+        self.conversation = conversation
+        self.steps = list(recorded)
+        self.next_number = 1
+        self.closing_from = 0
+        """The first of the steps that wrap the conversation up. They are set aside if it is reopened."""
+        self._journal = journal
+
+    async def play(self, wanted: Step, perform: Callable[[Step], Awaitable[None]]) -> Step:
+        """`perform` fills in the step's reply or result, unless the journal has it."""
+        if wanted.number <= len(self.steps):
+            step = self.steps[wanted.number - 1]
+            if step.key != wanted.key:
+                raise Diverged(
+                    f"step {step.number} ({step.agent or step.kind}) differs from the recorded one"
+                )
+        else:
+            step, wanted.started = wanted, time.time()
+            await perform(step)
+            step.seconds = time.time() - step.started
+            await self._journal.append(self.conversation, step)
+            self.steps.append(step)
+        self.next_number += 1
+        return step
+
+    def amend(self, step: Step) -> None:
+        self._journal.amend(self.conversation, step)

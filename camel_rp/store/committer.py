@@ -1,0 +1,83 @@
+"""Group commit: all that conversations wrote while the last transaction ran goes into the next one."""
+
+import asyncio
+import sqlite3
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from camel_rp.core.errors import Paused
+from camel_rp.store import transcripts
+from camel_rp.store.rows import Row
+from camel_rp.store.totals import Totals
+
+_ADD_TOTAL = "INSERT INTO totals VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = value + excluded.value"
+
+
+@dataclass
+class Batch:
+    rows: defaultdict[str, list[Row]] = field(default_factory=lambda: defaultdict(list))
+    """By statement."""
+    totals: Totals = field(default_factory=Totals)
+    lines: list[bytes] = field(default_factory=list)
+    """For the transcript file, once the rest is committed."""
+    is_awaited: bool = False
+    written: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+def cannot_write(folder: Path, error: Exception) -> Paused:
+    reason = error.strerror if isinstance(error, OSError) else error
+    return Paused(f"Cannot write to {folder}: {reason}. If the disk is full, free some space.")
+
+
+class Committer:
+    def __init__(
+        self, db: sqlite3.Connection, transcript_file: Path, statements: Sequence[str], totals: Totals
+    ) -> None:
+        """`statements` are all that a batch may hold, in the order in which they run."""
+        self.batch = Batch()
+        self.totals = totals
+        """As committed."""
+        self.failure: Paused | None = None
+        self._db, self._file, self._statements = db, transcript_file, statements
+        self._thread = ThreadPoolExecutor(1, "journal")
+        self._flusher: asyncio.Task[None] | None = None
+
+    async def commit(self) -> None:
+        """Return once everything that is in the batch now is on disk."""
+        batch = self.batch
+        batch.is_awaited = True
+        if not self._flusher or self._flusher.done():
+            self._flusher = asyncio.create_task(self._flush())
+        await batch.written.wait()
+        if self.failure:
+            raise self.failure
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        self._db.close()
+
+    async def _flush(self) -> None:
+        while self.batch.is_awaited:
+            batch, self.batch = self.batch, Batch()
+            try:
+                # After a failure, later writes would refer to rows that are not there.
+                if not self.failure:
+                    await asyncio.get_running_loop().run_in_executor(self._thread, self._write, batch)
+                    self.totals.update(batch.totals)
+            except (sqlite3.Error, OSError) as error:
+                self.failure = cannot_write(self._file.parent, error)
+            finally:
+                batch.written.set()
+
+    def _write(self, batch: Batch) -> None:
+        with self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            for statement in self._statements:
+                if statement in batch.rows:
+                    self._db.executemany(statement, batch.rows[statement])
+            self._db.executemany(_ADD_TOTAL, [(*key, value) for key, value in batch.totals.items()])
+        if batch.lines:
+            transcripts.append(self._file, b"".join(batch.lines))

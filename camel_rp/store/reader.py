@@ -1,0 +1,138 @@
+"""Reading a run folder, also while it is being written."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import orjson
+from filelock import FileLock, Timeout
+
+from camel_rp.core.backend import Json
+from camel_rp.core.errors import UsageError
+from camel_rp.core.journal import Step
+from camel_rp.core.records import Record, Task
+from camel_rp.store import rows, schema
+from camel_rp.store.totals import Status, Totals
+
+_PAGE = 200
+_SELECT_RECORD = "SELECT seq, id, task, record FROM conversations JOIN records ON conversation = seq"
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What made a run's conversations. It holds no key and no address."""
+
+    flow: str
+    options: Json
+    models: dict[str, Json]
+    """Model and sampling, by role."""
+    prompts: dict[str, str]
+    own_prompts: list[str]
+    """The names of those that the user supplied."""
+
+
+class RunReader:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.db = schema.connect_reader(folder)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.db.close()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Within it, the run appears to stand still."""
+        self.db.execute("SAVEPOINT reading")
+        try:
+            yield
+        finally:
+            self.db.execute("RELEASE reading")
+
+    def meta(self, name: str) -> Any:
+        row = self.db.execute("SELECT value FROM meta WHERE name = ?", [name]).fetchone()
+        return orjson.loads(row[0]) if row else None
+
+    def setup(self) -> Setup:
+        if not (stored := self.meta("setup")):
+            raise UsageError(f"The run in {self.folder} has not begun. Start it with camel-rp generate.")
+        return Setup(**stored)
+
+    def totals(self) -> Totals:
+        return Totals({(kind, name): value for kind, name, value in self.db.execute("SELECT * FROM totals")})
+
+    def status(self) -> Status:
+        running = self._is_locked()
+        return Status.of(
+            self.totals(), seconds_left=self.meta("seconds_left") if running else None, running=running
+        )
+
+    def states(self) -> Iterator[tuple[str, str, str]]:
+        """The id, task row and state of each conversation: `open`, `stale`, `error` or `ended`."""
+        return self.db.execute(
+            """SELECT id, row_id, CASE WHEN stop_reason IS NULL THEN 'open' WHEN stale THEN 'stale'
+                                       WHEN stop_reason = 'error' THEN 'error' ELSE 'ended' END
+               FROM conversations LEFT JOIN records ON conversation = seq WHERE parent = ''"""
+        )
+
+    def records(self) -> Iterator[Record]:
+        """Every finished conversation, in the order in which they began."""
+        return (record for record, _ in self.traces())
+
+    def traces(self) -> Iterator[tuple[Record, list[Step]]]:
+        """The same, each with its steps."""
+        last = 0
+        while True:
+            # A page at a time, since a long read would keep a live run from trimming its log.
+            with self.snapshot():
+                page = self.db.execute(f"{_SELECT_RECORD} WHERE seq > ? ORDER BY seq LIMIT {_PAGE}", [last])
+                found = [(row[0], self._trace(row)) for row in page.fetchall()]
+            if not found:
+                return
+            last = found[-1][0]
+            yield from (trace for _, trace in found)
+
+    def record(self, conversation: str) -> Record | None:
+        """None if the conversation has not ended."""
+        with self.snapshot():
+            row = self.db.execute(f"{_SELECT_RECORD} WHERE id = ?", [conversation]).fetchone()
+            return self._trace(row)[0] if row else None
+
+    def task(self, conversation: str) -> Task:
+        return rows.read_task(self._column("task", conversation))
+
+    def steps(self, conversation: str) -> list[Step]:
+        """In order, superseded ones included."""
+        return self._steps(self.seq(conversation))
+
+    def seq(self, conversation: str) -> int:
+        return int(self._column("seq", conversation))
+
+    def _column(self, name: str, conversation: str) -> Any:
+        return self.db.execute(f"SELECT {name} FROM conversations WHERE id = ?", [conversation]).fetchone()[0]
+
+    def _steps(self, seq: int) -> list[Step]:
+        return [rows.read_step(row) for row in self.db.execute(rows.SELECT_STEPS, [seq]).fetchall()]
+
+    def _trace(self, row: rows.Row) -> tuple[Record, list[Step]]:
+        seq, conversation, task, record = row
+        steps = self._steps(seq)
+        return rows.read_record(conversation, rows.read_task(task), record, steps), steps
+
+    def _is_locked(self) -> bool:
+        if not (self.folder / schema.LOCK).exists():
+            return False
+        try:
+            with FileLock(self.folder / schema.LOCK, timeout=0):
+                return False
+        except Timeout:
+            return True
+        except OSError:
+            return False

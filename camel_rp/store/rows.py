@@ -1,0 +1,107 @@
+"""Steps and records as rows. A text is stored once, and referred to from everywhere else."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any
+
+import orjson
+
+from camel_rp.core.backend import Reply
+from camel_rp.core.journal import Step
+from camel_rp.core.records import Record, Task
+from camel_rp.core.requests import system_prompts
+from camel_rp.core.verdict import Verdict
+
+Row = tuple[Any, ...]
+
+INSERT_STEP = """
+    INSERT INTO steps (conversation, number, kind, agent, key, model, started, seconds,
+                       prompt_tokens, completion_tokens, cost, request, text, detail)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+INSERT_VERDICT = """
+    INSERT OR REPLACE INTO verdicts
+    SELECT id, ?, ?, ?, ?, ?, ?, ?, ? FROM steps WHERE conversation = ? AND number = ? AND NOT superseded"""
+SELECT_STEPS = """
+    SELECT number, kind, agent, key, request, model, started, seconds, superseded,
+           text, prompt_tokens, completion_tokens, cost, steps.detail,
+           role, note, fault, verdicts.detail, done, head, start, stop
+    FROM steps LEFT JOIN verdicts ON step = id WHERE conversation = ? ORDER BY number, id"""
+INSERT_RECORD = """
+    INSERT OR REPLACE INTO records (conversation, stop_reason, turns, tokens, cost, repairs, reopen_from, record)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?)"""
+
+_OWN_COLUMNS = ("text", "prompt_tokens", "completion_tokens", "cost")
+_REPLY_DETAILS = [(f.name, getattr(Reply(), f.name)) for f in fields(Reply) if f.name not in _OWN_COLUMNS]
+_FROM_ELSEWHERE = {"id", "task", "assistant_role", "user_role", "metadata", "messages", "system_prompts"}
+_MARKER_ROOM = 16
+
+
+def dumps(value: Any) -> str:
+    return orjson.dumps(value).decode()
+
+
+def step_row(seq: int, step: Step) -> Row:
+    head = (seq, step.number, step.kind, step.agent, step.key, step.model, step.started, step.seconds)
+    reply = step.reply
+    if not reply:
+        return (*head, 0, 0, None, dumps(step.request), None, dumps(step.result))
+    detail = {name: value for name, default in _REPLY_DETAILS if (value := getattr(reply, name)) != default}
+    paid = (reply.prompt_tokens, reply.completion_tokens, reply.cost)
+    return (*head, *paid, dumps(step.request), reply.text, dumps(detail))
+
+
+def verdict_row(seq: int, step: Step) -> Row:
+    """Normalising mostly changes the marker, so the text is a short head plus a span of the raw reply."""
+    verdict = step.verdict or Verdict()
+    raw, text = step.reply.text if step.reply else "", verdict.text
+    span = (text, 0, 0)
+    for cut in (0, _MARKER_ROOM):
+        if (start := raw.find(text[cut:])) >= 0:
+            span = (text[:cut], start, start + len(text[cut:]))
+            break
+    return (step.role, step.note, verdict.fault, verdict.detail, verdict.done, *span, seq, step.number)
+
+
+def read_step(row: Row) -> Step:
+    number, kind, agent, key, request, model, started, seconds, superseded = row[:9]
+    text, prompt_tokens, completion_tokens, cost, detail = row[9:14]
+    role, note, fault, objection, done, head, start, stop = row[14:]
+    step = Step(number, kind, agent, key, orjson.loads(request), model)
+    step.started, step.seconds, step.superseded = started, seconds, bool(superseded)
+    if text is None:
+        step.result = orjson.loads(detail)
+    else:
+        paid = {"prompt_tokens": prompt_tokens, "completion_tokens": completion_tokens, "cost": cost}
+        step.reply = Reply(text, **paid, **orjson.loads(detail))
+    if role is not None:
+        step.verdict = Verdict(head + (text or "")[start:stop], fault, objection, bool(done))
+        step.role, step.note = role, note
+    return step
+
+
+def read_task(text: str) -> Task:
+    return Task(**orjson.loads(text))
+
+
+def record_row(seq: int, record: Record, reopen_from: int) -> Row:
+    rest = record.model_dump(exclude=_FROM_ELSEWHERE)
+    rest["messages"] = [message.step for message in record.messages]
+    tokens = record.usage.prompt_tokens + record.usage.completion_tokens
+    repairs = sum(record.repairs.values())
+    return (seq, record.stop_reason, record.turns, tokens, record.cost, repairs, reopen_from, dumps(rest))
+
+
+def read_record(conversation: str, task: Task, text: str, steps: Sequence[Step]) -> Record:
+    rest = orjson.loads(text)
+    live = {step.number: step for step in steps if not step.superseded}
+    rest["messages"] = [live[number].message for number in rest["messages"]]
+    speakers = {message.speaker for message in rest["messages"]}
+    return Record(
+        id=conversation,
+        task=task.text,
+        assistant_role=task.assistant_role,
+        user_role=task.user_role,
+        metadata=task.metadata,
+        system_prompts=system_prompts(live, speakers),
+        **rest,
+    )

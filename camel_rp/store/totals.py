@@ -1,0 +1,82 @@
+"""Running sums of a run, kept so that nobody has to read 100,000 records to see how it stands."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from camel_rp.core.journal import Step
+from camel_rp.core.records import Record, Usage
+
+NANO = 10**9
+"""Money is summed in whole billionths of a dollar, so that a settled reservation leaves no residue."""
+
+
+class Totals(Counter[tuple[str, str]]):
+    """Counts by kind and name."""
+
+    def add_step(self, step: Step) -> None:
+        self["run", "steps"] += 1
+        if not (reply := step.reply):
+            return
+        self["calls", step.agent] += 1
+        self["prompt_tokens", step.model] += reply.prompt_tokens
+        self["completion_tokens", step.model] += reply.completion_tokens
+        if reply.cached_tokens:
+            self["cached_tokens", step.model] += reply.cached_tokens
+        if reply.estimated:
+            self["run", "estimated"] += 1
+        if reply.cost is None:
+            self["unpriced_prompt_tokens", step.model] += reply.prompt_tokens
+            self["unpriced_completion_tokens", step.model] += reply.completion_tokens
+        else:
+            self["money", "cost"] += round(reply.cost * NANO)
+
+    def add_record(self, record: Record, sign: int = 1) -> None:
+        self["stop_reason", record.stop_reason] += sign
+        self["turns", str(record.turns)] += sign
+        for guard, count in record.repairs.items():
+            self["repairs", guard] += sign * count
+
+    def of(self, kind: str) -> dict[str, int]:
+        return {name: value for (its_kind, name), value in self.most_common() if its_kind == kind and value}
+
+    def sum(self, kind: str) -> int:
+        return sum(self.of(kind).values())
+
+
+@dataclass(frozen=True)
+class Status:
+    """How a run stands."""
+
+    total: int
+    """Conversations that have ended, are open, or are still to begin."""
+    done: int
+    """Those that have ended other than in `error`."""
+    failed: int
+    stop_reasons: dict[str, int]
+    repairs: dict[str, int]
+    usage: Usage
+    cost: float | None
+    """In US dollars. None if a model has no known price."""
+    unsettled: float
+    """Reserved for calls that are in flight or were never answered. A budget counts it as spent."""
+    seconds_left: float | None = None
+    running: bool = False
+
+    @classmethod
+    def of(cls, totals: Totals, *, seconds_left: float | None = None, running: bool = False) -> "Status":
+        ended, failed = totals.sum("stop_reason"), totals["stop_reason", "error"]
+        tokens = [totals.sum(kind) for kind in ("prompt_tokens", "completion_tokens", "cached_tokens")]
+        return cls(
+            total=totals["run", "conversations"] + totals["run", "waiting"],
+            done=ended - failed,
+            failed=failed,
+            stop_reasons=totals.of("stop_reason"),
+            repairs=totals.of("repairs"),
+            usage=Usage(
+                totals.sum("calls"), tokens[0], tokens[1], tokens[2], bool(totals["run", "estimated"])
+            ),
+            cost=None if totals.sum("unpriced_prompt_tokens") else totals["money", "cost"] / NANO,
+            unsettled=totals["money", "reserved"] / NANO,
+            seconds_left=seconds_left,
+            running=running,
+        )

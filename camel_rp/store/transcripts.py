@@ -1,0 +1,71 @@
+"""`conversations.jsonl`, which is derived from the database and can always be made again."""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from camel_rp.core.records import Record
+from camel_rp.store.reader import RunReader
+
+_CHUNK = 1 << 20
+
+
+@dataclass(frozen=True)
+class Seal:
+    """What the file should hold."""
+
+    size: int = 0
+    checksum: int = 0
+
+    def extended(self, data: bytes) -> "Seal":
+        return Seal(self.size + len(data), zlib.crc32(data, self.checksum))
+
+
+def json_line(text: str) -> bytes:
+    # These are legal inside a JSON string, but many readers split lines at them.
+    if not text.isascii():
+        text = text.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085")
+    return text.encode() + b"\n"
+
+
+def seal_of(path: Path) -> Seal:
+    seal = Seal()
+    if path.exists():
+        with path.open("rb") as file:
+            while chunk := file.read(_CHUNK):
+                seal = seal.extended(chunk)
+    return seal
+
+
+def append(path: Path, data: bytes) -> None:
+    with path.open("ab", buffering=0) as file:
+        before, rest = file.tell(), memoryview(data)
+        try:
+            while rest:
+                rest = rest[file.write(rest) :]
+        except OSError:
+            file.truncate(before)
+            raise
+
+
+def rebuild(path: Path, reader: RunReader) -> Seal:
+    partial, seal = path.with_name(f".{path.name}.partial"), Seal()
+    try:
+        with partial.open("wb") as file:
+            for record in _loadable_order(reader):
+                line = json_line(record.model_dump_json())
+                file.write(line)
+                seal = seal.extended(line)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    return seal
+
+
+def _loadable_order(reader: RunReader) -> Iterator[Record]:
+    """`datasets` takes its types from the start of the file, so a line with messages goes first."""
+    first = next((record for record in reader.records() if record.messages), None)
+    if first:
+        yield first
+    yield from (record for record in reader.records() if not first or record.id != first.id)

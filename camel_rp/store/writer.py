@@ -1,0 +1,199 @@
+"""The one writer of a run folder: its journal, its ledger and its records."""
+
+import asyncio
+import errno
+import math
+import sqlite3
+from collections.abc import AsyncIterator, Iterable
+from contextlib import ExitStack, asynccontextmanager, closing, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from camel_rp.core.errors import Paused, UsageError
+from camel_rp.core.journal import Step
+from camel_rp.core.records import Record, Task
+from camel_rp.store import rows, schema, transcripts
+from camel_rp.store.committer import Committer, cannot_write
+from camel_rp.store.reader import RunReader, Setup
+from camel_rp.store.totals import NANO, Totals
+from camel_rp.store.transcripts import Seal
+
+_SET_META = "INSERT OR REPLACE INTO meta VALUES (?, ?)"
+_MARK_STALE = "UPDATE records SET stale = 1 WHERE stop_reason = ?"
+_BEGIN = "INSERT INTO conversations VALUES (?, ?, ?, ?, ?)"
+_SUPERSEDE = """
+    UPDATE steps SET superseded = 1 WHERE conversation = ?1
+    AND number >= (SELECT reopen_from FROM records WHERE conversation = ?1 AND reopen_from)"""
+_MARK_REOPENED = "UPDATE records SET reopen_from = 0, stale = 1 WHERE conversation = ?"
+_STATEMENTS = (
+    *(_SET_META, _MARK_STALE, _BEGIN, _SUPERSEDE, _MARK_REOPENED),
+    *(rows.INSERT_STEP, rows.INSERT_VERDICT, rows.INSERT_RECORD),
+)
+_LOCK_SECONDS = 0.5  # A reader takes the lock for an instant, to see whether a run is going.
+
+
+class RunWriter:
+    def __init__(self, reader: RunReader, db: sqlite3.Connection) -> None:
+        self.reader = reader
+        self._file = reader.folder / schema.TRANSCRIPTS
+        self._committer = Committer(db, self._file, _STATEMENTS, reader.totals())
+        self._last_seq = db.execute("SELECT coalesce(max(seq), 0) FROM conversations").fetchone()[0]
+        self._seal: Seal | None = Seal(*stored) if (stored := reader.meta("transcripts")) else None
+        self._outdated = bool(reader.meta("transcripts_outdated"))
+        self._open: dict[str, int] = {}
+        self._former: dict[str, Record] = {}
+        self._reserved: dict[str, int] = {}
+
+    @property
+    def totals(self) -> Totals:
+        return self._committer.totals
+
+    async def start(self, setup: Setup, reopened: Iterable[str], waiting: int) -> None:
+        """`reopened` are stop reasons that a higher limit has overtaken; `waiting` conversations are to begin."""
+        self.note("setup", setup)
+        self.note("seconds_left", None)
+        self._committer.batch.rows[_MARK_STALE] += [(reason,) for reason in reopened]
+        self._committer.batch.totals["run", "waiting"] += waiting - self.totals["run", "waiting"]
+        await self._committer.commit()
+
+    def note(self, name: str, value: Any) -> None:
+        self._committer.batch.rows[_SET_META].append((name, rows.dumps(value)))
+
+    def begin(self, conversation: str, row_id: str, task: Task) -> None:
+        self._open[conversation] = self._last_seq = self._last_seq + 1
+        batch = self._committer.batch
+        batch.rows[_BEGIN].append((self._last_seq, conversation, row_id, rows.dumps(task), ""))
+        batch.totals["run", "conversations"] += 1
+        batch.totals["run", "waiting"] -= 1
+
+    async def resume(self, conversation: str) -> tuple[Task, list[Step]]:
+        """Open a conversation again. If it had ended, its record stands until a new one replaces it."""
+        seq = self._open[conversation] = self.reader.seq(conversation)
+        if former := self.reader.record(conversation):
+            self._former[conversation] = former
+            self._committer.batch.rows[_SUPERSEDE].append((seq,))
+            self._committer.batch.rows[_MARK_REOPENED].append((seq,))
+            await self._committer.commit()
+        return self.reader.task(conversation), self.reader.steps(conversation)
+
+    async def append(self, conversation: str, step: Step) -> None:
+        batch = self._committer.batch
+        batch.rows[rows.INSERT_STEP].append(rows.step_row(self._open[conversation], step))
+        batch.totals.add_step(step)
+        if step.verdict:
+            self.amend(conversation, step)
+        self.release(conversation)
+        await self._committer.commit()
+
+    def amend(self, conversation: str, step: Step) -> None:
+        seq, verdicts = self._open[conversation], self._committer.batch.rows[rows.INSERT_VERDICT]
+        if verdicts and verdicts[-1][-2:] == (seq, step.number):
+            verdicts.pop()
+        verdicts.append(rows.verdict_row(seq, step))
+
+    async def reserve(self, conversation: str, usd: float) -> None:
+        """Commit the worst case of a call. It counts as spent until the call's step or `release` settles it."""
+        self._reserved[conversation] = amount = math.ceil(usd * NANO)
+        self._committer.batch.totals["money", "reserved"] += amount
+        await self._committer.commit()
+
+    def release(self, conversation: str) -> None:
+        if amount := self._reserved.pop(conversation, 0):
+            self._committer.batch.totals["money", "reserved"] -= amount
+
+    def forfeit(self, conversation: str) -> None:
+        """Leave the reservation as spent, for good."""
+        self._reserved.pop(conversation, None)
+
+    async def finish(self, record: Record, reopen_from: int) -> None:
+        batch = self._committer.batch
+        batch.rows[rows.INSERT_RECORD].append(rows.record_row(self._open.pop(record.id), record, reopen_from))
+        batch.totals.add_record(record)
+        assert self._seal
+        if former := self._former.pop(record.id, None):
+            batch.totals.add_record(former, -1)
+        if former or not (record.messages or self._seal.size):
+            self._outdated = True
+            self.note("transcripts_outdated", True)
+        if not former:
+            batch.lines.append(transcripts.json_line(record.model_dump_json()))
+            self._set_seal(self._seal.extended(batch.lines[-1]))
+        await self._committer.commit()
+
+    async def mend_transcripts(self) -> None:
+        """Make the file again if it is missing, damaged or behind the database."""
+        if self._outdated or self._seal != await asyncio.to_thread(transcripts.seal_of, self._file):
+            await self._rebuild()
+
+    async def _rebuild(self) -> None:
+        def rebuild() -> Seal:
+            with RunReader(self.reader.folder) as reader:
+                return transcripts.rebuild(self._file, reader)
+
+        self._set_seal(await asyncio.to_thread(rebuild))
+        self._outdated = False
+        self.note("transcripts_outdated", False)
+        await self._committer.commit()
+
+    def _set_seal(self, seal: Seal) -> None:
+        self._seal = seal
+        self.note("transcripts", [seal.size, seal.checksum])
+
+    async def _wind_up(self, *, in_a_hurry: bool) -> None:
+        await self._committer.commit()
+        if self._outdated and not in_a_hurry:
+            await self._rebuild()
+
+
+@asynccontextmanager
+async def open_run(folder: Path) -> AsyncIterator[RunWriter]:
+    """Lock a run folder for writing, making it if need be. One that was made in vain is removed again."""
+    is_new = not folder.exists()
+    with ExitStack() as stack:
+        _lock(folder, stack)
+        try:
+            db = stack.enter_context(closing(schema.connect_writer(folder)))
+            writer = RunWriter(stack.enter_context(RunReader(folder)), db)
+            stack.callback(writer._committer.close)
+            try:
+                yield writer
+            except BaseException as error:
+                with suppress(Paused):
+                    await writer._wind_up(in_a_hurry=not isinstance(error, Exception))
+                if is_new and isinstance(error, UsageError) and not writer.totals["run", "steps"]:
+                    stack.close()
+                    _remove(folder)
+                raise
+            await writer._wind_up(in_a_hurry=False)
+        except (sqlite3.OperationalError, OSError) as error:
+            raise cannot_write(folder, error) from None
+
+
+def _lock(folder: Path, stack: ExitStack) -> None:
+    if (folder / schema.TRANSCRIPTS).exists() and not (folder / schema.DATABASE).exists():
+        raise UsageError(
+            f"{folder} has a {schema.TRANSCRIPTS} but no {schema.DATABASE}, so a run there would overwrite it."
+            " Choose another --out."
+        )
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        stack.enter_context(FileLock(folder / schema.LOCK, timeout=_LOCK_SECONDS))
+    except Timeout:
+        raise UsageError(
+            f"Another camel-rp is writing to {folder}. Wait for it, or choose another --out."
+        ) from None
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise cannot_write(folder, error) from None
+        raise UsageError(
+            f"Cannot use {folder} as a run folder: {error.strerror}. Choose another --out."
+        ) from None
+
+
+def _remove(folder: Path) -> None:
+    for name in (schema.TRANSCRIPTS, schema.DATABASE, schema.LOCK):
+        (folder / name).unlink(missing_ok=True)
+    with suppress(OSError):
+        folder.rmdir()
