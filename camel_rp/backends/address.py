@@ -1,0 +1,112 @@
+"""Where an endpoint is, and the key and proxy that reach it."""
+
+import base64
+import ipaddress
+import os
+import re
+import urllib.request
+from contextlib import suppress
+from urllib.parse import SplitResult, unquote, urlsplit
+
+from camel_rp.core.errors import UsageError
+
+_OPENAI = "https://api.openai.com/v1"
+_OPENAI_HOSTS = (".openai.com", ".openai.azure.com", ".cognitiveservices.azure.com", ".api.microsoft.com")
+_QUOTE_LIMIT = 400
+# A shorter key is a placeholder such as "x", and hiding it would garble the message.
+_SHORTEST_SECRET = 6
+
+
+class Address:
+    """Prints without credentials or query."""
+
+    def __init__(self, base_url: str, api_key_env: str) -> None:
+        url = base_url.strip() or os.environ.get("OPENAI_BASE_URL", "").strip() or _OPENAI
+        parts = _split(url)
+        if parts is None:
+            raise UsageError(
+                "The base URL is not a valid http:// or https:// address. "
+                "Give --base-url or OPENAI_BASE_URL one such as http://localhost:8000/v1."
+            )
+        path = parts.path.rstrip("/").removesuffix("/chat/completions")
+        self._base = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"
+        self._query = f"?{parts.query}" if parts.query else ""
+        self.is_openai = (parts.hostname or "").endswith(_OPENAI_HOSTS)
+        self.key_variable = api_key_env or "OPENAI_API_KEY"
+        key = _key(self.key_variable, required=bool(api_key_env) or parts.hostname == "api.openai.com")
+        self.authorization = _basic_login(parts) or (key and f"Bearer {key}")
+        self.proxy = _proxy(parts)
+        self._secrets = [key, self.authorization.partition(" ")[2], *_secrets(parts)]
+        self._secrets += _secrets(urlsplit(self.proxy or ""))
+
+    def __str__(self) -> str:
+        return self._base
+
+    def url(self, route: str) -> str:
+        return f"{self._base}/{route}{self._query}"
+
+    def quote(self, text: str) -> str:
+        """Make an endpoint's words fit for a message: one short line, without secrets."""
+        for secret in self._secrets:
+            if len(secret) >= _SHORTEST_SECRET:
+                text = text.replace(secret, "[hidden]")
+        line = " ".join(text[: _QUOTE_LIMIT * 10].split())
+        shown = "".join(letter if letter.isprintable() else "\ufffd" for letter in line[:_QUOTE_LIMIT])
+        return shown + "…" * (len(line) > _QUOTE_LIMIT)
+
+
+def _split(url: str) -> SplitResult | None:
+    import httpx2
+
+    with suppress(ValueError, httpx2.InvalidURL):
+        parts = urlsplit(url)
+        host = httpx2.URL(url).raw_host.decode().encode("idna")
+        if parts.scheme in ("http", "https") and host and parts.port != 0 and not re.search(r"[\s\\]", url):
+            return parts
+    return None
+
+
+def _key(variable: str, *, required: bool) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", variable):
+        raise UsageError("api_key_env takes the name of an environment variable, not the key itself.")
+    key = os.environ.get(variable, "").strip()
+    if required and not key:
+        raise UsageError(f"{variable} is not set. Set it to the endpoint's API key.")
+    if not (key.isascii() and key.isprintable()):
+        raise UsageError(f"{variable} holds a line break or another character that no key has. Set it again.")
+    return key
+
+
+def _basic_login(parts: SplitResult) -> str:
+    if not (parts.username or parts.password):
+        return ""
+    login = unquote(f"{parts.username}:{parts.password or ''}")
+    return f"Basic {base64.b64encode(login.encode()).decode()}"
+
+
+def _secrets(parts: SplitResult) -> list[str]:
+    values = [parts.password or "", *re.findall(r"(?i)(?:key|token|sig|code|secret)=([^&]+)", parts.query)]
+    return [parts.query, *values, *map(unquote, values)]
+
+
+def _proxy(parts: SplitResult) -> str | None:
+    proxies = urllib.request.getproxies()
+    proxy = proxies.get(parts.scheme) or proxies.get("all")
+    if not proxy or _goes_direct(parts, proxies.get("no", "")):
+        return None
+    proxy = proxy if "://" in proxy else f"http://{proxy}"
+    if _split(proxy) is None:
+        raise UsageError(
+            f"The proxy must be an http:// or https:// address. Set {parts.scheme.upper()}_PROXY to one, "
+            f"or add {parts.hostname} to NO_PROXY."
+        )
+    return proxy
+
+
+def _goes_direct(parts: SplitResult, no_proxy: str) -> bool:
+    # urllib knows neither address ranges nor IPv6 addresses.
+    for entry in no_proxy.split(","):
+        with suppress(ValueError):
+            if ipaddress.ip_address(parts.hostname or "") in ipaddress.ip_network(entry.strip(), False):
+                return True
+    return bool(urllib.request.proxy_bypass(parts.netloc.rpartition("@")[2]))

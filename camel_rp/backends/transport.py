@@ -1,0 +1,166 @@
+"""The two routes to an endpoint: aiohttp, which costs least, and the openai client, which streams."""
+
+import errno
+import ssl
+from collections.abc import Iterator
+
+import aiohttp
+import httpx2
+import openai
+
+from camel_rp.backends.address import Address
+from camel_rp.backends.faults import Transient
+from camel_rp.backends.replies import Chunks
+from camel_rp.backends.wire import Answer, as_object, decode, encode, first_choice
+from camel_rp.core.backend import Json, TextListener
+from camel_rp.core.errors import UsageError
+
+_CONNECT_SECONDS = 20
+# Under uvicorn's 5, so that a request never meets a connection that vLLM is closing.
+_IDLE_SECONDS = 4
+_PASSING_ERRNOS = (errno.EMFILE, errno.ENFILE, errno.ECONNRESET, errno.EADDRNOTAVAIL)
+_NOT_CONNECTED = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ClientHttpProxyError,
+    httpx2.ConnectError,
+    httpx2.ProxyError,
+)
+
+
+class Transport:
+    def __init__(self, address: Address) -> None:
+        self._address = address
+        self._answered = False
+        tls = _tls_context()
+        self._client = openai.AsyncOpenAI(
+            api_key="unused",
+            base_url=str(address),
+            max_retries=0,
+            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+            http_client=openai.DefaultAsyncHttpxClient(verify=tls, proxy=address.proxy, trust_env=False),
+        )
+        self._headers = {
+            "Authorization": address.authorization or openai.omit,
+            **self._client.default_headers,
+        }
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, ssl=tls, keepalive_timeout=_IDLE_SECONDS),
+            timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            proxy=address.proxy,
+            max_field_size=2**16,
+        )
+        # The client's notes on its own platform are not true of the aiohttp route, and each costs time.
+        self._plain_headers = {
+            name: value
+            for name, value in self._headers.items()
+            if isinstance(value, str) and not name.startswith("X-Stainless")
+        }
+
+    async def send(self, route: str, body: Json | None = None) -> Answer:
+        method, data = ("GET", None) if body is None else ("POST", encode(body))
+        url = self._address.url(route)
+        try:
+            async with self._session.request(method, url, data=data, headers=self._plain_headers) as response:
+                self._answered = True
+                return Answer(response.status, response.headers, decode(await response.read()))
+        except aiohttp.ClientError as error:
+            raise self._fault(error) from None
+
+    async def stream(self, route: str, body: Json, listener: TextListener) -> Answer:
+        try:
+            response = await self._open_stream(route, body)
+            self._answered = True
+            try:
+                if response.is_success and "text/event-stream" in response.headers.get("content-type", ""):
+                    gathered = await self._gather(response, listener)
+                    return Answer(response.status_code, response.headers, gathered, streamed=True)
+                whole = decode(await response.aread())
+            finally:
+                await response.aclose()
+        except (openai.APIConnectionError, httpx2.HTTPError, ssl.SSLError) as error:
+            raise self._fault(error) from None
+        return Answer(response.status_code, response.headers, whole)
+
+    async def close(self) -> None:
+        await self._session.close()
+        await self._client.close()
+
+    async def _open_stream(self, route: str, body: Json) -> httpx2.Response:
+        try:
+            stream = await self._client.post(
+                self._address.url(route),
+                cast_to=object,
+                content=encode(body),
+                options={"headers": self._headers},
+                stream=True,
+                stream_cls=openai.AsyncStream[object],
+            )
+        except openai.APIStatusError as error:
+            return error.response
+        assert isinstance(stream, openai.AsyncStream)
+        return stream.response
+
+    async def _gather(self, response: httpx2.Response, listener: TextListener) -> Json:
+        # The client's own iterator hides [DONE], and with it whether the stream was cut.
+        chunks = Chunks()
+        async for event in httpx2.EventSource(response):
+            if event.data.startswith("[DONE]"):
+                return chunks.body()
+            chunk = decode(event.data.encode())
+            if chunk and not isinstance(chunk, dict) and event.event == "message":
+                break
+            chunk = as_object(chunk)
+            if event.event == "error" or chunk.get("object") == "error":
+                return chunks.body() | {"error": chunk.get("error") or chunk or event.data}
+            if error := chunk.get("error") or first_choice(chunk).get("error"):
+                return chunks.body() | {"error": error}
+            if text := chunks.add(chunk):
+                listener(text)
+        if not chunks.finish:
+            raise Transient(f"{self._address} cut its reply short", maybe_billed=True)
+        return chunks.body()
+
+    def _fault(self, error: Exception) -> Exception:
+        causes = list(_causes(error))
+        address = self._address
+        place = f"{address} through the proxy" if address.proxy else str(address)
+        detail = address.quote(str(causes[-1]) or type(causes[-1]).__name__)
+
+        def came_from(*kinds: type[Exception]) -> bool:
+            return any(isinstance(cause, kinds) for cause in causes)
+
+        if came_from(ssl.SSLCertVerificationError):
+            return UsageError(
+                f"The certificate of {place} is not trusted ({detail}). "
+                "Set SSL_CERT_FILE to the certificate of the authority that signed it."
+            )
+        if came_from(aiohttp.ConnectionTimeoutError, httpx2.ConnectTimeout):
+            return Transient(f"{place} accepted no connection in {_CONNECT_SECONDS} s")
+        if came_from(aiohttp.TooManyRedirects, httpx2.TooManyRedirects, aiohttp.InvalidURL):
+            return UsageError(f"{place} leads to no usable address. Check the base URL.")
+        if not came_from(*_NOT_CONNECTED):
+            return Transient(f"{place} dropped the connection ({detail})", maybe_billed=True)
+        if self._answered or any(getattr(cause, "errno", 0) in _PASSING_ERRNOS for cause in causes):
+            return Transient(f"Cannot connect to {place} ({detail})")
+        remedy = (
+            "Check the proxy, or add the host to NO_PROXY"
+            if address.proxy
+            else "Check that the server is running"
+        )
+        return UsageError(f"Cannot connect to {place} ({detail}). {remedy}, and check --base-url.")
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while isinstance(error, Exception):
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _tls_context() -> ssl.SSLContext:
+    try:
+        return httpx2.create_ssl_context()
+    except OSError as error:
+        raise UsageError(
+            f"Cannot read the certificates ({error}). Set SSL_CERT_FILE to a PEM file."
+        ) from None

@@ -1,0 +1,60 @@
+"""JSON as endpoints send it: any field may be absent, null or of another type."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from camel_rp.core.backend import Json
+
+
+@dataclass(slots=True)
+class Answer:
+    status: int
+    headers: Mapping[str, str]
+    body: Any
+    """The parsed JSON, or else the text."""
+    streamed: bool = False
+
+
+def encode(body: Json) -> bytes:
+    try:
+        return orjson.dumps(body)
+    except orjson.JSONEncodeError:  # A lone surrogate, or an integer past 64 bits.
+        return well_formed(json.dumps(body, ensure_ascii=False, default=str)).encode()
+
+
+def decode(data: bytes) -> Any:
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError:
+        text = data.decode(errors="replace")
+    try:
+        return json.loads(text)  # Unlike orjson, it takes lone surrogates and NaN.
+    except (ValueError, RecursionError):
+        return text
+
+
+def well_formed(text: str) -> str:
+    """Join surrogate pairs, and put U+FFFD for each lone surrogate."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def as_object(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def first_choice(body: Any) -> Json:
+    choices = as_object(body).get("choices")
+    return as_object(choices[0]) if choices and isinstance(choices, list) else {}
+
+
+def text_of(content: Any, kind: str = "text") -> str:
+    """The text of a string, or of the parts of one kind in a list."""
+    if isinstance(content, list):
+        return "".join(
+            text_of(part.get(kind)) for part in map(as_object, content) if part.get("type", kind) == kind
+        )
+    return content if isinstance(content, str) else ""
