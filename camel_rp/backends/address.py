@@ -67,7 +67,8 @@ def _split(url: str) -> SplitResult | None:
 
 
 def _key(variable: str, *, required: bool) -> str:
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", variable):
+    # A key given by mistake must not be echoed as the name of an unset variable.
+    if not re.fullmatch(r"[A-Z0-9_]+|\w{1,24}", variable, re.ASCII) and variable not in os.environ:
         raise UsageError("api_key_env takes the name of an environment variable, not the key itself.")
     key = os.environ.get(variable, "").strip()
     if required and not key:
