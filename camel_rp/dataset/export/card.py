@@ -1,0 +1,86 @@
+"""The dataset card: how the data was made, and which files hold it."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+from datasets import DatasetInfo, Features
+from datasets.info import DatasetInfosDict
+from huggingface_hub import DatasetCardData
+
+from camel_rp.dataset.export.options import ExportOptions
+from camel_rp.dataset.export.redaction import redacted
+from camel_rp.dataset.export.selection import Selection, Source
+
+
+def card(
+    options: ExportOptions,
+    selection: Selection,
+    rows: dict[str, int],
+    files: dict[str, list[str]],
+    features: Features,
+) -> str:
+    counts = {
+        "rows": rows,
+        "conversations by stop reason": dict(selection.kept.most_common()),
+        "conversations left out": dict(selection.left_out.most_common()),
+    }
+    parts = [
+        f"---\n{_header(options, files, features)}\n---",
+        "# Synthetic conversations",
+        "This data is synthetic. Language models wrote it, acting out tasks with camel-rp. It may hold"
+        " errors and bias, and the terms of the models that wrote it may apply.",
+        f"Licence: {options.license or 'not given'}.",
+        "## Counts",
+        _settings(counts),
+        "## Export settings",
+        _settings(options.model_dump(exclude={"license", "push", "public"}, exclude_none=True)),
+    ]
+    for number, source in enumerate(selection.sources, 1):
+        parts += [f"## Run {number}", *_run(source)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _header(options: ExportOptions, files: dict[str, list[str]], features: Features) -> str:
+    data = DatasetCardData(
+        license=options.license.lower() or None,
+        task_categories=["text-generation"],
+        tags=["synthetic", "camel-rp"],
+        # Named one by one, so that no other file in the folder or repository is loaded with them.
+        configs=[
+            {
+                "config_name": "default",
+                "data_files": [{"split": split, "path": paths} for split, paths in files.items()],
+            }
+        ],
+    )
+    DatasetInfosDict(default=DatasetInfo(features=features)).to_dataset_card_data(data)
+    return data.to_yaml()
+
+
+def _run(source: Source) -> Iterator[str]:
+    setup, status = source.setup, source.status
+    usage = status.usage
+    cost = "unknown" if status.cost is None else f"${status.cost:,.4f}"
+    yield (
+        f"The whole run took {usage.calls:,} calls, {usage.prompt_tokens:,} prompt tokens and"
+        f" {usage.completion_tokens:,} completion tokens{' (partly estimated)' if usage.estimated else ''}."
+        f" Cost: {cost}."
+    )
+    yield from ("### Models", _settings(setup.models))
+    yield from ("### Settings", _settings({"flow": setup.flow, "options": setup.options}))
+    yield from ("### Filters", _settings(source.filters) if source.filters else "The run was not curated.")
+    yield "### Prompts"
+    for name, text in sorted(setup.prompts.items()):
+        origin = " (custom)" if name in setup.own_prompts else ""
+        yield _fenced(f"{{# {name}{origin} #}}\n{redacted(text).strip()}", "jinja")
+
+
+def _settings(value: Any) -> str:
+    return _fenced(orjson.dumps(redacted(value), option=orjson.OPT_INDENT_2).decode(), "json")
+
+
+def _fenced(text: str, language: str) -> str:
+    fence = "`" * (1 + max(map(len, re.findall("``+", text)), default=2))
+    return f"{fence}{language}\n{text}\n{fence}"

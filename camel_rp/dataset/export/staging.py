@@ -1,0 +1,68 @@
+"""The files of an export, written into a staging folder."""
+
+from pathlib import Path
+
+import orjson
+
+from camel_rp.core.backend import Json
+from camel_rp.dataset.export.destination import Destination
+from camel_rp.dataset.export.formats import LLAMA_FACTORY
+from camel_rp.dataset.export.options import ExportOptions
+from camel_rp.dataset.export.selection import Selection
+from camel_rp.dataset.export.spool import Spool
+from camel_rp.store.transcripts import json_line
+
+_CARD = "README.md"
+DATASET_INFO = "dataset_info.json"
+
+
+class Staging:
+    def __init__(self, folder: Path, destination: Destination, options: ExportOptions) -> None:
+        folder.mkdir()
+        self.folder = folder
+        self.names: list[str] = []
+        """In the order in which to install them: data before the files that refer to it."""
+        self.unregistered: Json = {}
+        """Entries for a `dataset_info.json` that is not ours to change."""
+        self._destination = destination
+        self._options = options
+
+    def write(self, spool: Spool, rows: dict[str, int], selection: Selection) -> None:
+        files = {split: self._write_split(spool, split) for split in rows}
+        self.names += [name for names in files.values() for name in names]
+        if entry := LLAMA_FACTORY.get(self._options.format):
+            self._register({Path(name).stem: {"file_name": name, **entry} for name in self.names})
+        if not self._destination.file:
+            from camel_rp.dataset.export.card import card
+            from camel_rp.dataset.export.tables import features_of
+
+            text = card(self._options, selection, rows, files, features_of(spool.fullest()))
+            self._add(_CARD, text.encode())
+
+    def _write_split(self, spool: Spool, split: str) -> list[str]:
+        if self._options.format == "hf":
+            from camel_rp.dataset.export.tables import features_of, write_shards
+
+            return write_shards(self.folder, split, spool.rows(split), features_of(spool.fullest()))
+        name = self._jsonl_name(split)
+        with (self.folder / name).open("wb") as file:
+            file.writelines(json_line(row.decode()) for row in spool.rows(split))
+        return [name]
+
+    def _jsonl_name(self, split: str) -> str:
+        if not (file := self._destination.file):
+            return f"{split}.jsonl"
+        return file if split == "train" else f"{Path(file).stem}_{split}.jsonl"
+
+    def _register(self, entries: Json) -> None:
+        if self._destination.is_foreign(DATASET_INFO):
+            self.unregistered = entries
+            return
+        present = self._destination.folder / DATASET_INFO
+        if self._destination.file and present.exists():
+            entries = orjson.loads(present.read_bytes()) | entries
+        self._add(DATASET_INFO, orjson.dumps(entries, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+
+    def _add(self, name: str, content: bytes) -> None:
+        (self.folder / name).write_bytes(content)
+        self.names.append(name)
