@@ -7,7 +7,7 @@ from typing import Any
 
 from camel_rp.batch.taskfile.origin import MAX_ROW_CHARS, TOO_DEEP, TOO_LONG, Origin, RawRows
 
-_BETWEEN_VALUES = re.compile(r"[\s,]*")
+_BETWEEN_VALUES = re.compile(r"(?:[\s,]++|```\w*+)*+")
 # Unlike orjson, this keeps long integers exact and takes the NaN that Python programs write.
 _decode_value = json.JSONDecoder().raw_decode
 

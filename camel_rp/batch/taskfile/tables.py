@@ -13,8 +13,6 @@ Cells = Sequence[Any]
 
 
 class Header(NamedTuple):
-    """Of two readings of one file, the greater header belongs to the better one."""
-
     has_key: bool
     width: int
     position: int

@@ -16,7 +16,8 @@ _TABLE_SUFFIXES = {".csv", ".tsv", ".tab"}
 _ONE_COLUMN = "\0"  # No text holds it, so a lone column may have commas without quotes.
 _SEPARATORS = (_ONE_COLUMN, ",", "\t", ";", "|")
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\n])"?[,;\s]*', re.IGNORECASE)
-_OPENS_JSON = re.compile(r'\s*+(?:\[\s*+)?\{\s*+["}]|\s*+\[\s*+(?:"|\]\s*+\Z)')
+_FENCE = re.compile(r"```\w*\s*")  # Left around a list that was copied from a chat.
+_OPENS_JSON = re.compile(r'\s*+(?:```\w*+\s*+)?(?:(?:\[\s*+)?\{\s*+["}]|\[\s*+(?:"|\]\s*+\Z))')
 _BARE_HEADER = re.compile(r'\s*+[,;\t]?"?\w++"?(?:[,;\t]"?\w++"?)++\n', re.ASCII)
 
 
@@ -35,12 +36,18 @@ def text_rows(pieces: Iterator[str], suffix: str, key: str, origin: Origin) -> R
     if suffix in _TABLE_SUFFIXES or declared or names_key or _BARE_HEADER.match(opening):
         skipped += header.position
         return named_rows(_records(islice(lines, skipped, None), separator, skipped, origin), origin)
-    return enumerate(lines, 1)
+    return ((number, line) for number, line in enumerate(lines, 1) if not _FENCE.fullmatch(line))
 
 
 def _best_reading(head: list[str], separators: Iterable[str], key: str) -> tuple[str, Header]:
-    readings = {separator: find_header(_head_cells(head, separator), key) for separator in separators}
-    return max(readings.items(), key=lambda reading: (reading[1].has_key, reading[1].width))
+    best = max(separators, key=lambda separator: _fit(_head_cells(head, separator), key))
+    return best, find_header(_head_cells(head, best), key)
+
+
+def _fit(rows: list[list[str]], key: str) -> tuple[bool, int, int]:
+    header = find_header(rows, key)
+    table = rows[header.position :] if header.width > 1 else []
+    return header.has_key, sum(len(row) == len(table[0]) for row in table), header.width
 
 
 def _head_cells(head: list[str], separator: str) -> list[list[str]]:
@@ -58,7 +65,8 @@ def _records(lines: Iterable[str], separator: str, skipped: int, origin: Origin)
     number = skipped + 1
     try:
         for cells in reader:
-            yield number, cells
+            if len(cells) != 1 or not _FENCE.fullmatch(cells[0]):
+                yield number, cells
             number = skipped + reader.line_num + 1
     except csv.Error as error:
         unpaired = 'a quote is not closed at the end of its cell. Quote the whole cell, with "" for each ".'
