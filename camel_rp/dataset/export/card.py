@@ -20,6 +20,7 @@ def card(
     rows: dict[str, int],
     files: dict[str, list[str]],
     features: Features,
+    fingerprint: str,
 ) -> str:
     counts = {
         "rows": rows,
@@ -27,7 +28,7 @@ def card(
         "conversations left out": dict(selection.left_out.most_common()),
     }
     parts = [
-        f"---\n{_header(options, files, features)}\n---",
+        f"---\n{_header(options, files, features, fingerprint)}\n---",
         "# Synthetic conversations",
         "This data is synthetic. Language models wrote it, acting out tasks with camel-rp. It may hold"
         " errors and bias, and the terms of the models that wrote it may apply.",
@@ -42,7 +43,7 @@ def card(
     return "\n\n".join(parts) + "\n"
 
 
-def _header(options: ExportOptions, files: dict[str, list[str]], features: Features) -> str:
+def _header(options: ExportOptions, files: dict[str, list[str]], features: Features, fingerprint: str) -> str:
     data = DatasetCardData(
         license=options.license.lower() or None,
         task_categories=["text-generation"],
@@ -51,6 +52,8 @@ def _header(options: ExportOptions, files: dict[str, list[str]], features: Featu
         configs=[
             {
                 "config_name": "default",
+                # `load_dataset` keys its cache on this header and the folder's name, not on the data.
+                "description": f"Data fingerprint {fingerprint}",
                 "data_files": [{"split": split, "path": paths} for split, paths in files.items()],
             }
         ],

@@ -47,7 +47,7 @@ class Destination:
         path = self.folder / name
         if path.is_symlink() or not path.is_file():
             return path.is_symlink() or path.exists()
-        entry = name, _checksum(path)
+        entry = name, checksum(path)
         return not any(entry in written for written in self._manifest.values())
 
     def install(self, staged: Path, names: list[str]) -> None:
@@ -57,7 +57,7 @@ class Destination:
                     f"{self.folder / name} was not written by an export, or has been changed since."
                     " Move it away, or choose another --out."
                 )
-        written = {(name, _checksum(staged / name)) for name in names}
+        written = {(name, checksum(staged / name)) for name in names}
         if self.folder.exists():
             self._replace(staged, names, written)
         else:
@@ -91,6 +91,6 @@ class Destination:
         (staged / MANIFEST).replace(self.folder / MANIFEST)
 
 
-def _checksum(path: Path) -> str:
+def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

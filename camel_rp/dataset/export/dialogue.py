@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from camel_rp.core.journal import Step
 from camel_rp.core.prompts import Prompts
@@ -9,8 +10,7 @@ from camel_rp.core.records import Record
 from camel_rp.core.text import split_reasoning
 from camel_rp.dataset.export.options import ExportOptions
 from camel_rp.flows.roleplay.protocol import split_input, strip_markers
-
-SYSTEM_PROMPT = "export/system"
+from camel_rp.flows.shipped import shipped
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,12 +20,10 @@ class Turn:
 
 
 class Dialogue:
-    def __init__(
-        self, record: Record, steps: Sequence[Step], options: ExportOptions, prompts: Prompts
-    ) -> None:
+    def __init__(self, record: Record, steps: Sequence[Step], options: ExportOptions) -> None:
         self.record = record
         self.steps = {step.number: step for step in steps if not step.superseded}
-        self.system = _default_system(record, prompts) if options.system is None else options.system
+        self.system = _default_system(record) if options.system is None else options.system
         self._strips_markers = bool(record.instructions_from) and not options.keep_markers
         self._keeps_reasoning = options.keep_reasoning
         self.turns = self.before(max(self.steps, default=0) + 1)
@@ -67,13 +65,19 @@ class Dialogue:
         return content, ""
 
 
-def _default_system(record: Record, prompts: Prompts) -> str:
-    return prompts.render(
-        SYSTEM_PROMPT,
+@cache
+def _prompts() -> Prompts:
+    return Prompts({"system": (shipped("prompts") / "export" / "system.txt").read_text("utf-8")})
+
+
+def _default_system(record: Record) -> str:
+    return _prompts().render(
+        "system",
         flow=record.flow,
         task=record.specified_task or record.task,
         assistant_role=record.assistant_role,
         user_role=record.user_role,
+        columns=record.metadata,
     )
 
 

@@ -8,6 +8,8 @@ from camel_rp.core.backend import CONTEXT_LIMIT
 from camel_rp.core.journal import Step
 from camel_rp.dataset.export.dialogue import Dialogue, Turn
 
+_JUDGES = ("model", "human")
+
 
 @dataclass(frozen=True, slots=True)
 class Pair:
@@ -40,9 +42,6 @@ def _passed_over(steps: Mapping[int, Step]) -> defaultdict[int, list[Step]]:
         if step.kind == "pick" and isinstance(pick := step.result, dict) and pick.get("by") in _JUDGES:
             found[pick["chosen"]] = [steps[number] for number in pick["rejected"] if number in steps]
     return found
-
-
-_JUDGES = ("model", "human")
 
 
 def _repaired(kept: Step, steps: Mapping[int, Step]) -> list[Step]:

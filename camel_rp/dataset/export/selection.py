@@ -7,13 +7,11 @@ from pathlib import Path
 
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
-from camel_rp.core.prompts import Prompts
 from camel_rp.core.records import Record
-from camel_rp.dataset.export.dialogue import SYSTEM_PROMPT, Dialogue
+from camel_rp.dataset.export.dialogue import Dialogue
 from camel_rp.dataset.export.formats import FORMATS
 from camel_rp.dataset.export.options import ExportOptions
 from camel_rp.dataset.export.spool import Spool
-from camel_rp.flows.shipped import shipped
 from camel_rp.store.reader import RunReader, Setup
 from camel_rp.store.totals import Status
 
@@ -55,13 +53,12 @@ def tally(counts: dict[str, int]) -> str:
 def _read(reader: RunReader, options: ExportOptions, spool: Spool, selection: Selection) -> None:
     source = Source(reader.setup(), reader.status(), reader.meta("curation"))
     selection.sources.append(source)
-    prompts = _prompts(source.setup)
     if (unfinished := source.status.total - source.status.done - source.status.failed) > 0:
         selection.left_out["unfinished"] += unfinished
     for record, steps in reader.traces():
         if reason := _objection(record, reader, options):
             selection.left_out[reason] += 1
-        elif not (dialogue := Dialogue(record, steps, options, prompts)).turns:
+        elif not (dialogue := Dialogue(record, steps, options)).turns:
             selection.left_out["no_answer"] += 1
         elif not (rows := list(FORMATS[options.format](dialogue))):
             selection.left_out["no_pair"] += 1
@@ -78,12 +75,6 @@ def _objection(record: Record, reader: RunReader, options: ExportOptions) -> str
         return record.stop_reason
     reasons = reader.rejections(record.id)
     return f"curated: {reasons[0]}" if reasons else ""
-
-
-def _prompts(setup: Setup) -> Prompts:
-    if SYSTEM_PROMPT in setup.own_prompts:
-        return Prompts({SYSTEM_PROMPT: setup.prompts[SYSTEM_PROMPT]})
-    return Prompts({SYSTEM_PROMPT: (shipped("prompts") / f"{SYSTEM_PROMPT}.txt").read_text("utf-8")})
 
 
 def _nothing_to_export(left_out: Counter[str]) -> str:

@@ -5,7 +5,8 @@ from pathlib import Path
 import orjson
 
 from camel_rp.core.backend import Json
-from camel_rp.dataset.export.destination import Destination
+from camel_rp.core.requests import digest
+from camel_rp.dataset.export.destination import Destination, checksum
 from camel_rp.dataset.export.formats import LLAMA_FACTORY
 from camel_rp.dataset.export.options import ExportOptions
 from camel_rp.dataset.export.selection import Selection
@@ -36,7 +37,8 @@ class Staging:
             from camel_rp.dataset.export.card import card
             from camel_rp.dataset.export.tables import features_of
 
-            text = card(self._options, selection, rows, files, features_of(spool.fullest()))
+            fingerprint = digest([checksum(self.folder / name) for name in self.names])
+            text = card(self._options, selection, rows, files, features_of(spool.fullest()), fingerprint)
             self._add(_CARD, text.encode())
 
     def _write_split(self, spool: Spool, split: str) -> list[str]:
