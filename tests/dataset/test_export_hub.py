@@ -106,6 +106,8 @@ def push(hub, tmp_path):
 
     return pushed
 
+
+def test_data_and_card_are_uploaded_privately(hub, push, tmp_path):
     assert f"Uploaded to {hub.url}/datasets/ann/bread" in push()
     assert hub.private is True
     assert hub.files.keys() == {"README.md", "data/train-00000-of-00001.parquet"}
