@@ -1,0 +1,52 @@
+"""Model agents act out tasks; the conversations become training data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from camel_rp.api import Run, agenerate, arun, generate, run
+    from camel_rp.core.agent import Agent
+    from camel_rp.core.chat import Chat
+    from camel_rp.core.errors import Error, Paused, UsageError
+    from camel_rp.core.records import Record, Task
+    from camel_rp.flows.roleplay.flow import RolePlay
+    from camel_rp.flows.roleplay.guards import Turn
+
+__all__ = [
+    "Agent",
+    "Chat",
+    "Error",
+    "Paused",
+    "Record",
+    "RolePlay",
+    "Run",
+    "Task",
+    "Turn",
+    "UsageError",
+    "agenerate",
+    "arun",
+    "generate",
+    "run",
+]
+
+# Names load on first use, so that `camel-rp --help` imports none of the libraries.
+_HOMES = {
+    "api": ("Run", "agenerate", "arun", "generate", "run"),
+    "core.agent": ("Agent",),
+    "core.chat": ("Chat",),
+    "core.errors": ("Error", "Paused", "UsageError"),
+    "core.records": ("Record", "Task"),
+    "flows.roleplay.flow": ("RolePlay",),
+    "flows.roleplay.guards": ("Turn",),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{home}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -18,9 +18,7 @@ _FILES: dict[str, Any] = {
     "allow_patterns": ["*.json", "*.safetensors", "*.jinja"],
     "ignore_patterns": ["*/*"],
 }
-_HOW_TO_NAME = (
-    "After `local:`, name a Hugging Face model or a folder with config.json and safetensors weights."
-)
+_HOW_TO_NAME = "After `local:`, name a Hugging Face model or a folder with config.json and safetensors weights."
 
 
 class Unusable(Exception):
@@ -85,9 +83,7 @@ def _download(name: str) -> Path:
     try:
         return Path(snapshot_download(name, **_FILES))
     except errors.GatedRepoError:
-        raise Unusable(
-            f"{name} is gated. Accept its terms on Hugging Face, then run `hf auth login`."
-        ) from None
+        raise Unusable(f"{name} is gated. Accept its terms on Hugging Face, then run `hf auth login`.") from None
     except errors.RepositoryNotFoundError:
         raise Unusable(
             f"There is no model or folder {name!r}. {_HOW_TO_NAME} A private model needs `hf auth login`."

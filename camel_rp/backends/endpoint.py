@@ -83,9 +83,7 @@ class Endpoint:
                 else:
                     answer = await transport.send("chat/completions", body)
         except TimeoutError:
-            raise Transient(
-                f"{self.address} gave no reply in {model.timeout:g} s", maybe_billed=True
-            ) from None
+            raise Transient(f"{self.address} gave no reply in {model.timeout:g} s", maybe_billed=True) from None
         rpm = header_number(answer.headers, "x-ratelimit-limit-requests")
         tpm = header_number(answer.headers, "x-ratelimit-limit-tokens")
         if rpm or tpm:
@@ -109,8 +107,6 @@ class Endpoint:
         except UsageError:  # A key may be allowed to chat but not to list.
             names = []
         if not names:
-            return (
-                f"did not find {model!r} ({said}). Check --model, and --base-url, which usually ends in /v1."
-            )
+            return f"did not find {model!r} ({said}). Check --model, and --base-url, which usually ends in /v1."
         offer = ", ".join(names[:20]) + (f" and {len(names) - 20} more" if len(names) > 20 else "")
         return f"does not serve chats with {model!r} ({said}). Give --model one that it offers: {offer}."

@@ -89,13 +89,9 @@ class Failure:
             cause = "refused the key" if address.authorization else "needs a key"
             return UsageError(f"{address} {cause} ({self.said}). Set {address.key_variable} to a valid one.")
         if status == 407:
-            return UsageError(
-                "The proxy wants a login. Put it in the proxy's URL: http://USER:PASSWORD@HOST."
-            )
+            return UsageError("The proxy wants a login. Put it in the proxy's URL: http://USER:PASSWORD@HOST.")
         if status == 429 and "request too large" in self._clues:
-            return CallFailed(
-                f"One request exceeds the rate limit of {address} ({self.said}). Lower --max-tokens."
-            )
+            return CallFailed(f"One request exceeds the rate limit of {address} ({self.said}). Lower --max-tokens.")
         if status < 300 or status in (408, 409, 429) or status >= 500:
             wait, billed = _wait(self._headers), self._maybe_billed
             return Transient(f"{address} failed ({self.said})", status=status, wait=wait, maybe_billed=billed)

@@ -143,11 +143,7 @@ class Transport:
             return Transient(f"{place} dropped the connection ({detail})", maybe_billed=True)
         if self._answered or any(getattr(cause, "errno", 0) in _PASSING_ERRNOS for cause in causes):
             return Transient(f"Cannot connect to {place} ({detail})")
-        remedy = (
-            "Check the proxy, or add the host to NO_PROXY"
-            if address.proxy
-            else "Check that the server is running"
-        )
+        remedy = "Check the proxy, or add the host to NO_PROXY" if address.proxy else "Check that the server is running"
         return UsageError(f"Cannot connect to {place} ({detail}). {remedy}, and check --base-url.")
 
 
@@ -161,6 +157,4 @@ def _tls_context() -> ssl.SSLContext:
     try:
         return httpx2.create_ssl_context()
     except OSError as error:
-        raise UsageError(
-            f"Cannot read the certificates ({error}). Set SSL_CERT_FILE to a PEM file."
-        ) from None
+        raise UsageError(f"Cannot read the certificates ({error}). Set SSL_CERT_FILE to a PEM file.") from None

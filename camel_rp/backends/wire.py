@@ -54,7 +54,5 @@ def first_choice(body: Any) -> Json:
 def text_of(content: Any, kind: str = "text") -> str:
     """The text of a string, or of the parts of one kind in a list."""
     if isinstance(content, list):
-        return "".join(
-            text_of(part.get(kind)) for part in map(as_object, content) if part.get("type", kind) == kind
-        )
+        return "".join(text_of(part.get(kind)) for part in map(as_object, content) if part.get("type", kind) == kind)
     return content if isinstance(content, str) else ""

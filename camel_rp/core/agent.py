@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, field_validator
 
 LOCAL_PREFIX = "local:"
 
@@ -22,6 +22,18 @@ class Model(BaseModel):
     seed: int | None = None
     timeout: float = Field(600, gt=0)
     extra_body: dict[str, Any] = {}
+    price: tuple[NonNegativeFloat, ...] | None = Field(None, min_length=2, max_length=3)
+    """US dollars per million tokens: input, output and, if it differs, cached input."""
+
+    @field_validator("price", mode="before")
+    @classmethod
+    def _split_price(cls, price: Any) -> Any:
+        return price.replace("$", "").split(",") if isinstance(price, str) else price
+
+    @property
+    def reply_cap(self) -> int | None:
+        in_body = self.extra_body.get("max_completion_tokens") or self.extra_body.get("max_tokens")
+        return self.max_tokens or (in_body if isinstance(in_body, int) else None)
 
     @property
     def is_local(self) -> bool:

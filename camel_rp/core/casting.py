@@ -13,6 +13,8 @@ class Casting:
     default: Model
     roles: dict[str, dict[str, Any]] = field(default_factory=dict)
     """Settings by agent name. They outrank the agent's own, which outrank the default."""
+    reply_cap: int | None = None
+    """For a model at an endpoint that has none of its own."""
     _resolved: dict[tuple[Any, ...], Model] = field(default_factory=dict, repr=False)
 
     def model_for(self, agent: Agent) -> Model:
@@ -25,6 +27,6 @@ class Casting:
         own = {"model": agent.model, "temperature": agent.temperature, "max_tokens": agent.max_tokens}
         given = {name: value for name, value in own.items() if value is not None}
         model = Model(**(self.default.model_dump() | given | self.roles.get(agent.name, {})))
-        if model.is_local and not model.max_tokens:
-            return model.model_copy(update={"max_tokens": _LOCAL_REPLY_CAP})
-        return model
+        if model.reply_cap:
+            return model
+        return model.model_copy(update={"max_tokens": _LOCAL_REPLY_CAP if model.is_local else self.reply_cap})

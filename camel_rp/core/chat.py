@@ -109,13 +109,28 @@ class Chat:
         wanted = Step(self.tape.next_number, name, "", digest(name, arguments), {"arguments": arguments})
         return (await self.tape.play(wanted, perform)).result
 
+    async def consult(self, seat: str, question: str) -> str:
+        """Ask a person. The answer is a step, so they can leave and come back."""
+
+        async def perform(step: Step) -> None:
+            step.result = await self.engine.person(seat, question)
+
+        wanted = Step(self.tape.next_number, "human", seat, digest(seat, question), {"question": question})
+        return str((await self.tape.play(wanted, perform)).result)
+
+    async def log(self, kind: str, agent: str, decision: Json) -> None:
+        """Put a decision into the trace."""
+
+        async def perform(step: Step) -> None:
+            step.result = decision
+
+        await self.tape.play(Step(self.tape.next_number, kind, agent, digest(kind, agent), {}), perform)
+
     async def say(self, agent: Agent, text: str, role: str = "assistant") -> Message:
         """Put words into the transcript that need no call."""
 
         async def perform(step: Step) -> None:
             step.verdict = Verdict(text)
-            self._tell("start", step)
-            self._tell("text", step, text)
 
         wanted = Step(self.tape.next_number, "say", agent.name, digest(agent.name, text), {}, role=role)
         return self.keep(await self.tape.play(wanted, perform), role)
@@ -153,7 +168,6 @@ class Chat:
         request = Request(model, messages, self.id, seed, form.schema, form.pattern)
 
         async def perform(step: Step) -> None:
-            self._tell("start", step)
             listener = partial(self._tell, "text", step) if self.engine.watcher else None
             step.reply = await self.engine.backend.complete(request, listener)
 

@@ -7,8 +7,8 @@ from typing import Literal
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    kind: Literal["start", "text", "rejected", "message"]
-    """`start` opens a reply and `text` streams it raw; `rejected` names a guard; `message` is what was kept."""
+    kind: Literal["text", "rejected", "message"]
+    """`text` streams a reply raw; `rejected` names a guard; `message` is what was kept."""
     agent: str
     step: int
     text: str = ""

@@ -19,9 +19,7 @@ def digest(*parts: Any) -> str:
 def request_key(request: Request) -> str:
     """Leaves out the reply cap and the address, which may change between restarts."""
     model = request.model
-    return digest(
-        model.model, model.temperature, model.top_p, model.extra_body, request.schema, request.messages
-    )
+    return digest(model.model, model.temperature, model.top_p, model.extra_body, request.schema, request.messages)
 
 
 def perspective(agent: Agent, transcript: Sequence[Message], opening: str) -> list[Json]:

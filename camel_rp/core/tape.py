@@ -21,9 +21,7 @@ class Tape:
         if wanted.number <= len(self.steps):
             step = self.steps[wanted.number - 1]
             if step.key != wanted.key:
-                raise Diverged(
-                    f"step {step.number} ({step.agent or step.kind}) differs from the recorded one"
-                )
+                raise Diverged(f"step {step.number} ({step.agent or step.kind}) differs from the recorded one")
         else:
             step, wanted.started = wanted, time.time()
             await perform(step)

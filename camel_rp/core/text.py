@@ -29,6 +29,7 @@ _QUOTATION = re.compile(
 _THINK_TAG = re.compile(r"<(/?)(?:think|thinking)>", re.IGNORECASE)
 _ENDS_THOUGHT = re.compile(r"[ \t]*+(?:[\r\n]|\Z)|[\s*#]*+\w{1,20}\**[:：]|\s*+<[A-Z_]{1,20}>")
 _LABEL = re.compile(r"\*{0,2}\w{1,20}[:：]\*{0,2} ?")
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _SPACE = re.compile(r"\s*")
 
 
@@ -131,3 +132,8 @@ def _skip_space(text: str, position: int) -> int:
 
 def _hide(match: re.Match[str]) -> str:
     return HIDDEN * len(match[0])
+
+
+def printable(text: str) -> str:
+    """Safe for a terminal: control characters and overrides of direction are shown, not obeyed."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import orjson
 from filelock import FileLock, Timeout
@@ -16,6 +16,7 @@ from camel_rp.core.records import Record, Task
 from camel_rp.store import rows, schema
 from camel_rp.store.totals import Status, Totals
 
+BY_HAND = "by_hand"
 _PAGE = 200
 _SELECT_RECORD = "SELECT seq, id, task, record FROM conversations JOIN records ON conversation = seq"
 
@@ -31,6 +32,11 @@ class Setup:
     prompts: dict[str, str]
     own_prompts: list[str]
     """The names of those that the user supplied."""
+
+
+class Averages(NamedTuple):
+    priced: int
+    cost: float
 
 
 class RunReader:
@@ -70,9 +76,17 @@ class RunReader:
 
     def status(self) -> Status:
         running = self._is_locked()
-        return Status.of(
-            self.totals(), seconds_left=self.meta("seconds_left") if running else None, running=running
-        )
+        return Status.of(self.totals(), seconds_left=self.meta("seconds_left") if running else None, running=running)
+
+    def averages(self) -> Averages:
+        """Over the conversations that ended other than in `error`."""
+        query = "SELECT count(cost), coalesce(avg(cost), 0) FROM records WHERE stop_reason != 'error'"
+        return Averages(*self.db.execute(query).fetchone())
+
+    def an_error(self) -> str:
+        """What one of the failed conversations said, if any did fail."""
+        query = "SELECT json_extract(record, '$.error') FROM records WHERE stop_reason = 'error' LIMIT 1"
+        return str((self.db.execute(query).fetchone() or [""])[0])
 
     def states(self) -> Iterator[tuple[str, str, str]]:
         """The id, task row and state of each conversation: `open`, `stale`, `error` or `ended`."""
@@ -104,6 +118,14 @@ class RunReader:
         with self.snapshot():
             row = self.db.execute(f"{_SELECT_RECORD} WHERE id = ?", [conversation]).fetchone()
             return self._trace(row)[0] if row else None
+
+    def rejections(self, conversation: str) -> list[str]:
+        """The names of the marks that keep it out of exports. A person's mark outranks the others."""
+        query = "SELECT name, rejects FROM marks JOIN conversations ON conversation = seq WHERE id = ?"
+        marks = dict(self.db.execute(query, [conversation]).fetchall())
+        if BY_HAND in marks:
+            return [BY_HAND] if marks[BY_HAND] else []
+        return [name for name, rejects in marks.items() if rejects]
 
     def task(self, conversation: str) -> Task:
         return rows.read_task(self._column("task", conversation))

@@ -66,6 +66,14 @@ _MIGRATIONS = [
         start INTEGER NOT NULL,
         stop INTEGER NOT NULL
     );
+    CREATE TABLE marks (
+        conversation INTEGER NOT NULL REFERENCES conversations,
+        name TEXT NOT NULL,
+        rejects INTEGER NOT NULL,
+        score REAL,
+        reason TEXT NOT NULL,
+        PRIMARY KEY (conversation, name)
+    ) WITHOUT ROWID;
     """,
 ]
 FORMAT = len(_MIGRATIONS)
@@ -89,9 +97,7 @@ def connect_writer(folder: Path) -> sqlite3.Connection:
 def connect_reader(folder: Path) -> sqlite3.Connection:
     path = folder / DATABASE
     if not path.is_file():
-        raise UsageError(
-            f"{folder} is not a run folder: it has no {DATABASE}. Name the --out folder of a run."
-        )
+        raise UsageError(f"{folder} is not a run folder: it has no {DATABASE}. Name the --out folder of a run.")
     # A write-ahead log needs files beside the database, which a read-only copy of a folder cannot have.
     is_frozen = not os.access(folder, os.W_OK) and not path.with_name(f"{DATABASE}-wal").exists()
     address = f"{path.resolve().as_uri()}?{'immutable=1' if is_frozen else 'mode=rw'}"

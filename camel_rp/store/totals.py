@@ -72,9 +72,7 @@ class Status:
             failed=failed,
             stop_reasons=totals.of("stop_reason"),
             repairs=totals.of("repairs"),
-            usage=Usage(
-                totals.sum("calls"), tokens[0], tokens[1], tokens[2], bool(totals["run", "estimated"])
-            ),
+            usage=Usage(totals.sum("calls"), tokens[0], tokens[1], tokens[2], bool(totals["run", "estimated"])),
             cost=None if totals.sum("unpriced_prompt_tokens") else totals["money", "cost"] / NANO,
             unsettled=totals["money", "reserved"] / NANO,
             seconds_left=seconds_left,

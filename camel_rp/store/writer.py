@@ -50,13 +50,16 @@ class RunWriter:
     def totals(self) -> Totals:
         return self._committer.totals
 
-    async def start(self, setup: Setup, reopened: Iterable[str], waiting: int) -> None:
-        """`reopened` are stop reasons that a higher limit has overtaken; `waiting` conversations are to begin."""
+    async def start(self, setup: Setup, reopened: Iterable[str]) -> None:
+        """`reopened` are stop reasons that a higher limit has overtaken."""
         self.note("setup", setup)
         self.note("seconds_left", None)
         self._committer.batch.rows[_MARK_STALE] += [(reason,) for reason in reopened]
-        self._committer.batch.totals["run", "waiting"] += waiting - self.totals["run", "waiting"]
         await self._committer.commit()
+
+    def expect(self, waiting: int) -> None:
+        """This many conversations are still to begin."""
+        self._committer.batch.totals["run", "waiting"] += waiting - self.totals["run", "waiting"]
 
     def note(self, name: str, value: Any) -> None:
         self._committer.batch.rows[_SET_META].append((name, rows.dumps(value)))
@@ -181,15 +184,11 @@ def _lock(folder: Path, stack: ExitStack) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         stack.enter_context(FileLock(folder / schema.LOCK, timeout=_LOCK_SECONDS))
     except Timeout:
-        raise UsageError(
-            f"Another camel-rp is writing to {folder}. Wait for it, or choose another --out."
-        ) from None
+        raise UsageError(f"Another camel-rp is writing to {folder}. Wait for it, or choose another --out.") from None
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise cannot_write(folder, error) from None
-        raise UsageError(
-            f"Cannot use {folder} as a run folder: {error.strerror}. Choose another --out."
-        ) from None
+        raise UsageError(f"Cannot use {folder} as a run folder: {error.strerror}. Choose another --out.") from None
 
 
 def _remove(folder: Path) -> None:

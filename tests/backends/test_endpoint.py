@@ -334,9 +334,7 @@ def test_hints_and_limits(server, listener, headers, wait):
     server.script = [error(429, "Slow down", headers | {"X-RateLimit-Limit-Requests": "60"})]
     limits, request = [], Request(Model(model="m"), MESSAGES)
     with pytest.raises(Transient) as caught:
-        using(
-            server.url, lambda endpoint: endpoint.complete(request, listener), lambda *new: limits.append(new)
-        )
+        using(server.url, lambda endpoint: endpoint.complete(request, listener), lambda *new: limits.append(new))
     assert caught.value.wait == pytest.approx(wait, rel=0.01)
     assert (caught.value.status, caught.value.maybe_billed, limits) == (429, False, [("m", 60, None)])
 
@@ -375,9 +373,7 @@ def test_stream(server):
     chunks = [{"choices": []}, delta(reasoning="hm"), delta("Hel"), delta("lo"), delta(finish="length")]
     server.script = [events(*chunks, {"choices": [], "usage": USAGE}, "[DONE]")]
     heard = []
-    assert ask(server.url, heard.append) == Reply(
-        "Hello", "length", "hm", prompt_tokens=9, completion_tokens=2
-    )
+    assert ask(server.url, heard.append) == Reply("Hello", "length", "hm", prompt_tokens=9, completion_tokens=2)
     assert heard == ["Hel", "lo"]
 
 
@@ -423,9 +419,7 @@ def test_no_connection_limit(server):
     together = threading.Barrier(120, timeout=20)
     server.script = [lambda handler: (together.wait(), HELLO(handler))]
     request = Request(Model(model="m"), MESSAGES)
-    replies = using(
-        server.url, lambda endpoint: asyncio.gather(*(endpoint.complete(request) for _ in range(120)))
-    )
+    replies = using(server.url, lambda endpoint: asyncio.gather(*(endpoint.complete(request) for _ in range(120))))
     assert [reply.text for reply in replies] == ["Hello"] * 120
 
 

@@ -194,9 +194,7 @@ def test_an_array_on_one_line_is_streamed(write):
 
 def test_shipped_lists_are_found_from_any_folder_and_a_local_file_wins(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert (
-        sum(bool(task.assistant_role and task.user_role) for task in read_tasks("tasks/starter.jsonl")) == 20
-    )
+    assert sum(bool(task.assistant_role and task.user_role) for task in read_tasks("tasks/starter.jsonl")) == 20
     sizes = {"assistant_roles": 50, "user_roles": 50, "languages": 20, "domains": 50, "topics": 25}
     assert {name: len({task.text for task in read_tasks(f"tasks/{name}.txt")}) for name in sizes} == sizes
     Path("tasks").mkdir()

@@ -228,9 +228,7 @@ def test_a_good_instruction_passes(reply):
 
 
 def test_the_same_short_answer_may_fit_two_questions():
-    assert (
-        fault("Yes, it is.", "Instruction: Is 7 prime?", "Solution: Yes, it is.", "Instruction: Is 11?") == ""
-    )
+    assert fault("Yes, it is.", "Instruction: Is 7 prime?", "Solution: Yes, it is.", "Instruction: Is 11?") == ""
 
 
 @pytest.mark.parametrize(("old", "new"), [("        return", "    return"), ("+=", "-="), ("s +", "S +")])

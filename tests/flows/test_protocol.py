@@ -127,9 +127,7 @@ def test_a_preamble_that_informs_is_kept():
     assert parse("We have $20.\nInstruction: Shop.", "user").text == "Instruction: We have $20.\nShop."
 
 
-@pytest.mark.parametrize(
-    "text", [PAIRS, f"Two samples.\n\n{PAIRS}", "Instruction: Add 2 and 2.\nSolution: 4"]
-)
+@pytest.mark.parametrize("text", [PAIRS, f"Two samples.\n\n{PAIRS}", "Instruction: Add 2 and 2.\nSolution: 4"])
 def test_samples_written_on_request_are_content(text):
     parsed = parse(text, "assistant", asked="Instruction: Write sample instruction and solution pairs.")
     assert (parsed.body, parsed.flipped) == (text, False)

@@ -11,9 +11,7 @@ from camel_rp.core.records import Task
 Row = dict[str, Any]
 
 
-def read_tasks(
-    source: Source, *, columns: Mapping[str, str] | None = None, encoding: str = "utf-8"
-) -> Iterator[Task]:
+def read_tasks(source: Source, *, columns: Mapping[str, str] | None = None, encoding: str = "utf-8") -> Iterator[Task]:
     """Stream tasks from a path, `-`, `hf:NAME[:CONFIG[:SPLIT]]` or an iterable.
 
     `columns` maps our names to the source's: `{"task": "question"}`. A fault raises `UsageError`

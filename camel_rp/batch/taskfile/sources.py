@@ -53,9 +53,7 @@ def open_rows(source: Source, encoding: str, key: str) -> Iterator[tuple[Origin,
 def _items(source: Any, origin: Origin) -> Iterable[Any]:
     if hasattr(source, "iterrows"):  # Iterating a data frame gives the names of its columns.
         return list(source.astype(object).where(source.notna(), None).to_dict("records"))
-    if isinstance(source, Mapping | bytes) or not (
-        isinstance(source, Iterable) or hasattr(source, "__getitem__")
-    ):
+    if isinstance(source, Mapping | bytes) or not (isinstance(source, Iterable) or hasattr(source, "__getitem__")):
         remedy = "Give a path, a list of rows, or one split of a dataset."
         raise origin.fault(f"a {type(source).__name__} is not a series of tasks. {remedy}")
     return cast(Iterable[Any], source)

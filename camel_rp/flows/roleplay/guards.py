@@ -50,9 +50,7 @@ _WANTS_REFRAIN = re.compile(
     r"|output|print)|歌|诗|重复|canci[oó]n|chanson",
     re.IGNORECASE,
 )
-_WANTS_COPIES = re.compile(
-    r"\b(?:\d+|\w+t(?:y|een)|three|four|five|six|seven|eight|nine|ten) times\b|\d ?[遍次]"
-)
+_WANTS_COPIES = re.compile(r"\b(?:\d+|\w+t(?:y|een)|three|four|five|six|seven|eight|nine|ten) times\b|\d ?[遍次]")
 _WANTS_MORE = re.compile(r"\b(?:continue|go on|keep going|another|one more|next one)\b|继续", re.IGNORECASE)
 _SHORT_ANSWER_BYTES = 50
 

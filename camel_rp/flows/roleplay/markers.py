@@ -14,9 +14,7 @@ _LABEL = (
 )
 _MARKER = re.compile(_LABEL, re.IGNORECASE)
 _MARKER_LINE = re.compile(r"\n {0,3}" + _LABEL, re.IGNORECASE)
-_MARKER_AFTER_SENTENCE = re.compile(
-    r"[.!?:。！？][ \t]{0,3}(?=\*{0,2}(?:Instruction|Input|Solution)\**[:：])"
-)
+_MARKER_AFTER_SENTENCE = re.compile(r"[.!?:。！？][ \t]{0,3}(?=\*{0,2}(?:Instruction|Input|Solution)\**[:：])")
 
 DONE_TOKEN = re.compile(
     r"\*{0,2}(?:(?i:\\?</?[ ]?(?:CAMEL\\?_)?TASK(?:\\?_| )DONE[ ]?/?\\?>)"
@@ -114,6 +112,4 @@ def _marker(match: re.Match[str], shift: int = 0) -> Marker | None:
     if unshut and match.string.startswith(unshut, end):
         end, unshut = end + len(unshut), ""
     counted = bool(match["bullet"] or match["number"])
-    return Marker(
-        match["name"].casefold(), match.start(), end - shift, counted, bool(match["heading"]), unshut
-    )
+    return Marker(match["name"].casefold(), match.start(), end - shift, counted, bool(match["heading"]), unshut)

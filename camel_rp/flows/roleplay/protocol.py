@@ -54,9 +54,7 @@ def parse(text: str, role: str, *, markers: bool = True, asked: str = "") -> Par
         if parsed.text in (text, ""):
             break
         text, again = parsed.text, _read(parsed.text, role, markers, asked)
-        parsed = replace(
-            again, flipped=parsed.flipped or again.flipped, overran=parsed.overran or again.overran
-        )
+        parsed = replace(again, flipped=parsed.flipped or again.flipped, overran=parsed.overran or again.overran)
     return parsed
 
 

@@ -1,0 +1,3 @@
+from camel_rp.cli import main
+
+main()

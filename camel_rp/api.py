@@ -1,0 +1,128 @@
+"""The functions behind `import camel_rp as rp`. Options are the command line's flags, with underscores."""
+
+import secrets
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from camel_rp.batch.blocking import wait_for
+from camel_rp.batch.config import with_config
+from camel_rp.batch.job import Job
+from camel_rp.batch.runner import Audience, run_job
+from camel_rp.batch.taskfile import read_tasks
+from camel_rp.core.chat import Person
+from camel_rp.core.errors import UsageError
+from camel_rp.core.events import Watcher
+from camel_rp.core.records import Record, Task
+from camel_rp.flows.registry import FlowLike
+from camel_rp.store.reader import RunReader
+from camel_rp.store.totals import Status
+
+if TYPE_CHECKING:
+    from datasets import Dataset
+
+Folder = str | PathLike[str]
+TaskLike = str | Mapping[str, Any] | Task
+Tasks = Folder | Iterable[TaskLike]
+
+
+class Run:
+    """A run folder. It can be read while the run is going."""
+
+    def __init__(self, folder: Folder) -> None:
+        self.folder = Path(folder)
+        RunReader(self.folder).close()
+
+    def __repr__(self) -> str:
+        return f"Run({str(self.folder)!r})"
+
+    def status(self) -> Status:
+        with RunReader(self.folder) as reader:
+            return reader.status()
+
+    def records(self) -> Iterator[Record]:
+        with RunReader(self.folder) as reader:
+            yield from reader.records()
+
+    def to_dataset(self, **options: Any) -> "Dataset":
+        """The rows of the `hf` export."""
+        from camel_rp.dataset.export import to_dataset
+
+        return to_dataset([self.folder], **options)
+
+    def export(self, out: Folder, **options: Any) -> None:
+        from camel_rp.dataset.export import export
+
+        export([self.folder], Path(out), **options)
+
+
+async def arun(
+    flow: FlowLike,
+    task: TaskLike,
+    *,
+    out: Folder | None = None,
+    on_event: Watcher | None = None,
+    person: Person | None = None,
+    **options: Any,
+) -> Record:
+    """Have one conversation, and save it to `out` or to a new folder under `data/`."""
+    if isinstance(task, str) and not task.strip():
+        raise UsageError("The task is empty. Say what the agents are to do.")
+    folder = Path(out) if out else new_folder()
+    conversation = await run_job(_job(flow, options), read_tasks([task]), folder, Audience(False, on_event, person))
+    with RunReader(folder) as reader:
+        record = reader.record(conversation)
+    assert record
+    return record
+
+
+async def agenerate(
+    flow: FlowLike,
+    tasks: Tasks,
+    *,
+    out: Folder,
+    progress: bool = True,
+    person: Person | None = None,
+    **options: Any,
+) -> Run:
+    """Have a conversation for each task that `out` lacks one for."""
+    job = _job(flow, options)
+    await run_job(job, job.read(tasks), Path(out), Audience(progress, None, person))
+    return Run(out)
+
+
+def run(
+    flow: FlowLike,
+    task: TaskLike,
+    *,
+    out: Folder | None = None,
+    on_event: Watcher | None = None,
+    person: Person | None = None,
+    **options: Any,
+) -> Record:
+    """Have one conversation, and save it to `out` or to a new folder under `data/`."""
+    return wait_for(arun(flow, task, out=out, on_event=on_event, person=person, **options))
+
+
+def generate(
+    flow: FlowLike,
+    tasks: Tasks,
+    *,
+    out: Folder,
+    progress: bool = True,
+    person: Person | None = None,
+    **options: Any,
+) -> Run:
+    """Have a conversation for each task that `out` lacks one for."""
+    return wait_for(agenerate(flow, tasks, out=out, progress=progress, person=person, **options))
+
+
+def new_folder() -> Path:
+    return Path("data", f"run-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
+
+
+def _job(flow: FlowLike, options: Mapping[str, Any]) -> Job:
+    # The arguments of the call outrank a config file's flow and folder.
+    return Job.prepare(flow, {n: value for n, value in with_config(options).items() if n not in ("flow", "out")})

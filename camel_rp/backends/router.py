@@ -1,0 +1,104 @@
+"""The backend that a run talks to: it sends each request down its model's route."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from camel_rp.backends.budget import Budget, Ledger, worst_case
+from camel_rp.backends.embedded import Embedded
+from camel_rp.backends.endpoint import Endpoint
+from camel_rp.backends.prices import FREE, Price, listed_price
+from camel_rp.backends.retry import Retry
+from camel_rp.core.agent import Model
+from camel_rp.core.backend import Reply, Request, TextListener
+from camel_rp.core.errors import UsageError
+from camel_rp.core.halt import Halt
+
+
+@dataclass(frozen=True)
+class Policy:
+    rpm: float | None = None
+    tpm: float | None = None
+    patience: float = 60
+
+
+@dataclass(frozen=True)
+class _Route:
+    """One model at one endpoint."""
+
+    endpoint: Endpoint
+    retry: Retry
+    price: Price | None
+
+
+class Router:
+    def __init__(self, policy: Policy, halt: Halt, say: Callable[[str], None]) -> None:
+        self._budget: Budget | None = None
+        self._policy, self._halt = policy, halt
+        self._embedded = Embedded(say)
+        self._endpoints: dict[tuple[str, str], Endpoint] = {}
+        self._routes: dict[tuple[str, str, str], _Route] = {}
+
+    async def complete(self, request: Request, listener: TextListener | None = None) -> Reply:
+        if request.model.is_local:
+            self._halt.check()
+            return await self._embedded.complete(request, listener)
+        if not request.model.model:
+            raise await self.no_model(request.model, "an agent")
+        route = self._route(request.model)
+        return await route.retry.until_answered(partial(self._attempt, route, request, listener))
+
+    def limit_spending(self, limit: float, spent: float, ledger: Ledger) -> Budget:
+        self._budget = Budget(limit, spent, ledger, self._halt)
+        return self._budget
+
+    def price(self, model: Model) -> Price | None:
+        """Raises if the model's address or key is unusable."""
+        return FREE if model.is_local else self._route(model).price
+
+    def price_for_budget(self, model: Model) -> Price:
+        if not (price := self.price(model)):
+            raise UsageError(
+                f"--budget needs a price, and none is known for {model.model!r}."
+                " Give it as --price IN,OUT, in US dollars per million tokens."
+            )
+        return price
+
+    async def no_model(self, model: Model, who: str) -> UsageError:
+        endpoint = self._endpoint(model)
+        names = await endpoint.model_names()
+        more = f" and {len(names) - 30} more" if len(names) > 30 else ""
+        offer = f" {endpoint.address} offers: {', '.join(names[:30])}{more}." if names else ""
+        return UsageError(f"No model is named for {who}. Give one with --model.{offer}")
+
+    async def aclose(self) -> None:
+        await self._embedded.close()
+        for endpoint in self._endpoints.values():
+            await endpoint.close()
+
+    async def _attempt(self, route: _Route, request: Request, listener: TextListener | None) -> Reply:
+        send = partial(self._send, route, request, listener)
+        if not self._budget:
+            return await send()
+        worst = worst_case(request, self.price_for_budget(request.model))
+        return await self._budget.spend(request.conversation, worst, send)
+
+    async def _send(self, route: _Route, request: Request, listener: TextListener | None) -> Reply:
+        reply = await route.endpoint.complete(request, listener)
+        if route.price:
+            reply.cost = route.price.of(reply.prompt_tokens, reply.completion_tokens, reply.cached_tokens)
+        return reply
+
+    def _route(self, model: Model) -> _Route:
+        key = (model.base_url, model.api_key_env, model.model)
+        if key not in self._routes:
+            endpoint = self._endpoint(model)
+            price = Price.flat(model.price) if model.price else listed_price(model.model, endpoint.address)
+            self._routes[key] = _Route(endpoint, Retry(self._policy.patience, self._halt), price)
+        return self._routes[key]
+
+    def _endpoint(self, model: Model) -> Endpoint:
+        key = (model.base_url, model.api_key_env)
+        if key not in self._endpoints:
+            self._endpoints[key] = Endpoint(*key, lambda model, rpm, tpm: None)
+        return self._endpoints[key]

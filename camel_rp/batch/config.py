@@ -1,0 +1,47 @@
+"""`--config FILE.toml`: the same options as the flags, which outrank it."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from camel_rp.core.errors import UsageError
+
+_MOST_BYTES = 1_000_000
+
+
+def with_config(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that are set, over those of the file that `config` names."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if "config" not in given:
+        return given
+    stored = _read(Path(given.pop("config")))
+    if isinstance(roles := stored.get("roles"), dict):
+        stored["roles"] = {name: _renamed(role) if isinstance(role, dict) else role for name, role in roles.items()}
+    return stored | given
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > _MOST_BYTES:
+            raise UsageError(f"{path} is over the limit of {_MOST_BYTES:,} bytes for a config file.")
+        return _renamed(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise UsageError(f"Cannot read the config file {path}: {error.strerror}. Check its path.") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f'{path} is not valid TOML: {error}. Lines look like: model = "name"') from None
+    except RecursionError:
+        raise UsageError(f"{path} is nested too deeply. Flatten it.") from None
+
+
+def _renamed(table: Mapping[str, Any]) -> dict[str, Any]:
+    """A key may be spelt like its flag: `max-turns`, `no-specify`."""
+    options = {}
+    for key, value in table.items():
+        name = key.replace("-", "_")
+        if name.startswith("no_") and isinstance(value, bool):
+            name, value = name.removeprefix("no_"), not value
+        options[name] = value
+    return options

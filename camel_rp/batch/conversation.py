@@ -1,0 +1,72 @@
+"""One conversation, from its recorded steps to its record."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from camel_rp.backends.budget import OverBudget
+from camel_rp.batch.job import Job
+from camel_rp.core.backend import CONTEXT_LIMIT
+from camel_rp.core.chat import Chat, Engine
+from camel_rp.core.errors import CallFailed, Diverged, Paused, Stop, UsageError
+from camel_rp.core.halt import Halted
+from camel_rp.core.journal import Journal, Step
+from camel_rp.core.records import Record, Task, Usage
+from camel_rp.core.requests import system_prompts
+from camel_rp.core.tape import Tape
+
+_LEAVE_IT_OPEN = (UsageError, Paused, Halted, Diverged, OverBudget)
+_LONGEST_ERROR = 2000
+
+
+async def converse(
+    job: Job, engine: Engine, journal: Journal, conversation: str, task: Task, recorded: Sequence[Step]
+) -> tuple[Record, int]:
+    """Returns the record, and the first step to set aside should the conversation be reopened."""
+    tape = Tape(conversation, journal, [step for step in recorded if not step.superseded])
+    chat = Chat(engine, tape, job.variables_of(task))
+    error, failed_from = "", 0
+    try:
+        stop_reason = await job.flow(chat, task)
+    except Stop as stop:
+        stop_reason, failed_from = stop.reason, stop.failed_from
+    except _LEAVE_IT_OPEN:
+        raise
+    except Exception as failure:
+        stop_reason = "error"
+        error = str(failure) if isinstance(failure, CallFailed) else f"{type(failure).__name__}: {failure}"
+    paid = [*tape.steps, *(step for step in recorded if step.superseded)]
+    faults = (step.verdict.fault for step in tape.steps if step.verdict)
+    record = Record(
+        id=conversation,
+        flow=job.flow.name,
+        task=task.text,
+        assistant_role=task.assistant_role,
+        user_role=task.user_role,
+        stop_reason=stop_reason,
+        error=error[:_LONGEST_ERROR].encode(errors="replace").decode(),
+        messages=chat.messages,
+        usage=usage_of(paid),
+        cost=cost_of(paid),
+        repairs=dict(Counter(fault for fault in faults if fault not in ("", CONTEXT_LIMIT))),
+        models={step.agent: step.model for step in tape.steps if step.model},
+        system_prompts=system_prompts({s.number: s for s in tape.steps}, {m.speaker for m in chat.messages}),
+        metadata=task.metadata,
+        **job.flow.record_fields(chat),
+    )
+    return record, tape.closing_from or failed_from
+
+
+def usage_of(steps: Sequence[Step]) -> Usage:
+    replies = [step.reply for step in steps if step.reply]
+    return Usage(
+        calls=len(replies),
+        prompt_tokens=sum(reply.prompt_tokens for reply in replies),
+        completion_tokens=sum(reply.completion_tokens for reply in replies),
+        cached_tokens=sum(reply.cached_tokens for reply in replies),
+        estimated=any(reply.estimated for reply in replies),
+    )
+
+
+def cost_of(steps: Sequence[Step]) -> float | None:
+    costs = [step.reply.cost for step in steps if step.reply]
+    return None if None in costs or not costs else round(sum(filter(None, costs)), 8)

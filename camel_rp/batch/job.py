@@ -1,0 +1,136 @@
+"""A flow with its settings, models and prompts: checked, and ready to run."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+from camel_rp.backends.embedded import DEFAULT_MODEL
+from camel_rp.backends.router import Policy, Router
+from camel_rp.batch.settings import Settings, split_options
+from camel_rp.batch.taskfile import read_tasks
+from camel_rp.core.agent import Agent, Model
+from camel_rp.core.backend import Json
+from camel_rp.core.casting import Casting
+from camel_rp.core.prompts import Prompts
+from camel_rp.core.records import Task
+from camel_rp.flows.base import DEFAULT_SEAT, Flow
+from camel_rp.flows.prompt_files import own_prompts, shipped_prompts
+from camel_rp.flows.registry import FlowLike
+from camel_rp.store.reader import Setup
+
+TASK_VARIABLES = frozenset({"task", "assistant_role", "user_role"})
+_CONCURRENCY = 32
+_REPLY_CAP_UNDER_BUDGET = 4096
+_NOT_STORED = {"base_url", "api_key_env", "timeout", "price"}
+
+
+@dataclass(frozen=True)
+class Job:
+    flow: Flow
+    settings: Settings
+    casting: Casting
+    shipped: dict[str, str]
+    own: dict[str, str]
+    """The user's prompts, which outrank the shipped ones."""
+
+    @classmethod
+    def prepare(cls, flow_like: FlowLike, options: Mapping[str, Any]) -> Self:
+        flow, settings = split_options(flow_like, options)
+        casting = _casting(flow, settings)
+        flow = flow.suited_to(casting)
+        small = [agent.name for agent in flow.cast() if casting.model_for(agent).is_local]
+        shipped = shipped_prompts(flow, small)
+        own = own_prompts(settings.prompts, flow, small) if settings.prompts else {}
+        return cls(flow, settings, casting, shipped, {n: text for n, text in own.items() if text != shipped.get(n)})
+
+    def with_stored_prompts(self, stored: Setup) -> Self:
+        """A run keeps the prompts that it began with, also when a new version ships others."""
+        kept = {name: text for name, text in stored.prompts.items() if name not in stored.own_prompts}
+        return replace(self, shipped=self.shipped | kept)
+
+    @cached_property
+    def prompts(self) -> Prompts:
+        return Prompts(self.shipped | self.own)
+
+    @cached_property
+    def models(self) -> dict[str, Model]:
+        return {agent.name: self.casting.model_for(agent) for agent in self.flow.cast()}
+
+    @cached_property
+    def own_columns(self) -> dict[str, str]:
+        """The variables of the user's prompts that can only be columns, each with the prompt that uses it."""
+        shipped, given = (
+            Prompts(self.shipped),
+            TASK_VARIABLES | self.flow.variables | self.flow.columns.keys(),
+        )
+        return {
+            variable: name
+            for name in self.own
+            if name in self.shipped
+            for variable in sorted(self.prompts.variables(name) - given - shipped.variables(name))
+        }
+
+    @cached_property
+    def _column_defaults(self) -> dict[str, Any]:
+        return dict.fromkeys(self.own_columns, "") | self.flow.columns
+
+    def read(self, source: Any) -> Iterator[Task]:
+        return read_tasks(source, columns=self.settings.columns, encoding=self.settings.encoding)
+
+    def columns_of(self, task: Task) -> Json:
+        """The columns that the prompts use, and that are therefore part of the task's identity."""
+        return {name: task.metadata.get(name, default) for name, default in self._column_defaults.items()}
+
+    def variables_of(self, task: Task) -> Json:
+        roles = {"assistant_role": task.assistant_role, "user_role": task.user_role}
+        return self.columns_of(task) | roles | {"task": task.text}
+
+    @property
+    def concurrency(self) -> int:
+        # The embedded model writes one reply at a time, so more would only delay the first result.
+        is_local = all(model.is_local for model in self.models.values())
+        return self.settings.concurrency or (1 if is_local else _CONCURRENCY)
+
+    @property
+    def policy(self) -> Policy:
+        return Policy(self.settings.rpm, self.settings.tpm, self.settings.patience)
+
+    @property
+    def setup(self) -> Setup:
+        models = {name: model.model_dump(mode="json", exclude=_NOT_STORED) for name, model in self.models.items()}
+        return Setup(self.flow.name, self.flow.describe(), models, self.prompts.texts, sorted(self.own))
+
+    async def check_models(self, router: Router) -> None:
+        """Raise for a missing model, key or price, before any call."""
+        for name, model in self.models.items():
+            if name == DEFAULT_SEAT.name and not model.is_local:
+                continue  # Its agents may each name a model of their own.
+            if not model.model:
+                raise await router.no_model(
+                    model, f"the {name}" if any(m.model for m in self.models.values()) else "this endpoint"
+                )
+            if self.settings.budget is None:
+                router.price(model)
+            else:
+                router.price_for_budget(model)
+
+
+def _casting(flow: Flow, settings: Settings) -> Casting:
+    roles = {name: dict(values) for name, values in settings.roles.items()}
+    for name, model in (("user", settings.user_model), ("assistant", settings.assistant_model)):
+        if model:
+            roles.setdefault(name, {})["model"] = model
+    default = Model(**settings.model_dump(include=set(Model.model_fields)))
+    cap = None if settings.budget is None else _REPLY_CAP_UNDER_BUDGET
+    if not default.model and not _names_an_endpoint(Casting(default, roles), flow.cast()):
+        default = default.model_copy(update={"model": DEFAULT_MODEL})
+    return Casting(default, roles, cap)
+
+
+def _names_an_endpoint(casting: Casting, cast: list[Agent]) -> bool:
+    models = [casting.model_for(agent) for agent in cast]
+    if any(model.model for model in models) and all(model.is_local or not model.model for model in models):
+        return bool(casting.default.base_url)
+    return bool(os.environ.get("OPENAI_BASE_URL")) or any(model.model or model.base_url for model in models)

@@ -1,0 +1,45 @@
+"""A bounded pool of conversations that pulls its work lazily, and stops cleanly."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from typing import Any, TypeVar
+
+from camel_rp.core.errors import Paused
+from camel_rp.core.halt import Halt, Halted
+
+Item = TypeVar("Item")
+
+_GRACE_SECONDS = 3
+"""How long an interrupted run waits for the replies that it is already paying for."""
+_GRACE_ON_PAUSE = 30
+
+
+async def drain(items: Iterator[Item], handle: Callable[[Item], Awaitable[bool]], size: int, halt: Halt) -> None:
+    """`handle` returns whether to take more. Whatever it raises halts the pool, and is raised in the end."""
+
+    async def work() -> None:
+        try:
+            for item in items:
+                if halt.cause or not await handle(item):
+                    return
+        except Halted:
+            pass
+        except Exception as error:
+            halt.set(error)
+
+    workers = [asyncio.create_task(work()) for _ in range(size)]
+    everyone, halted = asyncio.gather(*workers, return_exceptions=True), asyncio.create_task(halt.wait())
+    try:
+        either: list[asyncio.Future[Any]] = [everyone, halted]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait([everyone], timeout=_GRACE_ON_PAUSE if isinstance(halt.cause, Paused) else _GRACE_SECONDS)
+    except asyncio.CancelledError as interruption:
+        halt.set(interruption)
+        await asyncio.wait([everyone], timeout=_GRACE_SECONDS)
+        raise
+    finally:
+        for task in (halted, *workers):
+            task.cancel()
+        await everyone
+    if halt.cause:
+        raise halt.cause

@@ -1,0 +1,94 @@
+"""How a run stands, in words: a bar on a terminal, and a plain line now and then elsewhere."""
+
+import sys
+from collections.abc import Mapping
+from time import monotonic
+
+from tqdm import tqdm
+
+from camel_rp.core.records import Usage
+from camel_rp.core.text import printable
+from camel_rp.store.totals import Status
+
+_PLAIN_SECONDS = 30
+
+
+def say(text: str) -> None:
+    tqdm.write(printable(text), file=sys.stderr)
+
+
+def money(usd: float | None) -> str:
+    if usd is None:
+        return "unknown"
+    return f"${usd:,.2f}" if usd >= 1 or not usd else f"${usd:.{4 if usd >= 0.001 else 6}f}"
+
+
+def tokens(usage: Usage) -> str:
+    cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
+    estimated = ", estimated: the endpoint gave no counts" if usage.estimated else ""
+    return f"{usage.prompt_tokens:,} in{cached}, {usage.completion_tokens:,} out{estimated}"
+
+
+def summary(status: Status) -> str:
+    left = status.total - status.done - status.failed
+    unsettled = f", and up to {money(status.unsettled)} for unanswered calls" if status.unsettled else ""
+    lines = {
+        "Conversations": f"{status.done:,} done, {status.failed:,} failed, {left:,} to go",
+        "Stop reasons": _counts(status.stop_reasons),
+        "Repairs": _counts(status.repairs),
+        "Calls": f"{status.usage.calls:,}",
+        "Tokens": tokens(status.usage),
+        "Cache hits": f"{_cached_share(status.usage):.0%} of prompt tokens",
+        "Cost": money(status.cost) + (" (--price IN,OUT sets a price)" if status.cost is None else unsettled),
+    }
+    if status.running:
+        lines["Time left"] = _time_left(status)
+    return printable("\n".join(f"{name + ':':<15}{value}" for name, value in lines.items()))
+
+
+class Progress:
+    def __init__(self, total: int, ended: int) -> None:
+        self._ended_before, self._total = ended, total
+        self._said = monotonic()
+        shape = "{percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} [{elapsed}<{remaining}{postfix}]"
+        self._bar = tqdm(
+            total=total,
+            initial=ended,
+            bar_format=shape,
+            dynamic_ncols=True,
+            smoothing=0,
+            disable=not _is_watched(),
+        )
+
+    def update(self, ended_now: int, status: Status) -> None:
+        ended, usage = self._ended_before + ended_now, status.usage
+        detail = (
+            f"{status.failed:,} failed, {sum(status.repairs.values()):,} repairs,"
+            f" {tqdm.format_sizeof(usage.prompt_tokens + usage.completion_tokens)} tokens,"
+            f" {_cached_share(usage):.0%} cached, cost {money(status.cost)}"
+        )
+        if not self._bar.disable:
+            self._bar.n = ended
+            self._bar.set_postfix_str(detail)
+        elif monotonic() - self._said >= _PLAIN_SECONDS:
+            self._said = monotonic()
+            say(f"{ended:,}/{self._total:,} done, {detail}, time left {_time_left(status)}")
+
+    def close(self) -> None:
+        self._bar.close()
+
+
+def _is_watched() -> bool:
+    return sys.stderr.isatty() or "ipykernel" in sys.modules
+
+
+def _counts(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items()) or "none"
+
+
+def _cached_share(usage: Usage) -> float:
+    return usage.cached_tokens / (usage.prompt_tokens or 1)
+
+
+def _time_left(status: Status) -> str:
+    return "unknown" if status.seconds_left is None else tqdm.format_interval(status.seconds_left)

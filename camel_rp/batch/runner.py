@@ -1,0 +1,145 @@
+"""Running a job over its tasks, into a run folder."""
+
+import asyncio
+from collections.abc import Iterable, Iterator
+from contextlib import aclosing
+from dataclasses import dataclass
+from pathlib import Path
+from time import monotonic
+
+from camel_rp.backends.budget import OverBudget
+from camel_rp.backends.embedded import DEFAULT_MODEL
+from camel_rp.backends.router import Router
+from camel_rp.batch.admission import Admission, start_budget
+from camel_rp.batch.changes import reconcile
+from camel_rp.batch.conversation import converse, cost_of
+from camel_rp.batch.job import Job
+from camel_rp.batch.person import Terminal
+from camel_rp.batch.pool import drain
+from camel_rp.batch.progress import Progress, money, say
+from camel_rp.batch.spool import Spool, Work
+from camel_rp.core.chat import Engine, Person
+from camel_rp.core.errors import Diverged, Paused
+from camel_rp.core.events import Watcher
+from camel_rp.core.halt import Halt
+from camel_rp.core.journal import Step
+from camel_rp.core.records import Task
+from camel_rp.store.totals import Status
+from camel_rp.store.writer import RunWriter, open_run
+
+_TICK_SECONDS = 0.5
+_TRIAL_MODEL = "Using SmolLM2-360M, a small, slow trial model. Name a better one with --model (and --base-url)."
+
+
+@dataclass(frozen=True)
+class Audience:
+    """Who is there while a run goes on."""
+
+    progress: bool = False
+    watcher: Watcher | None = None
+    person: Person | None = None
+
+
+async def run_job(job: Job, tasks: Iterable[Task], folder: Path, audience: Audience) -> str:
+    """Have every conversation that the folder lacks. Returns the id of the first task's."""
+    halt = Halt()
+    async with aclosing(Router(job.policy, halt, say)) as router:
+        with Spool(job, tasks) as spool:
+            await job.check_models(router)
+            async with open_run(folder) as store:
+                job, overtaken = reconcile(job, store.reader)
+                await store.start(job.setup, overtaken)
+                await store.mend_transcripts()
+                spool.compare(store.reader.states())
+                store.expect(spool.count_pending("new"))
+                if audience.progress and (departed := spool.count_departed()):
+                    say(
+                        f"{departed:,} of the rows in {folder} are no longer among the tasks. Their conversations stay."
+                    )
+                if pending := spool.count_pending():
+                    wanted = min(spool.count_rows(), job.settings.limit or 2**62) * job.settings.samples
+                    await Runner(job, store, router, audience).run(spool.pending(), pending, wanted, halt)
+            return spool.first().id
+
+
+class Runner:
+    def __init__(self, job: Job, store: RunWriter, router: Router, audience: Audience) -> None:
+        self._job, self._store, self._audience = job, store, audience
+        self._engine = Engine(router, job.casting, job.prompts, audience.person or Terminal(), audience.watcher)
+        self._admission: Admission | None = start_budget(job, store, router)
+        self._ended = 0
+        self._is_short_of_money = False
+        self._diverged, self._first_divergence = 0, ""
+
+    async def run(self, works: Iterator[Work], pending: int, wanted: int, halt: Halt) -> None:
+        if any(model.model == DEFAULT_MODEL for model in self._job.models.values()):
+            say(_TRIAL_MODEL)
+        progress = Progress(wanted, wanted - pending) if self._audience.progress else None
+        started = monotonic()
+
+        def report() -> None:
+            rate = self._ended / (monotonic() - started)
+            seconds_left = (pending - self._ended) / rate if rate else None
+            self._store.note("seconds_left", seconds_left)
+            if progress:
+                progress.update(self._ended, Status.of(self._store.totals, seconds_left=seconds_left))
+
+        async def tick() -> None:
+            while True:
+                await asyncio.sleep(_TICK_SECONDS)
+                report()
+
+        ticker = asyncio.create_task(tick())
+        try:
+            await drain(works, self._handle, min(self._job.concurrency, pending), halt)
+        finally:
+            ticker.cancel()
+            report()
+            if progress:
+                progress.close()
+        self._raise_if_unfinished()
+
+    async def _handle(self, work: Work) -> bool:
+        admission = self._admission
+        if admission and work.state != "open" and (self._is_short_of_money or not await admission.has_room()):
+            self._is_short_of_money = True
+            return False
+        finished = False
+        if admission:
+            admission.enter(work.id)
+        try:
+            task, recorded = await self._open(work)
+            if admission:
+                admission.enter(work.id, cost_of(recorded) or 0)
+            record, reopen_from = await converse(self._job, self._engine, self._store, work.id, task, recorded)
+            await self._store.finish(record, reopen_from)
+            self._ended += 1
+            finished = not record.error
+        except OverBudget:
+            self._is_short_of_money = True
+        except Diverged as difference:
+            self._diverged += 1
+            self._first_divergence = self._first_divergence or f"{work.id}: {difference}"
+        finally:
+            if admission:
+                admission.leave(work.id, finished=finished)
+        return True
+
+    async def _open(self, work: Work) -> tuple[Task, list[Step]]:
+        if work.state != "new":
+            return await self._store.resume(work.id)
+        self._store.begin(work.id, work.row_id, work.task)
+        return work.task, []
+
+    def _raise_if_unfinished(self) -> None:
+        if self._diverged:
+            raise Diverged(
+                f"{self._diverged:,} conversation(s) no longer ask what their journal recorded, and were left as they"
+                f" are. The first is {self._first_divergence}. Restore the code that made them, or go on from a step"
+                " with: camel-rp replay DIR ID --continue"
+            )
+        if self._is_short_of_money:
+            raise Paused(
+                f"What is left of the budget of {money(self._job.settings.budget)} would not finish another"
+                " conversation. Raise --budget."
+            )

@@ -1,0 +1,76 @@
+"""Everything that a flag, a config file or a keyword argument can set, besides a flow's own fields."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError
+
+from camel_rp.core.agent import Model
+from camel_rp.core.errors import UsageError
+from camel_rp.flows.base import Flow
+from camel_rp.flows.registry import BUILT_IN, FlowLike, as_flow, import_code
+
+Checked = TypeVar("Checked", bound=BaseModel)
+
+
+class Settings(Model):
+    """The inherited fields serve every role that has none of its own."""
+
+    user_model: str = ""
+    assistant_model: str = ""
+    roles: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    prompts: Path | None = None
+    columns: dict[str, str] = Field(default_factory=dict)
+    encoding: str = "utf-8"
+    limit: int | None = Field(None, gt=0)
+    samples: int = Field(1, gt=0)
+    concurrency: int | None = Field(None, gt=0, le=100_000)
+    rpm: float | None = Field(None, gt=0)
+    tpm: float | None = Field(None, gt=0)
+    patience: float = Field(60, gt=0)
+    budget: float | None = Field(None, ge=0)
+
+
+def split_options(flow_like: FlowLike, options: Mapping[str, Any]) -> tuple[Flow, Settings]:
+    """An option that names a field of the flow overrides it. One that is None is not set."""
+    flow = as_flow(flow_like)
+    given = {name: value for name, value in options.items() if value is not None}
+    fields = type(flow).model_fields
+    for name in given.keys() - fields.keys() - Settings.model_fields.keys():
+        raise UsageError(_unknown(name, flow))
+    if own := {name: given.pop(name) for name in fields.keys() & given.keys()}:
+        if isinstance(guards := own.get("guards"), list | tuple):
+            own["guards"] = [import_code(guard) if isinstance(guard, str) else guard for guard in guards]
+        flow = checked(type(flow), {name: getattr(flow, name) for name in flow.model_fields_set} | own)
+    settings = checked(Settings, given)
+    for role, values in settings.roles.items():
+        if flow.seats() and role not in flow.seats():
+            raise UsageError(f"The {flow.name} flow has no role {role!r}. Its roles are: {', '.join(flow.seats())}.")
+        checked(Model, values, f"roles.{role}.")
+    return flow, settings
+
+
+def checked(kind: type[Checked], values: Mapping[str, Any], prefix: str = "") -> Checked:
+    """Validate, and report a fault without the value, which may be a key in the wrong place."""
+    try:
+        return kind(**values)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = prefix + ".".join(part for part in fault["loc"] if isinstance(part, str))
+        if fault["type"] == "extra_forbidden":
+            raise UsageError(f"There is no setting {name}. Choose from: {', '.join(kind.model_fields)}.") from None
+        if name.endswith("price"):
+            raise UsageError(f"Give {name} as IN,OUT in US dollars per million tokens, such as 0.15,0.60.") from None
+        problem = fault["msg"].removeprefix("Value error, ")
+        raise UsageError(f"Bad {name or 'settings'}: {problem[0].lower()}{problem[1:]}.") from None
+
+
+def _unknown(name: str, flow: Flow) -> str:
+    if name == "api_key":
+        return "A key is never a setting. Put it in an environment variable, and name that with api_key_env."
+    if any(name in other.model_fields for other in BUILT_IN.values()):
+        return f"The {flow.name} flow has no setting {name}. Leave it out."
+    close = get_close_matches(name, [*type(flow).model_fields, *Settings.model_fields], 1)
+    return f"There is no setting {name!r}. " + (f"Did you mean {close[0]}?" if close else "See --help.")

@@ -1,0 +1,56 @@
+"""The `camel-rp` command: its verbs, and the exit code for each way in which they end."""
+
+import signal
+import sys
+from typing import Any, NoReturn
+
+import click
+
+from camel_rp.cli import export, generate, run, status
+from camel_rp.core.errors import Error, Paused, UsageError
+from camel_rp.core.text import printable
+
+
+class _Verbs(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except UsageError as error:
+            _leave(2, f"Error: {error}")
+        except Paused as error:
+            _leave(3, f"Paused: {error}\n{_how_to_go_on(ctx)}")
+        except Error as error:
+            _leave(1, f"Error: {error}")
+        except KeyboardInterrupt:
+            _leave(130, f"\nInterrupted. {_how_to_go_on(ctx)}")
+
+
+def _how_to_go_on(ctx: click.Context) -> str:
+    return str(ctx.meta.get("how_to_go_on", "Nothing is lost: run the same command again to continue."))
+
+
+def _leave(code: int, message: str) -> NoReturn:
+    click.echo(printable(message), err=True)
+    sys.exit(code)
+
+
+@click.group(
+    cls=_Verbs,
+    commands=[run.run, generate.generate, status.status, export.export],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(package_name="camel-rp")
+def verbs() -> None:
+    """Model agents act out tasks; the conversations become training data."""
+
+
+def main() -> None:
+    # A shell starts background jobs with Ctrl-C ignored, and SIGTERM should stop a run just as cleanly.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    verbs(prog_name="camel-rp")

@@ -1,0 +1,59 @@
+"""`camel-rp generate`"""
+
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from camel_rp.cli.options import (
+    concurrency_option,
+    flow_options,
+    model_options,
+    spending_options,
+    task_file_options,
+)
+from camel_rp.core.errors import Diverged, Paused, UsageError
+
+
+@click.command()
+@click.argument("tasks_file")
+@click.option("--out", metavar="DIR", help="The run folder. [required]")
+@click.option("--limit", type=int, metavar="N", help="Only the first N tasks.")
+@click.option("--samples", type=int, metavar="N", help="Conversations for each task. [default: 1]")
+@concurrency_option
+@task_file_options
+@model_options
+@flow_options
+@spending_options
+def generate(tasks_file: str, **flags: Any) -> None:
+    """Act out every task in TASKS_FILE. The same command again continues where it stopped."""
+    from camel_rp import api
+    from camel_rp.batch.config import with_config
+
+    options = with_config(flags)
+    if not options.get("out"):
+        raise UsageError("Name the run folder with --out DIR, such as --out data/run.")
+    out, flow = Path(str(options.pop("out"))), options.pop("flow", "roleplay")
+    try:
+        api.generate(flow, tasks_file, out=out, **options)
+    except (Paused, Diverged, KeyboardInterrupt):
+        with suppress(UsageError, Paused):
+            _report(out)
+        raise
+    sys.exit(_report(out))
+
+
+def _report(folder: Path) -> bool:
+    """Returns whether any conversation failed."""
+    from camel_rp.batch.progress import say, summary
+    from camel_rp.store.reader import RunReader
+    from camel_rp.store.schema import TRANSCRIPTS
+
+    with RunReader(folder) as reader:
+        status, error = reader.status(), reader.an_error()
+    say(f"{summary(status)}\n{'Saved in:':<15}{folder / TRANSCRIPTS}")
+    if error:
+        say(f"The same command tries the failed ones again. One of them said: {error}")
+    return bool(status.failed)

@@ -1,0 +1,39 @@
+"""`camel-rp run`"""
+
+import shlex
+import sys
+from typing import Any
+
+import click
+
+from camel_rp.cli.options import flow_options, model_options, spending_options
+
+
+@click.command()
+@click.argument("task")
+@click.option("--out", metavar="DIR", help="The run folder. [default: a new one under data/]")
+@click.option("--json", "as_json", is_flag=True, default=None, help="Print the record instead of the dialogue.")
+@model_options
+@flow_options
+@spending_options
+@click.pass_context
+def run(ctx: click.Context, /, task: str, as_json: bool | None, **flags: Any) -> None:
+    """Act out one TASK, and watch it."""
+    from camel_rp import api
+    from camel_rp.batch.config import with_config
+    from camel_rp.batch.progress import say
+    from camel_rp.store.transcripts import json_line
+    from camel_rp.viewer.live import LivePrinter, closing
+
+    options = with_config(flags | {"json": as_json})
+    if not (out := options.pop("out", None)):
+        out = api.new_folder()
+        ctx.meta["how_to_go_on"] = f"To continue, run the same command with --out {shlex.quote(str(out))}"
+    printer = None if options.pop("json", False) else LivePrinter()
+    record = api.run(options.pop("flow", "roleplay"), task, out=out, on_event=printer, **options)
+    if printer:
+        printer.finish(record)
+    else:
+        click.echo(json_line(record.model_dump_json()), nl=False)
+    say(closing(record, out))
+    sys.exit(bool(record.error))

@@ -1,0 +1,83 @@
+"""What the runner needs to know about a flow."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict
+
+from camel_rp.core.agent import Agent
+from camel_rp.core.backend import Json
+from camel_rp.core.casting import Casting
+from camel_rp.core.chat import Chat
+from camel_rp.core.records import Task
+
+FlowFunction = Callable[[Chat, Task], Awaitable[str | None]]
+DEFAULT_SEAT = Agent("default")
+"""Stands for the agents of a flow that does not say who they are."""
+
+
+class Flow(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True)
+
+    prompt_folders: ClassVar[tuple[str, ...]] = ()
+    """Under `prompts/`. A later folder outranks an earlier one, and the last names the flow."""
+    columns: ClassVar[dict[str, str]] = {}
+    """The columns that its prompts use, with the value for a row that has none."""
+    variables: ClassVar[frozenset[str]] = frozenset()
+    """What it gives every prompt, besides the task, the roles and the columns."""
+
+    @property
+    def name(self) -> str:
+        return self.prompt_folders[-1]
+
+    async def __call__(self, chat: Chat, task: Task) -> str:
+        """Act the task out, and return the stop reason."""
+        raise NotImplementedError
+
+    def cast(self) -> list[Agent]:
+        """The agents that will call a model."""
+        return [DEFAULT_SEAT]
+
+    def seats(self) -> list[str]:
+        """The names that settings can be given for."""
+        return [agent.name for agent in self.cast()]
+
+    def suited_to(self, casting: Casting) -> Self:
+        """With the defaults filled in that depend on the models."""
+        return self
+
+    def completed(self, task: Task) -> Task:
+        """With the roles filled in that the row lacks."""
+        return task
+
+    def describe(self) -> Json:
+        """The settings that shape its conversations. A run folder keeps them, and refuses others."""
+        return self.model_dump(mode="json", fallback=code_name)
+
+    def record_fields(self, chat: Chat) -> Json:
+        """What a record says about the conversation besides its messages."""
+        return {}
+
+
+class OwnFlow(Flow):
+    """A user's own async function of a chat and a task."""
+
+    function: FlowFunction
+
+    @property
+    def name(self) -> str:
+        return code_name(self.function)
+
+    async def __call__(self, chat: Chat, task: Task) -> str:
+        return str(await self.function(chat, task) or "task_done")
+
+    def seats(self) -> list[str]:
+        return []
+
+    def describe(self) -> Json:
+        return {}
+
+
+def code_name(code: Any) -> str:
+    """Without its module, which is `__main__` in a script and something else when it is imported."""
+    return str(getattr(code, "__name__", type(code).__name__))

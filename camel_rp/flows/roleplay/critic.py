@@ -1,0 +1,96 @@
+"""Drawing a turn several times, and having a model or a person pick one."""
+
+import re
+from dataclasses import replace
+from functools import partial
+
+from camel_rp.core.agent import Agent
+from camel_rp.core.backend import CONTEXT_LIMIT, Json, Reply
+from camel_rp.core.chat import Chat, Form
+from camel_rp.core.errors import Stop
+from camel_rp.core.journal import Step
+from camel_rp.core.output import INVALID_OUTPUT, find_json_object
+from camel_rp.core.requests import digest
+from camel_rp.core.verdict import Verdict, plain
+from camel_rp.flows.roleplay import grammars
+from camel_rp.flows.roleplay.options import RolePlayOptions
+
+CRITIC = Agent("critic")
+
+_LABELLED = re.compile(r"\b(?:choice|answer|best|winner)\W{0,8}(?:is )?(?:candidate|option)?\W{0,4}(\d{1,2})\b", re.I)
+_DECLARED = re.compile(r"\b(?:choose|pick|select|prefer)\W{1,4}(?:candidate|option)?\W{0,4}(\d{1,2})\b", re.I)
+_LEADING = re.compile(r"\A\W{0,4}(?:candidate|option)?\W{0,4}(\d{1,2})\b", re.I)
+_REASON_LABEL = re.compile(r"\A\W{0,4}reason\W{0,3}:\**\s*", re.I)
+_CHOICE_LINE = re.compile(r"\n\W{0,4}choice\b.{0,30}\Z", re.I)
+
+
+async def best_draft(chat: Chat, agent: Agent, messages: list[Json], form: Form, options: RolePlayOptions) -> Step:
+    candidates = await _draw(chat, agent, messages, form, options.candidates)
+    if len(candidates) == 1:
+        return candidates[0]
+    # Critics favour a position, so the order is shuffled; by a hash, so that it is the same on resume.
+    candidates.sort(key=lambda step: digest(chat.id, step.number))
+    shown = {"speaker": agent.name, "candidates": [step.text or "<TASK_DONE>" for step in candidates]}
+    if options.critic == "human":
+        by, (index, reason) = "human", await _ask_person(chat, shown, len(candidates))
+    else:
+        by, index, reason = await _ask_model(chat, shown, len(candidates), options.window)
+    chosen = candidates.pop(index)
+    pick = {
+        "chosen": chosen.number,
+        "rejected": [step.number for step in candidates],
+        "reason": reason,
+        "by": by,
+    }
+    await chat.log("pick", CRITIC.name, pick)
+    return chosen
+
+
+async def _draw(chat: Chat, agent: Agent, messages: list[Json], form: Form, count: int) -> list[Step]:
+    """The distinct drafts that pass the guards. The first must: a turn that cannot be repaired is not drawn again."""
+    drafts = [await chat.draft(agent, messages, form)]
+    for _ in range(count - 1):
+        try:
+            drafts.append(await chat.draft(agent, messages, form))
+        except Stop:
+            break
+    return list({step.text: step for step in drafts}.values())
+
+
+async def _ask_model(chat: Chat, shown: Json, count: int, window: int | None) -> tuple[str, int, str]:
+    recent = chat.messages[-2 * window - 1 :] if window else chat.messages
+    prompt = chat.prompt("critic", dialogue=[(message.role, message.content) for message in recent], **shown)
+    try:
+        answer = await chat.ask(CRITIC, prompt, form=Form(partial(_judge, count), pattern=grammars.choice(count)))
+    except Stop as stop:
+        cause = "The candidates outgrew its context" if stop.reason == CONTEXT_LIMIT else "It named no candidate"
+        return "fallback", 0, f"{cause} ({stop.reason})."
+    return "model", (_choice(answer, count) or 1) - 1, _reason(answer)
+
+
+async def _ask_person(chat: Chat, shown: Json, count: int) -> tuple[int, str]:
+    question = chat.prompt("critic_human", last=chat.messages[-1].content if chat.messages else "", **shown)
+    while not (choice := _choice(answer := await chat.consult(CRITIC.name, question), count)):
+        pass
+    return choice - 1, _LEADING.sub("", answer).lstrip(" .,:-")
+
+
+def _judge(count: int, reply: Reply) -> Verdict:
+    verdict = plain(reply)
+    if verdict.fault or _choice(verdict.text, count):
+        return verdict
+    return replace(verdict, fault=INVALID_OUTPUT, detail=f"End with `Choice: N`, where N is from 1 to {count}.")
+
+
+def _choice(answer: str, count: int) -> int | None:
+    for pattern in (_LABELLED, _DECLARED, _LEADING):
+        if found := pattern.findall(answer):
+            return int(found[-1]) if 1 <= int(found[-1]) <= count else None
+    return None
+
+
+def _reason(answer: str) -> str:
+    found = find_json_object(answer) if answer.startswith(("{", "```")) else None
+    if isinstance(found, dict) and found.get("reason"):
+        return str(found["reason"]).encode(errors="replace").decode()
+    return _CHOICE_LINE.sub("", _REASON_LABEL.sub("", answer)).strip()

@@ -1,0 +1,55 @@
+"""The settings of a role play."""
+
+from typing import ClassVar, Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from camel_rp.flows.base import Flow, code_name
+from camel_rp.flows.roleplay.guards import GUARDS, Guard
+
+
+class RolePlayOptions(Flow):
+    markers: ClassVar[bool] = True
+    """Whether turns are marked `Instruction:` and `Solution:`."""
+    length: ClassVar[int | None] = None
+    """The number of turns after which the task is done, if that is not for the AI user to say."""
+
+    assistant: str = Field("Expert", min_length=1)
+    """The assistant's role, for a task that names none."""
+    user: str = Field("Client", min_length=1)
+    specify: bool = True
+    """Make the task concrete first."""
+    plan: bool | None = None
+    """Plan the steps first. By default, only for the embedded model."""
+    max_turns: int = Field(20, gt=0)
+    language: str = ""
+    window: int | None = Field(None, gt=0)
+    """Send only this many of the last turns."""
+    structured: bool = False
+    """The AI user replies under a JSON schema."""
+    final_answer: bool = False
+    critic: Literal["model", "human"] | None = None
+    candidates: int = Field(3, ge=2, le=20)
+    critic_for: Literal["assistant", "user", "both"] = "assistant"
+    guards: tuple[Guard, ...] = ()
+    """The user's own, which run after the built-in ones."""
+    guards_off: tuple[str, ...] = ()
+    """The names of built-in guards, or `all`."""
+
+    @field_validator("guards_off")
+    @classmethod
+    def _known_guards(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        known = [code_name(guard) for guard in GUARDS]
+        if unknown := [name for name in names if name not in (*known, "all")]:
+            raise ValueError(f"there is no guard {unknown[0]!r}; the guards are {', '.join(known)}, or all")
+        return tuple(name for name in known if name in names or "all" in names)
+
+    @model_validator(mode="after")
+    def _candidates_have_a_critic(self) -> Self:
+        if "candidates" in self.model_fields_set and not self.critic:
+            raise ValueError("candidates need someone to pick among them; add --critic model or --critic human")
+        return self
+
+    @property
+    def active_guards(self) -> list[Guard]:
+        return [*(guard for guard in GUARDS if code_name(guard) not in self.guards_off), *self.guards]

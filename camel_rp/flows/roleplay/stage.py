@@ -1,0 +1,89 @@
+"""The two seats of one role play, and how each takes its turn."""
+
+from camel_rp.core.agent import Agent
+from camel_rp.core.backend import Reply
+from camel_rp.core.chat import Chat, Form
+from camel_rp.core.journal import Step
+from camel_rp.core.records import Message
+from camel_rp.core.requests import perspective
+from camel_rp.core.verdict import Verdict
+from camel_rp.flows.roleplay import critic, grammars, guards, structured
+from camel_rp.flows.roleplay.options import RolePlayOptions
+from camel_rp.flows.roleplay.preparation import planned_steps
+
+
+class Stage:
+    def __init__(self, chat: Chat, options: RolePlayOptions) -> None:
+        self._chat, self._options, self._guards = chat, options, options.active_guards
+        self._user = Agent("user", chat.prompt("user"))
+        self._assistant = Agent("assistant", chat.prompt("assistant"))
+        self._kickoff = chat.prompt("kickoff")
+        self._planned = planned_steps(chat.variables["plan"]) if self.follows_plan(chat, options) else []
+
+    @staticmethod
+    def follows_plan(chat: Chat, options: RolePlayOptions) -> bool:
+        """The embedded model repeats itself as the AI user, so the planned steps are its instructions."""
+        if not (options.plan and options.markers and chat.engine.casting.model_for(Agent("user")).is_local):
+            return False
+        return bool(planned_steps(chat.notes.get("plan", "")))
+
+    @property
+    def turns(self) -> int:
+        return sum(message.role == "user" for message in self._chat.messages) - self.awaits_solution
+
+    @property
+    def awaits_solution(self) -> bool:
+        return bool(self._chat.messages) and self._chat.messages[-1].role != "assistant"
+
+    @property
+    def is_played_out(self) -> bool:
+        length = self._options.length or len(self._planned)
+        return bool(length) and self.turns >= length
+
+    async def instruct(self) -> bool:
+        """False if the AI user ends the task instead."""
+        if self._planned:
+            await self._chat.say(self._user, f"Instruction: {self._planned[self.turns]}", "user")
+            return True
+        schema = structured.SCHEMA if self._options.structured else None
+        pattern = grammars.INSTRUCTION if self._options.markers and not schema else ""
+        step = await self._draft(self._user, self._kickoff, Form(self._judge_instruction, schema, pattern))
+        if step.verdict and step.verdict.done:
+            return False
+        self._chat.keep(step, "user")
+        return True
+
+    async def solve(self) -> None:
+        form = Form(self._judge_solution, pattern=grammars.SOLUTION)
+        self._chat.keep(await self._draft(self._assistant, "", form))
+
+    def drop_unanswered(self) -> None:
+        while self.awaits_solution:
+            self._chat.messages.pop()
+
+    async def _draft(self, agent: Agent, opening: str, form: Form) -> Step:
+        messages = perspective(agent, self._in_window(), opening)
+        if self._options.critic and self._options.critic_for in (agent.name, "both"):
+            return await critic.best_draft(self._chat, agent, messages, form, self._options)
+        return await self._chat.draft(agent, messages, form)
+
+    def _in_window(self) -> list[Message]:
+        messages, window = self._chat.messages, self._options.window
+        if not window or self.turns <= window:
+            return messages
+        starts = [index for index, message in enumerate(messages) if message.role == "user"]
+        return messages[starts[self.turns - window] :]
+
+    def _judge_instruction(self, reply: Reply) -> Verdict:
+        if self._options.structured:
+            reply = structured.as_text(reply, markers=self._options.markers)
+        return self._judge(reply, "user")
+
+    def _judge_solution(self, reply: Reply) -> Verdict:
+        return self._judge(reply, "assistant")
+
+    def _judge(self, reply: Reply, role: str) -> Verdict:
+        chat = self._chat
+        return guards.judge(
+            reply, role, chat.messages, chat.variables["task"], self._guards, markers=self._options.markers
+        )

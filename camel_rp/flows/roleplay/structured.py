@@ -1,0 +1,39 @@
+"""The AI user's turn as JSON, and its way back to the text that the transcript has."""
+
+from dataclasses import replace
+
+from camel_rp.core.backend import Json, Reply
+from camel_rp.core.output import find_json_object
+from camel_rp.core.text import split_reasoning
+
+SCHEMA: Json = {
+    "title": "turn",
+    "type": "object",
+    "properties": {
+        "instruction": {"type": "string"},
+        "input": {"type": "string"},
+        "done": {"type": "boolean"},
+    },
+    "required": ["instruction", "input", "done"],
+    "additionalProperties": False,
+}
+
+
+def as_text(reply: Reply, *, markers: bool) -> Reply:
+    """A reply in plain words, from an endpoint that ignores schemas, passes through."""
+    text = split_reasoning(reply.text)[1].strip()
+    if not text.startswith(("{", "```")):
+        return reply
+    turn = find_json_object(text)
+    if not isinstance(turn, dict):
+        return replace(reply, text="")
+    instruction, given = (str(turn.get(name) or "").strip() for name in ("instruction", "input"))
+    # Beside a real instruction the done token ends nothing, as in plain text.
+    done = "\n<TASK_DONE>" if turn.get("done") is True else ""
+    if not instruction or not markers:
+        said = "\n\n".join(filter(None, (instruction, given))) + done
+    elif done:
+        said = instruction + (f"\nInput: {given}" if given else "") + done
+    else:
+        said = f"Instruction: {instruction}\nInput: {given or 'None'}"
+    return replace(reply, text=said.encode(errors="replace").decode())
