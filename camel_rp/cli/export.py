@@ -16,9 +16,7 @@ import click
 )
 @click.option("--keep-markers", is_flag=True, help="Keep Instruction:, Solution: and the other markers.")
 @click.option("--keep-reasoning", is_flag=True, help="Put the assistant's reasoning first, in <think> tags.")
-@click.option(
-    "--include-stopped", is_flag=True, help="Add the good turns of conversations that were stopped."
-)
+@click.option("--include-stopped", is_flag=True, help="Add the good turns of conversations that were stopped.")
 @click.option("--include-forks", is_flag=True, help="Add the forks that replay made.")
 @click.option("--system", metavar="TEXT", help="The system message. Default: the roles and the task.")
 @click.option("--no-system", is_flag=True, help="Write no system message.")
@@ -29,6 +27,7 @@ import click
 @click.option("--public", is_flag=True, help="Upload to a public dataset. Default: private.")
 def export(folders: tuple[Path, ...], out: Path, no_system: bool, **options: Any) -> None:
     """Write runs as a dataset that a trainer takes as it is."""
+    from camel_rp.core.text import printable
     from camel_rp.dataset.export import export as export_runs
 
     if no_system:
@@ -36,4 +35,4 @@ def export(folders: tuple[Path, ...], out: Path, no_system: bool, **options: Any
             raise click.UsageError("Give either --system or --no-system.")
         options["system"] = ""
     given = {name: value for name, value in options.items() if value is not None}
-    click.echo(export_runs(folders, out, **given), err=True)
+    click.echo(printable(str(export_runs(folders, out, **given))), err=True)

@@ -55,7 +55,8 @@ def make_run(folder, conversations, setup=SETUP, waiting=0):
     async def write():
         async with open_run(folder) as writer:
             await writer.mend_transcripts()
-            await writer.start(setup, [], len(conversations) + waiting)
+            await writer.start(setup, [])
+            writer.expect(len(conversations) + waiting)
             await asyncio.gather(*(write_one(writer, f"c{n}", *each) for n, each in enumerate(conversations)))
 
     asyncio.run(write())

@@ -1,12 +1,12 @@
 import json
+import re
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
 
 import pytest
-from click.testing import CliRunner
 
-from camel_rp.cli.export import export as command
+import camel_rp as rp
 from camel_rp.core.errors import UsageError
 from camel_rp.dataset.export import export, to_dataset
 from tests.dataset.export_runs import SETUP, call, contents, conversation, lines, load, make_run, pick, turns
@@ -285,8 +285,36 @@ def test_every_format_loads_when_the_unusual_rows_come_last(late_run, tmp_path, 
         assert len(load("json", tmp_path, data_files=str(file))["train"]) == len(lines(file)) == 111
 
 
-def test_the_command_reports_on_stderr(run, tmp_path):
-    result = CliRunner().invoke(command, [str(run), "--out", str(tmp_path / "a.jsonl"), "--no-system"])
+def test_the_command_reports_on_stderr(run, cli, tmp_path):
+    result = cli("export", run, "--out", "a.jsonl", "--no-system")
     assert (result.exit_code, result.stdout) == (0, "")
     assert "30 train" in result.stderr
     assert said(lines(tmp_path / "a.jsonl")[0])[0] == "Do part 1."
+    assert cli("export", "missing", "--out", "b.jsonl").exit_code == 2
+
+
+def test_a_generated_run_becomes_a_dataset(sim, tmp_path):
+    endpoint = sim("--turns", 3)
+    run = rp.generate(rp.RolePlay(), ["Bake bread", "Brew tea"], out="run", **endpoint.options)
+    run.export("hf")
+    rows = load(tmp_path / "hf", tmp_path)["train"].to_list()
+    assert rows == run.to_dataset().to_list()
+    roles = ["system", *["user", "assistant"] * 3]
+    assert [[message["role"] for message in row["messages"]] for row in rows] == [roles, roles]
+    assert not re.search("Instruction:|Input: None|Solution:|Next request|TASK_DONE", json.dumps(rows))
+    card = (tmp_path / "hf" / "README.md").read_text()
+    assert "sim-assistant" in card
+    assert not re.search(r"127\.0|\[address\]", card)
+
+
+def test_a_generated_run_gives_pairs_without_the_repair_note(scripted):
+    script = {
+        "user": ["Instruction: Name a flour.\nInput: None", "<TASK_DONE>"],
+        "assistant": ["Instruction: You name one.\nInput: None", "Solution: Rye.", "Solution: Spelt."],
+        "other": ["Choice: 1"],
+    }
+    flow = rp.RolePlay(specify=False, critic="model", candidates=2)
+    run = rp.generate(flow, ["Bake bread"], out="run", **scripted(script).options)
+    pairs = run.to_dataset(format="preference", system="").to_list()
+    assert {text for pair in pairs for text in said(pair, "prompt")} == {"Name a flour."}
+    assert {*said(pairs[-1], "chosen"), *said(pairs[-1], "rejected")} == {"Rye.", "Spelt."}

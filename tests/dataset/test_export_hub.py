@@ -46,23 +46,15 @@ class Hub(BaseHTTPRequestHandler):
         elif "/preupload/" in self.path:
             paths = [file["path"] for file in json.loads(body)["files"]]
             modes = {path: "lfs" if path.endswith(".parquet") else "regular" for path in paths}
-            self.answer(
-                {"files": [{"path": p, "uploadMode": m, "shouldIgnore": False} for p, m in modes.items()]}
-            )
+            self.answer({"files": [{"path": p, "uploadMode": m, "shouldIgnore": False} for p, m in modes.items()]})
         elif self.path.endswith("/objects/batch"):
             objects = json.loads(body)["objects"]
             self.answer(
-                {
-                    "objects": [
-                        o | {"actions": {"upload": {"href": f"{hub.url}/lfs/{o['oid']}"}}} for o in objects
-                    ]
-                }
+                {"objects": [o | {"actions": {"upload": {"href": f"{hub.url}/lfs/{o['oid']}"}}} for o in objects]}
             )
         elif "/commit/" in self.path:
             for file in (json.loads(line)["value"] for line in body.splitlines()[1:]):
-                hub.files[file["path"]] = (
-                    hub.blobs[file["oid"]] if "oid" in file else base64.b64decode(file["content"])
-                )
+                hub.files[file["path"]] = hub.blobs[file["oid"]] if "oid" in file else base64.b64decode(file["content"])
             self.answer({"commitUrl": f"{page}/commit/{'a' * 40}", "commitOid": "a" * 40})
         else:
             self.answer({})

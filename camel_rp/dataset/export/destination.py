@@ -67,9 +67,7 @@ class Destination:
 
     def _replace(self, staged: Path, names: list[str], written: _Written) -> None:
         former = set(self._manifest.get(self.file, []))
-        shared = {
-            name for export, files in self._manifest.items() if export != self.file for name, _ in files
-        }
+        shared = {name for export, files in self._manifest.items() if export != self.file for name, _ in files}
         for name in names:
             (self.folder / name).parent.mkdir(exist_ok=True)
         # Both sets count as ours until the last rename, so that the same command mends an interruption.

@@ -5,9 +5,7 @@ from typing import Any
 
 _PRIVATE_NAME = re.compile(r"(?:^|[_-])(?:key|secret|password|token|url|headers|extra_body)(?:_env)?$", re.I)
 _KEY = re.compile(r"\b(?:sk|hf|gsk|xai)[-_][\w-]{16,}")
-_ADDRESS = re.compile(
-    r"\b[a-z][a-z0-9+]{1,10}://[^\s\"'<>)]+|\b(?:localhost|\d{1,3}(?:\.\d{1,3}){3})(?::\d+)?", re.I
-)
+_ADDRESS = re.compile(r"\b[a-z][a-z0-9+]{1,10}://[^\s\"'<>)]+|\b(?:localhost|\d{1,3}(?:\.\d{1,3}){3})(?::\d+)?", re.I)
 _FOLDERS_IN_TEXT = re.compile(r"(?<![^\s\"'(=:])(?:~|\.{1,2}|[A-Za-z]:)?[/\\](?:[\w.@+-]+[/\\])+")
 _FOLDERS_OF_VALUE = re.compile(
     r"\A(local:)?(?:(?:~|\.{1,2}|[A-Za-z]:)?[/\\](?:.*[/\\](?=.))?|\S*[/\\](?=[^/\\]+\.[A-Za-z]{2,7}\Z))(?=.*\Z)"

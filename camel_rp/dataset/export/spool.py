@@ -43,9 +43,7 @@ class Spool:
                 )
             query = f"SELECT DISTINCT draw FROM rows ORDER BY draw LIMIT 1 OFFSET {wanted - 1}"
             self._last_test = self._one(query)[0]
-        counts = {
-            name: self._one(f"SELECT count(*) FROM rows WHERE {side}")[0] for name, side in _SIDE.items()
-        }
+        counts = {name: self._one(f"SELECT count(*) FROM rows WHERE {side}")[0] for name, side in _SIDE.items()}
         return {name: count for name, count in counts.items() if count}
 
     def fullest(self) -> Json:
