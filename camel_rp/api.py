@@ -21,7 +21,9 @@ from camel_rp.store.reader import RunReader
 from camel_rp.store.totals import Status
 
 if TYPE_CHECKING:
-    from datasets import Dataset
+    from datasets import Dataset, DatasetDict
+
+    from camel_rp.dataset.export.report import ExportReport
 
 Folder = str | PathLike[str]
 TaskLike = str | Mapping[str, Any] | Task
@@ -46,16 +48,17 @@ class Run:
         with RunReader(self.folder) as reader:
             yield from reader.records()
 
-    def to_dataset(self, **options: Any) -> "Dataset":
-        """The rows of the `hf` export."""
+    def to_dataset(self, **options: Any) -> "Dataset | DatasetDict":
+        """The rows of the `hf` export; by split, if `test_size` is given."""
         from camel_rp.dataset.export import to_dataset
 
         return to_dataset([self.folder], **options)
 
-    def export(self, out: Folder, **options: Any) -> None:
+    def export(self, out: Folder, **options: Any) -> "ExportReport":
+        """Write a dataset. The report, when printed, says what was left out and why."""
         from camel_rp.dataset.export import export
 
-        export([self.folder], Path(out), **options)
+        return export([self.folder], Path(out), **options)
 
 
 async def arun(

@@ -1,5 +1,6 @@
 """The backend that a run talks to: it sends each request down its model's route."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -7,6 +8,7 @@ from functools import partial
 from camel_rp.backends.budget import Budget, Ledger, worst_case
 from camel_rp.backends.embedded import Embedded
 from camel_rp.backends.endpoint import Endpoint
+from camel_rp.backends.pacing import Pacer
 from camel_rp.backends.prices import FREE, Price, listed_price
 from camel_rp.backends.retry import Retry
 from camel_rp.core.agent import Model
@@ -28,6 +30,7 @@ class _Route:
 
     endpoint: Endpoint
     retry: Retry
+    pacer: Pacer
     price: Price | None
 
 
@@ -38,6 +41,7 @@ class Router:
         self._embedded = Embedded(say)
         self._endpoints: dict[tuple[str, str], Endpoint] = {}
         self._routes: dict[tuple[str, str, str], _Route] = {}
+        self._pacers = defaultdict[tuple[str, str], Pacer](lambda: Pacer(policy.rpm, policy.tpm, halt))
 
     async def complete(self, request: Request, listener: TextListener | None = None) -> Reply:
         if request.model.is_local:
@@ -46,7 +50,8 @@ class Router:
         if not request.model.model:
             raise await self.no_model(request.model, "an agent")
         route = self._route(request.model)
-        return await route.retry.until_answered(partial(self._attempt, route, request, listener))
+        attempt = partial(self._attempt, route, request, listener)
+        return await route.retry.until_answered(partial(route.pacer.in_turn, request, attempt))
 
     def limit_spending(self, limit: float, spent: float, ledger: Ledger) -> Budget:
         self._budget = Budget(limit, spent, ledger, self._halt)
@@ -94,11 +99,12 @@ class Router:
         if key not in self._routes:
             endpoint = self._endpoint(model)
             price = Price.flat(model.price) if model.price else listed_price(model.model, endpoint.address)
-            self._routes[key] = _Route(endpoint, Retry(self._policy.patience, self._halt), price)
+            pacer = self._pacers[model.base_url, model.model]
+            self._routes[key] = _Route(endpoint, Retry(self._policy.patience, self._halt), pacer, price)
         return self._routes[key]
 
     def _endpoint(self, model: Model) -> Endpoint:
         key = (model.base_url, model.api_key_env)
         if key not in self._endpoints:
-            self._endpoints[key] = Endpoint(*key, lambda model, rpm, tpm: None)
+            self._endpoints[key] = Endpoint(*key, lambda name, *limits: self._pacers[key[0], name].stated(*limits))
         return self._endpoints[key]

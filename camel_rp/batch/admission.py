@@ -58,8 +58,7 @@ def start_budget(job: Job, store: RunWriter, router: Router) -> Admission | None
     spent = (totals["money", "cost"] + totals["money", "reserved"]) / NANO
     # Calls that were made before the model had a price count at today's.
     for name, prompt_tokens in totals.of("unpriced_prompt_tokens").items():
-        default = job.casting.default.model_copy(update={"model": name})
-        price = router.price_for_budget(next((m for m in job.models.values() if m.model == name), default))
+        price = router.price_for_budget(job.model_named(name))
         spent += price.of(prompt_tokens, totals["unpriced_completion_tokens", name], calls=totals.sum("calls"))
     budget = router.limit_spending(job.settings.budget, spent, store)
     guess = sum(

@@ -76,6 +76,10 @@ class Job:
     def _column_defaults(self) -> dict[str, Any]:
         return dict.fromkeys(self.own_columns, "") | self.flow.columns
 
+    def model_named(self, name: str) -> Model:
+        default = self.casting.default.model_copy(update={"model": name})
+        return next((model for model in self.models.values() if model.model == name), default)
+
     def read(self, source: Any) -> Iterator[Task]:
         return read_tasks(source, columns=self.settings.columns, encoding=self.settings.encoding)
 

@@ -15,6 +15,7 @@ from camel_rp.cli.options import (
     task_file_options,
 )
 from camel_rp.core.errors import Diverged, Paused, UsageError
+from camel_rp.core.text import printable
 
 
 @click.command()
@@ -22,6 +23,7 @@ from camel_rp.core.errors import Diverged, Paused, UsageError
 @click.option("--out", metavar="DIR", help="The run folder. [required]")
 @click.option("--limit", type=int, metavar="N", help="Only the first N tasks.")
 @click.option("--samples", type=int, metavar="N", help="Conversations for each task. [default: 1]")
+@click.option("--dry-run", is_flag=True, default=None, help="Check the inputs and estimate the cost. Makes no call.")
 @concurrency_option
 @task_file_options
 @model_options
@@ -33,9 +35,13 @@ def generate(tasks_file: str, **flags: Any) -> None:
     from camel_rp.batch.config import with_config
 
     options = with_config(flags)
-    if not options.get("out"):
+    folder, flow = options.pop("out", None), options.pop("flow", "roleplay")
+    if options.pop("dry_run", False):
+        _dry_run(flow, tasks_file, Path(str(folder)) if folder else None, options)
+        return
+    if not folder:
         raise UsageError("Name the run folder with --out DIR, such as --out data/run.")
-    out, flow = Path(str(options.pop("out"))), options.pop("flow", "roleplay")
+    out = Path(str(folder))
     try:
         api.generate(flow, tasks_file, out=out, **options)
     except (Paused, Diverged, KeyboardInterrupt):
@@ -43,6 +49,15 @@ def generate(tasks_file: str, **flags: Any) -> None:
             _report(out)
         raise
     sys.exit(_report(out))
+
+
+def _dry_run(flow: str, tasks_file: str, folder: Path | None, options: dict[str, Any]) -> None:
+    from camel_rp.batch.blocking import wait_for
+    from camel_rp.batch.dry_run import dry_run
+    from camel_rp.batch.job import Job
+
+    job = Job.prepare(flow, options)
+    click.echo(printable(wait_for(dry_run(job, job.read(tasks_file), folder))))
 
 
 def _report(folder: Path) -> bool:

@@ -35,6 +35,8 @@ class Setup:
 
 
 class Averages(NamedTuple):
+    ended: int
+    tokens: float
     priced: int
     cost: float
 
@@ -80,7 +82,8 @@ class RunReader:
 
     def averages(self) -> Averages:
         """Over the conversations that ended other than in `error`."""
-        query = "SELECT count(cost), coalesce(avg(cost), 0) FROM records WHERE stop_reason != 'error'"
+        query = """SELECT count(*), coalesce(avg(tokens), 0), count(cost), coalesce(avg(cost), 0)
+                   FROM records WHERE stop_reason != 'error'"""
         return Averages(*self.db.execute(query).fetchone())
 
     def an_error(self) -> str:
