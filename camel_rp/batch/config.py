@@ -8,6 +8,8 @@ from typing import Any
 from camel_rp.core.errors import UsageError
 
 _MOST_BYTES = 1_000_000
+_TABLES = ("roles", "columns", "extra_body")
+_REPEATABLE_FLAGS = {"guard": "guards", "no_guard": "guards_off", "column": "columns"}
 
 
 def with_config(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -15,7 +17,16 @@ def with_config(options: Mapping[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in options.items() if value is not None}
     if "config" not in given:
         return given
-    stored = _read(Path(given.pop("config")))
+    path = Path(given.pop("config"))
+    stored = _read(path)
+    for name in ("out", "flow"):
+        if not isinstance(stored.get(name, ""), str):
+            raise UsageError(f'{path} must give {name} as text, such as {name} = "name".')
+    for name, value in stored.items():
+        if isinstance(value, dict) and name not in _TABLES:
+            raise UsageError(f"{path} has a table [{name}]. A role's settings go under [roles.{name}].")
+    if "json" not in options:
+        stored.pop("json", None)  # Only `run` prints a record, and one file may serve every verb.
     if isinstance(roles := stored.get("roles"), dict):
         stored["roles"] = {name: _renamed(role) if isinstance(role, dict) else role for name, role in roles.items()}
     return stored | given
@@ -41,7 +52,18 @@ def _renamed(table: Mapping[str, Any]) -> dict[str, Any]:
     options = {}
     for key, value in table.items():
         name = key.replace("-", "_")
-        if name.startswith("no_") and isinstance(value, bool):
+        if name in _REPEATABLE_FLAGS:
+            name = _REPEATABLE_FLAGS[name]
+            value = _as_pairs(value) if name == "columns" else value
+        elif name.startswith("no_") and isinstance(value, bool):
             name, value = name.removeprefix("no_"), not value
         options[name] = value
     return options
+
+
+def _as_pairs(value: Any) -> Any:
+    """Columns may be a table, or be written as for the flag: `"task=question"`."""
+    pairs = value if isinstance(value, list) else [value]
+    if all(isinstance(pair, str) and "=" in pair for pair in pairs):
+        return dict(pair.split("=", 1) for pair in pairs)
+    return value

@@ -85,7 +85,11 @@ class Job:
 
     def columns_of(self, task: Task) -> Json:
         """The columns that the prompts use, and that are therefore part of the task's identity."""
-        return {name: task.metadata.get(name, default) for name, default in self._column_defaults.items()}
+        given = {name.lower(): value for name, value in task.metadata.items()} | task.metadata
+        return {
+            name: default if given.get(name) in (None, "") else given[name]
+            for name, default in self._column_defaults.items()
+        }
 
     def variables_of(self, task: Task) -> Json:
         roles = {"assistant_role": task.assistant_role, "user_role": task.user_role}

@@ -7,9 +7,10 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError
 
+from camel_rp.backends.wire import well_formed
 from camel_rp.core.agent import Model
 from camel_rp.core.errors import UsageError
-from camel_rp.flows.base import Flow
+from camel_rp.flows.base import Flow, as_list, bad_setting
 from camel_rp.flows.registry import BUILT_IN, FlowLike, as_flow, import_code
 
 Checked = TypeVar("Checked", bound=BaseModel)
@@ -40,9 +41,12 @@ def split_options(flow_like: FlowLike, options: Mapping[str, Any]) -> tuple[Flow
     fields = type(flow).model_fields
     for name in given.keys() - fields.keys() - Settings.model_fields.keys():
         raise UsageError(_unknown(name, flow))
+    for name, value in given.items():
+        if isinstance(value, str) and name != "prompts" and well_formed(value) != value:
+            raise UsageError(f"The value of {name} is not UTF-8 text. Type it again in a UTF-8 terminal.")
     if own := {name: given.pop(name) for name in fields.keys() & given.keys()}:
-        if isinstance(guards := own.get("guards"), list | tuple):
-            own["guards"] = [import_code(guard) if isinstance(guard, str) else guard for guard in guards]
+        if "guards" in own:
+            own["guards"] = [import_code(g) if isinstance(g, str) else g for g in as_list(own["guards"])]
         flow = checked(type(flow), {name: getattr(flow, name) for name in flow.model_fields_set} | own)
     settings = checked(Settings, given)
     for role, values in settings.roles.items():
@@ -53,18 +57,10 @@ def split_options(flow_like: FlowLike, options: Mapping[str, Any]) -> tuple[Flow
 
 
 def checked(kind: type[Checked], values: Mapping[str, Any], prefix: str = "") -> Checked:
-    """Validate, and report a fault without the value, which may be a key in the wrong place."""
     try:
         return kind(**values)
     except ValidationError as error:
-        fault = error.errors()[0]
-        name = prefix + ".".join(part for part in fault["loc"] if isinstance(part, str))
-        if fault["type"] == "extra_forbidden":
-            raise UsageError(f"There is no setting {name}. Choose from: {', '.join(kind.model_fields)}.") from None
-        if name.endswith("price"):
-            raise UsageError(f"Give {name} as IN,OUT in US dollars per million tokens, such as 0.15,0.60.") from None
-        problem = fault["msg"].removeprefix("Value error, ")
-        raise UsageError(f"Bad {name or 'settings'}: {problem[0].lower()}{problem[1:]}.") from None
+        raise bad_setting(kind, error, prefix) from None
 
 
 def _unknown(name: str, flow: Flow) -> str:

@@ -3,12 +3,13 @@
 from collections.abc import Awaitable, Callable
 from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, ModelWrapValidatorHandler, ValidationError, model_validator
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
 from camel_rp.core.casting import Casting
 from camel_rp.core.chat import Chat
+from camel_rp.core.errors import UsageError
 from camel_rp.core.records import Task
 
 FlowFunction = Callable[[Chat, Task], Awaitable[str | None]]
@@ -25,6 +26,14 @@ class Flow(BaseModel):
     """The columns that its prompts use, with the value for a row that has none."""
     variables: ClassVar[frozenset[str]] = frozenset()
     """What it gives every prompt, besides the task, the roles and the columns."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _explain_faults(cls, values: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
+        try:
+            return validate(values)
+        except ValidationError as error:
+            raise bad_setting(cls, error) from None
 
     @property
     def name(self) -> str:
@@ -81,3 +90,22 @@ class OwnFlow(Flow):
 def code_name(code: Any) -> str:
     """Without its module, which is `__main__` in a script and something else when it is imported."""
     return str(getattr(code, "__name__", type(code).__name__))
+
+
+def as_list(value: Any) -> list[Any]:
+    """A setting that takes several values also takes one, or names with commas between them."""
+    if isinstance(value, str):
+        return [name.strip() for name in value.split(",")]
+    return list(value) if isinstance(value, list | tuple | set) else [value]
+
+
+def bad_setting(kind: type[BaseModel], error: ValidationError, prefix: str = "") -> UsageError:
+    """Reports a fault without the value, which may be a key in the wrong place."""
+    fault = error.errors()[0]
+    name = prefix + ".".join(part for part in fault["loc"] if isinstance(part, str))
+    if fault["type"] == "extra_forbidden":
+        return UsageError(f"There is no setting {name} here. Choose from: {', '.join(kind.model_fields)}.")
+    if name.endswith("price"):
+        return UsageError(f"Give {name} as IN,OUT in US dollars per million tokens, such as 0.15,0.60.")
+    problem = fault["msg"].removeprefix("Value error, ")
+    return UsageError(f"Bad {name or 'settings'}: {problem[0].lower()}{problem[1:]}.")

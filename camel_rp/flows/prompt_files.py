@@ -1,5 +1,6 @@
 """Finding a flow's prompt templates: the shipped ones, and the user's."""
 
+import re
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from camel_rp.flows.shipped import shipped
 
 _SMALL = ".small"
 _MOST_BYTES = 1_000_000
+_FOREIGN_SLOT = re.compile(r"(?<!\{)\{(task|assistant_role|user_role)\}(?!\})|<(TASK|ASSISTANT_ROLE|USER_ROLE)>")
 
 
 def shipped_prompts(flow: Flow, small_seats: Collection[str]) -> dict[str, str]:
@@ -27,7 +29,16 @@ def own_prompts(folder: Path, flow: Flow, small_seats: Collection[str]) -> dict[
         raise UsageError(f"{folder} has no prompt for the {flow.name} flow. Its prompts are: {names}.")
     if flow.prompt_folders and (unknown := sorted(found.keys() - known.keys())):
         raise UsageError(f"{folder} has {unknown[0]}.txt, which the {flow.name} flow does not use. It uses: {names}.")
+    for name, text in found.items():
+        _check_slots(name, text)
     return found
+
+
+def _check_slots(name: str, text: str) -> None:
+    """A prompt that was written for another tool would reach the model with its slots unfilled."""
+    if "{{" not in text and (slot := _FOREIGN_SLOT.search(text)):
+        variable = (slot[1] or slot[2]).lower()
+        raise UsageError(f"The prompt {name}.txt has {slot[0]}, which is not filled in. Write {{{{ {variable} }}}}.")
 
 
 def _folders(flow: Flow) -> tuple[str, ...]:

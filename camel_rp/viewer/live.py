@@ -1,5 +1,6 @@
 """A conversation on the terminal, as it happens."""
 
+import re
 import zlib
 from contextlib import suppress
 
@@ -15,9 +16,12 @@ _TITLES = {
     "assistant": "AI assistant",
     "specifier": "Task specifier",
     "planner": "Planner",
+    "critic": "Critic",
+    "summarizer": "Final answer",
 }
 _COLOURS = {"user": "blue", "assistant": "green"}
 _OTHER_COLOURS = ("magenta", "cyan", "yellow", "bright_blue", "bright_green", "bright_magenta")
+_MARKER_WORDS = frozenset({"instruction", "input", "none", "solution", "next", "request"})
 
 
 def plain_console() -> Console:
@@ -30,35 +34,60 @@ def speaker_style(name: str) -> str:
 
 
 class LivePrinter:
+    """Streams each reply raw, then shows what was kept wherever that is not plain to see."""
+
     def __init__(self) -> None:
         self._console = plain_console()
         self._step = 0
-        self._is_mid_line = False
+        self._drafts: dict[int, tuple[str, list[str]]] = {}
+        """The speaker and the streamed text of each step since the last message."""
+        self._has_printed = self._is_mid_line = False
 
     def __call__(self, event: Event) -> None:
+        if event.kind == "message":
+            self._show_kept(event)
+            self._drafts.clear()
+            return
+        if event.step != self._step:
+            self._step = event.step
+            self._heading(event.agent)
         if event.kind == "text":
-            self._open(event)
+            self._drafts.setdefault(event.step, (event.agent, []))[1].append(event.text)
             self._write(event.text)
-        elif event.kind == "message" and event.step > self._step:
-            # It comes from the journal, so nothing was streamed.
-            self._open(event)
-            self._write(event.text)
-        elif event.kind == "rejected" and event.step >= self._step:
-            self._open(event)
+        else:
+            self._drafts.pop(event.step, None)
             self._line(f"(rejected: {event.text})", "dim red")
 
     def finish(self, record: Record) -> None:
-        if not self._step:
-            for message in record.messages:
-                self(Event("message", message.speaker, message.step, message.content))
-        self._line("")
+        """A conversation that had ended before was not watched, so it is printed from its record."""
+        if not self._has_printed:
+            said = [(message.speaker, message.content) for message in record.messages]
+            before = [("specifier", record.specified_task), ("planner", record.plan)]
+            for speaker, text in [*before, *said, ("summarizer", record.final_answer)]:
+                if text:
+                    self._heading(speaker)
+                    self._write(text)
+        if self._has_printed:
+            self._line("")
 
-    def _open(self, event: Event) -> None:
-        if event.step != self._step:
-            if self._step:
-                self._line("")
-            self._step = event.step
-            self._line(_TITLES.get(event.agent, event.agent), speaker_style(event.agent))
+    def _show_kept(self, event: Event) -> None:
+        drafts = {step: "".join(parts) for step, (agent, parts) in self._drafts.items() if agent == event.agent}
+        if event.step not in drafts:
+            remark = ""
+        elif len(drafts) > 1:
+            remark = " (picked)"
+        elif _substance(drafts[event.step]) != _substance(event.text):
+            remark = " (as kept)"
+        else:
+            return
+        self._heading(event.agent, remark)
+        self._write(event.text)
+
+    def _heading(self, speaker: str, remark: str = "") -> None:
+        if self._has_printed:
+            self._line("")
+        self._has_printed = True
+        self._line(_TITLES.get(speaker, speaker) + remark, speaker_style(speaker))
 
     def _line(self, text: str, style: str = "") -> None:
         self._write("\n" * self._is_mid_line + text + "\n", style)
@@ -68,6 +97,10 @@ class LivePrinter:
         with suppress(OSError, SystemExit):
             self._console.print(printable(text), style=style, end="")
         self._is_mid_line = not text.endswith("\n") if text else self._is_mid_line
+
+
+def _substance(text: str) -> list[str]:
+    return [word for word in re.findall(r"[^\W_]+", text.lower()) if word not in _MARKER_WORDS]
 
 
 def closing(record: Record, folder: object) -> str:

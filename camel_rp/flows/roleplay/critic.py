@@ -1,12 +1,14 @@
 """Drawing a turn several times, and having a model or a person pick one."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import CONTEXT_LIMIT, Json, Reply
-from camel_rp.core.chat import Chat, Form
+from camel_rp.core.chat import Chat
+from camel_rp.core.drafts import Form
 from camel_rp.core.errors import Stop
 from camel_rp.core.journal import Step
 from camel_rp.core.output import INVALID_OUTPUT, find_json_object
@@ -17,11 +19,12 @@ from camel_rp.flows.roleplay.options import RolePlayOptions
 
 CRITIC = Agent("critic")
 
+_VERDICT = re.compile(r"(?:^|[{,.])[^\w\n]{0,4}choice\W{1,8}(?:candidate|option)?\W{0,4}(\d{1,2})\b", re.I | re.M)
 _LABELLED = re.compile(r"\b(?:choice|answer|best|winner)\W{0,8}(?:is )?(?:candidate|option)?\W{0,4}(\d{1,2})\b", re.I)
 _DECLARED = re.compile(r"\b(?:choose|pick|select|prefer)\W{1,4}(?:candidate|option)?\W{0,4}(\d{1,2})\b", re.I)
 _LEADING = re.compile(r"\A\W{0,4}(?:candidate|option)?\W{0,4}(\d{1,2})\b", re.I)
 _REASON_LABEL = re.compile(r"\A\W{0,4}reason\W{0,3}:\**\s*", re.I)
-_CHOICE_LINE = re.compile(r"\n\W{0,4}choice\b.{0,30}\Z", re.I)
+_CHOICE_LINE = re.compile(r"^[^\w\n]{0,4}choice\b.{0,30}$", re.I | re.M)
 
 
 async def best_draft(chat: Chat, agent: Agent, messages: list[Json], form: Form, options: RolePlayOptions) -> Step:
@@ -70,8 +73,10 @@ async def _ask_model(chat: Chat, shown: Json, count: int, window: int | None) ->
 
 async def _ask_person(chat: Chat, shown: Json, count: int) -> tuple[int, str]:
     question = chat.prompt("critic_human", last=chat.messages[-1].content if chat.messages else "", **shown)
-    while not (choice := _choice(answer := await chat.consult(CRITIC.name, question), count)):
-        pass
+    answer = await chat.consult(CRITIC.name, question)
+    # A person leads with the number, and the reason after it may hold other numbers.
+    while not (choice := _choice(answer, count, (_LEADING, _DECLARED, _LABELLED))):
+        answer = await chat.consult(CRITIC.name, f"Type a number from 1 to {count}.\n\n{question}")
     return choice - 1, _LEADING.sub("", answer).lstrip(" .,:-")
 
 
@@ -82,8 +87,10 @@ def _judge(count: int, reply: Reply) -> Verdict:
     return replace(verdict, fault=INVALID_OUTPUT, detail=f"End with `Choice: N`, where N is from 1 to {count}.")
 
 
-def _choice(answer: str, count: int) -> int | None:
-    for pattern in (_LABELLED, _DECLARED, _LEADING):
+def _choice(
+    answer: str, count: int, patterns: Sequence[re.Pattern[str]] = (_VERDICT, _LABELLED, _DECLARED, _LEADING)
+) -> int | None:
+    for pattern in patterns:
         if found := pattern.findall(answer):
             return int(found[-1]) if 1 <= int(found[-1]) <= count else None
     return None
@@ -93,4 +100,4 @@ def _reason(answer: str) -> str:
     found = find_json_object(answer) if answer.startswith(("{", "```")) else None
     if isinstance(found, dict) and found.get("reason"):
         return str(found["reason"]).encode(errors="replace").decode()
-    return _CHOICE_LINE.sub("", _REASON_LABEL.sub("", answer)).strip()
+    return _REASON_LABEL.sub("", _CHOICE_LINE.sub("", answer).strip())

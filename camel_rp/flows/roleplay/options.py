@@ -1,10 +1,12 @@
 """The settings of a role play."""
 
-from typing import ClassVar, Literal, Self
+import inspect
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from camel_rp.flows.base import Flow, code_name
+from camel_rp.core.errors import UsageError
+from camel_rp.flows.base import Flow, as_list, code_name
 from camel_rp.flows.roleplay.guards import GUARDS, Guard
 
 
@@ -31,10 +33,17 @@ class RolePlayOptions(Flow):
     critic: Literal["model", "human"] | None = None
     candidates: int = Field(3, ge=2, le=20)
     critic_for: Literal["assistant", "user", "both"] = "assistant"
-    guards: tuple[Guard, ...] = ()
+    guards: Annotated[tuple[Guard, ...], BeforeValidator(as_list)] = ()
     """The user's own, which run after the built-in ones."""
-    guards_off: tuple[str, ...] = ()
+    guards_off: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
     """The names of built-in guards, or `all`."""
+
+    @field_validator("guards")
+    @classmethod
+    def _plain_functions(cls, guards: tuple[Guard, ...]) -> tuple[Guard, ...]:
+        for guard in filter(inspect.iscoroutinefunction, guards):
+            raise ValueError(f"{code_name(guard)} is async; write it as a plain function of one turn")
+        return guards
 
     @field_validator("guards_off")
     @classmethod
@@ -47,7 +56,7 @@ class RolePlayOptions(Flow):
     @model_validator(mode="after")
     def _candidates_have_a_critic(self) -> Self:
         if "candidates" in self.model_fields_set and not self.critic:
-            raise ValueError("candidates need someone to pick among them; add --critic model or --critic human")
+            raise UsageError("Candidates need someone to pick among them. Add --critic model or --critic human.")
         return self
 
     @property

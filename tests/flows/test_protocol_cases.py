@@ -1,0 +1,54 @@
+"""Scripted replies that go wrong in known ways, played as one batch. The cases are model-written and model-labelled.
+
+A case gives each agent's replies in order; the last one repeats. `expect` holds the stop reasons that would be right,
+the turns, the most calls allowed, and text that must be `present` in or `absent` from the messages.
+"""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+import camel_rp as rp
+from tests.support.dialogue import lines_of, said, text_of
+from tests.support.endpoints import Scripted
+
+CASES = {case["name"]: case for case in lines_of(Path(__file__).with_name("protocol_cases.jsonl"))}
+
+
+def case_in(text):
+    return re.search(r"\(case ([\w-]+)\)", text)[1]
+
+
+@pytest.fixture(scope="module")
+def played(tmp_path_factory):
+    calls = Counter()
+
+    def answer(request):
+        name, speaker = case_in(text_of(request)), request["model"]
+        replies = CASES[name][speaker]
+        calls[name, speaker] += 1
+        return replies[min(calls[name, speaker], len(replies)) - 1]
+
+    endpoint = Scripted(answer)
+    tasks = [f"{case.get('task', 'Plan cheap meals')} (case {name})" for name, case in CASES.items()]
+    try:
+        run = rp.generate(rp.RolePlay(specify=False), tasks, out=tmp_path_factory.mktemp("run"), **endpoint.options)
+    finally:
+        endpoint.stop()
+    return {case_in(record.task): record for record in run.records()}, calls
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_case(played, name):
+    records, calls = played
+    record, expect = records[name], CASES[name]["expect"]
+    text = "\n".join(said(record))
+    assert record.stop_reason in expect["stop"]
+    shape = [(message.role, message.content.partition(":")[0]) for message in record.messages]
+    assert shape == [("user", "Instruction"), ("assistant", "Solution")] * expect["turns"]
+    assert calls[name, "user"] + calls[name, "assistant"] <= expect["calls"]
+    assert [part for part in expect.get("present", []) if part not in text] == []
+    assert [part for part in expect.get("absent", []) if part in text] == []
+    assert not re.search("[\ud800-\udfff]", text)

@@ -1,0 +1,77 @@
+import asyncio
+
+import pytest
+from pydantic import BaseModel
+
+import camel_rp as rp
+from tests.support.dialogue import DIALOGUE, by_position, said, script
+
+
+def test_every_public_name_loads():
+    assert [getattr(rp, name).__name__ for name in rp.__all__] == rp.__all__
+
+
+def test_plain_and_async_calls_work_inside_a_running_loop(scripted):
+    options = scripted(by_position).options
+
+    async def cell():
+        with pytest.raises(rp.UsageError):
+            rp.generate(rp.RolePlay(), "missing.csv", out="none", **options)
+        return [
+            rp.run(rp.RolePlay(), "Plan meals", **options),
+            await rp.arun(rp.RolePlay(), "Plan meals", **options),
+            *rp.generate(rp.RolePlay(), ["Plan meals"], out="a", **options).records(),
+            *(await rp.agenerate(rp.RolePlay(), ["Plan meals"], out="b", **options)).records(),
+        ]
+
+    assert [said(record) for record in asyncio.run(cell())] == [DIALOGUE] * 4
+
+
+def test_a_row_outranks_the_options_which_outrank_the_flow(scripted):
+    rows = [{"task": "Plan meals", "assistant_role": "Baker"}, rp.Task("Plan trips")]
+    flow = rp.RolePlay(assistant="Cook", user="Student")
+    run = rp.generate(flow, rows, out="run", user="Parent", **scripted(by_position).options)
+    assert [(r.assistant_role, r.user_role) for r in run.records()] == [("Baker", "Parent"), ("Cook", "Parent")]
+    assert run.to_dataset().num_rows == 2
+
+
+def test_a_watcher_is_told_each_message(scripted):
+    events = []
+    rp.run(rp.RolePlay(), "Plan meals", on_event=events.append, **scripted(script()).options)
+    assert [event.text for event in events if event.kind == "message"] == DIALOGUE
+
+
+class Mark(BaseModel):
+    score: int
+
+
+def test_an_own_flow_that_failed_goes_on_without_repeating_an_effect(scripted):
+    endpoint = scripted({"poet": ["Rain on the tin roof."], "other": ['{"score": "high"}', '{"score": 4}']})
+    drawn, faults = [], [OSError("disk full")]
+
+    async def poem(chat, task):
+        await chat.step("draw", drawn.append, task.text)
+        await chat.say(rp.Agent("reader"), task.text, "user")
+        line = await chat.turn(rp.Agent("poet", "You write one line.", model="poet"))
+        mark = await chat.ask(rp.Agent("judge"), f"Mark this: {line.content}", output=Mark)
+        if faults:
+            raise faults.pop()
+        return f"marked_{mark.score}"
+
+    failed, record = (rp.run(poem, "Rain", out="run", model="other", base_url=endpoint.url) for _ in range(2))
+    assert (failed.stop_reason, failed.error) == ("error", "OSError: disk full")
+    assert (record.flow, record.stop_reason, said(record)) == ("poem", "marked_4", ["Rain", "Rain on the tin roof."])
+    assert (drawn, len(endpoint.requests)) == (["Rain"], 3)
+
+
+@pytest.mark.parametrize(
+    ("flow", "options", "message"),
+    [
+        (rp.RolePlay, {}, "not a flow"),
+        ("roleplay", {"temprature": 1}, "Did you mean temperature"),
+        ("roleplay", {"api_key": "sk-1"}, "never a setting"),
+    ],
+)
+def test_misuse_is_a_usage_error(scripted, flow, options, message):
+    with pytest.raises(rp.UsageError, match=message):
+        rp.run(flow, "Plan meals", **scripted(script()).options, **options)
