@@ -12,7 +12,7 @@ from camel_rp.batch.config import with_config
 from camel_rp.batch.job import Job
 from camel_rp.batch.runner import Audience, run_job
 from camel_rp.batch.taskfile import read_tasks
-from camel_rp.core.chat import Person
+from camel_rp.core.engine import Person
 from camel_rp.core.errors import UsageError
 from camel_rp.core.events import Watcher
 from camel_rp.core.records import Record, Task

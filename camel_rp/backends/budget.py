@@ -31,7 +31,7 @@ class Ledger(Protocol):
 def worst_case(request: Request, price: Price) -> float:
     """A prompt has at most as many tokens as bytes, and a reply as many as its cap."""
     model = request.model
-    prompt = len(orjson.dumps((request.messages, request.schema, model.extra_body)))
+    prompt = len(orjson.dumps((request.messages, request.schema, request.tools, model.extra_body)))
     return price.of(prompt, (model.reply_cap or 0) * int(model.extra_body.get("n") or 1))
 
 

@@ -26,6 +26,8 @@ class Dialect:
     def body(self, request: Request, *, stream: bool) -> Json:
         body = self.settings(request) | {"model": request.model.model, "messages": request.messages}
         body.pop("stream", None)
+        if request.tools:
+            body["tools"] = request.tools
         if request.schema is not None and "response_format" not in self._unknown:
             schema = {"name": "reply", "strict": True, "schema": _strict(request.schema)}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}

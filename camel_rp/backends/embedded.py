@@ -19,8 +19,8 @@ from camel_rp.core.errors import CallFailed, Paused, UsageError
 
 DEFAULT_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 
-# Without this penalty on repeated phrases, small models loop.
-_DRY_MULTIPLIER = 0.8
+# Small models ramble at the engine's own temperature, and loop without the DRY penalty on repeated phrases.
+_SAMPLING = {"temperature": 0.4, "dry_multiplier": 0.8, "dry_allowed_length": 3}
 
 
 class Embedded:
@@ -31,6 +31,8 @@ class Embedded:
 
     async def complete(self, request: Request, listener: TextListener | None = None) -> Reply:
         name = request.model.model.removeprefix(LOCAL_PREFIX)
+        if request.tools:
+            raise UsageError("The embedded model cannot use tools or handoffs. Name another with --model.")
         async with self._turn:
             try:
                 worker = self._workers.get(name) or await self._load(name, request.model.seed)
@@ -126,7 +128,7 @@ def _fields(request: Request) -> Json:
     elif request.schema is not None:
         named |= {"grammar_type": "json_schema", "grammar": json.dumps(request.schema)}
     return {
-        "dry_multiplier": _DRY_MULTIPLIER,
+        **_SAMPLING,
         **model.extra_body,
         **{name: value for name, value in named.items() if value is not None},
         "messages": request.messages,

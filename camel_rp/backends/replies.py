@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from camel_rp.backends.tool_calls import CallChunks, read_calls, read_echo
 from camel_rp.backends.wire import Answer, as_object, first_choice, text_of, well_formed
 from camel_rp.core.backend import CONTEXT_LIMIT, Json, Reply, Request
 
@@ -22,6 +23,8 @@ def read_reply(answer: Answer, request: Request) -> Reply | None:
     if finish == "model_context_window_exceeded":
         finish = CONTEXT_LIMIT
     reply = Reply(text, well_formed(finish) or "stop", reasoning, refusal)
+    if request.tools:
+        reply.tool_calls, reply.echo = read_calls(message, request), read_echo(message)
     _count_tokens(reply, as_object(answer.body.get("usage")), request)
     return reply
 
@@ -33,6 +36,7 @@ class Chunks:
         self.finish = ""
         self._usage: Json = {}
         self._texts: list[tuple[str, str, str]] = []
+        self._calls = CallChunks()
 
     def add(self, chunk: Json) -> str:
         """Take a chunk, and return the text that it adds to the reply."""
@@ -42,13 +46,14 @@ class Chunks:
             return ""
         self.finish = text_of(choice.get("finish_reason")) or self.finish
         self._texts.append(_texts(as_object(choice.get("delta"))))
+        self._calls.add(as_object(choice.get("delta")))
         return well_formed(self._texts[-1][0])
 
     def body(self) -> Json:
         if not self._texts:
             return {}
         texts = map("".join, zip(*self._texts, strict=True))
-        message = dict(zip(("content", "reasoning", "refusal"), texts, strict=True))
+        message = dict(zip(("content", "reasoning", "refusal"), texts, strict=True)) | self._calls.fields()
         return {"choices": [{"message": message, "finish_reason": self.finish}], "usage": self._usage}
 
 
@@ -72,7 +77,8 @@ def _count_tokens(reply: Reply, usage: Json, request: Request) -> None:
     if not reply.prompt_tokens:
         prompt = "".join(text_of(message.get("content")) for message in request.messages)
         reply.prompt_tokens, reply.estimated = _estimate(prompt), True
-    if not reply.completion_tokens and (said := reply.text + reply.reasoning + reply.refusal):
+    called = "".join(call["name"] + call["arguments"] for call in reply.tool_calls)
+    if not reply.completion_tokens and (said := reply.text + reply.reasoning + reply.refusal + called):
         reply.completion_tokens, reply.estimated = _estimate(said), True
     cached = as_object(usage.get("prompt_tokens_details")).get("cached_tokens")
     reply.cached_tokens = min(_count(cached or usage.get("prompt_cache_hit_tokens")), reply.prompt_tokens)

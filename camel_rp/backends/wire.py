@@ -19,7 +19,7 @@ class Answer:
     streamed: bool = False
 
 
-def encode(body: Json) -> bytes:
+def encode(body: Any) -> bytes:
     try:
         return orjson.dumps(body)
     except orjson.JSONEncodeError:  # A lone surrogate, or an integer past 64 bits.

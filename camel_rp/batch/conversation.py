@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from camel_rp.backends.budget import OverBudget
 from camel_rp.batch.job import Job
 from camel_rp.core.backend import CONTEXT_LIMIT
-from camel_rp.core.chat import Chat, Engine
+from camel_rp.core.chat import Chat
+from camel_rp.core.engine import Engine
 from camel_rp.core.errors import CallFailed, Diverged, Paused, Stop, UsageError
 from camel_rp.core.halt import Halted
 from camel_rp.core.journal import Journal, Step
 from camel_rp.core.records import Record, Task, Usage
-from camel_rp.core.requests import system_prompts
+from camel_rp.core.requests import briefings
 from camel_rp.core.tape import Tape
 
 _LEAVE_IT_OPEN = (UsageError, Paused, Halted, Diverged, OverBudget)
@@ -23,10 +24,11 @@ async def converse(
 ) -> tuple[Record, int]:
     """Returns the record, and the first step to set aside should the conversation be reopened."""
     tape = Tape(conversation, journal, [step for step in recorded if not step.superseded])
-    chat = Chat(engine, tape, job.variables_of(task))
-    error, failed_from = "", 0
+    context = task.metadata | job.columns_of(task)
+    chat = Chat(engine, tape, job.variables_of(task), context)
+    error, failed_from, completed = "", 0, False
     try:
-        stop_reason = await job.flow(chat, task)
+        stop_reason, completed = await job.flow(chat, task), True
     except Stop as stop:
         stop_reason, failed_from = stop.reason, stop.failed_from
     except _LEAVE_IT_OPEN:
@@ -43,21 +45,23 @@ async def converse(
         assistant_role=task.assistant_role,
         user_role=task.user_role,
         stop_reason=stop_reason,
+        completed=completed,
         error=error[:_LONGEST_ERROR].encode(errors="replace").decode(),
         messages=chat.messages,
         usage=usage_of(paid),
         cost=cost_of(paid),
         repairs=dict(Counter(fault for fault in faults if fault not in ("", CONTEXT_LIMIT))),
         models={step.agent: step.model for step in tape.steps if step.model},
-        system_prompts=system_prompts({s.number: s for s in tape.steps}, {m.speaker for m in chat.messages}),
+        **briefings({s.number: s for s in tape.steps}, {m.speaker for m in chat.messages}),
         metadata=task.metadata,
+        context={} if chat.context == context else dict(chat.context),
         **job.flow.record_fields(chat),
     )
     return record, tape.closing_from or failed_from
 
 
 def usage_of(steps: Sequence[Step]) -> Usage:
-    replies = [step.reply for step in steps if step.reply]
+    replies = [step.reply for step in steps if step.reply and not step.inherited]
     return Usage(
         calls=len(replies),
         prompt_tokens=sum(reply.prompt_tokens for reply in replies),
@@ -68,5 +72,5 @@ def usage_of(steps: Sequence[Step]) -> Usage:
 
 
 def cost_of(steps: Sequence[Step]) -> float | None:
-    costs = [step.reply.cost for step in steps if step.reply]
+    costs = [step.reply.cost for step in steps if step.reply and not step.inherited]
     return None if None in costs or not costs else round(sum(filter(None, costs)), 8)

@@ -13,7 +13,8 @@ from camel_rp.batch.job import Job
 from camel_rp.batch.progress import money, say
 from camel_rp.batch.spool import Spool, Work
 from camel_rp.core.agent import Model
-from camel_rp.core.chat import Chat, Engine
+from camel_rp.core.chat import Chat
+from camel_rp.core.engine import Engine
 from camel_rp.core.errors import UsageError
 from camel_rp.core.halt import Halt, Halted
 from camel_rp.core.journal import Step

@@ -18,7 +18,7 @@ from camel_rp.batch.person import Terminal
 from camel_rp.batch.pool import drain
 from camel_rp.batch.progress import Progress, money, say
 from camel_rp.batch.spool import Spool, Work
-from camel_rp.core.chat import Engine, Person
+from camel_rp.core.engine import Engine, Person
 from camel_rp.core.errors import Diverged, Paused
 from camel_rp.core.events import Watcher
 from camel_rp.core.halt import Halt
@@ -141,5 +141,6 @@ class Runner:
         if self._is_short_of_money:
             raise Paused(
                 f"What is left of the budget of {money(self._job.settings.budget)} would not finish another"
-                " conversation. Raise --budget."
+                " conversation. Raise --budget. Each call sets aside its longest possible reply, so in a new run a"
+                " lower --max-tokens needs less."
             )

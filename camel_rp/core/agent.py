@@ -1,9 +1,14 @@
 """Agents, and the settings of the models that serve them."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, field_validator
+
+from camel_rp.core.errors import UsageError
+from camel_rp.core.tools import Context, Tool, tool_of, transfer_to
 
 LOCAL_PREFIX = "local:"
 
@@ -45,9 +50,37 @@ class Agent:
     """A speaker. It has no memory and no client: the chat holds those."""
 
     name: str
-    instructions: str = ""
+    instructions: str | Callable[[Context], str] = ""
+    """Its system prompt, or a function that writes it from the context variables."""
     _: KW_ONLY
     description: str = ""
+    """What a selector, or an agent that can hand over to it, is told about it."""
     model: str | None = None
     temperature: float | None = None
     max_tokens: int | None = None
+    tools: Sequence[Callable[..., Any]] = ()
+    handoffs: Sequence["str | Agent"] = ()
+    max_tool_rounds: int = 10
+    tool_timeout: float = 60
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.name, str) or not self.name.strip():
+            raise UsageError("An agent needs a name.")
+        if isinstance(self.handoffs, str) or callable(self.tools):
+            raise UsageError(f"Give the tools and handoffs of {self.name} as lists.")
+
+    @cached_property
+    def takers(self) -> dict[str, str]:
+        """The names that it can hand over to, each with its description where that is known."""
+        return dict((to, "") if isinstance(to, str) else (to.name, to.description) for to in self.handoffs)
+
+    @cached_property
+    def toolbox(self) -> dict[str, Tool]:
+        tools = [*map(tool_of, self.tools), *map(transfer_to, self.takers)]
+        if len(toolbox := {tool.name: tool for tool in tools}) < len(tools):
+            raise UsageError(f"Two tools or handoffs of {self.name} have one name. Rename one of them.")
+        return toolbox
+
+    def tool_schemas(self, describe_transfer: Callable[[str, str], str]) -> list[dict[str, Any]]:
+        descriptions = [""] * len(self.tools) + [describe_transfer(*taker) for taker in self.takers.items()]
+        return [tool.schema(about) for tool, about in zip(self.toolbox.values(), descriptions, strict=True)]

@@ -1,7 +1,7 @@
 """What a chat asks of a model, and what comes back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from camel_rp.core.agent import Model
@@ -21,6 +21,9 @@ class Request:
     schema: Json | None = None
     pattern: str = ""
     """A regex for the reply. Only the embedded model can be held to one."""
+    tools: list[Json] | None = None
+    draw: int = 1
+    """How many times the conversation has asked exactly this."""
 
 
 @dataclass(slots=True)
@@ -36,6 +39,11 @@ class Reply:
     estimated: bool = False
     """The endpoint gave no token counts, so these come from the length of the text."""
     cost: float | None = None
+    tool_calls: list[Json] = field(default_factory=list)
+    """Each has an `id`, a `name`, `arguments` as text, and perhaps an `echo`."""
+    echo: Json = field(default_factory=dict)
+    """Fields that the provider wants sent back with this message. An empty one stands for the reasoning."""
+    from_cache: bool = False
 
     @property
     def is_cut_off(self) -> bool:

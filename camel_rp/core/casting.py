@@ -5,7 +5,7 @@ from typing import Any
 
 from camel_rp.core.agent import Agent, Model
 
-_LOCAL_REPLY_CAP = 256
+_LOCAL_REPLY_CAP = 400
 
 
 @dataclass

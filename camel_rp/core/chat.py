@@ -1,9 +1,8 @@
 """One running conversation. Everything that a flow does, it does through this."""
 
-import asyncio
-import inspect
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Sequence
+from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar, overload
 
@@ -11,66 +10,44 @@ import orjson
 from pydantic import BaseModel
 
 from camel_rp.core.agent import Agent
-from camel_rp.core.backend import CONTEXT_LIMIT, Backend, Json, Request
-from camel_rp.core.casting import Casting
-from camel_rp.core.errors import Stop
-from camel_rp.core.events import Event, Watcher
-from camel_rp.core.journal import Step
+from camel_rp.core.backend import Json, Reply
+from camel_rp.core.drafts import ANY_TEXT, Drafter, Form
+from camel_rp.core.engine import Engine
+from camel_rp.core.journal import RESTORED, Step
 from camel_rp.core.output import schema_of, typed
-from camel_rp.core.prompts import Prompts
+from camel_rp.core.perspective import Perspective
 from camel_rp.core.records import Message
-from camel_rp.core.requests import Packer, digest, perspective, request_key, with_note
+from camel_rp.core.requests import digest
 from camel_rp.core.tape import Tape
-from camel_rp.core.verdict import Judge, Verdict, plain
-
-ATTEMPTS = 3
+from camel_rp.core.threads import call_off_loop
+from camel_rp.core.tool_calls import apply_changes, run_call
+from camel_rp.core.tools import Context
+from camel_rp.core.transcript import ToolRound, last_round, rounds_in_turn
+from camel_rp.core.verdict import Verdict, with_tools
 
 Output = TypeVar("Output", bound=BaseModel)
-Person = Callable[[str, str], Awaitable[str]]
-"""Given a seat's name and a question, returns what a person answers."""
-
-
-@dataclass(frozen=True)
-class Engine:
-    """What all the conversations of a run share."""
-
-    backend: Backend
-    casting: Casting
-    prompts: Prompts
-    person: Person
-    watcher: Watcher | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class Form:
-    """What a reply must be like."""
-
-    judge: Judge = plain
-    schema: Json | None = None
-    pattern: str = ""
-
-
-ANY_TEXT = Form()
 
 
 class Chat:
-    def __init__(self, engine: Engine, tape: Tape, variables: Json) -> None:
+    def __init__(self, engine: Engine, tape: Tape, variables: Json, context: Json | None = None) -> None:
         self.id = tape.conversation
         self.messages: list[Message] = []
+        self.context = Context(deepcopy(context) if context else {})
         self.notes: dict[str, str] = {}
         """What side calls have settled, such as the specified task."""
         self.variables = variables
         """What every prompt can use."""
-        self.engine = engine
-        self.tape = tape
-        self._packer = Packer()
+        self.engine, self.tape = engine, tape
+        self._drafter = Drafter(engine, tape, self.prompt)
+        for step in tape.steps:
+            if step.inherited == RESTORED:
+                self._restore(step)
 
-    def prompt(self, name: str, /, **variables: Any) -> str:
-        return self.engine.prompts.render(name, **(self.variables | variables))
-
-    async def turn(self, agent: Agent, *, opening: str = "") -> Message:
-        """Let an agent speak. `opening` stands before the transcript, as the user's first words."""
-        return self.keep(await self.draft(agent, perspective(agent, self.messages, opening)))
+    async def turn(self, agent: Agent, form: Form = ANY_TEXT) -> Message:
+        """Let an agent speak to the task and the transcript, using its tools until it answers or hands over."""
+        is_opened = bool(self.messages) and self.messages[0].role == "user" and self.messages[0].step == 1
+        opening = "" if is_opened else self.variables["task"]
+        return await self.respond(agent, lambda: self.draft(agent, self.view(agent, self.messages, opening), form))
 
     @overload
     async def ask(self, agent: Agent, prompt: str, *, form: Form = ..., remember: str = "") -> str: ...
@@ -87,13 +64,13 @@ class Chat:
         form: Form = ANY_TEXT,
         remember: str = "",
     ) -> Any:
-        """A side call, outside the transcript. One that is remembered is not made again, even in a fork."""
+        """A side call, outside the transcript and without tools. One that is remembered stands in any fork."""
         text = self.notes.get(remember)
         if text is None:
             if output:
                 form = Form(typed(output), schema_of(output))
                 prompt += "\n\n" + self.prompt("output", schema=orjson.dumps(form.schema).decode())
-            step = await self.draft(agent, perspective(agent, [], prompt), form)
+            step = await self._drafter.draft(agent, self.view(agent, [], prompt), form)
             text = step.text
             if remember:
                 self.notes[remember], step.note = text, remember
@@ -102,29 +79,21 @@ class Chat:
 
     async def step(self, name: str, effect: Callable[..., Any], *arguments: Any) -> Any:
         """Journal any other effect, so that it happens once. Its arguments and result must be JSON."""
-
-        async def perform(step: Step) -> None:
-            step.result = orjson.loads(orjson.dumps(await call_off_loop(effect, *arguments)))
-
-        wanted = Step(self.tape.next_number, name, "", digest(name, arguments), {"arguments": arguments})
-        return (await self.tape.play(wanted, perform)).result
+        effect = partial(call_off_loop, effect, *arguments)
+        return await self._record("step", name, digest(name, arguments), {"arguments": arguments}, effect)
 
     async def consult(self, seat: str, question: str) -> str:
         """Ask a person. The answer is a step, so they can leave and come back."""
-
-        async def perform(step: Step) -> None:
-            step.result = await self.engine.person(seat, question)
-
-        wanted = Step(self.tape.next_number, "human", seat, digest(seat, question), {"question": question})
-        return str((await self.tape.play(wanted, perform)).result)
+        effect = partial(call_off_loop, self.engine.person, seat, question)
+        return str(await self._record("human", seat, digest("human", seat, len(self.messages)), {}, effect))
 
     async def log(self, kind: str, agent: str, decision: Json) -> None:
         """Put a decision into the trace."""
 
-        async def perform(step: Step) -> None:
-            step.result = decision
+        async def decide() -> Json:
+            return decision
 
-        await self.tape.play(Step(self.tape.next_number, kind, agent, digest(kind, agent), {}), perform)
+        await self._record(kind, agent, digest(kind, agent, decision, len(self.messages)), {}, decide)
 
     async def say(self, agent: Agent, text: str, role: str = "assistant") -> Message:
         """Put words into the transcript that need no call."""
@@ -135,64 +104,79 @@ class Chat:
         wanted = Step(self.tape.next_number, "say", agent.name, digest(agent.name, text), {}, role=role)
         return self.keep(await self.tape.play(wanted, perform), role)
 
+    def prompt(self, name: str, /, **variables: Any) -> str:
+        return self.engine.prompts.render(name, **(self.variables | variables))
+
+    # The parts of a turn, for flows that take turns in their own way.
+
+    def view(self, agent: Agent, transcript: Sequence[Message], opening: str = "", *, named: bool = True) -> list[Json]:
+        """The messages of the agent's next request. `opening` stands first, as the user's words."""
+        model = self.engine.casting.model_for(agent).model
+
+        def own_reply(message: Message) -> Reply | None:
+            step = self.tape.steps[message.step - 1]
+            return step.reply if step.model == model else None
+
+        system = agent.instructions if isinstance(agent.instructions, str) else agent.instructions(self.context)
+        return Perspective(agent.name, self.prompt, own_reply, named).of(system, opening, transcript)
+
     async def draft(self, agent: Agent, messages: list[Json], form: Form = ANY_TEXT) -> Step:
-        """Get a reply that passes its judge, asking again with a note on what was wrong."""
-        first, asked = self.tape.next_number, messages
-        for attempt in range(1, ATTEMPTS + 1):
-            step = await self._call(agent, asked, form)
-            verdict = self._judged(step, form.judge)
-            if not verdict.fault:
-                return step
-            self._tell("rejected", step, verdict.fault)
-            if verdict.fault == CONTEXT_LIMIT:
-                break
-            note = self.prompt(
-                "repair", fault=verdict.fault, detail=verdict.detail, speaker=agent.name, attempt=attempt
-            )
-            asked = with_note(messages, note)
-        raise Stop(verdict.fault, first)
+        """A reply that has passed its judge, and is not yet in the transcript."""
+        if agent.tools or agent.handoffs:
+            may_call = rounds_in_turn(self.messages) < agent.max_tool_rounds
+            tools = agent.tool_schemas(lambda taker, about: self.prompt("transfer", taker=taker, description=about))
+            form = replace(form, judge=with_tools(form.judge, may_call=may_call), tools=tools)
+        return await self._drafter.draft(agent, messages, form)
 
     def keep(self, step: Step, role: str = "assistant") -> Message:
-        """Enter a draft into the transcript."""
+        """Enter a step into the transcript."""
         if step.role != role:
             step.role = role
             self.tape.amend(step)
-        self._packer.know(step)
-        self.messages.append(step.message)
-        self._tell("message", step, step.text)
-        return self.messages[-1]
+        message = step.message
+        self._drafter.packer.know(step)
+        self.messages.append(message)
+        if role == "tool":
+            apply_changes(step.result, self.context)
+        self.engine.tell_message(step, message)
+        return message
 
-    async def _call(self, agent: Agent, messages: list[Json], form: Form) -> Step:
-        number, model = self.tape.next_number, self.engine.casting.model_for(agent)
-        seed = None if model.seed is None else int(digest(model.seed, self.id, number), 16) % 2**31
-        request = Request(model, messages, self.id, seed, form.schema, form.pattern)
+    async def respond(self, agent: Agent, draft: Callable[[], Awaitable[Step]]) -> Message:
+        """Keep drafts and answer their tool calls, until one calls none or a call hands over."""
+        calling = last_round(self.messages)
+        calling = calling if calling and not calling.ends_turn else None
+        while True:
+            while calling and len(calling.results) < len(calling.calls):
+                await self._answer(agent, calling)
+                calling = last_round(self.messages)
+            if calling and calling.handoff:
+                return self.messages[-1]
+            if not self.keep(await draft()).tool_calls:
+                return self.messages[-1]
+            calling = last_round(self.messages)
+
+    async def _answer(self, agent: Agent, calling: ToolRound) -> None:
+        position = len(calling.results)
+        call = calling.calls[position]
 
         async def perform(step: Step) -> None:
-            listener = partial(self._tell, "text", step) if self.engine.watcher else None
-            step.reply = await self.engine.backend.complete(request, listener)
+            text, step.result = await run_call(agent, call, self.context, position, bool(calling.handoff))
+            step.verdict = Verdict(text)
 
-        packed = self._packer.pack(agent.name, number, messages)
-        return await self.tape.play(
-            Step(number, "call", agent.name, request_key(request), packed, model.model), perform
-        )
+        request = {"caller": agent.name, "id": call["id"], "arguments": call["arguments"]}
+        wanted = Step(self.tape.next_number, "tool", call["name"], digest(call), request, role="tool")
+        self.keep(await self.tape.play(wanted, perform), "tool")
 
-    def _judged(self, step: Step, judge: Judge) -> Verdict:
-        # A recorded verdict stands, so that a change to the guards buys nothing again.
-        if not step.verdict:
-            assert step.reply
-            overflowed = step.reply.finish == CONTEXT_LIMIT
-            step.verdict = Verdict(fault=CONTEXT_LIMIT) if overflowed else judge(step.reply)
-            self.tape.amend(step)
-        return step.verdict
+    async def _record(
+        self, kind: str, agent: str, key: str, request: Json, effect: Callable[[], Awaitable[Any]]
+    ) -> Any:
+        async def perform(step: Step) -> None:
+            step.result = orjson.loads(orjson.dumps(await effect()))
 
-    def _tell(self, kind: Any, step: Step, text: str = "") -> None:
-        if self.engine.watcher:
-            self.engine.watcher(Event(kind, step.agent, step.number, text))
+        return (await self.tape.play(Step(self.tape.next_number, kind, agent, key, request), perform)).result
 
-
-async def call_off_loop(function: Callable[..., Any], /, *arguments: Any) -> Any:
-    """A plain function runs in a thread, where it cannot stall other conversations."""
-    if inspect.iscoroutinefunction(function):
-        return await function(*arguments)
-    result = await asyncio.to_thread(function, *arguments)
-    return await result if inspect.isawaitable(result) else result
+    def _restore(self, step: Step) -> None:
+        if step.role:
+            self.keep(step, step.role)
+        if step.note:
+            self.notes[step.note] = step.text

@@ -13,12 +13,21 @@ class Paused(Error):
     """The run cannot go on for now. Starting it again continues it."""
 
 
+class Waiting(Paused):
+    """One conversation needs a person who is not there. It stays open, and the others go on."""
+
+
 class CallFailed(Error):
     """One request cannot be served. Only its conversation ends, in `error`."""
 
 
 class Diverged(Error):
     """A conversation asked for something other than what its journal recorded."""
+
+    def __init__(self, message: str, wanted: object = None) -> None:
+        super().__init__(message)
+        self.wanted = wanted
+        """The step that it asked for."""
 
 
 class Stop(Exception):

@@ -3,9 +3,13 @@
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+import orjson
+
 from camel_rp.core.backend import Json, Reply
 from camel_rp.core.records import Message
 from camel_rp.core.verdict import Verdict
+
+RESTORED, OFFERED = "restored", "offered"
 
 
 @dataclass(slots=True)
@@ -14,7 +18,7 @@ class Step:
 
     number: int
     kind: str
-    """`call` for a model call, `say` for a message that needed none, or the name that a flow gave."""
+    """`call`, `tool`, `human`, `say` (a message that needed no call), `step` (any other effect), or a decision."""
     agent: str
     key: str
     """A hash of what was asked, by which a resumed conversation knows that it asks the same."""
@@ -31,6 +35,8 @@ class Step:
     """The name under which the conversation remembers it, such as `specified_task`."""
     superseded: bool = False
     """It was paid for, then set aside when the conversation was reopened."""
+    inherited: str = ""
+    """In a fork, a parent's step: `restored` to the transcript or notes, or `offered` if it is asked for again."""
 
     @property
     def text(self) -> str:
@@ -38,7 +44,14 @@ class Step:
 
     @property
     def message(self) -> Message:
-        return Message(self.number, self.agent, self.role, self.text)
+        if self.role == "tool":
+            handoff = self.result.get("handoff", "")
+            return Message(self.number, self.agent, "tool", self.text, "", self.request["id"], handoff)
+        calls = ""
+        if self.reply and self.reply.tool_calls:
+            bare = [{name: call[name] for name in ("id", "name", "arguments")} for call in self.reply.tool_calls]
+            calls = orjson.dumps(bare).decode()
+        return Message(self.number, self.agent, self.role, self.text, calls)
 
 
 class Journal(Protocol):

@@ -43,6 +43,20 @@ class Message:
     speaker: str
     role: str
     content: str
+    tool_calls: str = ""
+    """A JSON list, of the `id`, `name` and `arguments` of each call."""
+    tool_call_id: str = ""
+    """On a tool's result, whose speaker is the tool: the call that it answers."""
+    handoff: str = ""
+    """On a tool's result: whom it hands the conversation to."""
+
+    @property
+    def calls(self) -> list[dict[str, Any]]:
+        return orjson.loads(self.tool_calls) if self.tool_calls else []
+
+    @property
+    def ends_turn(self) -> bool:
+        return bool(self.handoff) or (self.role == "assistant" and not self.tool_calls)
 
 
 @dataclass(slots=True)
@@ -67,6 +81,8 @@ class Record(BaseModel):
     plan: str = ""
     instructions_from: str = ""
     stop_reason: str
+    completed: bool = True
+    """The flow came to its own end, and was not stopped by a guard, the context limit or an error."""
     error: str = ""
     messages: list[Message] = []
     final_answer: str = ""
@@ -75,9 +91,12 @@ class Record(BaseModel):
     repairs: JsonText = {}
     models: JsonText = {}
     system_prompts: JsonText = {}
+    tools: JsonText = {}
+    context: JsonText = {}
     parent: str = ""
+    parent_step: int = 0
     metadata: JsonText = {}
 
     @property
     def turns(self) -> int:
-        return sum(message.role == "assistant" for message in self.messages)
+        return sum(message.ends_turn for message in self.messages)

@@ -1,15 +1,17 @@
-"""A transcript as one agent sees it, and requests in the short form that the journal keeps."""
+"""Requests in the short form that the journal keeps, and the way back."""
 
-from collections.abc import Mapping, Sequence
+from collections import deque
+from collections.abc import Mapping
 from hashlib import sha256
 from typing import Any
 
 import orjson
 
-from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json, Request
 from camel_rp.core.journal import Step
-from camel_rp.core.records import Message
+
+_WORTH_A_REFERENCE = 40
+_LOOK_BACK = 60
 
 
 def digest(*parts: Any) -> str:
@@ -19,72 +21,98 @@ def digest(*parts: Any) -> str:
 def request_key(request: Request) -> str:
     """Leaves out the reply cap and the address, which may change between restarts."""
     model = request.model
-    return digest(model.model, model.temperature, model.top_p, model.extra_body, request.schema, request.messages)
-
-
-def perspective(agent: Agent, transcript: Sequence[Message], opening: str) -> list[Json]:
-    """The agent's own words are the assistant's, and all else is the user's, strictly in turn."""
-    messages: list[Json] = [{"role": "system", "content": agent.instructions}] if agent.instructions else []
-    if opening:
-        messages.append({"role": "user", "content": opening})
-    for message in transcript:
-        role = "assistant" if message.speaker == agent.name else "user"
-        if messages and messages[-1]["role"] == role:
-            messages[-1]["content"] += f"\n\n{message.content}"
-        else:
-            messages.append({"role": role, "content": message.content})
-    return messages
-
-
-def with_note(messages: list[Json], note: str) -> list[Json]:
-    return [*messages[:-1], messages[-1] | {"content": f"{messages[-1]['content']}\n\n{note}"}]
+    sampling = (model.temperature, model.top_p, model.extra_body)
+    return digest(model.model, sampling, request.schema, request.tools, request.messages)
 
 
 class Packer:
     """Writes a request as the start of the agent's previous one, plus what is new.
 
-    A message that repeats the text of a step becomes that step's number.
+    Where a message holds the text of a step, it gets that step's number instead.
     """
 
     def __init__(self) -> None:
-        self._previous: dict[str, tuple[int, list[Json]]] = {}
+        self._previous: dict[str, tuple[int, list[Json], Json]] = {}
         self._step_of: dict[str, int] = {}
+        self._recent: deque[str] = deque(maxlen=_LOOK_BACK)
 
     def know(self, step: Step) -> None:
-        self._step_of[step.text] = step.number
+        if len(text := step.text) >= _WORTH_A_REFERENCE and text not in self._step_of:
+            self._step_of[text] = step.number
+            self._recent.append(text)
 
-    def pack(self, agent: str, number: int, messages: list[Json]) -> Json:
-        base, previous = self._previous.get(agent, (0, []))
-        self._previous[agent] = number, messages
+    def pack(self, agent: str, request: Request) -> Json:
+        base, previous, previous_rules = self._previous.get(agent, (0, [], {}))
+        messages = request.messages
         shared, most = 0, min(len(previous), len(messages))
         while shared < most and previous[shared] == messages[shared]:
             shared += 1
-        added = [[message["role"], self._short(message["content"])] for message in messages[shared:]]
-        return {"from": base, "keep": shared, "add": added}
+        packed = {"from": base, "keep": shared, "add": [self._entry(message) for message in messages[shared:]]}
+        rules = _rules(request)
+        return packed if rules == previous_rules else packed | {"rules": rules}
 
-    def _short(self, content: str) -> str | int:
-        return self._step_of.get(content, content)
+    def sent(self, step: Step, request: Request) -> None:
+        self._previous[step.agent] = step.number, request.messages, _rules(request)
+
+    def _entry(self, message: Json) -> list[Any]:
+        entry = [message["role"], self._short(message["content"])]
+        if len(message) > 2:
+            entry.append({name: value for name, value in message.items() if name not in ("role", "content")})
+        return entry
+
+    def _short(self, content: str | None) -> Any:
+        if not content or content in self._step_of:
+            return self._step_of.get(content or "", content)
+        parts: list[str | int] = [content]
+        for text in reversed(self._recent):
+            for index, part in enumerate(parts):
+                if isinstance(part, str) and text in part:
+                    before, _, after = part.partition(text)
+                    parts[index : index + 1] = before, self._step_of[text], after
+                    break
+        return content if len(parts) == 1 else [part for part in parts if part]
+
+
+def _rules(request: Request) -> Json:
+    return {name: value for name, value in (("tools", request.tools), ("schema", request.schema)) if value}
 
 
 def unpack(step: Step, steps: Mapping[int, Step]) -> list[Json]:
-    """The messages of a call, exactly as they were sent."""
+    """The messages of a call, exactly as they were sent. `steps` are the conversation's, by number."""
     chain = [step.request]
     while chain[-1]["keep"]:
         chain.append(steps[chain[-1]["from"]].request)
     messages: list[Json] = []
     for packed in reversed(chain):
         messages[packed["keep"] :] = [
-            {"role": role, "content": steps[content].text if isinstance(content, int) else content}
-            for role, content in packed["add"]
+            {"role": role, "content": _expand(content, steps), **(rest[0] if rest else {})}
+            for role, content, *rest in packed["add"]
         ]
     return messages
 
 
-def system_prompts(steps: Mapping[int, Step], speakers: set[str]) -> dict[str, str]:
-    """The system prompt under which each speaker was first called."""
-    found: dict[str, str] = {}
+def rules_of(step: Step, steps: Mapping[int, Step]) -> Json:
+    """The `tools` and the `schema` of a call, where it had them."""
+    packed = step.request
+    while "rules" not in packed and packed["from"]:
+        packed = steps[packed["from"]].request
+    return dict(packed.get("rules", {}))
+
+
+def _expand(content: Any, steps: Mapping[int, Step]) -> Any:
+    if isinstance(content, list):
+        return "".join(_expand(part, steps) for part in content)
+    return steps[content].text if isinstance(content, int) else content
+
+
+def briefings(steps: Mapping[int, Step], speakers: set[str]) -> Json:
+    """A record's `system_prompts` and `tools`: those under which each speaker first spoke."""
+    prompts: dict[str, str] = {}
+    tools: Json = {}
     for step in steps.values():
-        if step.kind == "call" and step.agent in speakers and step.agent not in found and step.role:
+        if step.kind == "call" and step.role and step.agent in speakers and step.agent not in prompts:
             first = unpack(step, steps)[0]
-            found[step.agent] = first["content"] if first["role"] == "system" else ""
-    return found
+            prompts[step.agent] = first["content"] if first["role"] == "system" else ""
+            if offered := rules_of(step, steps).get("tools"):
+                tools[step.agent] = offered
+    return {"system_prompts": prompts, "tools": tools}

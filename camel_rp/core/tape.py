@@ -4,24 +4,32 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 
 from camel_rp.core.errors import Diverged
-from camel_rp.core.journal import Journal, Step
+from camel_rp.core.journal import OFFERED, Journal, Step
 
 
 class Tape:
     def __init__(self, conversation: str, journal: Journal, recorded: Sequence[Step] = ()) -> None:
         self.conversation = conversation
         self.steps = list(recorded)
-        self.next_number = 1
+        self.next_number = 1 + sum(bool(step.inherited) for step in recorded)
         self.closing_from = 0
         """The first of the steps that wrap the conversation up. They are set aside if it is reopened."""
         self._journal = journal
+        self._offered = [step for step in recorded if step.inherited == OFFERED]
+
+    @property
+    def played(self) -> list[Step]:
+        return self.steps[: self.next_number - 1]
 
     async def play(self, wanted: Step, perform: Callable[[Step], Awaitable[None]]) -> Step:
         """`perform` fills in the step's reply or result, unless the journal has it."""
+        for index, step in enumerate(self._offered):
+            if step.key == wanted.key:
+                return self._offered.pop(index)
         if wanted.number <= len(self.steps):
             step = self.steps[wanted.number - 1]
             if step.key != wanted.key:
-                raise Diverged(f"step {step.number} ({step.agent or step.kind}) differs from the recorded one")
+                raise Diverged(f"step {step.number} ({step.agent or step.kind}) differs from the recorded one", wanted)
         else:
             step, wanted.started = wanted, time.time()
             await perform(step)

@@ -30,3 +30,16 @@ def plain(reply: Reply) -> Verdict:
     if reply.is_cut_off:
         return Verdict(text, fault="truncated")
     return Verdict(text, fault="" if text else "empty_reply")
+
+
+def with_tools(judge: Judge, *, may_call: bool) -> Judge:
+    """A reply that calls tools needs no words, and is not yet the agent's answer."""
+
+    def judge_or_call(reply: Reply) -> Verdict:
+        if not reply.tool_calls:
+            return judge(reply)
+        verdict = plain(reply)
+        fault = "" if verdict.fault == "empty_reply" else verdict.fault
+        return Verdict(verdict.text, fault if may_call else "tool_limit")
+
+    return judge_or_call

@@ -9,20 +9,20 @@ import orjson
 from camel_rp.core.backend import Reply
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Record, Task
-from camel_rp.core.requests import system_prompts
+from camel_rp.core.requests import briefings
 from camel_rp.core.verdict import Verdict
 
 Row = tuple[Any, ...]
 
 INSERT_STEP = """
-    INSERT INTO steps (conversation, number, kind, agent, key, model, started, seconds,
+    INSERT INTO steps (conversation, number, kind, agent, key, model, started, seconds, inherited,
                        prompt_tokens, completion_tokens, cost, request, text, detail)
-    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
 INSERT_VERDICT = """
     INSERT OR REPLACE INTO verdicts
     SELECT id, ?, ?, ?, ?, ?, ?, ?, ? FROM steps WHERE conversation = ? AND number = ? AND NOT superseded"""
 SELECT_STEPS = """
-    SELECT number, kind, agent, key, request, model, started, seconds, superseded,
+    SELECT number, kind, agent, key, request, model, started, seconds, superseded, inherited,
            text, prompt_tokens, completion_tokens, cost, steps.detail,
            role, note, fault, verdicts.detail, done, head, start, stop
     FROM steps LEFT JOIN verdicts ON step = id WHERE conversation = ? ORDER BY number, id"""
@@ -32,7 +32,7 @@ INSERT_RECORD = """
 
 _OWN_COLUMNS = ("text", "prompt_tokens", "completion_tokens", "cost")
 _REPLY_DETAILS = [(f.name, getattr(Reply(), f.name)) for f in fields(Reply) if f.name not in _OWN_COLUMNS]
-_FROM_ELSEWHERE = {"id", "task", "assistant_role", "user_role", "metadata", "messages", "system_prompts"}
+_FROM_ELSEWHERE = {"id", "task", "assistant_role", "user_role", "metadata", "messages", "system_prompts", "tools"}
 _MARKER_ROOM = 16
 
 
@@ -41,7 +41,7 @@ def dumps(value: Any) -> str:
 
 
 def step_row(seq: int, step: Step) -> Row:
-    head = (seq, step.number, step.kind, step.agent, step.key, step.model, step.started, step.seconds)
+    head = (seq, step.number, step.kind, step.agent, step.key, step.model, step.started, step.seconds, step.inherited)
     reply = step.reply
     if not reply:
         return (*head, 0, 0, None, dumps(step.request), None, dumps(step.result))
@@ -63,10 +63,10 @@ def verdict_row(seq: int, step: Step) -> Row:
 
 
 def read_step(row: Row) -> Step:
-    number, kind, agent, key, request, model, started, seconds, superseded = row[:9]
-    text, prompt_tokens, completion_tokens, cost, detail = row[9:14]
-    role, note, fault, objection, done, head, start, stop = row[14:]
-    step = Step(number, kind, agent, key, orjson.loads(request), model)
+    number, kind, agent, key, request, model, started, seconds, superseded, inherited = row[:10]
+    text, prompt_tokens, completion_tokens, cost, detail = row[10:15]
+    role, note, fault, objection, done, head, start, stop = row[15:]
+    step = Step(number, kind, agent, key, orjson.loads(request), model, inherited=inherited)
     step.started, step.seconds, step.superseded = started, seconds, bool(superseded)
     if text is None:
         step.result = orjson.loads(detail)
@@ -102,6 +102,6 @@ def read_record(conversation: str, task: Task, text: str, steps: Sequence[Step])
         assistant_role=task.assistant_role,
         user_role=task.user_role,
         metadata=task.metadata,
-        system_prompts=system_prompts(live, speakers),
+        **briefings(live, speakers),
         **rest,
     )

@@ -25,6 +25,8 @@ _MIGRATIONS = [
         task TEXT NOT NULL,
         parent TEXT NOT NULL DEFAULT ''
     );
+    CREATE INDEX forks_by_parent ON conversations (parent) WHERE parent != '';
+    CREATE TABLE fork_setups (conversation INTEGER PRIMARY KEY REFERENCES conversations, setup TEXT NOT NULL);
     CREATE TABLE records (
         conversation INTEGER PRIMARY KEY REFERENCES conversations,
         stop_reason TEXT NOT NULL,
@@ -41,6 +43,7 @@ _MIGRATIONS = [
         conversation INTEGER NOT NULL REFERENCES conversations,
         number INTEGER NOT NULL,
         superseded INTEGER NOT NULL DEFAULT 0,
+        inherited TEXT NOT NULL,
         kind TEXT NOT NULL,
         agent TEXT NOT NULL,
         key TEXT NOT NULL,

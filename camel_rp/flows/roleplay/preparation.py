@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Reply
-from camel_rp.core.chat import Chat, Form
+from camel_rp.core.chat import Chat
+from camel_rp.core.drafts import Form
 from camel_rp.core.verdict import Verdict, plain
 from camel_rp.flows.roleplay import grammars, phrases
 

@@ -2,10 +2,10 @@
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Reply
-from camel_rp.core.chat import Chat, Form
+from camel_rp.core.chat import Chat
+from camel_rp.core.drafts import Form
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Message
-from camel_rp.core.requests import perspective
 from camel_rp.core.verdict import Verdict
 from camel_rp.flows.roleplay import critic, grammars, guards, structured
 from camel_rp.flows.roleplay.options import RolePlayOptions
@@ -62,7 +62,7 @@ class Stage:
             self._chat.messages.pop()
 
     async def _draft(self, agent: Agent, opening: str, form: Form) -> Step:
-        messages = perspective(agent, self._in_window(), opening)
+        messages = self._chat.view(agent, self._in_window(), opening, named=False)
         if self._options.critic and self._options.critic_for in (agent.name, "both"):
             return await critic.best_draft(self._chat, agent, messages, form, self._options)
         return await self._chat.draft(agent, messages, form)

@@ -1,0 +1,40 @@
+"""What all the conversations of a run share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from camel_rp.core.backend import Backend
+from camel_rp.core.casting import Casting
+from camel_rp.core.events import Event, Watcher
+from camel_rp.core.journal import Step
+from camel_rp.core.prompts import Prompts
+from camel_rp.core.records import Message
+
+Person = Callable[[str, str], Any]
+"""Given a seat's name and a question, returns what a person answers. It may be async."""
+
+
+@dataclass(frozen=True)
+class Engine:
+    backend: Backend
+    casting: Casting
+    prompts: Prompts
+    person: Person
+    watcher: Watcher | None = None
+
+    def tell(self, kind: Any, step: Step, text: str = "") -> None:
+        if self.watcher:
+            self.watcher(Event(kind, step.agent, step.number, text))
+
+    def tell_message(self, step: Step, message: Message) -> None:
+        if not self.watcher:
+            return
+        if message.handoff:
+            self.watcher(Event("handoff", step.request["caller"], step.number, message.handoff))
+        elif message.role == "tool":
+            self.tell("tool_result", step, message.content)
+        elif message.content:
+            self.tell("message", step, message.content)
+        for call in message.calls:
+            self.tell("tool_call", step, f"{call['name']}({call['arguments']})")

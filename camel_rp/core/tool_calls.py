@@ -1,0 +1,118 @@
+"""Running one tool call. Whatever goes wrong becomes its result, for the model to read."""
+
+import asyncio
+import logging
+from contextvars import ContextVar
+from copy import deepcopy
+from functools import cache
+from typing import Any
+
+import orjson
+from pydantic import ValidationError
+from pydantic_core import to_json
+
+from camel_rp.core.agent import Agent
+from camel_rp.core.backend import Json
+from camel_rp.core.output import complaints
+from camel_rp.core.threads import call_off_loop
+from camel_rp.core.tools import Context, Handoff, Tool
+
+MOST_CALLS_AT_ONCE = 32
+LONGEST_RESULT = 20_000
+_MOST_LOG_LINES, _LONGEST_LOG_LINE = 100, 1000
+
+_log: ContextVar[list[str] | None] = ContextVar("log", default=None)
+
+
+class _Refused(Exception):
+    """The call is answered with this message, and not run."""
+
+
+async def run_call(agent: Agent, call: Json, context: Context, position: int, handed_off: bool) -> tuple[str, Json]:
+    """Returns the text for the model, and the outcome: `error`, `handoff`, `log`, and context `set` and `unset`."""
+    log: list[str] = []
+    token = _log.set(log)
+    try:
+        if position >= MOST_CALLS_AT_ONCE:
+            raise _Refused(f"Not run: make at most {MOST_CALLS_AT_ONCE} calls at once.")
+        text, outcome = await _run(agent, call, context)
+        if handed_off and outcome.pop("handoff", None):
+            text += " (The handoff was ignored: an earlier call has made one.)"
+    except _Refused as refusal:
+        text, outcome = f"Error: {refusal}", {"error": True}
+    except (Exception, SystemExit) as error:
+        text, outcome = f"Error: {type(error).__name__}: {error}", {"error": True}
+    finally:
+        _log.reset(token)
+    return _bounded(text, LONGEST_RESULT), outcome | ({"log": list(log)} if log else {})
+
+
+def apply_changes(outcome: Json, context: Context) -> None:
+    context.update(deepcopy(outcome.get("set", {})))
+    for name in outcome.get("unset", ()):
+        context.pop(name, None)
+
+
+async def _run(agent: Agent, call: Json, context: Context) -> tuple[str, Json]:
+    tool = agent.toolbox.get(call["name"])
+    if not tool:
+        raise _Refused(f"There is no tool {call['name']!r}. The tools are: {', '.join(agent.toolbox)}.")
+    # On a copy, so that a call that fails or overruns changes nothing.
+    changed = deepcopy(context) if tool.context_names else context
+    try:
+        arguments = tool.bind(call["arguments"], changed)
+    except ValidationError as error:
+        raise _Refused(f"Bad arguments for {tool.name}: {complaints(error)}") from None
+    _listen_to_logs(tool)
+    try:
+        async with asyncio.timeout(agent.tool_timeout) as limit:
+            result = await call_off_loop(tool.function, **arguments)
+    except TimeoutError:
+        if not limit.expired():
+            raise
+        raise _Refused(f"{tool.name} gave no result in {agent.tool_timeout:g} s.") from None
+    outcome = _changes(context, changed)
+    if isinstance(result, Agent):
+        result = Handoff(result.name)
+    if isinstance(result, Handoff):
+        return result.result or f"Handed over to {result.to}.", outcome | {"handoff": result.to}
+    return result if isinstance(result, str) else to_json(result, fallback=str).decode(), outcome
+
+
+def _changes(before: Context, after: Context) -> Json:
+    written = {name: value for name, value in after.items() if name not in before or before[name] != value}
+    try:
+        changes = {"set": orjson.loads(orjson.dumps(written)), "unset": sorted(before.keys() - after.keys())}
+    except TypeError as error:
+        raise _Refused(f"Context variables must be JSON: {error}.") from None
+    return {kind: change for kind, change in changes.items() if change}
+
+
+def _bounded(text: str, size: int) -> str:
+    rest = f"\n[{len(text) - size:,} more characters were cut]" if len(text) > size else ""
+    return text[:size].encode(errors="replace").decode() + rest
+
+
+def _listen_to_logs(tool: Tool) -> None:
+    _tap_logging()
+    logger = logging.getLogger(getattr(tool.function, "__module__", None) or __name__)
+    if not logger.isEnabledFor(logging.INFO) and logger.level == logging.NOTSET:
+        logger.setLevel(logging.INFO)
+
+
+@cache
+def _tap_logging() -> None:
+    """Through the record factory, since a handler on the root logger would disable the user's `basicConfig`."""
+    make = logging.getLogRecordFactory()
+
+    def make_and_keep(*arguments: Any, **named: Any) -> logging.LogRecord:
+        record, log = make(*arguments, **named), _log.get()
+        if log is not None and len(log) < _MOST_LOG_LINES:
+            try:
+                message = record.getMessage()
+            except (TypeError, ValueError):
+                message = str(record.msg)
+            log.append(_bounded(f"{record.levelname}: {message}", _LONGEST_LOG_LINE))
+        return record
+
+    logging.setLogRecordFactory(make_and_keep)

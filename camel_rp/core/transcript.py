@@ -1,0 +1,53 @@
+"""Readings of a transcript. Nothing else remembers whose turn it is, so a fork can go on from any message."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from camel_rp.core.backend import Json
+from camel_rp.core.records import Message
+
+
+@dataclass(frozen=True, slots=True)
+class ToolRound:
+    """A message that calls tools, and the results so far."""
+
+    speaker: str
+    calls: list[Json]
+    results: Sequence[Message]
+
+    @property
+    def handoff(self) -> str:
+        return next((result.handoff for result in self.results if result.handoff), "")
+
+    @property
+    def ends_turn(self) -> bool:
+        return len(self.results) == len(self.calls) and bool(self.handoff)
+
+
+def last_round(messages: Sequence[Message]) -> ToolRound | None:
+    """The round of tool calls in which the transcript ends, if it ends in one."""
+    index = len(messages) - 1
+    while index > 0 and messages[index].role == "tool":
+        index -= 1
+    if index < 0 or not messages[index].tool_calls:
+        return None
+    return ToolRound(messages[index].speaker, messages[index].calls, messages[index + 1 :])
+
+
+def speaker_in_mid_turn(messages: Sequence[Message]) -> str:
+    calling = last_round(messages)
+    return calling.speaker if calling and not calling.ends_turn else ""
+
+
+def rounds_in_turn(messages: Sequence[Message]) -> int:
+    rounds = 0
+    for message in reversed(messages):
+        if message.handoff or not (message.tool_calls or message.role == "tool"):
+            break
+        rounds += bool(message.tool_calls)
+    return rounds
+
+
+def spoken(messages: Sequence[Message]) -> list[Message]:
+    """Without tool calls and their results."""
+    return [message for message in messages if message.role != "tool" and not message.tool_calls]
