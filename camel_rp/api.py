@@ -23,6 +23,7 @@ from camel_rp.store.totals import Status
 if TYPE_CHECKING:
     from datasets import Dataset, DatasetDict
 
+    from camel_rp.dataset.curate import CurationReport
     from camel_rp.dataset.export.report import ExportReport
 
 Folder = str | PathLike[str]
@@ -47,6 +48,12 @@ class Run:
     def records(self) -> Iterator[Record]:
         with RunReader(self.folder) as reader:
             yield from reader.records()
+
+    def curate(self, **options: Any) -> "CurationReport":
+        """Mark what exports should leave out, in place of the last call's marks. Print the report to read it."""
+        from camel_rp.dataset.curate import curate
+
+        return curate(self.folder, **options)
 
     def to_dataset(self, **options: Any) -> "Dataset | DatasetDict":
         """The rows of the `hf` export; by split, if `test_size` is given."""
