@@ -19,6 +19,7 @@ _TITLES = {
     "critic": "Critic",
     "summarizer": "Final answer",
 }
+_TOOL_LEADS = {"tool_call": "calls ", "handoff": "hands over to "}
 _COLOURS = {"user": "blue", "assistant": "green"}
 _OTHER_COLOURS = ("magenta", "cyan", "yellow", "bright_blue", "bright_green", "bright_magenta")
 _MARKER_WORDS = frozenset({"instruction", "input", "none", "solution", "next", "request"})
@@ -54,9 +55,12 @@ class LivePrinter:
         if event.kind == "text":
             self._drafts.setdefault(event.step, (event.agent, []))[1].append(event.text)
             self._write(event.text)
-        else:
+        elif event.kind == "rejected":
             self._drafts.pop(event.step, None)
             self._line(f"(rejected: {event.text})", "dim red")
+        else:
+            self._drafts.clear()
+            self._line(_TOOL_LEADS.get(event.kind, "") + event.text, "dim")
 
     def finish(self, record: Record) -> None:
         """A conversation that had ended before was not watched, so it is printed from its record."""

@@ -67,13 +67,27 @@ def test_own_guards_and_flows_load_from_the_current_folder(scripted, cli, monkey
         "kitchen_rules.py",
         "import camel_rp as rp\n"
         "def no_oil(turn): return 'oil' in turn.body\n"
-        "async def once(chat, task): await chat.turn(rp.Agent('cook'), opening=task.text)\n",
+        "async def once(chat, task): await chat.turn(rp.Agent('cook'))\n",
     )
     flags = ["--json", *scripted(script()).flags]
     guarded = json.loads(cli("run", "Plan meals", "--guard", "kitchen_rules:no_oil", *flags).stdout)
     own = json.loads(cli("run", "Plan meals", "--flow", "kitchen_rules.py:once", *flags).stdout)
     assert guarded["stop_reason"] == "no_oil"
     assert (own["flow"], own["stop_reason"], own["messages"][0]["speaker"]) == ("once", "task_done", "cook")
+
+
+def test_tool_calls_and_their_results_are_shown(scripted, cli, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    write(
+        "kitchen_tools.py",
+        "import camel_rp as rp\n"
+        "def stock() -> str: return 'three onions'\n"
+        "async def once(chat, task): await chat.turn(rp.Agent('cook', tools=[stock]))\n",
+    )
+    call = {"id": "a", "type": "function", "function": {"name": "stock", "arguments": "{}"}}
+    endpoint = scripted({"other": [{"message": {"tool_calls": [call]}}, "Make onion soup."]})
+    shown = cli("run", "Plan meals", "--flow", "kitchen_tools:once", *endpoint.flags).stdout
+    assert shown == "cook\ncalls stock({})\n\nstock\nthree onions\n\ncook\nMake onion soup.\n\n"
 
 
 @pytest.mark.parametrize("verb", [[], ["run"], ["generate"], ["export"]])
