@@ -4,18 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from camel_rp.api import Run, agenerate, arun, generate, run
+    from camel_rp.api import Run, agenerate, arun, astream, generate, run, stream
+    from camel_rp.core import stop
     from camel_rp.core.agent import Agent
     from camel_rp.core.chat import Chat
     from camel_rp.core.errors import Error, Paused, UsageError
     from camel_rp.core.records import Record, Task
+    from camel_rp.core.tools import Context, Handoff
+    from camel_rp.flows.group.flow import GroupChat
     from camel_rp.flows.roleplay.flow import RolePlay
     from camel_rp.flows.roleplay.guards import Turn
 
 __all__ = [
     "Agent",
     "Chat",
+    "Context",
     "Error",
+    "GroupChat",
+    "Handoff",
     "Paused",
     "Record",
     "RolePlay",
@@ -25,23 +31,30 @@ __all__ = [
     "UsageError",
     "agenerate",
     "arun",
+    "astream",
     "generate",
     "run",
+    "stop",
+    "stream",
 ]
 
 # Names load on first use, so that `camel-rp --help` imports none of the libraries.
 _HOMES = {
-    "api": ("Run", "agenerate", "arun", "generate", "run"),
+    "api": ("Run", "agenerate", "arun", "astream", "generate", "run", "stream"),
     "core.agent": ("Agent",),
     "core.chat": ("Chat",),
     "core.errors": ("Error", "Paused", "UsageError"),
     "core.records": ("Record", "Task"),
+    "core.tools": ("Context", "Handoff"),
+    "flows.group.flow": ("GroupChat",),
     "flows.roleplay.flow": ("RolePlay",),
     "flows.roleplay.guards": ("Turn",),
 }
 
 
 def __getattr__(name: str) -> Any:
+    if name == "stop":
+        return import_module(f"{__name__}.core.stop")
     for home, names in _HOMES.items():
         if name in names:
             return getattr(import_module(f"{__name__}.{home}"), name)

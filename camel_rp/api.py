@@ -1,20 +1,21 @@
 """The functions behind `import camel_rp as rp`. Options are the command line's flags, with underscores."""
 
+import asyncio
 import secrets
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from camel_rp.batch.blocking import wait_for
+from camel_rp.batch.blocking import iterate, wait_for
 from camel_rp.batch.config import with_config
 from camel_rp.batch.job import Job
 from camel_rp.batch.runner import Audience, run_job
 from camel_rp.batch.taskfile import read_tasks
 from camel_rp.core.engine import Person
 from camel_rp.core.errors import UsageError
-from camel_rp.core.events import Watcher
+from camel_rp.core.events import Event, Watcher
 from camel_rp.core.records import Record, Task
 from camel_rp.flows.registry import FlowLike
 from camel_rp.store.reader import RunReader
@@ -81,7 +82,9 @@ async def arun(
     if isinstance(task, str) and not task.strip():
         raise UsageError("The task is empty. Say what the agents are to do.")
     folder = Path(out) if out else new_folder()
-    conversation = await run_job(_job(flow, options), read_tasks([task]), folder, Audience(False, on_event, person))
+    conversation = await run_job(
+        _job(flow, options | {"samples": 1}), read_tasks([task]), folder, Audience(False, on_event, person)
+    )
     with RunReader(folder) as reader:
         record = reader.record(conversation)
     assert record
@@ -127,6 +130,26 @@ def generate(
 ) -> Run:
     """Have a conversation for each task that `out` lacks one for."""
     return wait_for(agenerate(flow, tasks, out=out, progress=progress, person=person, **options))
+
+
+async def astream(flow: FlowLike, task: TaskLike, **options: Any) -> AsyncGenerator[Event, None]:
+    """Have one conversation, as `run` does, and yield its events. The last, `end`, holds the record."""
+    events: asyncio.Queue[Event | None] = asyncio.Queue()
+    conversation = asyncio.create_task(arun(flow, task, on_event=events.put_nowait, **options))
+    conversation.add_done_callback(lambda _: events.put_nowait(None))
+    try:
+        while event := await events.get():
+            yield event
+        record = conversation.result()
+        yield Event("end", "", 0, record.stop_reason, record)
+    finally:
+        conversation.cancel()
+        await asyncio.gather(conversation, return_exceptions=True)
+
+
+def stream(flow: FlowLike, task: TaskLike, **options: Any) -> Iterator[Event]:
+    """Have one conversation, as `run` does, and yield its events. The last, `end`, holds the record."""
+    return iterate(astream(flow, task, **options))
 
 
 def new_folder() -> Path:

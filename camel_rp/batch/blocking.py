@@ -1,8 +1,11 @@
 """Waiting for a coroutine from plain code, also inside a notebook's running loop."""
 
 import asyncio
-from collections.abc import Coroutine
+import sys
+import threading
+from collections.abc import AsyncGenerator, Coroutine, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
@@ -16,6 +19,35 @@ def wait_for(coroutine: Coroutine[Any, Any, Result]) -> Result:
     else:
         return _in_a_thread(coroutine)
     return asyncio.run(coroutine)
+
+
+def iterate(items: AsyncGenerator[Result, None]) -> Iterator[Result]:
+    """Its loop keeps running in a thread, so that a slow reader cannot time a call out."""
+    loop = asyncio.new_event_loop()
+    thread = threading.Thread(target=loop.run_forever, daemon=True)
+    thread.start()
+    pulling: list[asyncio.Task[Any] | None] = [None]
+
+    async def pull() -> Result:
+        pulling[0] = asyncio.current_task()
+        return await anext(items)
+
+    async def close() -> None:
+        if (task := pulling[0]) and task.cancel():
+            await asyncio.wait([task])
+        await items.aclose()
+        await loop.shutdown_asyncgens()
+
+    try:
+        with suppress(StopAsyncIteration):
+            while True:
+                yield asyncio.run_coroutine_threadsafe(pull(), loop).result()
+    finally:
+        if not sys.is_finalizing():  # By then the thread is frozen.
+            asyncio.run_coroutine_threadsafe(close(), loop).result()
+            loop.call_soon_threadsafe(loop.stop)
+            thread.join()
+            loop.close()
 
 
 def _in_a_thread(coroutine: Coroutine[Any, Any, Result]) -> Result:

@@ -63,7 +63,7 @@ class Job:
         """The variables of the user's prompts that can only be columns, each with the prompt that uses it."""
         shipped, given = (
             Prompts(self.shipped),
-            TASK_VARIABLES | self.flow.variables | self.flow.columns.keys(),
+            TASK_VARIABLES | self.flow.variables | self.flow.column_defaults().keys(),
         )
         return {
             variable: name
@@ -74,7 +74,7 @@ class Job:
 
     @cached_property
     def _column_defaults(self) -> dict[str, Any]:
-        return dict.fromkeys(self.own_columns, "") | self.flow.columns
+        return dict.fromkeys(self.own_columns, "") | self.flow.column_defaults()
 
     def model_named(self, name: str) -> Model:
         default = self.casting.default.model_copy(update={"model": name})

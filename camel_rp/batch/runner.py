@@ -19,7 +19,7 @@ from camel_rp.batch.pool import drain
 from camel_rp.batch.progress import Progress, money, say
 from camel_rp.batch.spool import Spool, Work
 from camel_rp.core.engine import Engine, Person
-from camel_rp.core.errors import Diverged, Paused
+from camel_rp.core.errors import Diverged, Paused, Waiting
 from camel_rp.core.events import Watcher
 from camel_rp.core.halt import Halt
 from camel_rp.core.journal import Step
@@ -67,8 +67,10 @@ class Runner:
         self._job, self._store, self._audience = job, store, audience
         self._engine = Engine(router, job.casting, job.prompts, audience.person or Terminal(), audience.watcher)
         self._admission: Admission | None = start_budget(job, store, router)
-        self._ended = 0
+        self._ranks = router.ranks
+        self._ended = self._begun = self._last_rank = 0
         self._is_short_of_money = False
+        self._waiting = 0
         self._diverged, self._first_divergence = 0, ""
 
     async def run(self, works: Iterator[Work], pending: int, wanted: int, halt: Halt) -> None:
@@ -76,6 +78,9 @@ class Runner:
             say(_TRIAL_MODEL)
         progress = Progress(wanted, wanted - pending) if self._audience.progress else None
         started = monotonic()
+        # Under a rate limit, older conversations go first, while their prefixes are still cached. The last pool
+        # of them ranks alike and so ends together: a few stragglers could not use the rate.
+        self._last_rank = pending - self._job.concurrency
 
         def report() -> None:
             rate = self._ended / (monotonic() - started)
@@ -105,6 +110,8 @@ class Runner:
             self._is_short_of_money = True
             return False
         finished = False
+        self._ranks[work.id] = min(self._begun, self._last_rank)
+        self._begun += 1
         if admission:
             admission.enter(work.id)
         try:
@@ -117,10 +124,13 @@ class Runner:
             finished = not record.error
         except OverBudget:
             self._is_short_of_money = True
+        except Waiting:
+            self._waiting += 1
         except Diverged as difference:
             self._diverged += 1
             self._first_divergence = self._first_divergence or f"{work.id}: {difference}"
         finally:
+            del self._ranks[work.id]
             if admission:
                 admission.leave(work.id, finished=finished)
         return True
@@ -144,3 +154,5 @@ class Runner:
                 " conversation. Raise --budget. Each call sets aside its longest possible reply, so in a new run a"
                 " lower --max-tokens needs less."
             )
+        if self._waiting:
+            raise Paused(f"{self._waiting:,} conversation(s) wait for a person to answer. Continue at a terminal.")

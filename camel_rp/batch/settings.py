@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field, ValidationError
 from camel_rp.backends.wire import well_formed
 from camel_rp.core.agent import Model
 from camel_rp.core.errors import UsageError
-from camel_rp.flows.base import Flow, as_list, bad_setting
-from camel_rp.flows.registry import BUILT_IN, FlowLike, as_flow, import_code
+from camel_rp.flows.base import Flow, bad_setting
+from camel_rp.flows.registry import BUILT_IN, FlowLike, as_flow
 
 Checked = TypeVar("Checked", bound=BaseModel)
 
@@ -36,8 +36,8 @@ class Settings(Model):
 
 def split_options(flow_like: FlowLike, options: Mapping[str, Any]) -> tuple[Flow, Settings]:
     """An option that names a field of the flow overrides it. One that is None is not set."""
-    flow = as_flow(flow_like)
     given = {name: value for name, value in options.items() if value is not None}
+    flow = as_flow(flow_like, given)
     fields = type(flow).model_fields
     for name in given.keys() - fields.keys() - Settings.model_fields.keys():
         raise UsageError(_unknown(name, flow))
@@ -45,8 +45,6 @@ def split_options(flow_like: FlowLike, options: Mapping[str, Any]) -> tuple[Flow
         if isinstance(value, str) and name != "prompts" and well_formed(value) != value:
             raise UsageError(f"The value of {name} is not UTF-8 text. Type it again in a UTF-8 terminal.")
     if own := {name: given.pop(name) for name in fields.keys() & given.keys()}:
-        if "guards" in own:
-            own["guards"] = [import_code(g) if isinstance(g, str) else g for g in as_list(own["guards"])]
         flow = checked(type(flow), {name: getattr(flow, name) for name in flow.model_fields_set} | own)
     settings = checked(Settings, given)
     for role, values in settings.roles.items():

@@ -35,7 +35,7 @@ def generate(tasks_file: str, **flags: Any) -> None:
     from camel_rp.batch.config import with_config
 
     options = with_config(flags)
-    folder, flow = options.pop("out", None), options.pop("flow", "roleplay")
+    folder, flow = options.pop("out", None), options.pop("flow", "")
     if options.pop("dry_run", False):
         _dry_run(flow, tasks_file, Path(str(folder)) if folder else None, options)
         return

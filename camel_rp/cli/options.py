@@ -73,7 +73,9 @@ task_file_options = _together(
 )
 
 flow_options = _together(
-    click.option("--flow", metavar="NAME", help="roleplay, code, qa, natural, or module:function. [default: roleplay]"),
+    click.option(
+        "--flow", metavar="NAME", help="roleplay, code, qa, natural, group, or module:function. [default: roleplay]"
+    ),
     click.option("--assistant", metavar="ROLE", help="The AI assistant's role, where the task names none."),
     click.option("--user", metavar="ROLE", help="The AI user's role, where the task names none."),
     click.option("--assistant-model", metavar="NAME", help="The AI assistant's model."),
@@ -81,6 +83,9 @@ flow_options = _together(
     click.option("--max-turns", type=int, metavar="N", help="A turn is an instruction and its solution. [default: 20]"),
     click.option("--specify/--no-specify", default=None, help="Make the task concrete first. [default: on]"),
     click.option("--plan/--no-plan", default=None, help="Plan the steps first. [default: for the embedded model]"),
+    click.option(
+        "--human", multiple=True, callback=_listed, metavar="SEAT", help="Take a seat yourself, such as user."
+    ),
     click.option("--language", metavar="NAME", help="The language of the dialogue."),
     click.option("--window", type=int, metavar="N", help="Send only the last N turns."),
     click.option("--structured", is_flag=True, default=None, help="The AI user replies under a JSON schema."),

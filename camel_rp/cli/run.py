@@ -26,14 +26,13 @@ def run(ctx: click.Context, /, task: str, as_json: bool | None, **flags: Any) ->
     from camel_rp.viewer.live import LivePrinter, closing
 
     options = with_config(flags | {"json": as_json})
-    options.pop("samples", None)  # From a config file that also serves `generate`.
     if options.pop("dry_run", False):
         raise click.UsageError("The config file sets dry-run, which only generate has. Take it out of the file.")
     if not (out := options.pop("out", None)):
         out = api.new_folder()
         ctx.meta["how_to_go_on"] = f"To continue, run the same command with --out {shlex.quote(str(out))}"
     printer = None if options.pop("json", False) else LivePrinter()
-    record = api.run(options.pop("flow", "roleplay"), task, out=out, on_event=printer, **options)
+    record = api.run(options.pop("flow", ""), task, out=out, on_event=printer, **options)
     if printer:
         printer.finish(record)
     else:

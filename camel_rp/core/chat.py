@@ -93,7 +93,9 @@ class Chat:
         async def decide() -> Json:
             return decision
 
-        await self._record(kind, agent, digest(kind, agent, decision, len(self.messages)), {}, decide)
+        # A reason is commentary: a later version may word it differently and still resume.
+        key = digest(kind, agent, decision | {"reason": ""}, len(self.messages))
+        await self._record(kind, agent, key, {}, decide)
 
     async def say(self, agent: Agent, text: str, role: str = "assistant") -> Message:
         """Put words into the transcript that need no call."""

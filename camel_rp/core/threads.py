@@ -10,7 +10,7 @@ from typing import Any
 
 
 async def call_off_loop(function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Any:
-    if inspect.iscoroutinefunction(function):
+    if inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(type(function).__call__):
         return await function(*arguments, **named)
     outcome: Future[Any] = Future()
 

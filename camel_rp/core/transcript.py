@@ -1,9 +1,12 @@
 """Readings of a transcript. Nothing else remembers whose turn it is, so a fork can go on from any message."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any
 
 from camel_rp.core.backend import Json
+from camel_rp.core.journal import Step
 from camel_rp.core.records import Message
 
 
@@ -51,3 +54,25 @@ def rounds_in_turn(messages: Sequence[Message]) -> int:
 def spoken(messages: Sequence[Message]) -> list[Message]:
     """Without tool calls and their results."""
     return [message for message in messages if message.role != "tool" and not message.tool_calls]
+
+
+class Transcript(list[Message]):
+    """The messages so far, as a stop condition or a picker gets them."""
+
+    def __init__(self, messages: Sequence[Message], steps: Sequence[Step], context: Mapping[str, Any]) -> None:
+        super().__init__(messages)
+        self._steps = steps
+        self.context = MappingProxyType(context)
+
+    @property
+    def tokens(self) -> int:
+        return sum(step.reply.prompt_tokens + step.reply.completion_tokens for step in self._steps if step.reply)
+
+    @property
+    def seconds(self) -> float:
+        return sum(step.seconds for step in self._steps)
+
+    @property
+    def tools_run(self) -> set[str]:
+        """The tools that have run without an error."""
+        return {step.agent for step in self._steps if step.role == "tool" and not step.result.get("error")}

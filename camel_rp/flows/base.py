@@ -51,6 +51,9 @@ class Flow(BaseModel):
         """The names that settings can be given for."""
         return [agent.name for agent in self.cast()]
 
+    def column_defaults(self) -> Json:
+        return self.columns
+
     def suited_to(self, casting: Casting) -> Self:
         """With the defaults filled in that depend on the models."""
         return self

@@ -1,12 +1,12 @@
-"""Flows by name, and a user's own code by `module:name`."""
+"""Flows by name."""
 
-import importlib
-import sys
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 from camel_rp.core.errors import UsageError
 from camel_rp.flows.base import Flow, FlowFunction, OwnFlow
+from camel_rp.flows.group.flow import GroupChat
+from camel_rp.flows.own_code import import_code
 from camel_rp.flows.roleplay.flow import RolePlay
 from camel_rp.flows.roleplay.variants import Code, Natural, QuestionAnswer
 
@@ -17,11 +17,18 @@ BUILT_IN: dict[str, type[Flow]] = {
     "code": Code,
     "qa": QuestionAnswer,
     "natural": Natural,
+    "group": GroupChat,
 }
 
 
-def as_flow(flow: FlowLike) -> Flow:
+def as_flow(flow: FlowLike, options: Mapping[str, Any]) -> Flow:
+    """With no name, it is a role play, or the team that the options hold."""
     if isinstance(flow, str):
+        flow = flow or ("group" if "agents" in options else "roleplay")
+        if flow == "group":
+            if "agents" not in options:
+                raise UsageError("The group flow needs a team. Write its [[agents]] in a file, and give --config FILE.")
+            return GroupChat(options["agents"])
         if flow in BUILT_IN:
             return BUILT_IN[flow]()
         if ":" not in flow:
@@ -32,18 +39,3 @@ def as_flow(flow: FlowLike) -> Flow:
     if isinstance(flow, type) or not callable(flow):
         raise UsageError(f"{flow!r} is not a flow. Give one such as RolePlay(), or an async function of (chat, task).")
     return OwnFlow(function=flow)
-
-
-def import_code(reference: str) -> Any:
-    """Import `module:name`, looking in the current folder too."""
-    module, _, name = reference.rpartition(":")
-    if not (module and name):
-        raise UsageError(f"Name code as module:function, not {reference!r}.")
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.append(here)
-    try:
-        return getattr(importlib.import_module(module.removesuffix(".py")), name)
-    except Exception as error:
-        raise UsageError(
-            f"Cannot load {reference}: {type(error).__name__}: {error}. The module must be installed or in this folder."
-        ) from None

@@ -31,8 +31,8 @@ async def best_draft(chat: Chat, agent: Agent, messages: list[Json], form: Form,
     candidates = await _draw(chat, agent, messages, form, options.candidates)
     if len(candidates) == 1:
         return candidates[0]
-    # Critics favour a position, so the order is shuffled; by a hash, so that it is the same on resume.
-    candidates.sort(key=lambda step: digest(chat.id, step.number))
+    # Critics favour a position, so the order is shuffled; by a hash, so that it is the same on resume and in a fork.
+    candidates.sort(key=lambda step: digest(chat.variables["task"], step.number, step.text))
     shown = {"speaker": agent.name, "candidates": [step.text or "<TASK_DONE>" for step in candidates]}
     if options.critic == "human":
         by, (index, reason) = "human", await _ask_person(chat, shown, len(candidates))
@@ -52,12 +52,14 @@ async def best_draft(chat: Chat, agent: Agent, messages: list[Json], form: Form,
 async def _draw(chat: Chat, agent: Agent, messages: list[Json], form: Form, count: int) -> list[Step]:
     """The distinct drafts that pass the guards. The first must: a turn that cannot be repaired is not drawn again."""
     drafts = [await chat.draft(agent, messages, form)]
+    if drafts[0].message.tool_calls:
+        return drafts
     for _ in range(count - 1):
         try:
             drafts.append(await chat.draft(agent, messages, form))
         except Stop:
             break
-    return list({step.text: step for step in drafts}.values())
+    return list({step.text: step for step in drafts if not step.message.tool_calls}.values())
 
 
 async def _ask_model(chat: Chat, shown: Json, count: int, window: int | None) -> tuple[str, int, str]:

@@ -8,6 +8,7 @@ from camel_rp.core.backend import Json
 from camel_rp.core.casting import Casting
 from camel_rp.core.chat import Chat
 from camel_rp.core.records import Task
+from camel_rp.core.transcript import spoken
 from camel_rp.flows.roleplay import critic, preparation
 from camel_rp.flows.roleplay.options import RolePlayOptions
 from camel_rp.flows.roleplay.protocol import strip_markers
@@ -49,15 +50,15 @@ class RolePlay(RolePlayOptions):
 
     async def _conclude(self, chat: Chat) -> None:
         chat.tape.closing_from = chat.tape.next_number
-        dialogue = [(message.role, strip_markers(message.content, message.role)) for message in chat.messages]
+        dialogue = [(message.role, strip_markers(message.content, message.role)) for message in spoken(chat.messages)]
         await chat.ask(Agent("summarizer"), chat.prompt("summarizer", dialogue=dialogue), remember="final_answer")
 
     def cast(self) -> list[Agent]:
         needed = {
             "specifier": self.specify,
             "planner": self.plan,
-            "user": True,
-            "assistant": True,
+            "user": "user" not in self.human,
+            "assistant": "assistant" not in self.human,
             critic.CRITIC.name: self.critic == "model",
             "summarizer": self.final_answer,
         }
@@ -69,7 +70,7 @@ class RolePlay(RolePlayOptions):
     def suited_to(self, casting: Casting) -> Self:
         if self.plan is not None:
             return self
-        return self.model_copy(update={"plan": casting.model_for(Agent("user")).is_local})
+        return self.model_copy(update={"plan": not self.human and casting.model_for(Agent("user")).is_local})
 
     def completed(self, task: Task) -> Task:
         return replace(
@@ -81,5 +82,5 @@ class RolePlay(RolePlayOptions):
         return {name: value for name, value in super().describe().items() if name not in ("assistant", "user")}
 
     def record_fields(self, chat: Chat) -> Json:
-        source = "plan" if Stage.follows_plan(chat, self) else "user"
+        source = "human" if "user" in self.human else "plan" if Stage.follows_plan(chat, self) else "user"
         return {"instructions_from": source if self.markers else ""} | chat.notes

@@ -1,12 +1,15 @@
 """The settings of a role play."""
 
 import inspect
-from typing import Annotated, ClassVar, Literal, Self
+from collections.abc import Callable
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from camel_rp.core.agent import Agent
 from camel_rp.core.errors import UsageError
 from camel_rp.flows.base import Flow, as_list, code_name
+from camel_rp.flows.own_code import functions
 from camel_rp.flows.roleplay.guards import GUARDS, Guard
 
 
@@ -33,10 +36,14 @@ class RolePlayOptions(Flow):
     critic: Literal["model", "human"] | None = None
     candidates: int = Field(3, ge=2, le=20)
     critic_for: Literal["assistant", "user", "both"] = "assistant"
-    guards: Annotated[tuple[Guard, ...], BeforeValidator(as_list)] = ()
+    guards: Annotated[tuple[Guard, ...], BeforeValidator(functions)] = ()
     """The user's own, which run after the built-in ones."""
     guards_off: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
     """The names of built-in guards, or `all`."""
+    tools: Annotated[tuple[Callable[..., Any], ...], BeforeValidator(functions)] = ()
+    """Functions that the assistant can call."""
+    human: Annotated[tuple[Literal["user", "assistant"], ...], BeforeValidator(as_list)] = ()
+    """The seats that a person takes."""
 
     @field_validator("guards")
     @classmethod
@@ -44,6 +51,11 @@ class RolePlayOptions(Flow):
         for guard in filter(inspect.iscoroutinefunction, guards):
             raise ValueError(f"{code_name(guard)} is async; write it as a plain function of one turn")
         return guards
+
+    @field_validator("tools")
+    @classmethod
+    def _usable_tools(cls, tools: tuple[Callable[..., Any], ...]) -> tuple[Callable[..., Any], ...]:
+        return tuple(tool.function for tool in Agent("assistant", tools=tools).toolbox.values())
 
     @field_validator("guards_off")
     @classmethod

@@ -6,23 +6,28 @@ from camel_rp.core.chat import Chat
 from camel_rp.core.drafts import Form
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Message
+from camel_rp.core.transcript import spoken
 from camel_rp.core.verdict import Verdict
+from camel_rp.flows.people import hear
 from camel_rp.flows.roleplay import critic, grammars, guards, structured
 from camel_rp.flows.roleplay.options import RolePlayOptions
 from camel_rp.flows.roleplay.preparation import planned_steps
+from camel_rp.flows.roleplay.protocol import parse
 
 
 class Stage:
     def __init__(self, chat: Chat, options: RolePlayOptions) -> None:
         self._chat, self._options, self._guards = chat, options, options.active_guards
         self._user = Agent("user", chat.prompt("user"))
-        self._assistant = Agent("assistant", chat.prompt("assistant"))
+        self._assistant = Agent("assistant", chat.prompt("assistant"), tools=options.tools)
         self._kickoff = chat.prompt("kickoff")
         self._planned = planned_steps(chat.variables["plan"]) if self.follows_plan(chat, options) else []
 
     @staticmethod
     def follows_plan(chat: Chat, options: RolePlayOptions) -> bool:
         """The embedded model repeats itself as the AI user, so the planned steps are its instructions."""
+        if "user" in options.human:
+            return False
         if not (options.plan and options.markers and chat.engine.casting.model_for(Agent("user")).is_local):
             return False
         return bool(planned_steps(chat.notes.get("plan", "")))
@@ -33,7 +38,7 @@ class Stage:
 
     @property
     def awaits_solution(self) -> bool:
-        return bool(self._chat.messages) and self._chat.messages[-1].role != "assistant"
+        return bool(self._chat.messages) and not self._chat.messages[-1].ends_turn
 
     @property
     def is_played_out(self) -> bool:
@@ -42,6 +47,8 @@ class Stage:
 
     async def instruct(self) -> bool:
         """False if the AI user ends the task instead."""
+        if "user" in self._options.human:
+            return await self._hear(self._user, "Type the next instruction, or <TASK_DONE> to finish.")
         if self._planned:
             await self._chat.say(self._user, f"Instruction: {self._planned[self.turns]}", "user")
             return True
@@ -54,12 +61,25 @@ class Stage:
         return True
 
     async def solve(self) -> None:
+        if "assistant" in self._options.human:
+            await self._hear(self._assistant, "Type the solution.")
+            return
         form = Form(self._judge_solution, pattern=grammars.SOLUTION)
-        self._chat.keep(await self._draft(self._assistant, "", form))
+        await self._chat.respond(self._assistant, lambda: self._draft(self._assistant, "", form))
 
     def drop_unanswered(self) -> None:
         while self.awaits_solution:
             self._chat.messages.pop()
+
+    async def _hear(self, seat: Agent, hint: str) -> bool:
+        """A person's words get their marker, and no guard. False if they end the task."""
+        while True:
+            parsed = parse(await hear(self._chat, seat.name, hint), seat.name, markers=self._options.markers)
+            if parsed.done:
+                return False
+            if parsed.text:
+                await self._chat.say(seat, parsed.text, seat.name)
+                return True
 
     async def _draft(self, agent: Agent, opening: str, form: Form) -> Step:
         messages = self._chat.view(agent, self._in_window(), opening, named=False)
@@ -84,6 +104,5 @@ class Stage:
 
     def _judge(self, reply: Reply, role: str) -> Verdict:
         chat = self._chat
-        return guards.judge(
-            reply, role, chat.messages, chat.variables["task"], self._guards, markers=self._options.markers
-        )
+        history = spoken(chat.messages) if self._options.tools else chat.messages
+        return guards.judge(reply, role, history, chat.variables["task"], self._guards, markers=self._options.markers)

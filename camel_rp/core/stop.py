@@ -1,0 +1,109 @@
+"""When a group chat ends. Conditions are checked between turns, and combine with `|` and `&`."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from camel_rp.core.errors import UsageError
+from camel_rp.core.transcript import Transcript
+
+__all__ = ["handoff", "messages", "text", "timeout", "tokens", "tool", "when"]
+
+Check = Callable[[Transcript], Any]
+
+
+@dataclass(frozen=True)
+class Condition:
+    description: str
+    reason: Callable[[Transcript], str]
+    """The stop reason, or nothing while the chat is to go on."""
+
+    def __or__(self, other: "Condition | Check") -> "Condition":
+        second = when(other)
+        return Condition(f"({self} | {second})", lambda said: self.reason(said) or second.reason(said))
+
+    def __and__(self, other: "Condition | Check") -> "Condition":
+        second = when(other)
+
+        def both(said: Transcript) -> str:
+            reasons = self.reason(said), second.reason(said)
+            return "+".join(dict.fromkeys(reasons)) if all(reasons) else ""
+
+        return Condition(f"({self} & {second})", both)
+
+    def __ror__(self, other: Check) -> "Condition":
+        return when(other) | self
+
+    def __rand__(self, other: Check) -> "Condition":
+        return when(other) & self
+
+    def __bool__(self) -> bool:
+        raise UsageError("Combine stop conditions with | and &, not with `or` and `and`.")
+
+    def __repr__(self) -> str:
+        return self.description
+
+
+def messages(count: int) -> Condition:
+    """This many messages have been said. The task, tool calls and their results do not count."""
+    _check_positive("messages", count)
+    return _named("messages", count, lambda said: sum(m.role != "tool" and not m.tool_calls for m in said) >= count)
+
+
+def text(words: str, speakers: str | Iterable[str] = ()) -> Condition:
+    """A message holds these words. The task and the results of tools do not count."""
+    if not isinstance(words, str) or not words:
+        raise UsageError("stop.text needs the words to look for.")
+    names = [speakers] if isinstance(speakers, str) else sorted(speakers)
+    return _named(
+        "text",
+        [words, *names],
+        lambda said: any(m.role != "tool" and words in m.content and (not names or m.speaker in names) for m in said),
+    )
+
+
+def tokens(count: int) -> Condition:
+    """The conversation's calls have used this many tokens, in and out."""
+    _check_positive("tokens", count)
+    return _named("tokens", count, lambda said: said.tokens >= count)
+
+
+def handoff(to: str = "") -> Condition:
+    """The conversation has been handed to this agent, or to anyone."""
+    return _named("handoff", to, lambda said: any(m.handoff and to in ("", m.handoff) for m in said))
+
+
+def tool(name: str | Callable[..., Any]) -> Condition:
+    """This tool has run without an error."""
+    wanted = name if isinstance(name, str) else name.__name__
+    return _named("tool", wanted, lambda said: wanted in said.tools_run)
+
+
+def timeout(seconds: float) -> Condition:
+    """The conversation's steps have taken this long. Time between restarts does not count."""
+    _check_positive("timeout", seconds)
+    return _named("timeout", seconds, lambda said: said.seconds >= seconds)
+
+
+def when(check: Condition | Check) -> Condition:
+    """A function of the transcript returns true. The stop reason is its name, or the text that it returns."""
+    if isinstance(check, Condition):
+        return check
+    if not callable(check):
+        raise UsageError(f'{check!r} is no stop condition. Use one such as rp.stop.text("DONE"), or a function.')
+    name = str(getattr(check, "__name__", "function")).replace("<lambda>", "function")
+
+    def reason(said: Transcript) -> str:
+        outcome = check(said)
+        return outcome if isinstance(outcome, str) else name if outcome else ""
+
+    return Condition(name, reason)
+
+
+def _named(reason: str, setting: object, check: Check) -> Condition:
+    return Condition(f"{reason}({setting!r})", lambda said: reason if check(said) else "")
+
+
+def _check_positive(name: str, amount: object) -> None:
+    if not isinstance(amount, int | float) or not amount > 0:
+        raise UsageError(f"stop.{name} needs a number above 0, not {amount!r}.")

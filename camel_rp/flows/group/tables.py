@@ -1,0 +1,98 @@
+"""A team as a config file writes it: tables for agents and stop conditions, and code as `module:function`."""
+
+import operator
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from camel_rp.core import stop as conditions
+from camel_rp.core.agent import Agent
+from camel_rp.core.backend import Json
+from camel_rp.core.errors import UsageError
+from camel_rp.core.prompts import Prompts
+from camel_rp.core.tools import Context
+from camel_rp.flows.own_code import import_code
+
+_PICKS = ("round_robin", "selector", "handoff")
+
+
+class _Instructions:
+    """Written in a config file, they are a template of the context variables."""
+
+    def __init__(self, agent: str, text: str) -> None:
+        self.text, self._name = text, f"{agent}'s instructions"
+        self._prompts = Prompts({self._name: text})
+        self.variables = self._prompts.variables(self._name)
+
+    def __call__(self, context: Context) -> str:
+        return self._prompts.render(self._name, **(dict.fromkeys(self.variables, "") | context))
+
+
+class _AgentTable(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", alias_generator=lambda name: name.replace("_", "-"), populate_by_name=True
+    )
+
+    name: str
+    instructions: str = ""
+    description: str = ""
+    model: str | None = None
+    temperature: float | None = Field(None, ge=0)
+    max_tokens: int | None = Field(None, gt=0)
+    tools: list[str] = []
+    handoffs: list[str] = []
+    max_tool_rounds: int = Field(10, gt=0)
+    tool_timeout: float = Field(60, gt=0)
+
+    def agent(self) -> Agent:
+        instructions = _Instructions(self.name, self.instructions)
+        tools = [import_code(reference) for reference in self.tools]
+        return Agent(instructions=instructions, tools=tools, **self.model_dump(exclude={"instructions", "tools"}))
+
+
+def agents(given: Any) -> Any:
+    if not isinstance(given, list | tuple):
+        raise ValueError("give a list of agents; in a config file, an [[agents]] table for each")
+    return [_AgentTable.model_validate(agent).agent() if isinstance(agent, Mapping) else agent for agent in given]
+
+
+def variables_of(team: Iterable[Agent]) -> Json:
+    """The context variables that instructions are known to read."""
+    return {name: "" for agent in team for name in sorted(getattr(agent.instructions, "variables", ()))}
+
+
+def pick(given: Any) -> Any:
+    if not isinstance(given, str) or given in _PICKS:
+        return given
+    if ":" not in given:
+        raise ValueError(f"choose {', '.join(_PICKS)}, or a function")
+    return import_code(given)
+
+
+def stop(given: Any) -> Any:
+    """Any one key of a table ends the chat; `all` holds a table whose keys must all be met."""
+    if given is None:
+        return None
+    return _combined(given, operator.or_) if isinstance(given, Mapping) else conditions.when(given)
+
+
+def _combined(table: Mapping[str, Any], join: Any) -> conditions.Condition:
+    parts = []
+    for name, value in table.items():
+        if name == "all" and isinstance(value, Mapping):
+            parts.append(_combined(value, operator.and_))
+        elif name == "text":
+            parts.append(conditions.text(value, table.get("speakers", ())))
+        elif name == "when":
+            parts.append(conditions.when(import_code(str(value))))
+        elif name in ("handoff", "tool"):
+            parts.append(getattr(conditions, name)("" if value is True else str(value)))
+        elif name in conditions.__all__:
+            parts.append(getattr(conditions, name)(value))
+        elif name != "speakers":
+            raise UsageError(f"There is no stop condition {name!r}. Choose from: {', '.join(conditions.__all__)}, all.")
+    if not parts:
+        raise UsageError('The stop table names no condition. Write one such as: stop = { text = "DONE" }')
+    return reduce(join, parts)
