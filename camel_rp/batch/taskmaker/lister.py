@@ -21,7 +21,9 @@ LISTER = Agent("lister")
 LISTS_OF_NAMES = frozenset({"assistant_roles", "user_roles", "domains", "topics", "subtopics"})
 
 _CELL_COLUMNS = ("assistant_role", "user_role", "language", "domain", "topic", "subtopic", "persona")
-_NAME = r"[^\x00-@\[-\x7f][^\s.,:*#()]*( [^\s.,:*#()]+){0,3}"
+# Letters of any script. A word is bounded, or a small model joins words up to get past the last one.
+_LETTER = r"[^\x00-@\[-`\x7b-\x7f\u2000-\u303f]"
+_NAME = rf"{_LETTER}{{2,24}}([ '-]{_LETTER}{{1,24}}){{0,6}}"
 
 Cell = tuple[tuple[str, str], ...]
 """A place in a grid: its columns with their values."""

@@ -17,13 +17,13 @@ _MARKER = re.compile(
     rf"(?P<indent>[ \t]*+)(?:(?:#{{1,6}} |[-*] )?(?P<bold>\*\*)?(?P<number>{_NUMBER})"
     r"|[-*+–—] (?:\[ \])?|[•·・●▪]|[a-z][.)] )"
 )
-_RUN_ON_NUMBER = re.compile(r"\s+(?=\d{1,3}[.)] )")
+_RUN_ON_NUMBER = re.compile(r"\s(?=\d{1,3}[.)] )")
 _ARRAY = re.compile(r'(?:^|[:：`])\s{0,80}\[\s*+(?=["{])', re.MULTILINE)
 _COMMA = re.compile(r"[\s,]*")
 _NO_WORDS = re.compile(r"\s*+(?:(?:```|~~~).*|[-=*_ ]{3,})\s*")
 _CHATTER = re.compile(
-    r"\W*(?:(?:sure|certainly|of course|okay|absolutely)[,.!]|here(?: are| is|'s|’s| you (?:go|are))\b|below (?:are|is)\b"
-    r"|let me know\b|(?:i )?hope th|feel free\b|would you like\b)",
+    r"\W*(?:(?:sure|certainly|of course|okay|absolutely)[,.!]|here(?: are| is|'s|’s| you (?:go|are))\b"
+    r"|below (?:are|is)\b|let me know\b|(?:i )?hope th|feel free\b|would you like\b)",
     re.IGNORECASE,
 )
 _BOLD = re.compile(r"(?<![A-Za-z0-9)])\*\*(?=\S)([^*]+)\*\*")
