@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from camel_rp.core.records import Record
+from camel_rp.core.records import Message, Record
 from camel_rp.core.requests import digest
 from camel_rp.flows.roleplay.protocol import strip_markers
 from camel_rp.store.reader import RunReader
@@ -20,8 +20,7 @@ class Sample:
 
     @cached_property
     def texts(self) -> list[str]:
-        messages, has_markers = self.record.messages, self.record.instructions_from
-        return [strip_markers(m.content, m.role) if has_markers and m.role != "tool" else m.content for m in messages]
+        return [self._text_of(message) for message in self.record.messages]
 
     @cached_property
     def text(self) -> str:
@@ -43,6 +42,12 @@ class Sample:
     def edition(self) -> str:
         """Names the conversation as it stands: one that goes on later gets another name."""
         return f"{self.record.id}-{digest([message.content for message in self.record.messages])}"
+
+    def _text_of(self, message: Message) -> str:
+        has_markers = self.record.instructions_from and message.role != "tool"
+        said = strip_markers(message.content, message.role) if has_markers else message.content
+        calls = [f"{call['name']}({call['arguments']})" for call in message.calls]
+        return "\n".join(filter(None, [said, *calls]))
 
 
 def samples(reader: RunReader, among: Container[str]) -> Iterator[Sample]:
