@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from time import monotonic
 
 from camel_rp.backends.faults import Transient
@@ -16,13 +17,21 @@ _MAY_BE_THE_REQUEST = (200, 500)
 """Statuses that a healthy endpoint gives to a request that it chokes on."""
 
 
+@dataclass
+class Health:
+    """Of one endpoint, over all its models."""
+
+    last_success: float = float("-inf")
+    failing: int = 0
+    """Requests that are being retried."""
+
+
 class Retry:
     """For one model at one endpoint."""
 
-    def __init__(self, patience: float, halt: Halt) -> None:
-        self._patience, self._halt = patience, halt
-        self._last_success = self._last_good_start = float("-inf")
-        self._failing = 0
+    def __init__(self, patience: float, health: Health, halt: Halt) -> None:
+        self._patience, self._health, self._halt = patience, health, halt
+        self._last_good_start = float("-inf")
         self._gave_up = False
         """A call was given up, and none has succeeded since."""
 
@@ -30,17 +39,17 @@ class Retry:
         try:
             return await self._try(attempt)
         except Transient as fault:
-            self._failing += 1
+            self._health.failing += 1
             try:
                 return await self._persist(attempt, fault)
             finally:
-                self._failing -= 1
+                self._health.failing -= 1
 
     async def _try(self, attempt: Callable[[], Awaitable[Reply]]) -> Reply:
         self._halt.check()
         started = monotonic()
         reply = await attempt()
-        self._last_success, self._gave_up = monotonic(), False
+        self._health.last_success, self._gave_up = monotonic(), False
         self._last_good_start = max(self._last_good_start, started)
         return reply
 
@@ -55,7 +64,7 @@ class Retry:
                 return await self._try(attempt)
             except Transient as again:
                 fault = again
-            if monotonic() - max(first, self._last_success) >= self._patience:
+            if monotonic() - max(first, self._health.last_success) >= self._patience:
                 raise Paused(f"No call has succeeded for {self._patience:g} s (--patience). The last failure: {fault}")
             strikes += self._is_to_blame(fault, first, previous)
             previous, backoff = monotonic(), min(2 * backoff, _LONGEST_WAIT)
@@ -67,5 +76,5 @@ class Retry:
         if fault.status == 429:
             return False
         if fault.status in _MAY_BE_THE_REQUEST:
-            return self._last_good_start > first or (self._failing == 1 and not self._gave_up)
+            return self._last_good_start > first or (self._health.failing == 1 and not self._gave_up)
         return self._last_good_start > previous

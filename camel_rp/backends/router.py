@@ -8,9 +8,9 @@ from functools import partial
 from camel_rp.backends.budget import Budget, Ledger, worst_case
 from camel_rp.backends.embedded import Embedded
 from camel_rp.backends.endpoint import Endpoint
-from camel_rp.backends.pacing import Pacer
+from camel_rp.backends.pacing import Pacer, SharedLimit
 from camel_rp.backends.prices import FREE, Price, listed_price
-from camel_rp.backends.retry import Retry
+from camel_rp.backends.retry import Health, Retry
 from camel_rp.core.agent import Model
 from camel_rp.core.backend import Reply, Request, TextListener
 from camel_rp.core.errors import UsageError
@@ -36,12 +36,16 @@ class _Route:
 
 class Router:
     def __init__(self, policy: Policy, halt: Halt, say: Callable[[str], None]) -> None:
+        self.ranks: dict[str, int] = {}
+        """By conversation. Under a rate limit, the lowest is served first."""
         self._budget: Budget | None = None
         self._policy, self._halt = policy, halt
         self._embedded = Embedded(say)
         self._endpoints: dict[tuple[str, str], Endpoint] = {}
-        self._routes: dict[tuple[str, str, str], _Route] = {}
-        self._pacers = defaultdict[tuple[str, str], Pacer](lambda: Pacer(policy.rpm, policy.tpm, halt))
+        self._routes: dict[tuple[object, ...], _Route] = {}
+        self._pacers: dict[tuple[str, str], Pacer] = {}
+        self._shared_limits = defaultdict[str, SharedLimit](SharedLimit)
+        self._health = defaultdict[str, Health](Health)
 
     async def complete(self, request: Request, listener: TextListener | None = None) -> Reply:
         if request.model.is_local:
@@ -51,7 +55,8 @@ class Router:
             raise await self.no_model(request.model, "an agent")
         route = self._route(request.model)
         attempt = partial(self._attempt, route, request, listener)
-        return await route.retry.until_answered(partial(route.pacer.in_turn, request, attempt))
+        rank = self.ranks.get(request.conversation, 0)
+        return await route.retry.until_answered(partial(route.pacer.in_turn, request, rank, attempt))
 
     def limit_spending(self, limit: float, spent: float, ledger: Ledger) -> Budget:
         self._budget = Budget(limit, spent, ledger, self._halt)
@@ -95,16 +100,22 @@ class Router:
         return reply
 
     def _route(self, model: Model) -> _Route:
-        key = (model.base_url, model.api_key_env, model.model)
+        key = (model.base_url, model.api_key_env, model.model, model.price)
         if key not in self._routes:
             endpoint = self._endpoint(model)
             price = Price.flat(model.price) if model.price else listed_price(model.model, endpoint.address)
-            pacer = self._pacers[model.base_url, model.model]
-            self._routes[key] = _Route(endpoint, Retry(self._policy.patience, self._halt), pacer, price)
+            retry = Retry(self._policy.patience, self._health[model.base_url], self._halt)
+            self._routes[key] = _Route(endpoint, retry, self._pacer(model.base_url, model.model), price)
         return self._routes[key]
+
+    def _pacer(self, base_url: str, name: str) -> Pacer:
+        if (base_url, name) not in self._pacers:
+            shared = self._shared_limits[base_url]
+            self._pacers[base_url, name] = Pacer(self._policy.rpm, self._policy.tpm, shared, self._halt)
+        return self._pacers[base_url, name]
 
     def _endpoint(self, model: Model) -> Endpoint:
         key = (model.base_url, model.api_key_env)
         if key not in self._endpoints:
-            self._endpoints[key] = Endpoint(*key, lambda name, *limits: self._pacers[key[0], name].stated(*limits))
+            self._endpoints[key] = Endpoint(*key, lambda name, *limits: self._pacer(key[0], name).stated(*limits))
         return self._endpoints[key]

@@ -10,7 +10,7 @@ from camel_rp.core.records import Usage
 from camel_rp.core.text import printable
 from camel_rp.store.totals import Status
 
-_PLAIN_SECONDS = 30
+_FIRST_PLAIN_SECONDS, _PLAIN_SECONDS = 2, 30
 
 
 def say(text: str) -> None:
@@ -49,8 +49,8 @@ def summary(status: Status) -> str:
 class Progress:
     def __init__(self, total: int, ended: int) -> None:
         self._ended_before, self._total = ended, total
-        self._said = monotonic()
-        shape = "{percentage:3.0f}%|{bar}| {n_fmt}/{total_fmt} [{elapsed}<{remaining}{postfix}]"
+        self._say_at = monotonic() + _FIRST_PLAIN_SECONDS
+        shape = "{n_fmt}/{total_fmt} |{bar}| {remaining} left{postfix}"
         self._bar = tqdm(
             total=total,
             initial=ended,
@@ -63,15 +63,16 @@ class Progress:
     def update(self, ended_now: int, status: Status) -> None:
         ended, usage = self._ended_before + ended_now, status.usage
         detail = (
-            f"{status.failed:,} failed, {sum(status.repairs.values()):,} repairs,"
+            f"{'cost ' * (status.cost is None)}{money(status.cost)}, {status.failed:,} failed,"
+            f" {sum(status.repairs.values()):,} repairs,"
             f" {tqdm.format_sizeof(usage.prompt_tokens + usage.completion_tokens)} tokens,"
-            f" {_cached_share(usage):.0%} cached, cost {money(status.cost)}"
+            f" {_cached_share(usage):.0%} cached"
         )
         if not self._bar.disable:
             self._bar.n = ended
             self._bar.set_postfix_str(detail)
-        elif monotonic() - self._said >= _PLAIN_SECONDS:
-            self._said = monotonic()
+        elif monotonic() >= self._say_at:
+            self._say_at = monotonic() + _PLAIN_SECONDS
             say(f"{ended:,}/{self._total:,} done, {detail}, time left {_time_left(status)}")
 
     def close(self) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from camel_rp.batch.job import TASK_VARIABLES, Job
-from camel_rp.core.errors import UsageError
+from camel_rp.core.errors import Paused, UsageError
 from camel_rp.core.records import Task
 from camel_rp.core.requests import digest
 from camel_rp.store.rows import dumps, read_task
@@ -54,8 +54,13 @@ class Spool:
             self._db.executemany("INSERT INTO tasks (content, task) VALUES (?, ?)", map(self._row, tasks))
             self._check_columns()
             self._db.execute(_NUMBER_ROWS)
-        except BaseException:
+        except BaseException as error:
             self._db.close()
+            if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+                raise Paused(
+                    f"Cannot keep the tasks in a temporary file: {error}."
+                    " If the disk is full, free some space, or set TMPDIR to another folder."
+                ) from None
             raise
 
     def __enter__(self) -> Self:
@@ -104,7 +109,7 @@ class Spool:
     def _check_columns(self) -> None:
         for variable, prompt in self._missing_columns.items():
             flow, first = self._job.flow, read_task(self._db.execute("SELECT task FROM tasks").fetchone()[0])
-            known = sorted({*TASK_VARIABLES, *flow.variables, *flow.columns, *first.metadata})
+            known = sorted({*TASK_VARIABLES, *flow.variables, *flow.column_defaults(), *first.metadata})
             raise UsageError(
                 f"The prompt {prompt}.txt uses {{{{ {variable} }}}}, which is neither a variable nor a column"
                 f" of the tasks. Choose from: {', '.join(known)}."

@@ -38,6 +38,10 @@ def seal_of(path: Path) -> Seal:
     return seal
 
 
+def size_of(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
+
+
 def append(path: Path, data: bytes) -> None:
     with path.open("ab", buffering=0) as file:
         before, rest = file.tell(), memoryview(data)

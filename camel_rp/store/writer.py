@@ -146,7 +146,7 @@ class RunWriter:
 
     async def _wind_up(self, *, in_a_hurry: bool) -> None:
         await self._committer.commit()
-        if self._outdated and not in_a_hurry:
+        if self._seal and not in_a_hurry and (self._outdated or self._seal.size != transcripts.size_of(self._file)):
             await self._rebuild()
 
 
