@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from camel_rp.core import stop
     from camel_rp.core.agent import Agent
     from camel_rp.core.chat import Chat
-    from camel_rp.core.errors import Error, Paused, UsageError
+    from camel_rp.core.errors import Diverged, Error, Paused, UsageError
     from camel_rp.core.records import Record, Task
     from camel_rp.core.tools import Context, Handoff
     from camel_rp.flows.group.flow import GroupChat
@@ -19,6 +19,7 @@ __all__ = [
     "Agent",
     "Chat",
     "Context",
+    "Diverged",
     "Error",
     "GroupChat",
     "Handoff",
@@ -43,7 +44,7 @@ _HOMES = {
     "api": ("Run", "agenerate", "arun", "astream", "generate", "run", "stream"),
     "core.agent": ("Agent",),
     "core.chat": ("Chat",),
-    "core.errors": ("Error", "Paused", "UsageError"),
+    "core.errors": ("Diverged", "Error", "Paused", "UsageError"),
     "core.records": ("Record", "Task"),
     "core.tools": ("Context", "Handoff"),
     "flows.group.flow": ("GroupChat",),

@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from camel_rp.batch.blocking import iterate, wait_for
 from camel_rp.batch.config import with_config
+from camel_rp.batch.fork import fork
 from camel_rp.batch.job import Job
 from camel_rp.batch.runner import Audience, run_job
+from camel_rp.batch.strict_replay import replay_strictly
 from camel_rp.batch.taskfile import read_tasks
 from camel_rp.core.engine import Person
 from camel_rp.core.errors import UsageError
@@ -55,6 +57,25 @@ class Run:
         from camel_rp.dataset.curate import curate
 
         return curate(self.folder, **options)
+
+    def replay(self, conversation: str, flow: FlowLike = "", **options: Any) -> Record:
+        """Run the flow against the stored steps, with no call. Raises `Diverged` at the first that differs."""
+        return wait_for(replay_strictly(self.folder, conversation, flow, _options(options)))
+
+    def fork(
+        self,
+        conversation: str,
+        flow: FlowLike = "",
+        *,
+        at: int | None = None,
+        edit: str | None = None,
+        on_event: Watcher | None = None,
+        person: Person | None = None,
+        **options: Any,
+    ) -> Record:
+        """Keep the steps up to `at`, with `edit` in place of the last, and go on live as a new conversation."""
+        audience = Audience(False, on_event, person)
+        return wait_for(fork(self.folder, conversation, at, edit, flow, _options(options), audience))
 
     def to_dataset(self, **options: Any) -> "Dataset | DatasetDict":
         """The rows of the `hf` export; by split, if `test_size` is given."""
@@ -157,5 +178,9 @@ def new_folder() -> Path:
 
 
 def _job(flow: FlowLike, options: Mapping[str, Any]) -> Job:
+    return Job.prepare(flow, _options(options))
+
+
+def _options(options: Mapping[str, Any]) -> dict[str, Any]:
     # The arguments of the call outrank a config file's flow and folder.
-    return Job.prepare(flow, {n: value for n, value in with_config(options).items() if n not in ("flow", "out")})
+    return {name: value for name, value in with_config(options).items() if name not in ("flow", "out")}

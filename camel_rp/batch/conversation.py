@@ -10,7 +10,7 @@ from camel_rp.core.chat import Chat
 from camel_rp.core.engine import Engine
 from camel_rp.core.errors import CallFailed, Diverged, Paused, Stop, UsageError
 from camel_rp.core.halt import Halted
-from camel_rp.core.journal import Journal, Step
+from camel_rp.core.journal import Step
 from camel_rp.core.records import Record, Task, Usage
 from camel_rp.core.requests import briefings
 from camel_rp.core.tape import Tape
@@ -20,10 +20,9 @@ _LONGEST_ERROR = 2000
 
 
 async def converse(
-    job: Job, engine: Engine, journal: Journal, conversation: str, task: Task, recorded: Sequence[Step]
+    job: Job, engine: Engine, tape: Tape, task: Task, superseded: Sequence[Step] = ()
 ) -> tuple[Record, int]:
     """Returns the record, and the first step to set aside should the conversation be reopened."""
-    tape = Tape(conversation, journal, [step for step in recorded if not step.superseded])
     context = task.metadata | job.columns_of(task)
     chat = Chat(engine, tape, job.variables_of(task), context)
     error, failed_from, completed = "", 0, False
@@ -36,10 +35,10 @@ async def converse(
     except Exception as failure:
         stop_reason = "error"
         error = str(failure) if isinstance(failure, CallFailed) else f"{type(failure).__name__}: {failure}"
-    paid = [*tape.steps, *(step for step in recorded if step.superseded)]
-    faults = (step.verdict.fault for step in tape.steps if step.verdict)
+    paid = [*tape.steps, *superseded]
+    faults = (step.verdict.fault for step in tape.steps if step.verdict and not step.inherited)
     record = Record(
-        id=conversation,
+        id=tape.conversation,
         flow=job.flow.name,
         task=task.text,
         assistant_role=task.assistant_role,
@@ -73,4 +72,4 @@ def usage_of(steps: Sequence[Step]) -> Usage:
 
 def cost_of(steps: Sequence[Step]) -> float | None:
     costs = [step.reply.cost for step in steps if step.reply and not step.inherited]
-    return None if None in costs or not costs else round(sum(filter(None, costs)), 8)
+    return None if None in costs or not steps else round(sum(filter(None, costs)), 8)

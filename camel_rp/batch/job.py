@@ -86,6 +86,7 @@ class Job:
     def columns_of(self, task: Task) -> Json:
         """The columns that the prompts use, and that are therefore part of the task's identity."""
         given = {name.lower(): value for name, value in task.metadata.items()} | task.metadata
+        given |= {"task": task.text, "assistant_role": task.assistant_role, "user_role": task.user_role}
         return {
             name: default if given.get(name) in (None, "") else given[name]
             for name, default in self._column_defaults.items()
@@ -108,7 +109,15 @@ class Job:
     @property
     def setup(self) -> Setup:
         models = {name: model.model_dump(mode="json", exclude=_NOT_STORED) for name, model in self.models.items()}
-        return Setup(self.flow.name, self.flow.describe(), models, self.prompts.texts, sorted(self.own))
+        casting = {
+            "default": self.casting.default.model_dump(mode="json", exclude=_NOT_STORED, exclude_none=True),
+            "roles": {
+                name: Model(**role).model_dump(mode="json", exclude=_NOT_STORED, exclude_unset=True)
+                for name, role in self.casting.roles.items()
+            },
+            "had_address": bool(os.environ.get("OPENAI_BASE_URL")) or any(m.base_url for m in self.models.values()),
+        }
+        return Setup(self.flow.name, self.flow.describe(), models, self.prompts.texts, sorted(self.own), casting)
 
     async def check_models(self, router: Router) -> None:
         """Raise for a missing model, key or price, before any call."""

@@ -15,7 +15,7 @@ from camel_rp.batch.changes import reconcile
 from camel_rp.batch.conversation import converse, cost_of
 from camel_rp.batch.job import Job
 from camel_rp.batch.person import Terminal
-from camel_rp.batch.pool import drain
+from camel_rp.batch.pool import drain, rarer_collections
 from camel_rp.batch.progress import Progress, money, say
 from camel_rp.batch.spool import Spool, Work
 from camel_rp.core.engine import Engine, Person
@@ -24,6 +24,7 @@ from camel_rp.core.events import Watcher
 from camel_rp.core.halt import Halt
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Task
+from camel_rp.core.tape import Tape
 from camel_rp.store.totals import Status
 from camel_rp.store.writer import RunWriter, open_run
 
@@ -96,7 +97,8 @@ class Runner:
 
         ticker = asyncio.create_task(tick())
         try:
-            await drain(works, self._handle, min(self._job.concurrency, pending), halt)
+            with rarer_collections():
+                await drain(works, self._handle, min(self._job.concurrency, pending), halt)
         finally:
             ticker.cancel()
             report()
@@ -118,7 +120,10 @@ class Runner:
             task, recorded = await self._open(work)
             if admission:
                 admission.enter(work.id, cost_of(recorded) or 0)
-            record, reopen_from = await converse(self._job, self._engine, self._store, work.id, task, recorded)
+            tape = Tape(work.id, self._store, [step for step in recorded if not step.superseded])
+            superseded = [step for step in recorded if step.superseded]
+            record, reopen_from = await converse(self._job, self._engine, tape, task, superseded)
+            record.parent, record.parent_step = work.parent
             await self._store.finish(record, reopen_from)
             self._ended += 1
             finished = not record.error

@@ -41,6 +41,8 @@ class Work:
     """`new`, `open`, `stale` or `error`."""
     draw: tuple[int, int] = (1, 1)
     """Its occurrence among equal rows, and its sample number."""
+    parent: tuple[str, int] = ("", 0)
+    """For a fork: the conversation and the step that it goes on from."""
 
 
 class Spool:

@@ -13,7 +13,7 @@ from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json, Reply
 from camel_rp.core.drafts import ANY_TEXT, Drafter, Form
 from camel_rp.core.engine import Engine
-from camel_rp.core.journal import RESTORED, Step
+from camel_rp.core.journal import OFFERED, Step
 from camel_rp.core.output import schema_of, typed
 from camel_rp.core.perspective import Perspective
 from camel_rp.core.records import Message
@@ -22,7 +22,7 @@ from camel_rp.core.tape import Tape
 from camel_rp.core.threads import call_off_loop
 from camel_rp.core.tool_calls import apply_changes, run_call
 from camel_rp.core.tools import Context
-from camel_rp.core.transcript import ToolRound, last_round, rounds_in_turn
+from camel_rp.core.transcript import ToolRound, last_round, opens_itself, rounds_in_turn
 from camel_rp.core.verdict import Verdict, with_tools
 
 Output = TypeVar("Output", bound=BaseModel)
@@ -40,13 +40,12 @@ class Chat:
         self.engine, self.tape = engine, tape
         self._drafter = Drafter(engine, tape, self.prompt)
         for step in tape.steps:
-            if step.inherited == RESTORED:
+            if step.came_with_fork and step.inherited != OFFERED:
                 self._restore(step)
 
     async def turn(self, agent: Agent, form: Form = ANY_TEXT) -> Message:
         """Let an agent speak to the task and the transcript, using its tools until it answers or hands over."""
-        is_opened = bool(self.messages) and self.messages[0].role == "user" and self.messages[0].step == 1
-        opening = "" if is_opened else self.variables["task"]
+        opening = "" if opens_itself(self.messages) else self.variables["task"]
         return await self.respond(agent, lambda: self.draft(agent, self.view(agent, self.messages, opening), form))
 
     @overload

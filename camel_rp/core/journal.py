@@ -10,6 +10,8 @@ from camel_rp.core.records import Message
 from camel_rp.core.verdict import Verdict
 
 RESTORED, OFFERED = "restored", "offered"
+EDITED = "edited"
+"""Set in the request of a step whose words a person replaced."""
 
 
 @dataclass(slots=True)
@@ -37,6 +39,10 @@ class Step:
     """It was paid for, then set aside when the conversation was reopened."""
     inherited: str = ""
     """In a fork, a parent's step: `restored` to the transcript or notes, or `offered` if it is asked for again."""
+
+    @property
+    def came_with_fork(self) -> bool:
+        return bool(self.inherited) or EDITED in self.request
 
     @property
     def text(self) -> str:

@@ -34,6 +34,9 @@ class Task:
     user_role: str = ""
     metadata: dict[str, Any] = field(default_factory=dict)
 
+    def with_roles(self, assistant: str | None, user: str | None) -> "Task":
+        return Task(self.text, assistant or self.assistant_role, user or self.user_role, self.metadata)
+
 
 @dataclass(frozen=True, slots=True)
 class Message:

@@ -6,12 +6,14 @@ from collections.abc import Awaitable, Callable, Sequence
 from camel_rp.core.errors import Diverged
 from camel_rp.core.journal import OFFERED, Journal, Step
 
+Perform = Callable[[Step], Awaitable[None]]
+
 
 class Tape:
     def __init__(self, conversation: str, journal: Journal, recorded: Sequence[Step] = ()) -> None:
         self.conversation = conversation
         self.steps = list(recorded)
-        self.next_number = 1 + sum(bool(step.inherited) for step in recorded)
+        self.next_number = 1 + sum(step.came_with_fork for step in recorded)
         self.closing_from = 0
         """The first of the steps that wrap the conversation up. They are set aside if it is reopened."""
         self._journal = journal
@@ -21,7 +23,7 @@ class Tape:
     def played(self) -> list[Step]:
         return self.steps[: self.next_number - 1]
 
-    async def play(self, wanted: Step, perform: Callable[[Step], Awaitable[None]]) -> Step:
+    async def play(self, wanted: Step, perform: Perform) -> Step:
         """`perform` fills in the step's reply or result, unless the journal has it."""
         for index, step in enumerate(self._offered):
             if step.key == wanted.key:

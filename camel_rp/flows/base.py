@@ -11,6 +11,7 @@ from camel_rp.core.casting import Casting
 from camel_rp.core.chat import Chat
 from camel_rp.core.errors import UsageError
 from camel_rp.core.records import Task
+from camel_rp.core.verdict import Verdict
 
 FlowFunction = Callable[[Chat, Task], Awaitable[str | None]]
 DEFAULT_SEAT = Agent("default")
@@ -61,6 +62,10 @@ class Flow(BaseModel):
     def completed(self, task: Task) -> Task:
         """With the roles filled in that the row lacks."""
         return task
+
+    def as_said(self, text: str, role: str) -> Verdict:
+        """A person's edit, as it enters the transcript."""
+        return Verdict(text)
 
     def describe(self) -> Json:
         """The settings that shape its conversations. A run folder keeps them, and refuses others."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -32,6 +32,8 @@ class Setup:
     prompts: dict[str, str]
     own_prompts: list[str]
     """The names of those that the user supplied."""
+    casting: Json = field(default_factory=dict)
+    """The `default` and the `roles` as the user gave them, from which a fork starts."""
 
 
 class Averages(NamedTuple):
@@ -68,7 +70,11 @@ class RunReader:
         row = self.db.execute("SELECT value FROM meta WHERE name = ?", [name]).fetchone()
         return orjson.loads(row[0]) if row else None
 
-    def setup(self) -> Setup:
+    def setup(self, conversation: str = "") -> Setup:
+        """The run's, or that of the conversation if it is a fork."""
+        query = "SELECT setup FROM fork_setups JOIN conversations ON conversation = seq WHERE id = ?"
+        if own := self.db.execute(query, [conversation]).fetchone():
+            return Setup(**orjson.loads(own[0]))
         if not (stored := self.meta("setup")):
             raise UsageError(f"The run in {self.folder} has not begun. Start it with camel-rp generate.")
         return Setup(**stored)
@@ -129,6 +135,26 @@ class RunReader:
         if BY_HAND in marks:
             return [BY_HAND] if marks[BY_HAND] else []
         return [name for name, rejects in marks.items() if rejects]
+
+    def find(self, prefix: str) -> str:
+        """The id of the one conversation that begins so."""
+        start = prefix.strip().lower().encode(errors="replace").decode()
+        query = "SELECT id FROM conversations WHERE id >= ?1 AND id < ?1 || '~' ORDER BY id LIMIT 6"
+        found = [row[0] for row in self.db.execute(query, [start])]
+        if not found:
+            raise UsageError(f"{self.folder} has no conversation {prefix!r}. See the ids with: camel-rp show DIR")
+        if len(found) > 1:
+            raise UsageError(f"Several ids begin with {prefix!r}, such as {', '.join(found[:5])}. Type more of it.")
+        return str(found[0])
+
+    def forks_of(self, conversation: str) -> list[str]:
+        query = "SELECT id FROM conversations WHERE parent = ? AND parent != '' ORDER BY seq"
+        return [row[0] for row in self.db.execute(query, [conversation])]
+
+    def reopen_from(self, conversation: str) -> int:
+        """The first of its failing or closing steps, or 0."""
+        query = "SELECT reopen_from FROM records WHERE conversation = ?"
+        return int((self.db.execute(query, [self.seq(conversation)]).fetchone() or [0])[0])
 
     def task(self, conversation: str) -> Task:
         return rows.read_task(self._column("task", conversation))

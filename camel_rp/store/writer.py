@@ -27,9 +27,16 @@ _SUPERSEDE = """
     UPDATE steps SET superseded = 1 WHERE conversation = ?1
     AND number >= (SELECT reopen_from FROM records WHERE conversation = ?1 AND reopen_from)"""
 _MARK_REOPENED = "UPDATE records SET reopen_from = 0, stale = 1 WHERE conversation = ?"
+_SET_FORK_SETUP = "INSERT INTO fork_setups VALUES (?, ?)"
+_DROP_FORK = (
+    "DELETE FROM verdicts WHERE step IN (SELECT id FROM steps WHERE conversation = ?)",
+    "DELETE FROM steps WHERE conversation = ?",
+    "DELETE FROM fork_setups WHERE conversation = ?",
+    "DELETE FROM conversations WHERE seq = ?",
+)
 _STATEMENTS = (
-    *(_SET_META, _MARK_STALE, _BEGIN, _SUPERSEDE, _MARK_REOPENED),
-    *(rows.INSERT_STEP, rows.INSERT_VERDICT, rows.INSERT_RECORD),
+    *(_SET_META, _MARK_STALE, _BEGIN, _SET_FORK_SETUP, _SUPERSEDE, _MARK_REOPENED),
+    *(rows.INSERT_STEP, rows.INSERT_VERDICT, rows.INSERT_RECORD, *_DROP_FORK),
 )
 _LOCK_SECONDS = 0.5  # A reader takes the lock for an instant, to see whether a run is going.
 
@@ -70,6 +77,26 @@ class RunWriter:
         batch.rows[_BEGIN].append((self._last_seq, conversation, row_id, rows.dumps(task), ""))
         batch.totals["run", "conversations"] += 1
         batch.totals["run", "waiting"] -= 1
+
+    async def fork(self, conversation: str, parent: str, task: Task, setup: Setup, steps: Iterable[Step]) -> None:
+        """Begin a conversation with copies of another's steps. They were paid for there, and count only there."""
+        seq = self._open[conversation] = self._last_seq = self._last_seq + 1
+        batch = self._committer.batch
+        batch.rows[_BEGIN].append((seq, conversation, "", rows.dumps(task), parent))
+        batch.rows[_SET_FORK_SETUP].append((seq, rows.dumps(setup)))
+        batch.totals["run", "conversations"] += 1
+        for step in steps:
+            batch.rows[rows.INSERT_STEP].append(rows.step_row(seq, step))
+            if step.verdict:
+                self.amend(conversation, step)
+        await self._committer.commit()
+
+    def drop_if_untouched(self, fork: str) -> None:
+        """A fork that could not make its first call is not worth a place in the run."""
+        if not self.reader.record(fork) and all(step.came_with_fork for step in self.reader.steps(fork)):
+            for statement in _DROP_FORK:
+                self._committer.batch.rows[statement].append((self.reader.seq(fork),))
+            self._committer.batch.totals["run", "conversations"] -= 1
 
     async def resume(self, conversation: str) -> tuple[Task, list[Step]]:
         """Open a conversation again. If it had ended, its record stands until a new one replaces it."""

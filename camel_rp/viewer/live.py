@@ -8,7 +8,7 @@ from rich.console import Console
 
 from camel_rp.batch.progress import money, tokens
 from camel_rp.core.events import Event
-from camel_rp.core.records import Record
+from camel_rp.core.records import Message, Record
 from camel_rp.core.text import printable
 
 _TITLES = {
@@ -25,9 +25,13 @@ _OTHER_COLOURS = ("magenta", "cyan", "yellow", "bright_blue", "bright_green", "b
 _MARKER_WORDS = frozenset({"instruction", "input", "none", "solution", "next", "request"})
 
 
-def plain_console() -> Console:
+def plain_console(*, stderr: bool = False) -> Console:
     """One that never reads what it prints as markup."""
-    return Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def title_of(name: str) -> str:
+    return _TITLES.get(name, name)
 
 
 def speaker_style(name: str) -> str:
@@ -37,8 +41,8 @@ def speaker_style(name: str) -> str:
 class LivePrinter:
     """Streams each reply raw, then shows what was kept wherever that is not plain to see."""
 
-    def __init__(self) -> None:
-        self._console = plain_console()
+    def __init__(self, *, stderr: bool = False) -> None:
+        self._console = plain_console(stderr=stderr)
         self._step = 0
         self._drafts: dict[int, tuple[str, list[str]]] = {}
         """The speaker and the streamed text of each step since the last message."""
@@ -48,6 +52,7 @@ class LivePrinter:
         if event.kind == "message":
             self._show_kept(event)
             self._drafts.clear()
+            self._step = event.step
             return
         if event.step != self._step:
             self._step = event.step
@@ -65,7 +70,7 @@ class LivePrinter:
     def finish(self, record: Record) -> None:
         """A conversation that had ended before was not watched, so it is printed from its record."""
         if not self._has_printed:
-            said = [(message.speaker, message.content) for message in record.messages]
+            said = [(message.speaker, _with_calls(message)) for message in record.messages]
             before = [("specifier", record.specified_task), ("planner", record.plan)]
             for speaker, text in [*before, *said, ("summarizer", record.final_answer)]:
                 if text:
@@ -91,7 +96,7 @@ class LivePrinter:
         if self._has_printed:
             self._line("")
         self._has_printed = True
-        self._line(_TITLES.get(speaker, speaker) + remark, speaker_style(speaker))
+        self._line(title_of(speaker) + remark, speaker_style(speaker))
 
     def _line(self, text: str, style: str = "") -> None:
         self._write("\n" * self._is_mid_line + text + "\n", style)
@@ -101,6 +106,11 @@ class LivePrinter:
         with suppress(OSError, SystemExit):
             self._console.print(printable(text), style=style, end="")
         self._is_mid_line = not text.endswith("\n") if text else self._is_mid_line
+
+
+def _with_calls(message: Message) -> str:
+    calls = (f"{_TOOL_LEADS['tool_call']}{call['name']}({call['arguments']})" for call in message.calls)
+    return "\n".join(filter(None, [message.content, *calls]))
 
 
 def _substance(text: str) -> list[str]:

@@ -9,9 +9,10 @@ from camel_rp.core.casting import Casting
 from camel_rp.core.chat import Chat
 from camel_rp.core.records import Task
 from camel_rp.core.transcript import spoken
+from camel_rp.core.verdict import Verdict
 from camel_rp.flows.roleplay import critic, preparation
 from camel_rp.flows.roleplay.options import RolePlayOptions
-from camel_rp.flows.roleplay.protocol import strip_markers
+from camel_rp.flows.roleplay.protocol import parse, strip_markers
 from camel_rp.flows.roleplay.stage import Stage
 
 
@@ -76,6 +77,10 @@ class RolePlay(RolePlayOptions):
         return replace(
             task, assistant_role=task.assistant_role or self.assistant, user_role=task.user_role or self.user
         )
+
+    def as_said(self, text: str, role: str) -> Verdict:
+        parsed = parse(text, role, markers=self.markers)
+        return Verdict(parsed.text or text, done=parsed.done)
 
     def describe(self) -> Json:
         # The roles are part of each task, and so of its id.

@@ -1,0 +1,120 @@
+"""Stored conversations on the terminal: what was said, and the tree of what happened."""
+
+from collections.abc import Iterator, Sequence
+
+import orjson
+from rich.text import Text
+from rich.tree import Tree
+
+from camel_rp.batch.progress import money
+from camel_rp.core.journal import EDITED, Step
+from camel_rp.core.records import Record, Task
+from camel_rp.core.text import printable
+from camel_rp.viewer.live import plain_console, speaker_style, title_of
+
+_EXCERPT = 160
+
+
+def print_head(conversation: str, task: Task, record: Record | None) -> None:
+    lines = {
+        "Id": conversation,
+        "Fork of": f"{record.parent}, at step {record.parent_step}" if record and record.parent else "",
+        "Task": task.text,
+        "Roles": f"{task.assistant_role} (assistant), {task.user_role} (user)" if task.assistant_role else "",
+    }
+    plain_console().print(printable("".join(f"{name + ':':<10}{text}\n" for name, text in lines.items() if text)))
+
+
+def print_steps(steps: Sequence[Step]) -> None:
+    """Each step that has words, under its number."""
+    console = plain_console()
+    for step in steps:
+        if not (step.role or step.note or step.reply):
+            continue
+        heading = _text(f"[{step.number}] ", "dim") + _text(title_of(step.agent), speaker_style(step.agent))
+        console.print(heading + _text(f" ({remark})" if (remark := _fate(step, steps)) else "", "dim"))
+        calls = [f"calls {call['name']}({call['arguments']})" for call in step.message.calls]
+        words = step.text or (step.reply.text if step.reply else "")
+        console.print(printable("\n".join(filter(None, [words, *calls])) + "\n"), style="" if step.role else "dim")
+
+
+def print_trace(steps: Sequence[Step]) -> None:
+    """A branch for each turn or side call, with the steps that it took."""
+    tree, owner = Tree(_text("Trace", "bold")), None
+    branch = tree
+    for step in steps:
+        if (its_owner := _owner(step, owner)) != owner or step.kind == "route":
+            owner = its_owner
+            branch = tree.add(_text(title_of(owner), speaker_style(owner)))
+        node = branch.add(_text(f"[{step.number}] ", "dim") + _text(_action(step, steps)) + _text(_bill(step), "dim"))
+        for line in _details(step):
+            node.add(_text(line, "dim"))
+    plain_console().print(tree, soft_wrap=False)
+
+
+def _owner(step: Step, current: str | None) -> str:
+    if step.kind == "tool":
+        return str(step.request["caller"])
+    return current if step.agent == "critic" and current else step.agent
+
+
+def _action(step: Step, steps: Sequence[Step]) -> str:
+    if step.kind == "route":
+        return f"picked to speak: {step.result['by']}"
+    if step.kind == "pick":
+        return f"the critic picks step {step.result['chosen']} ({step.result['by']})"
+    names = {"call": f"{'critic ' * (step.agent == 'critic')}call to {step.model}", "tool": f"tool {step.agent}"}
+    action = (names | {"say": "says", "human": "a person answers"}).get(step.kind, step.kind)
+    return f"{action}: {fate}" if (fate := _fate(step, steps)) else action
+
+
+def _fate(step: Step, steps: Sequence[Step]) -> str:
+    verdict, outcome = step.verdict, step.result if step.kind == "tool" else {}
+    remarks = {
+        "superseded": step.superseded,
+        "edited": step.request.get(EDITED),
+        f"rejected by {verdict and verdict.fault}": verdict and verdict.fault,
+        "ends the task": verdict and verdict.done,
+        "not picked": any(other.kind == "pick" and step.number in other.result["rejected"] for other in steps),
+        "failed": outcome.get("error"),
+        f"hands over to {outcome.get('handoff')}": outcome.get("handoff"),
+    }
+    return ", ".join(remark for remark, applies in remarks.items() if applies)
+
+
+def _bill(step: Step) -> str:
+    if step.inherited:
+        return "  from the parent"
+    if not (reply := step.reply):
+        return f"  {step.seconds:.2f} s" if step.kind in ("tool", "step", "human") else ""
+    if reply.from_cache:
+        return "  from the cache"
+    return (
+        f"  {step.seconds:.2f} s, {reply.prompt_tokens:,} in, {reply.completion_tokens:,} out, cost {money(reply.cost)}"
+    )
+
+
+def _details(step: Step) -> Iterator[str]:
+    if step.kind == "tool":
+        yield f"arguments: {excerpt(step.request['arguments'])}"
+        yield f"result: {excerpt(step.text)}"
+        yield from (f"log: {excerpt(line)}" for line in step.result.get("log", ()))
+        yield from (f"context: {name} = {excerpt(value)}" for name, value in step.result.get("set", {}).items())
+        yield from (f"context: {name} is removed" for name in step.result.get("unset", ()))
+    elif step.kind == "pick":
+        yield f"reason: {excerpt(step.result['reason'])}"
+    elif step.kind != "route":
+        if step.reply and step.reply.reasoning:
+            yield f"reasoning: {excerpt(step.reply.reasoning)}"
+        if words := step.text or (step.reply.text or step.reply.refusal if step.reply else step.result):
+            yield excerpt(words)
+
+
+def excerpt(value: object, size: int = _EXCERPT) -> str:
+    text = " ".join((value if isinstance(value, str) else orjson.dumps(value).decode()).split())
+    return printable(text if len(text) <= size else text[: size - 1] + "…")
+
+
+def _text(words: str, style: str = "") -> Text:
+    text = Text()
+    return text.append(printable(words), style)
