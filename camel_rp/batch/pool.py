@@ -1,7 +1,9 @@
 """A bounded pool of conversations that pulls its work lazily, and stops cleanly."""
 
 import asyncio
+import gc
 from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from camel_rp.core.errors import Paused
@@ -12,6 +14,18 @@ Item = TypeVar("Item")
 _GRACE_SECONDS = 3
 """How long an interrupted run waits for the replies that it is already paying for."""
 _GRACE_ON_PAUSE = 30
+_ALLOCATIONS_PER_COLLECTION = 20_000
+
+
+@contextmanager
+def rarer_collections() -> Iterator[None]:
+    """At its default pace, the garbage collector keeps scanning the calls in flight, for a fifth of the CPU time."""
+    before = gc.get_threshold()
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION, 2, 2)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 async def drain(items: Iterator[Item], handle: Callable[[Item], Awaitable[bool]], size: int, halt: Halt) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable, Iterator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
@@ -94,6 +94,8 @@ class Runner:
             while True:
                 await asyncio.sleep(_TICK_SECONDS)
                 report()
+                with suppress(Paused):  # The conversations meet a full disk too, and pause the run.
+                    await self._store.commit()
 
         ticker = asyncio.create_task(tick())
         try:

@@ -71,6 +71,9 @@ class RunWriter:
     def note(self, name: str, value: Any) -> None:
         self._committer.batch.rows[_SET_META].append((name, rows.dumps(value)))
 
+    async def commit(self) -> None:
+        await self._committer.commit()
+
     def begin(self, conversation: str, row_id: str, task: Task) -> None:
         self._open[conversation] = self._last_seq = self._last_seq + 1
         batch = self._committer.batch

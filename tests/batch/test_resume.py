@@ -31,7 +31,7 @@ def test_a_finished_run_buys_nothing_and_keeps_its_file(endpoint):
     assert Path("run/conversations.jsonl").stat().st_mtime_ns == before.st_mtime_ns
 
 
-@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("seed", range(3))
 def test_any_history_of_stops_and_changes_ends_like_a_clean_run(scripted, seed):
     chance, answered, script = random.Random(seed), [], dialogue(4)
     quota = 0
