@@ -1,5 +1,6 @@
 """`conversations.jsonl`, which is derived from the database and can always be made again."""
 
+import asyncio
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -53,7 +54,7 @@ def append(path: Path, data: bytes) -> None:
             raise
 
 
-def rebuild(path: Path, reader: RunReader) -> Seal:
+async def rebuild(path: Path, reader: RunReader) -> Seal:
     partial, seal = path.with_name(f".{path.name}.partial"), Seal()
     try:
         with partial.open("wb") as file:
@@ -61,6 +62,7 @@ def rebuild(path: Path, reader: RunReader) -> Seal:
                 line = json_line(record.model_dump_json())
                 file.write(line)
                 seal = seal.extended(line)
+                await asyncio.sleep(0)  # So that Ctrl-C need not wait for a large run's file.
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -161,11 +161,8 @@ class RunWriter:
             await self._rebuild()
 
     async def _rebuild(self) -> None:
-        def rebuild() -> Seal:
-            with RunReader(self.reader.folder) as reader:
-                return transcripts.rebuild(self._file, reader)
-
-        self._set_seal(await asyncio.to_thread(rebuild))
+        with RunReader(self.reader.folder) as reader:
+            self._set_seal(await transcripts.rebuild(self._file, reader))
         self._outdated = False
         self.note("transcripts_outdated", False)
         await self._committer.commit()
