@@ -27,6 +27,12 @@ class RateFinder:
         """When the requests of the last minute went out, less those that were refused."""
         self._restart(inf)
 
+    def _restart(self, rate: float) -> None:
+        self._rate = min(rate, self._most)
+        self._last_before_restart = self._last_refused = self._tickets
+        self._evidence = 0.0
+        self._growth, self._grow_at = _FIRST_GROWTH, monotonic() + 1
+
     @property
     def next_slot(self) -> float:
         return self._last_slot + 1 / self._rate
@@ -69,9 +75,3 @@ class RateFinder:
         counts = {span: len(accepted) - bisect(accepted, now - span) for span in (1, 3, 10, _MEMORY_SECONDS)}
         span = next((span for span, count in counts.items() if count >= _EVIDENCE), _MEMORY_SECONDS)
         return max(counts[span] / span, _CUT * len(accepted) / _MEMORY_SECONDS)
-
-    def _restart(self, rate: float) -> None:
-        self._rate = min(rate, self._most)
-        self._last_before_restart = self._last_refused = self._tickets
-        self._evidence = 0.0
-        self._growth, self._grow_at = _FIRST_GROWTH, monotonic() + 1
