@@ -47,7 +47,7 @@ def varied_answer(request):
         size = 3 if "job title" in text or "one to four words" in text else 9
         return "\n".join(f"{n}. {_hive_words(size).capitalize()}" for n in range(1, int(count[1]) + 1))
     if first["role"] == "system" and not first["content"].startswith("You direct"):
-        return f"Solution: Check the {_hive_words(20)}.\nNext request."
+        return f"Solution: Check the {_hive_words(10)}.\nNext request."
     return None
 
 

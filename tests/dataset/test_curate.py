@@ -83,7 +83,7 @@ def test_curating_again_replaces_the_marks(tmp_path):
 
 
 def test_by_default_it_keeps_the_stop_reasons_that_an_export_takes(tmp_path):
-    reasons = ["task_done", "max_turns", "context_limit", "repetition", "error"]
+    reasons = ["task_done", "max_turns", "context_limit", "repetition", "error", "text", "messages", "handoff"]
     run = run_of(tmp_path, *(dialogue(prose(n), stop_reason=reason) for n, reason in enumerate(reasons)))
     run.export("out.jsonl")
     assert run.curate().kept == len(lines(tmp_path / "out.jsonl"))
@@ -92,6 +92,24 @@ def test_by_default_it_keeps_the_stop_reasons_that_an_export_takes(tmp_path):
 def test_a_fork_is_no_copy_of_its_parent(tmp_path):
     run = run_of(tmp_path, dialogue(prose(1)), dialogue(prose(1), parent="c0"), dialogue(prose(1) + " x", parent="c0"))
     assert run.curate().kept == 3
+
+
+def test_tool_calls_are_part_of_what_was_said(scripted):
+    def look_up(query: str) -> str:
+        """Look something up."""
+        return "Found."
+
+    def answer(request):
+        last = request["messages"][-1]
+        function = {"name": "look_up", "arguments": json.dumps({"query": prose("alike" in last["content"])})}
+        calls = [{"id": "a", "type": "function", "function": function}]
+        return "Done." if last["role"] == "tool" else {"message": {"content": None, "tool_calls": calls}}
+
+    async def flow(chat, task):
+        await chat.turn(rp.Agent("clerk", tools=[look_up]))
+
+    options = {"out": "run", "model": "m", "base_url": scripted(answer).url}
+    assert rp.generate(flow, ["One alike", "Two alike", "Other"], **options).curate().rejected == {"duplicate": 1}
 
 
 def test_a_persons_mark_is_left_alone_and_outranks_the_filters(tmp_path):

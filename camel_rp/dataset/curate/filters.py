@@ -11,13 +11,12 @@ from camel_rp.store.marks import Mark
 
 Filter = Callable[[Sample], str]
 
-_WHOLE = ("task_done", "max_turns")
-
 
 def _stop_reason(options: CurateOptions) -> Filter:
     def objection(sample: Sample) -> str:
         reason = sample.record.stop_reason
-        is_wanted = reason != "error" if options.include_stopped else reason in (options.stop_reasons or _WHOLE)
+        is_chosen = reason in options.stop_reasons if options.stop_reasons else sample.record.completed
+        is_wanted = reason != "error" if options.include_stopped else is_chosen
         return "" if is_wanted else f"It ended in {reason}."
 
     return objection
