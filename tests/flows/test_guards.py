@@ -312,3 +312,18 @@ def test_a_megabyte_of_one_pattern_is_judged(unit):
     text = f"x\n{unit * (1_000_000 // len(unit))}x"
     fault(text, FIRST)
     fault(text, FIRST, ANSWER)
+
+
+@pytest.mark.parametrize(
+    "said",
+    ["I am ready.", "Okay, I’m ready to begin!", "I'm ready to assist you with a story.", "Ready."],
+)
+def test_standing_ready_is_no_instruction(said):
+    assert fault(f"Instruction: {said}") in ("no_instruction", "role_flip")
+
+
+@pytest.mark.parametrize(
+    "said", ["I am ready. List three soups.", "I'm ready for the shopping list.", "Ready the oven."]
+)
+def test_a_request_may_speak_of_being_ready(said):
+    assert not fault(f"Instruction: {said}")

@@ -141,7 +141,7 @@ def no_instruction(turn: Turn) -> bool:
         return True
     if not turn.markers:
         return phrases.is_farewell(turn.prose)
-    idle = NOTHING.fullmatch(turn.body) or phrases.is_small_talk(turn.prose)
+    idle = NOTHING.fullmatch(turn.body) or phrases.is_small_talk(turn.prose) or phrases.only_stands_ready(turn.prose)
     return bool(idle) and not placeholder(turn)
 
 

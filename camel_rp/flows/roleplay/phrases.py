@@ -71,6 +71,11 @@ _RESERVATION = _pattern(
     r"\b(?:but|however|though|although|except|not|only|still|yet|should|must|needs|instead|would)\b"
     r"|\b(?:if it|to be)\b|n't|\d"
 )
+_READY = _pattern(
+    r"(?:(?:ok(?:ay)?|yes|sure|hello|hi)[,.!] )?(?:(?:i|we)(?:['’]m| am|['’]re| are) )?(?:now )?ready"
+    r"(?: now| to (?:begin|start|go)| to (?:assist|help) you[^.!?\n]{0,60}| for (?:your|the) (?:\w+ )?instructions?)?"
+    r"[.!]?(?: (?:please )?give me (?:your|the) (?:first|next) instruction[.!]?)?"
+)
 _GOODBYE = _pattern(r"(?:good ?)?bye|farewell|take care|have a \w+ (?:day|evening|night|weekend)")
 _THANKS_BY_NAME = re.compile(r"(Thanks|Thank you|much|again|Goodbye|Bye),(?: [A-Z][a-z]+){1,2}(?=[.!])")
 _LEAD_IN = _pattern(
@@ -129,6 +134,10 @@ _OFFERS_SERVICE = _pattern(
 
 def asks_for_something(masked: str) -> bool:
     return bool(_ASKS.search(_plain(masked)))
+
+
+def only_stands_ready(masked: str) -> bool:
+    return bool(_READY.fullmatch(masked.strip()))
 
 
 def is_small_talk(masked: str) -> bool:
