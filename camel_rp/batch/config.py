@@ -8,7 +8,7 @@ from typing import Any
 from camel_rp.core.errors import UsageError
 
 _MOST_BYTES = 1_000_000
-_TABLES = ("roles", "columns", "extra_body")
+_TABLES = ("roles", "columns", "extra_body", "stop", "context")
 _REPEATABLE_FLAGS = {"guard": "guards", "no_guard": "guards_off", "column": "columns"}
 
 

@@ -14,11 +14,12 @@ import click
     type=click.Choice(["hf", "messages", "sharegpt", "alpaca", "preference", "camel"]),
     help="Default: hf for a folder, messages for a .jsonl file.",
 )
+@click.option("--speaker", metavar="NAME", help="In a team, the agent whose words are the assistant's.")
 @click.option("--keep-markers", is_flag=True, help="Keep Instruction:, Solution: and the other markers.")
 @click.option("--keep-reasoning", is_flag=True, help="Put the assistant's reasoning first, in <think> tags.")
 @click.option("--include-stopped", is_flag=True, help="Add the good turns of conversations that were stopped.")
 @click.option("--include-forks", is_flag=True, help="Add the forks that replay made.")
-@click.option("--system", metavar="TEXT", help="The system message. Default: the roles and the task.")
+@click.option("--system", metavar="TEXT", help="The system message. Default: roles and task, or the speaker's own.")
 @click.option("--no-system", is_flag=True, help="Write no system message.")
 @click.option("--test-size", type=float, help="Hold out this share (0.1) or number (50) of the tasks.")
 @click.option("--seed", type=int, help="Decides which tasks are held out. Default: 0.")

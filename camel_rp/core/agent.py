@@ -68,6 +68,16 @@ class Agent:
             raise UsageError("An agent needs a name.")
         if isinstance(self.handoffs, str) or callable(self.tools):
             raise UsageError(f"Give the tools and handoffs of {self.name} as lists.")
+        if not (isinstance(self.instructions, str) or callable(self.instructions)):
+            raise UsageError(f"Give the instructions of {self.name} as text, or as a function of the context.")
+        if not all(isinstance(taker, str | Agent) for taker in self.handoffs):
+            raise UsageError(f"Give the handoffs of {self.name} as names or agents.")
+        for name in ("temperature", "max_tokens", "max_tool_rounds", "tool_timeout"):
+            value = getattr(self, name)
+            if value is None and name in Model.model_fields:
+                continue
+            if not isinstance(value, int | float) or not (value >= 0 if name == "temperature" else value > 0):
+                raise UsageError(f"The {name} of {self.name} must be a positive number, not {value!r}.")
 
     @cached_property
     def takers(self) -> dict[str, str]:

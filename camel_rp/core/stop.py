@@ -1,10 +1,12 @@
 """When a group chat ends. Conditions are checked between turns, and combine with `|` and `&`."""
 
-from collections.abc import Callable, Iterable
+import inspect
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
 from camel_rp.core.errors import UsageError
+from camel_rp.core.tools import legal_name, tool_of
 from camel_rp.core.transcript import Transcript
 
 __all__ = ["handoff", "messages", "text", "timeout", "tokens", "tool", "when"]
@@ -50,10 +52,12 @@ def messages(count: int) -> Condition:
     return _named("messages", count, lambda said: sum(m.role != "tool" and not m.tool_calls for m in said) >= count)
 
 
-def text(words: str, speakers: str | Iterable[str] = ()) -> Condition:
+def text(words: str, speakers: str | Collection[str] = ()) -> Condition:
     """A message holds these words. The task and the results of tools do not count."""
     if not isinstance(words, str) or not words:
         raise UsageError("stop.text needs the words to look for.")
+    if not isinstance(speakers, Collection) or not all(isinstance(name, str) for name in speakers):
+        raise UsageError("Give the speakers of stop.text by name.")
     names = [speakers] if isinstance(speakers, str) else sorted(speakers)
     return _named(
         "text",
@@ -75,7 +79,7 @@ def handoff(to: str = "") -> Condition:
 
 def tool(name: str | Callable[..., Any]) -> Condition:
     """This tool has run without an error."""
-    wanted = name if isinstance(name, str) else name.__name__
+    wanted = legal_name(name) if isinstance(name, str) else tool_of(name).name
     return _named("tool", wanted, lambda said: wanted in said.tools_run)
 
 
@@ -92,6 +96,8 @@ def when(check: Condition | Check) -> Condition:
     if not callable(check):
         raise UsageError(f'{check!r} is no stop condition. Use one such as rp.stop.text("DONE"), or a function.')
     name = str(getattr(check, "__name__", "function")).replace("<lambda>", "function")
+    if inspect.iscoroutinefunction(check):
+        raise UsageError(f"The stop condition {name} is async. Write it as a plain function of the transcript.")
 
     def reason(said: Transcript) -> str:
         outcome = check(said)

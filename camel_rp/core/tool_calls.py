@@ -25,11 +25,15 @@ _log: ContextVar[list[str] | None] = ContextVar("log", default=None)
 
 
 class _Refused(Exception):
-    """The call is answered with this message, and not run."""
+    """The call is answered with this message."""
+
+
+class _Invalid(_Refused):
+    """The model wrote a call that cannot be run."""
 
 
 async def run_call(agent: Agent, call: Json, context: Context, position: int, handed_off: bool) -> tuple[str, Json]:
-    """Returns the text for the model, and the outcome: `error`, `handoff`, `log`, and context `set` and `unset`."""
+    """Returns the text for the model, and the outcome: `error`, `invalid`, `handoff`, `log`, `set` and `unset`."""
     log: list[str] = []
     token = _log.set(log)
     try:
@@ -39,7 +43,7 @@ async def run_call(agent: Agent, call: Json, context: Context, position: int, ha
         if handed_off and outcome.pop("handoff", None):
             text += " (The handoff was ignored: an earlier call has made one.)"
     except _Refused as refusal:
-        text, outcome = f"Error: {refusal}", {"error": True}
+        text, outcome = f"Error: {refusal}", {"error": True} | ({"invalid": True} if type(refusal) is _Invalid else {})
     except (Exception, SystemExit) as error:
         text, outcome = f"Error: {type(error).__name__}: {error}", {"error": True}
     finally:
@@ -56,13 +60,13 @@ def apply_changes(outcome: Json, context: Context) -> None:
 async def _run(agent: Agent, call: Json, context: Context) -> tuple[str, Json]:
     tool = agent.toolbox.get(call["name"])
     if not tool:
-        raise _Refused(f"There is no tool {call['name']!r}. The tools are: {', '.join(agent.toolbox)}.")
+        raise _Invalid(f"There is no tool {call['name']!r}. The tools are: {', '.join(agent.toolbox)}.")
     # On a copy, so that a call that fails or overruns changes nothing.
     changed = deepcopy(context) if tool.context_names else context
     try:
         arguments = tool.bind(call["arguments"], changed)
     except ValidationError as error:
-        raise _Refused(f"Bad arguments for {tool.name}: {complaints(error)}") from None
+        raise _Invalid(f"Bad arguments for {tool.name}: {complaints(error)}") from None
     _listen_to_logs(tool)
     try:
         async with asyncio.timeout(agent.tool_timeout) as limit:

@@ -51,6 +51,11 @@ def rounds_in_turn(messages: Sequence[Message]) -> int:
     return rounds
 
 
+def opens_itself(messages: Sequence[Message]) -> bool:
+    """Whether the flow began with a user's words, which then stand in place of the task."""
+    return bool(messages) and messages[0].role == "user" and messages[0].step == 1
+
+
 def spoken(messages: Sequence[Message]) -> list[Message]:
     """Without tool calls and their results."""
     return [message for message in messages if message.role != "tool" and not message.tool_calls]

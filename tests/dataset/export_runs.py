@@ -38,6 +38,7 @@ def turns(count, padding=""):
 
 def conversation(task="Bake bread", steps=None, **fields):
     stock = {"flow": "roleplay", "instructions_from": "user", "stop_reason": "task_done"}
+    stock["completed"] = fields.get("stop_reason", "task_done") in ("task_done", "max_turns")
     roles = {"assistant_role": "Baker", "user_role": "Cook"}
     return {"task": task, **stock, **roles, **fields}, turns(2) if steps is None else steps
 

@@ -1,47 +1,56 @@
 """From a record to the turns that a trainer sees, whatever the format."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
 
+from camel_rp.core.backend import Json
 from camel_rp.core.journal import Step
+from camel_rp.core.perspective import Perspective
 from camel_rp.core.prompts import Prompts
-from camel_rp.core.records import Record
+from camel_rp.core.records import Message, Record
 from camel_rp.core.text import split_reasoning
+from camel_rp.core.transcript import opens_itself
+from camel_rp.dataset.export.bridges import Bridges
 from camel_rp.dataset.export.options import ExportOptions
+from camel_rp.dataset.export.turns import Turn, as_two_sides, turns_of, without_mended_calls
 from camel_rp.flows.roleplay.protocol import split_input, strip_markers
 from camel_rp.flows.shipped import shipped
 
-
-@dataclass(frozen=True, slots=True)
-class Turn:
-    role: str
-    content: str
+_ROLE_PLAYS = ("roleplay", "code", "qa", "natural")
 
 
 class Dialogue:
-    def __init__(self, record: Record, steps: Sequence[Step], options: ExportOptions) -> None:
+    def __init__(self, record: Record, steps: Sequence[Step], options: ExportOptions, bridges: Bridges) -> None:
         self.record = record
         self.steps = {step.number: step for step in steps if not step.superseded}
-        self.system = _default_system(record) if options.system is None else options.system
+        self.speaker = options.speaker or next(iter(speakers_of(record)), "")
+        self.tools: list[Json] = record.tools.get(self.speaker, [])
+        self._prompt = partial(bridges.render, record)
+        self._is_among_others = record.flow == "group" or bool(options.speaker and record.flow not in _ROLE_PLAYS)
+        self.system = self._own_system() if options.system is None else options.system
         self._strips_markers = bool(record.instructions_from) and not options.keep_markers
         self._keeps_reasoning = options.keep_reasoning
         self.turns = self.before(max(self.steps, default=0) + 1)
-        """They alternate, from the user's to the assistant's. Empty if the assistant said nothing."""
-        if self.turns[-1].role == "user":
-            self.turns.pop()
+        """They alternate, from the user's to the assistant's. Empty if the speaker said nothing."""
+        own = [index for index, turn in enumerate(self.turns) if turn.role == "assistant"]
+        if own and self._ends_in_a_call() and not self.turns[own[-1]].calls:
+            own.pop()  # Not the speaker's words, but those that join a handoff to the next turn.
+        del self.turns[own[-1] + 1 if own else 0 :]
 
     def before(self, number: int) -> list[Turn]:
         """The transcript up to a step. Where no user opened it, the task does."""
-        said = [
-            Turn(message.role, self.content(self.steps[message.step], message.role))
-            for message in self.record.messages
-            if message.step < number
-        ]
-        turns = _alternating(turn for turn in said if turn.content)
-        if not turns or turns[0].role != "user":
-            turns.insert(0, Turn("user", self.record.specified_task or self.record.task))
-        return turns
+        said = self._said([message for message in self.record.messages if message.step < number])
+        task = self.record.specified_task or self.record.task
+        if self._is_among_others:
+            view = Perspective(self.speaker, self._prompt, lambda _: None, named=True)
+            return turns_of(view.of("", "" if opens_itself(said) else task, said))
+        view = Perspective("assistant", self._prompt, lambda _: None, named=False)
+        turns = turns_of(view.of("", "" if said and said[0].role == "user" else task, as_two_sides(said)))
+        return turns[:-1] if said and said[-1].role == "assistant" else turns
+
+    def is_own(self, message: Message) -> bool:
+        return message.role == "assistant" and (message.speaker == self.speaker or not self._is_among_others)
 
     def words(self, step: Step, role: str = "assistant") -> str:
         return strip_markers(step.text, role) if self._strips_markers else step.text
@@ -64,6 +73,30 @@ class Dialogue:
                     break
         return content, ""
 
+    def _said(self, messages: list[Message]) -> list[Message]:
+        if invalid := {m.step for m in messages if m.role == "tool" and self.steps[m.step].result.get("invalid")}:
+            messages = without_mended_calls(messages, invalid)
+        worded = (replace(message, content=self._wording(message)) for message in messages)
+        return [message for message in worded if message.content or message.tool_calls or message.role == "tool"]
+
+    def _wording(self, message: Message) -> str:
+        if message.role == "tool":
+            return message.content
+        return (self.content if self.is_own(message) else self.words)(self.steps[message.step], message.role)
+
+    def _ends_in_a_call(self) -> bool:
+        return bool(next((m.tool_calls for m in reversed(self.record.messages) if self.is_own(m)), ""))
+
+    def _own_system(self) -> str:
+        if self._is_among_others:
+            return str(self.record.system_prompts.get(self.speaker, ""))
+        return _default_system(self.record)
+
+
+def speakers_of(record: Record) -> list[str]:
+    """Those whose side an export can take."""
+    return list(dict.fromkeys(message.speaker for message in record.messages if message.role == "assistant"))
+
 
 @cache
 def _prompts() -> Prompts:
@@ -79,16 +112,6 @@ def _default_system(record: Record) -> str:
         user_role=record.user_role,
         columns=record.metadata,
     )
-
-
-def _alternating(said: Iterable[Turn]) -> list[Turn]:
-    turns: list[Turn] = []
-    for turn in said:
-        if turns and turns[-1].role == turn.role:
-            turns[-1] = Turn(turn.role, f"{turns[-1].content}\n\n{turn.content}")
-        else:
-            turns.append(turn)
-    return turns
 
 
 def _reasoning(step: Step) -> str:

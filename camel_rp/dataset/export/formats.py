@@ -1,12 +1,14 @@
 """The rows of each format."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
 
 import orjson
 
 from camel_rp.core.backend import Json
-from camel_rp.dataset.export.dialogue import Dialogue, Turn
+from camel_rp.dataset.export.dialogue import Dialogue
 from camel_rp.dataset.export.pairs import pairs
+from camel_rp.dataset.export.turns import Turn
 
 _FROM_RECORD = (
     "id",
@@ -18,7 +20,7 @@ _FROM_RECORD = (
     "stop_reason",
     "parent",
 )
-_SHAREGPT_ROLES = {"user": "human", "assistant": "gpt"}
+_SHAREGPT_ROLES = {"user": "human", "assistant": "gpt", "tool": "observation"}
 _LEGACY_REASONS = {"task_done": "<CAMEL_TASK_DONE>", "max_turns": "max_num_messages"}
 
 
@@ -28,17 +30,27 @@ def _hf(dialogue: Dialogue) -> Iterator[Json]:
         "messages": _chat(dialogue.system, dialogue.turns),
         **{name: getattr(record, name) for name in _FROM_RECORD},
         # One text column: a user's `prompt` column would switch TRL to another kind of training.
-        "metadata": orjson.dumps(record.metadata).decode(),
+        "metadata": _as_text(record.metadata),
+        **_tools(dialogue.tools),
     }
 
 
 def _messages(dialogue: Dialogue) -> Iterator[Json]:
-    yield {"messages": _chat(dialogue.system, dialogue.turns)}
+    yield {"messages": _chat(dialogue.system, dialogue.turns), **_tools(dialogue.tools)}
 
 
 def _sharegpt(dialogue: Dialogue) -> Iterator[Json]:
-    said = [{"from": _SHAREGPT_ROLES[turn.role], "value": turn.content} for turn in dialogue.turns]
-    yield {"conversations": said, "system": dialogue.system}
+    said = [_sharegpt_turn(list(turns)) for _, turns in groupby(dialogue.turns, lambda turn: turn.role)]
+    yield {"conversations": said, "system": dialogue.system, **_tools([tool["function"] for tool in dialogue.tools])}
+
+
+def _sharegpt_turn(turns: list[Turn]) -> Json:
+    """Calls made at once are one turn, and so are their results."""
+    first = turns[0]
+    if calls := [{"name": call.name, "arguments": call.arguments} for call in first.calls]:
+        return {"from": "function_call", "value": _as_text(calls if len(calls) > 1 else calls[0])}
+    value = _as_text([turn.content for turn in turns]) if len(turns) > 1 else first.content
+    return {"from": _SHAREGPT_ROLES[first.role], "value": value}
 
 
 def _alpaca(dialogue: Dialogue) -> Iterator[Json]:
@@ -59,12 +71,13 @@ def _preference(dialogue: Dialogue) -> Iterator[Json]:
             "prompt": _chat(dialogue.system, pair.prompt),
             "chosen": [{"role": "assistant", "content": pair.chosen}],
             "rejected": [{"role": "assistant", "content": pair.rejected}],
+            **_tools(dialogue.tools),
         }
 
 
 def _camel(dialogue: Dialogue) -> Iterator[Json]:
     record = dialogue.record
-    names = {"assistant": record.assistant_role, "user": record.user_role}
+    names = {"assistant": record.assistant_role or dialogue.speaker, "user": record.user_role or "user"}
     said = {
         f"message_{number}": {
             "role_type": turn.role.upper(),
@@ -76,8 +89,8 @@ def _camel(dialogue: Dialogue) -> Iterator[Json]:
     }
     yield {
         "id": record.id,
-        "role_1": f"{record.assistant_role}_RoleType.ASSISTANT",
-        "role_2": f"{record.user_role}_RoleType.USER",
+        "role_1": f"{names['assistant']}_RoleType.ASSISTANT",
+        "role_2": f"{names['user']}_RoleType.USER",
         "original_task": record.task,
         "specified_task": record.specified_task or record.task,
         **said,
@@ -88,7 +101,28 @@ def _camel(dialogue: Dialogue) -> Iterator[Json]:
 
 def _chat(system: str, turns: Iterable[Turn]) -> list[Json]:
     opening = [Turn("system", system)] if system else []
-    return [{"role": turn.role, "content": turn.content} for turn in (*opening, *turns)]
+    return [_chat_message(turn) for turn in (*opening, *turns)]
+
+
+def _chat_message(turn: Turn) -> Json:
+    message: Json = {"role": turn.role, "content": turn.content}
+    if turn.answers:
+        message |= {"name": turn.answers.name, "tool_call_id": turn.answers.id}
+    if turn.calls:
+        message["tool_calls"] = [
+            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            for call in turn.calls
+        ]
+    return message
+
+
+def _tools(schemas: list[Json]) -> Json:
+    """As text, which has one type whatever the schemas."""
+    return {"tools": _as_text(schemas)} if schemas else {}
+
+
+def _as_text(value: object) -> str:
+    return orjson.dumps(value).decode()
 
 
 FORMATS: dict[str, Callable[[Dialogue], Iterator[Json]]] = {
@@ -99,6 +133,9 @@ FORMATS: dict[str, Callable[[Dialogue], Iterator[Json]]] = {
     "preference": _preference,
     "camel": _camel,
 }
+
+WORDS_ONLY = ("alpaca", "camel")
+"""The formats that have no place for a tool call."""
 
 LLAMA_FACTORY: dict[str, Json] = {
     "sharegpt": {"formatting": "sharegpt", "columns": {"messages": "conversations", "system": "system"}},

@@ -15,6 +15,8 @@ class ExportOptions(BaseModel):
     keep_reasoning: bool = False
     include_stopped: bool = False
     include_forks: bool = False
+    speaker: str = ""
+    """The agent whose words are the assistant's, where a conversation has several."""
     system: str | None = None
     """None gives the role and the task, and an empty text gives no system message."""
     test_size: float = Field(0, ge=0)
@@ -36,8 +38,8 @@ class ExportOptions(BaseModel):
             raise UsageError(f"Bad export option test_size: {_REMEDIES['test_size']}.")
         if options.public and not options.push:
             raise UsageError("--public applies to an upload. Add --push REPO.")
-        if options.system and not _is_unicode(options.system):
-            raise UsageError("The system message is not valid UTF-8. Check the terminal's encoding.")
+        if not _is_unicode((options.system or "") + options.speaker):
+            raise UsageError("The system message or the speaker is not valid UTF-8. Check the terminal's encoding.")
         return options
 
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from camel_rp.core.backend import CONTEXT_LIMIT
 from camel_rp.core.journal import Step
-from camel_rp.dataset.export.dialogue import Dialogue, Turn
+from camel_rp.dataset.export.dialogue import Dialogue
+from camel_rp.dataset.export.turns import Turn
 
 _JUDGES = ("model", "human")
 
@@ -23,14 +24,14 @@ def pairs(dialogue: Dialogue) -> Iterator[Pair]:
     for message in dialogue.record.messages:
         kept = dialogue.steps[message.step]
         losers = [*_repaired(kept, dialogue.steps), *passed_over[kept.number]]
-        if message.role != "assistant" or not losers or not dialogue.words(kept):
+        if not dialogue.is_own(message) or message.tool_calls or not losers or not dialogue.words(kept):
             continue
         prompt = dialogue.before(kept.number)
-        if prompt[-1].role != "user":
+        if prompt[-1].role == "assistant":
             continue
         seen = {"", dialogue.words(kept)}
         for loser in losers:
-            if (words := dialogue.words(loser)) not in seen:
+            if not loser.message.tool_calls and (words := dialogue.words(loser)) not in seen:
                 seen.add(words)
                 yield Pair(prompt, dialogue.content(kept), dialogue.content(loser))
 

@@ -8,14 +8,13 @@ from pathlib import Path
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
 from camel_rp.core.records import Record
-from camel_rp.dataset.export.dialogue import Dialogue
-from camel_rp.dataset.export.formats import FORMATS
+from camel_rp.dataset.export.bridges import Bridges
+from camel_rp.dataset.export.dialogue import Dialogue, speakers_of
+from camel_rp.dataset.export.formats import FORMATS, WORDS_ONLY
 from camel_rp.dataset.export.options import ExportOptions
 from camel_rp.dataset.export.spool import Spool
 from camel_rp.store.reader import RunReader, Setup
 from camel_rp.store.totals import Status
-
-_WHOLE = ("task_done", "max_turns")
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,8 @@ class Selection:
     kept: Counter[str] = field(default_factory=Counter)
     """By stop reason."""
     left_out: Counter[str] = field(default_factory=Counter)
+    speakers: set[str] = field(default_factory=set)
+    needs_speaker: bool = False
 
 
 def select(folders: Sequence[Path], options: ExportOptions, spool: Spool) -> Selection:
@@ -41,6 +42,7 @@ def select(folders: Sequence[Path], options: ExportOptions, spool: Spool) -> Sel
     for folder in {Path(folder).resolve(): Path(folder) for folder in folders}.values():
         with RunReader(folder) as reader:
             _read(reader, options, spool, selection)
+    _check_speaker(options.speaker, selection)
     if not selection.kept:
         raise UsageError(_nothing_to_export(selection.left_out))
     return selection
@@ -55,11 +57,19 @@ def _read(reader: RunReader, options: ExportOptions, spool: Spool, selection: Se
     selection.sources.append(source)
     if (unfinished := source.status.total - source.status.done - source.status.failed) > 0:
         selection.left_out["unfinished"] += unfinished
+    bridges = Bridges(source.setup.prompts)
     for record, steps in reader.traces():
+        selection.speakers.update(speakers := speakers_of(record))
         if reason := _objection(record, reader, options):
             selection.left_out[reason] += 1
-        elif not (dialogue := Dialogue(record, steps, options)).turns:
+        elif len(speakers) > 1 and (record.flow == "group" or record.tools) and not options.speaker:
+            selection.needs_speaker = True
+        elif options.speaker and options.speaker not in speakers:
+            selection.left_out["other_speakers"] += 1
+        elif not (dialogue := Dialogue(record, steps, options, bridges)).turns:
             selection.left_out["no_answer"] += 1
+        elif options.format in WORDS_ONLY and any(turn.calls for turn in dialogue.turns):
+            selection.left_out["tool_calls"] += 1
         elif not (rows := list(FORMATS[options.format](dialogue))):
             selection.left_out["no_pair"] += 1
         else:
@@ -68,10 +78,18 @@ def _read(reader: RunReader, options: ExportOptions, spool: Spool, selection: Se
                 spool.add(record.task, row)
 
 
+def _check_speaker(speaker: str, selection: Selection) -> None:
+    names = ", ".join(sorted(selection.speakers))
+    if selection.needs_speaker:
+        raise UsageError(f"Several agents speak, and a row takes one's side. Add --speaker with one of: {names}.")
+    if speaker and selection.speakers and speaker not in selection.speakers:
+        raise UsageError(f"No agent named {speaker!r} answers in these conversations. Give --speaker one of: {names}.")
+
+
 def _objection(record: Record, reader: RunReader, options: ExportOptions) -> str:
     if record.parent and not options.include_forks:
         return "fork"
-    if record.stop_reason == "error" or not (record.stop_reason in _WHOLE or options.include_stopped):
+    if record.stop_reason == "error" or not (record.completed or options.include_stopped):
         return record.stop_reason
     reasons = reader.rejections(record.id)
     return f"curated: {reasons[0]}" if reasons else ""
@@ -84,6 +102,8 @@ def _nothing_to_export(left_out: Counter[str]) -> str:
         "fork": "--include-forks adds forks.",
         "curated": "Curate again with looser filters.",
         "no_answer": "See what went wrong with camel-rp show.",
+        "other_speakers": "Choose another --speaker.",
+        "tool_calls": "This format has no place for tool calls: choose hf, messages or sharegpt.",
         "no_pair": "Pairs come from a critic's picks and from repaired turns: generate with a critic.",
     }
     stopped = "--include-stopped adds the good turns of conversations that were stopped."

@@ -28,8 +28,9 @@ class Spool:
 
     def add(self, task: str, row: Json) -> None:
         draw = digest(self._seed, task.casefold().split())
-        width = sum(value != [] for value in row.values())
-        self._db.execute("INSERT INTO rows VALUES (?, ?, ?)", [draw, width, orjson.dumps(row)])
+        data = orjson.dumps(row)
+        width = sum(value != [] for value in row.values()) + (b'"tool_calls":[' in data)
+        self._db.execute("INSERT INTO rows VALUES (?, ?, ?)", [draw, width, data])
 
     def split(self, test_size: float) -> dict[str, int]:
         """Hold out the tasks with the lowest draws, and count the rows of each side."""
@@ -47,7 +48,7 @@ class Spool:
         return {name: count for name, count in counts.items() if count}
 
     def fullest(self) -> Json:
-        """A row that has a value in every column."""
+        """A row that has a value in every column, and a tool call if any has."""
         row: Json = orjson.loads(self._one("SELECT row FROM rows ORDER BY width DESC, rowid LIMIT 1")[0])
         return row
 

@@ -32,6 +32,8 @@ class Staging:
         files = {split: self._write_split(spool, split) for split in rows}
         self.names += [name for names in files.values() for name in names]
         if entry := LLAMA_FACTORY.get(self._options.format):
+            if self._maps_tools(spool):
+                entry = entry | {"columns": entry["columns"] | {"tools": "tools"}}
             self._register({Path(name).stem: {"file_name": name, **entry} for name in self.names})
         if not self._destination.file:
             from camel_rp.dataset.export.card import card
@@ -46,10 +48,16 @@ class Staging:
             from camel_rp.dataset.export.tables import features_of, write_shards
 
             return write_shards(self.folder, split, spool.rows(split), features_of(spool.fullest()))
-        name = self._jsonl_name(split)
+        name, rows = self._jsonl_name(split), spool.rows(split)
+        if self._maps_tools(spool):
+            rows = (orjson.dumps({"tools": ""} | orjson.loads(row)) for row in rows)
         with (self.folder / name).open("wb") as file:
-            file.writelines(json_line(row.decode()) for row in spool.rows(split))
+            file.writelines(json_line(row.decode()) for row in rows)
         return [name]
+
+    def _maps_tools(self, spool: Spool) -> bool:
+        """LLaMA-Factory wants a column that its entry maps in every row."""
+        return self._options.format == "sharegpt" and "tools" in spool.fullest()
 
     def _jsonl_name(self, split: str) -> str:
         if not (file := self._destination.file):

@@ -9,12 +9,15 @@ import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 from datasets import Features, List, Value
+from datasets import Json as AnyJson
 
 from camel_rp.core.backend import Json
 
 # The Hub's viewer refuses large row groups.
 _GROUP_BYTES = 4 << 20
 _GROUPS_PER_SHARD = 64
+# A struct would give every call the arguments of all the others, as nulls.
+_FREE_MESSAGES = List(AnyJson())
 
 
 def features_of(row: Json) -> Features:
@@ -22,16 +25,15 @@ def features_of(row: Json) -> Features:
 
 
 def tables(rows: Iterable[bytes], features: Features) -> Iterator[pa.Table]:
-    schema = features.arrow_schema
     group, size = [], 0
     for row in rows:
         group.append(orjson.loads(row))
         size += len(row)
         if size >= _GROUP_BYTES:
-            yield pa.Table.from_pylist(group, schema)
+            yield _table(group, features)
             group, size = [], 0
     if group:
-        yield pa.Table.from_pylist(group, schema)
+        yield _table(group, features)
 
 
 def write_shards(folder: Path, split: str, rows: Iterable[bytes], features: Features) -> list[str]:
@@ -51,10 +53,21 @@ def write_shards(folder: Path, split: str, rows: Iterable[bytes], features: Feat
     return [f"data/{shard.name}" for shard in named]
 
 
+def _table(rows: list[Json], features: Features) -> pa.Table:
+    schema = stored = features.arrow_schema
+    for name in (name for name, feature in features.items() if feature == _FREE_MESSAGES):
+        stored = stored.set(stored.get_field_index(name), pa.field(name, pa.list_(pa.string())))
+        for row in rows:
+            row[name] = [orjson.dumps(message).decode() for message in row[name]]
+    return pa.Table.from_pylist(rows, stored).cast(schema)
+
+
 def _feature(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _feature(inner) for name, inner in value.items()}
     if isinstance(value, list):
+        if any(isinstance(item, dict) and "tool_calls" in item for item in value):
+            return _FREE_MESSAGES
         # Only Alpaca's history, a list of pairs, can be empty in every row.
         return List(_feature(value[0] if value else [""]))
     return Value("int64" if isinstance(value, int) else "string")

@@ -20,6 +20,10 @@ from camel_rp.flows.base import Flow, as_list, code_name
 from camel_rp.flows.group import picking, tables
 from camel_rp.flows.group.team import SELECTOR, USER, Team
 from camel_rp.flows.people import hear
+from camel_rp.flows.roleplay.grammars import SOLUTION
+
+# Left alone, the embedded model writes on until it is cut off. A short line is allowed too, such as a verdict.
+_TURN = rf"{SOLUTION}|[^\s`#*\-0-9][^\n]*[^\s:：]\n{{0,2}}"
 
 
 class GroupChat(Flow):
@@ -48,7 +52,7 @@ class GroupChat(Flow):
             speaker = speaker_in_mid_turn(chat.messages)
             if not speaker:
                 said = Transcript(chat.messages, chat.tape.played, chat.context)
-                if self.stop is not None and (reason := self.stop.reason(said)):
+                if said and self.stop is not None and (reason := self.stop.reason(said)):
                     return reason
                 if sum(message.ends_turn or message.role == "user" for message in said) >= self.max_turns:
                     return "max_turns"
@@ -57,7 +61,7 @@ class GroupChat(Flow):
 
     async def _give_turn(self, chat: Chat, speaker: str) -> None:
         if speaker not in self.team.people:
-            await chat.turn(self.team.member(speaker), Form(partial(_unsigned, speaker)))
+            await chat.turn(self.team.member(speaker), Form(partial(_unsigned, speaker), pattern=_TURN))
             return
         try:
             await chat.say(Agent(speaker), await hear(chat, speaker), "user")

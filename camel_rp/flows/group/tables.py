@@ -1,11 +1,12 @@
 """A team as a config file writes it: tables for agents and stop conditions, and code as `module:function`."""
 
+import inspect
 import operator
 from collections.abc import Iterable, Mapping
 from functools import reduce
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from camel_rp.core import stop as conditions
 from camel_rp.core.agent import Agent
@@ -13,6 +14,7 @@ from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
 from camel_rp.core.prompts import Prompts
 from camel_rp.core.tools import Context
+from camel_rp.flows.base import bad_setting
 from camel_rp.flows.own_code import import_code
 
 _PICKS = ("round_robin", "selector", "handoff")
@@ -55,7 +57,11 @@ class _AgentTable(BaseModel):
 def agents(given: Any) -> Any:
     if not isinstance(given, list | tuple):
         raise ValueError("give a list of agents; in a config file, an [[agents]] table for each")
-    return [_AgentTable.model_validate(agent).agent() if isinstance(agent, Mapping) else agent for agent in given]
+    try:
+        return [_AgentTable.model_validate(agent).agent() if isinstance(agent, Mapping) else agent for agent in given]
+    except ValidationError as error:
+        fault = bad_setting(_AgentTable, error, "agents.")
+        raise UsageError(f"{fault} Settings of the whole team go above the first [[agents]].") from None
 
 
 def variables_of(team: Iterable[Agent]) -> Json:
@@ -64,17 +70,18 @@ def variables_of(team: Iterable[Agent]) -> Json:
 
 
 def pick(given: Any) -> Any:
-    if not isinstance(given, str) or given in _PICKS:
-        return given
-    if ":" not in given:
-        raise ValueError(f"choose {', '.join(_PICKS)}, or a function")
-    return import_code(given)
+    chosen = import_code(given) if isinstance(given, str) and ":" in given else given
+    if not (chosen in _PICKS or callable(chosen)) or inspect.iscoroutinefunction(chosen):
+        raise ValueError(f"choose {', '.join(_PICKS)}, or a plain function of the transcript")
+    return chosen
 
 
 def stop(given: Any) -> Any:
     """Any one key of a table ends the chat; `all` holds a table whose keys must all be met."""
     if given is None:
         return None
+    if isinstance(given, str):
+        raise UsageError('Name the kind of stop condition: rp.stop.text("DONE"), or in a file stop = { text = "DONE" }')
     return _combined(given, operator.or_) if isinstance(given, Mapping) else conditions.when(given)
 
 
@@ -88,7 +95,7 @@ def _combined(table: Mapping[str, Any], join: Any) -> conditions.Condition:
         elif name == "when":
             parts.append(conditions.when(import_code(str(value))))
         elif name in ("handoff", "tool"):
-            parts.append(getattr(conditions, name)("" if value is True else str(value)))
+            parts.append(getattr(conditions, name)("" if value is True and name == "handoff" else str(value)))
         elif name in conditions.__all__:
             parts.append(getattr(conditions, name)(value))
         elif name != "speakers":

@@ -1,0 +1,9 @@
+from tests.support.teams import calling
+
+
+def answer(request):
+    if "tools" in request and len(request["messages"]) == 2:
+        return calling(("reserve", {"item": "carrot"}))
+    if "tools" in request:
+        return f"Solution: {'Carrots keep well.' if len(request['messages']) == 4 else 'Simmer it all.'}\nNext request."
+    return None
