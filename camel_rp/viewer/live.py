@@ -43,7 +43,7 @@ class LivePrinter:
 
     def __init__(self, *, stderr: bool = False) -> None:
         self._console = plain_console(stderr=stderr)
-        self._step = 0
+        self._step, self._speaker = 0, ""
         self._drafts: dict[int, tuple[str, list[str]]] = {}
         """The speaker and the streamed text of each step since the last message."""
         self._has_printed = self._is_mid_line = False
@@ -54,7 +54,7 @@ class LivePrinter:
             self._drafts.clear()
             self._step = event.step
             return
-        if event.step != self._step:
+        if event.step != self._step and not (event.kind == "handoff" and event.agent == self._speaker):
             self._step = event.step
             self._heading(event.agent)
         if event.kind == "text":
@@ -95,7 +95,7 @@ class LivePrinter:
     def _heading(self, speaker: str, remark: str = "") -> None:
         if self._has_printed:
             self._line("")
-        self._has_printed = True
+        self._has_printed, self._speaker = True, speaker
         self._line(title_of(speaker) + remark, speaker_style(speaker))
 
     def _line(self, text: str, style: str = "") -> None:
