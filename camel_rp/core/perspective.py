@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import orjson
+from pydantic_core import from_json
 
 from camel_rp.core.backend import Json, Reply
 from camel_rp.core.records import Message
@@ -66,6 +67,7 @@ class Perspective:
 def _as_sent(call: Json) -> Json:
     """Servers parse earlier calls too, and refuse the whole request over one that is malformed."""
     try:
+        from_json(call["arguments"])  # Refuses nesting that is too deep to write out again.
         is_sound = isinstance(orjson.loads(call["arguments"]), dict)
     except ValueError:
         is_sound = False

@@ -71,6 +71,10 @@ async def _run(agent: Agent, call: Json, context: Context) -> tuple[str, Json]:
     try:
         async with asyncio.timeout(agent.tool_timeout) as limit:
             result = await call_off_loop(tool.function, **arguments)
+    except asyncio.CancelledError:
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
+        raise _Refused(f"{tool.name} was cancelled.") from None  # By something that it awaited, not by the run.
     except TimeoutError:
         if not limit.expired():
             raise

@@ -37,6 +37,10 @@ async def hang():
     await asyncio.Event().wait()
 
 
+async def give_up():
+    raise asyncio.CancelledError
+
+
 def ramble():
     return "x" * 100_000
 
@@ -69,6 +73,13 @@ def test_every_failure_is_that_calls_result(solo):
     assert len(results(record)[-1]) < 21_000
     assert (record.stop_reason, record.context) == ("max_turns", {})
     check_strictly(requests[-1]["messages"])
+
+
+def test_a_tool_that_is_cancelled_from_within_or_called_with_deep_arguments_fails_alone(solo):
+    deep = '{"to":' + "[" * 400 + "]" * 400 + "}"
+    record, _ = solo(calling("give_up", ("ship", deep)), "Sorry.", tools=[give_up, ship])
+    assert [result.startswith("Error") for result in results(record)] == [True, True]
+    assert rp.Run("run").export("rows.jsonl").conversations == 1
 
 
 def test_context_reaches_instructions_and_the_journal_keeps_the_call(solo):

@@ -57,7 +57,8 @@ def test_a_critic_that_always_takes_the_first_does_not_always_get_the_first_draw
         return INSTRUCTIONS[0] if request["model"] == "user" else "Choice: 1"
 
     flow = rp.RolePlay(specify=False, critic="model", max_turns=1)
-    run = rp.generate(flow, ["Store food"], out="run", samples=12, concurrency=1, **scripted(answer).options)
+    tasks = [f"Store food for {days} days" for days in range(2, 14)]
+    run = rp.generate(flow, tasks, out="run", concurrency=1, **scripted(answer).options)
     assert {said(record)[1] for record in run.records()} == set(DRAFTS)
 
 
