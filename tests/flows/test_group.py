@@ -262,4 +262,5 @@ def test_a_round_robin_runs_on_the_embedded_model():
     ]
     record = rp.run(rp.GroupChat(team, max_turns=3), "Write a short note on why bees matter.", temperature=0)
     assert (record.stop_reason, speakers(record)) == ("max_turns", ["planner", "writer", "reviewer"])
+    assert not any(text.lower().startswith(("planner:", "writer:")) for text in said(record))
     assert "bee" in " ".join(said(record)).lower()

@@ -17,13 +17,9 @@ from camel_rp.core.stop import Condition
 from camel_rp.core.transcript import Transcript, speaker_in_mid_turn
 from camel_rp.core.verdict import Verdict, plain
 from camel_rp.flows.base import Flow, as_list, code_name
-from camel_rp.flows.group import picking, tables
+from camel_rp.flows.group import grammar, picking, tables
 from camel_rp.flows.group.team import SELECTOR, USER, Team
 from camel_rp.flows.people import hear
-from camel_rp.flows.roleplay.grammars import SOLUTION
-
-# Left alone, the embedded model writes on until it is cut off. A short line is allowed too, such as a verdict.
-_TURN = rf"{SOLUTION}|[^\s`#*\-0-9][^\n]*[^\s:：]\n{{0,2}}"
 
 
 class GroupChat(Flow):
@@ -61,7 +57,7 @@ class GroupChat(Flow):
 
     async def _give_turn(self, chat: Chat, speaker: str) -> None:
         if speaker not in self.team.people:
-            await chat.turn(self.team.member(speaker), Form(partial(_unsigned, speaker), pattern=_TURN))
+            await chat.turn(self.team.member(speaker), Form(partial(_unsigned, speaker), pattern=grammar.TURN))
             return
         try:
             await chat.say(Agent(speaker), await hear(chat, speaker), "user")
