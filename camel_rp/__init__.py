@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from camel_rp.core.errors import Diverged, Error, Paused, UsageError
     from camel_rp.core.records import Record, Task
     from camel_rp.core.tools import Context, Handoff
+    from camel_rp.flows.company.flow import Company
+    from camel_rp.flows.company.stages import Stage
     from camel_rp.flows.group.flow import GroupChat
     from camel_rp.flows.roleplay.flow import RolePlay
     from camel_rp.flows.roleplay.guards import Turn
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Agent",
     "Chat",
+    "Company",
     "Context",
     "Diverged",
     "Error",
@@ -27,6 +30,7 @@ __all__ = [
     "Record",
     "RolePlay",
     "Run",
+    "Stage",
     "Task",
     "Turn",
     "UsageError",
@@ -47,6 +51,8 @@ _HOMES = {
     "core.errors": ("Diverged", "Error", "Paused", "UsageError"),
     "core.records": ("Record", "Task"),
     "core.tools": ("Context", "Handoff"),
+    "flows.company.flow": ("Company",),
+    "flows.company.stages": ("Stage",),
     "flows.group.flow": ("GroupChat",),
     "flows.roleplay.flow": ("RolePlay",),
     "flows.roleplay.guards": ("Turn",),

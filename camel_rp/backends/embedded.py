@@ -35,7 +35,7 @@ class Embedded:
             raise UsageError("The embedded model cannot use tools or handoffs. Name another with --model.")
         async with self._turn:
             try:
-                worker = self._workers.get(name) or await self._load(name, request.model.seed)
+                worker = self._workers.get(name) or await self._load(name)
                 async with asyncio.timeout(request.model.timeout):
                     return await worker.generate(_fields(request), listener)
             except CallFailed:
@@ -54,7 +54,7 @@ class Embedded:
         for name in list(self._workers):
             await self._unload(name)
 
-    async def _load(self, name: str, seed: int | None) -> "_Worker":
+    async def _load(self, name: str) -> "_Worker":
         if find_spec("mistralrs") is None:
             raise UsageError(
                 "The embedded model needs mistralrs, which is not installed. Run `pip install mistralrs`, "
@@ -68,7 +68,7 @@ class Embedded:
             limit=2**24,
         )
         worker = self._workers[name] = _Worker(process)
-        worker.send({"name": name, "seed": seed})
+        worker.send({"name": name})
         while note := (await worker.receive()).get("note"):
             self._say(note)
         return worker

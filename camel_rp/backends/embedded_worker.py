@@ -49,13 +49,12 @@ def _listen(requests: queue.SimpleQueue[Event]) -> None:
 
 def _serve(requests: queue.SimpleQueue[Event]) -> Iterator[Event]:
     try:
-        settings = requests.get()
-        name = settings["name"]
+        name = requests.get()["name"]
         folder = _on_disk(name)
         if folder is None:
             yield {"note": f"Fetching {name} from Hugging Face. It is kept for later runs."}
             folder = _download(name)
-        runner = _load(name, folder, settings["seed"])
+        runner = _load(name, folder)
         yield {"ready": True}
         while True:
             yield from _answer(runner, requests.get())
@@ -99,7 +98,7 @@ def _holds_model(folder: Path) -> bool:
     return (folder / "config.json").is_file() and any(folder.glob("*.safetensors"))
 
 
-def _load(name: str, folder: Path, seed: int | None) -> Any:
+def _load(name: str, folder: Path) -> Any:
     if not _holds_model(folder):
         raise Unusable(f"{name!r} holds no model that can be loaded. {_HOW_TO_NAME}")
     try:
@@ -107,7 +106,7 @@ def _load(name: str, folder: Path, seed: int | None) -> Any:
 
         # On a CPU, F32 is the fastest type by far.
         which: Any = Which.Plain(model_id=str(folder), dtype=ModelDType.F32)
-        return Runner(which, token_source="none", seed=None if seed is None else seed % 2**64)
+        return Runner(which, token_source="none")
     except BaseException as error:  # A panic in Rust is no Exception.
         raise Unusable(
             f"Cannot load {name} ({_brief(error)}). Pick another model, or serve this one and use --base-url."

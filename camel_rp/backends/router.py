@@ -4,8 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from camel_rp.backends.budget import Budget, Ledger, worst_case
+from camel_rp.backends.cache import Cache, cache_key
 from camel_rp.backends.embedded import Embedded
 from camel_rp.backends.endpoint import Endpoint
 from camel_rp.backends.pacing import Pacer, SharedLimit
@@ -22,6 +24,7 @@ class Policy:
     rpm: float | None = None
     tpm: float | None = None
     patience: float = 60
+    cache: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Router:
         self.ranks: dict[str, int] = {}
         """By conversation. Under a rate limit, the lowest is served first."""
         self._budget: Budget | None = None
+        self._cache: Cache | None = None
         self._policy, self._halt = policy, halt
         self._embedded = Embedded(say)
         self._endpoints: dict[tuple[str, str], Endpoint] = {}
@@ -48,6 +52,15 @@ class Router:
         self._health = defaultdict[str, Health](Health)
 
     async def complete(self, request: Request, listener: TextListener | None = None) -> Reply:
+        if not self._policy.cache:
+            return await self._buy(request, listener)
+        self._cache = self._cache or Cache(self._policy.cache)
+        reply = await self._cache.reuse_or(cache_key(request), partial(self._buy, request, listener))
+        if reply.from_cache and listener:
+            listener(reply.text)
+        return reply
+
+    async def _buy(self, request: Request, listener: TextListener | None) -> Reply:
         if request.model.is_local:
             self._halt.check()
             return await self._embedded.complete(request, listener)
@@ -83,6 +96,8 @@ class Router:
 
     async def aclose(self) -> None:
         await self._embedded.close()
+        if self._cache:
+            self._cache.close()
         for endpoint in self._endpoints.values():
             await endpoint.close()
 

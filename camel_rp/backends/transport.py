@@ -1,8 +1,10 @@
 """The two routes to an endpoint: aiohttp, which costs least, and the openai client, which streams."""
 
 import errno
+import os
 import ssl
 from collections.abc import Iterator
+from functools import cache
 
 import aiohttp
 import httpx2
@@ -31,7 +33,7 @@ class Transport:
     def __init__(self, address: Address) -> None:
         self._address = address
         self._answered = False
-        tls = _tls_context()
+        tls = _tls_context(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
         self._client = openai.AsyncOpenAI(
             api_key="unused",
             base_url=str(address),
@@ -153,7 +155,9 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
         error = error.__cause__ or error.__context__
 
 
-def _tls_context() -> ssl.SSLContext:
+@cache
+def _tls_context(*_certificate_settings: str | None) -> ssl.SSLContext:
+    """Loading the authorities takes a fifth of a second."""
     try:
         return httpx2.create_ssl_context()
     except OSError as error:

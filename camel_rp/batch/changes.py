@@ -22,7 +22,9 @@ def reconcile(job: Job, run: RunReader) -> tuple[Job, list[str]]:
 
 def _overtaken_limits(folder: Path, stored: Setup, wanted: Setup, totals: Totals) -> list[str]:
     # A role that has made no call may change: its model was perhaps mistyped.
-    called = [role for role in stored.models if totals["calls", role] or role == "default"]
+    called = [
+        role for role in stored.models if totals["calls", role] or totals["cache_hits", role] or role == "default"
+    ]
     roles = [role for role in called if role in wanted.models]
     if differences := list(_differences(stored, wanted, roles)):
         raise UsageError(

@@ -19,9 +19,7 @@ _LEAVE_IT_OPEN = (UsageError, Paused, Halted, Diverged, OverBudget)
 _LONGEST_ERROR = 2000
 
 
-async def converse(
-    job: Job, engine: Engine, tape: Tape, task: Task, superseded: Sequence[Step] = ()
-) -> tuple[Record, int]:
+async def converse(job: Job, engine: Engine, tape: Tape, task: Task) -> tuple[Record, int]:
     """Returns the record, and the first step to set aside should the conversation be reopened."""
     context = task.metadata | job.columns_of(task)
     chat = Chat(engine, tape, job.variables_of(task), context)
@@ -35,7 +33,7 @@ async def converse(
     except Exception as failure:
         stop_reason = "error"
         error = str(failure) if isinstance(failure, CallFailed) else f"{type(failure).__name__}: {failure}"
-    paid = [*tape.steps, *superseded]
+    paid = [*tape.steps, *tape.superseded]
     faults = (step.verdict.fault for step in tape.steps if step.verdict and not step.inherited)
     record = Record(
         id=tape.conversation,
@@ -60,13 +58,15 @@ async def converse(
 
 
 def usage_of(steps: Sequence[Step]) -> Usage:
-    replies = [step.reply for step in steps if step.reply and not step.inherited]
+    own = [step.reply for step in steps if step.reply and not step.inherited]
+    replies = [reply for reply in own if not reply.from_cache]
     return Usage(
         calls=len(replies),
         prompt_tokens=sum(reply.prompt_tokens for reply in replies),
         completion_tokens=sum(reply.completion_tokens for reply in replies),
         cached_tokens=sum(reply.cached_tokens for reply in replies),
         estimated=any(reply.estimated for reply in replies),
+        cache_hits=len(own) - len(replies),
     )
 
 

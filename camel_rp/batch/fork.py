@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import aclosing
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,8 @@ async def fork(
         stored, task = run.setup(parent), run.task(parent)
         live, at = live_steps(run.steps(parent), at)
         steps = inheritance(live, at, run.record(parent), run.reopen_from(parent))
+    # Generated code runs only when this very command says so, whatever a folder says.
+    stored = replace(stored, options={name: value for name, value in stored.options.items() if name != "execute"})
     job, halt = stored_job(stored, flow, options), Halt()
     check_address(stored, job)
     task = job.flow.completed(task.with_roles(options.get("assistant"), options.get("user")))

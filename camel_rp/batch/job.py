@@ -104,7 +104,7 @@ class Job:
 
     @property
     def policy(self) -> Policy:
-        return Policy(self.settings.rpm, self.settings.tpm, self.settings.patience)
+        return Policy(self.settings.rpm, self.settings.tpm, self.settings.patience, self.settings.cache)
 
     @property
     def setup(self) -> Setup:

@@ -29,6 +29,10 @@ def tokens(usage: Usage) -> str:
     return f"{usage.prompt_tokens:,} in{cached}, {usage.completion_tokens:,} out{estimated}"
 
 
+def reused(usage: Usage) -> str:
+    return f", {usage.cache_hits:,} replies from --cache" if usage.cache_hits else ""
+
+
 def summary(status: Status) -> str:
     left = status.total - status.done - status.failed
     unsettled = f", and up to {money(status.unsettled)} for unanswered calls" if status.unsettled else ""
@@ -38,7 +42,7 @@ def summary(status: Status) -> str:
         "Repairs": _counts(status.repairs),
         "Calls": f"{status.usage.calls:,}",
         "Tokens": tokens(status.usage),
-        "Cache hits": f"{_cached_share(status.usage):.0%} of prompt tokens",
+        "Cache hits": f"{_cached_share(status.usage):.0%} of prompt tokens" + reused(status.usage),
         "Cost": money(status.cost) + (" (--price IN,OUT sets a price)" if status.cost is None else unsettled),
     }
     if status.running:
@@ -66,7 +70,7 @@ class Progress:
             f"{'cost ' * (status.cost is None)}{money(status.cost)}, {status.failed:,} failed,"
             f" {sum(status.repairs.values()):,} repairs,"
             f" {tqdm.format_sizeof(usage.prompt_tokens + usage.completion_tokens)} tokens,"
-            f" {_cached_share(usage):.0%} cached"
+            f" {_cached_share(usage):.0%} cached{reused(usage)}"
         )
         if not self._bar.disable:
             self._bar.n = ended

@@ -25,6 +25,7 @@ from camel_rp.core.halt import Halt
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Task
 from camel_rp.core.tape import Tape
+from camel_rp.store.schema import WORKSPACES
 from camel_rp.store.totals import Status
 from camel_rp.store.writer import RunWriter, open_run
 
@@ -51,6 +52,9 @@ async def run_job(job: Job, tasks: Iterable[Task], folder: Path, audience: Audie
                 job, overtaken = reconcile(job, store.reader)
                 await store.start(job.setup, overtaken)
                 await store.mend_transcripts()
+                if job.flow.has_workspace:
+                    for record in store.reader.records():
+                        job.flow.write_workspace(folder / WORKSPACES / record.id, record.messages)
                 spool.compare(store.reader.states())
                 store.expect(spool.count_pending("new"))
                 if audience.progress and (departed := spool.count_departed()):
@@ -66,7 +70,14 @@ async def run_job(job: Job, tasks: Iterable[Task], folder: Path, audience: Audie
 class Runner:
     def __init__(self, job: Job, store: RunWriter, router: Router, audience: Audience) -> None:
         self._job, self._store, self._audience = job, store, audience
-        self._engine = Engine(router, job.casting, job.prompts, audience.person or Terminal(), audience.watcher)
+        self._engine = Engine(
+            router,
+            job.casting,
+            job.prompts,
+            audience.person or Terminal(),
+            audience.watcher,
+            store.reader.folder / WORKSPACES,
+        )
         self._admission: Admission | None = start_budget(job, store, router)
         self._ranks = router.ranks
         self._ended = self._begun = self._last_rank = 0
@@ -122,9 +133,8 @@ class Runner:
             task, recorded = await self._open(work)
             if admission:
                 admission.enter(work.id, cost_of(recorded) or 0)
-            tape = Tape(work.id, self._store, [step for step in recorded if not step.superseded])
-            superseded = [step for step in recorded if step.superseded]
-            record, reopen_from = await converse(self._job, self._engine, tape, task, superseded)
+            tape = Tape(work.id, self._store, recorded, work.draw if work.row_id else work.id)
+            record, reopen_from = await converse(self._job, self._engine, tape, task)
             record.parent, record.parent_step = work.parent
             await self._store.finish(record, reopen_from)
             self._ended += 1

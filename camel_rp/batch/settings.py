@@ -23,6 +23,7 @@ class Settings(Model):
     assistant_model: str = ""
     roles: dict[str, dict[str, Any]] = Field(default_factory=dict)
     prompts: Path | None = None
+    cache: Path | None = None
     columns: dict[str, str] = Field(default_factory=dict)
     encoding: str = "utf-8"
     limit: int | None = Field(None, gt=0)
@@ -42,7 +43,7 @@ def split_options(flow_like: FlowLike, options: Mapping[str, Any]) -> tuple[Flow
     for name in given.keys() - fields.keys() - Settings.model_fields.keys():
         raise UsageError(_unknown(name, flow))
     for name, value in given.items():
-        if isinstance(value, str) and name != "prompts" and well_formed(value) != value:
+        if isinstance(value, str) and name not in ("prompts", "cache") and well_formed(value) != value:
             raise UsageError(f"The value of {name} is not UTF-8 text. Type it again in a UTF-8 terminal.")
     if own := {name: given.pop(name) for name in fields.keys() & given.keys()}:
         flow = checked(type(flow), {name: getattr(flow, name) for name in flow.model_fields_set} | own)

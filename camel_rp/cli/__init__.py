@@ -6,7 +6,7 @@ from typing import Any, NoReturn
 
 import click
 
-from camel_rp.cli import curate, export, generate, replay, run, status, tasks
+from camel_rp.cli import curate, export, generate, replay, run, show, status, tasks, view
 from camel_rp.core.errors import Error, Paused, UsageError
 from camel_rp.core.text import printable
 
@@ -39,7 +39,17 @@ def _leave(code: int, message: str) -> NoReturn:
 
 @click.group(
     cls=_Verbs,
-    commands=[run.run, tasks.tasks, generate.generate, status.status, replay.replay, curate.curate, export.export],
+    commands=[
+        run.run,
+        tasks.tasks,
+        generate.generate,
+        status.status,
+        show.show,
+        view.view,
+        replay.replay,
+        curate.curate,
+        export.export,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="camel-rp")

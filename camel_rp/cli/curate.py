@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from camel_rp.cli.options import _listed, concurrency_option, model_options, spending_options
+from camel_rp.cli.options import concurrency_option, listed, model_options, spending_options
 from camel_rp.core.text import printable
 
 
@@ -18,7 +18,7 @@ from camel_rp.core.text import printable
     "--stop-reason",
     "stop_reasons",
     multiple=True,
-    callback=_listed,
+    callback=listed,
     metavar="NAME",
     help="Keep only these. [default: those that export takes]",
 )

@@ -8,6 +8,8 @@ from typing import Any
 import click
 
 from camel_rp.cli.options import (
+    cache_option,
+    company_options,
     concurrency_option,
     flow_options,
     model_options,
@@ -28,6 +30,8 @@ from camel_rp.core.text import printable
 @task_file_options
 @model_options
 @flow_options
+@company_options
+@cache_option
 @spending_options
 def generate(tasks_file: str, **flags: Any) -> None:
     """Act out every task in TASKS_FILE. The same command again continues where it stopped."""

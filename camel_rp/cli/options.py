@@ -17,7 +17,7 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
-def _listed(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> list[str] | None:
+def listed(_context: click.Context, _option: click.Parameter, values: tuple[str, ...]) -> list[str] | None:
     return [name.strip() for value in values for name in value.split(",")] or None
 
 
@@ -74,7 +74,9 @@ task_file_options = _together(
 
 flow_options = _together(
     click.option(
-        "--flow", metavar="NAME", help="roleplay, code, qa, natural, group, or module:function. [default: roleplay]"
+        "--flow",
+        metavar="NAME",
+        help="roleplay, code, qa, natural, group, company, or module:function. [default: roleplay]",
     ),
     click.option("--assistant", metavar="ROLE", help="The AI assistant's role, where the task names none."),
     click.option("--user", metavar="ROLE", help="The AI user's role, where the task names none."),
@@ -83,9 +85,7 @@ flow_options = _together(
     click.option("--max-turns", type=int, metavar="N", help="A turn is an instruction and its solution. [default: 20]"),
     click.option("--specify/--no-specify", default=None, help="Make the task concrete first. [default: on]"),
     click.option("--plan/--no-plan", default=None, help="Plan the steps first. [default: for the embedded model]"),
-    click.option(
-        "--human", multiple=True, callback=_listed, metavar="SEAT", help="Take a seat yourself, such as user."
-    ),
+    click.option("--human", multiple=True, callback=listed, metavar="SEAT", help="Take a seat yourself, such as user."),
     click.option("--language", metavar="NAME", help="The language of the dialogue."),
     click.option("--window", type=int, metavar="N", help="Send only the last N turns."),
     click.option("--structured", is_flag=True, default=None, help="The AI user replies under a JSON schema."),
@@ -97,7 +97,7 @@ flow_options = _together(
         "--guard",
         "guards",
         multiple=True,
-        callback=_listed,
+        callback=listed,
         metavar="MODULE:FUNCTION",
         help="Add a guard of your own.",
     ),
@@ -105,8 +105,31 @@ flow_options = _together(
         "--no-guard",
         "guards_off",
         multiple=True,
-        callback=_listed,
+        callback=listed,
         metavar="NAME",
         help="Switch a guard off, or all.",
+    ),
+)
+
+cache_option = click.option("--cache", metavar="DIR", help="Reuse replies from earlier runs that asked the same.")
+
+company_options = _together(
+    click.option(
+        "--approve",
+        multiple=True,
+        callback=listed,
+        metavar="ROLE",
+        help="Company: approve or edit a role's files, or all.",
+    ),
+    click.option(
+        "--execute", is_flag=True, default=None, help="Company: run the generated tests here. This is no sandbox."
+    ),
+    click.option("--wrapper", metavar="COMMAND", help="Company: run them under this, such as docker run or bwrap."),
+    click.option("--fix-rounds", type=int, metavar="N", help="Company: rounds of mending failed tests. [default: 3]"),
+    click.option(
+        "--test-timeout", type=float, metavar="SECONDS", help="Company: for a run of the tests. [default: 60]"
+    ),
+    click.option(
+        "--test-memory", type=int, metavar="MB", help="Company: for each process of the tests. [default: 2048]"
     ),
 )

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from camel_rp.cli.options import flow_options, model_options, spending_options
+from camel_rp.cli.options import cache_option, company_options, flow_options, model_options, spending_options
 from camel_rp.core.errors import UsageError
 
 
@@ -18,6 +18,8 @@ from camel_rp.core.errors import UsageError
 @click.option("--continue", "go_on", is_flag=True, help="Go on live, as a new conversation, and print its id.")
 @model_options
 @flow_options
+@company_options
+@cache_option
 @spending_options
 def replay(folder: Path, conversation: str, at: int | None, edit: str | None, go_on: bool, **flags: Any) -> None:
     """Play a conversation back with no call, or continue it differently from any step.

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from camel_rp.cli.options import flow_options, model_options, spending_options
+from camel_rp.cli.options import cache_option, company_options, flow_options, model_options, spending_options
 
 
 @click.command()
@@ -15,6 +15,8 @@ from camel_rp.cli.options import flow_options, model_options, spending_options
 @click.option("--json", "as_json", is_flag=True, default=None, help="Print the record instead of the dialogue.")
 @model_options
 @flow_options
+@company_options
+@cache_option
 @spending_options
 @click.pass_context
 def run(ctx: click.Context, /, task: str, as_json: bool | None, **flags: Any) -> None:

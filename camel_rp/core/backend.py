@@ -22,8 +22,8 @@ class Request:
     pattern: str = ""
     """A regex for the reply. Only the embedded model can be held to one."""
     tools: list[Json] | None = None
-    draw: int = 1
-    """How many times the conversation has asked exactly this."""
+    draw: tuple[Any, ...] = ()
+    """Tells apart equal requests: the conversation's draw, and how many times it has asked this."""
 
 
 @dataclass(slots=True)

@@ -60,7 +60,8 @@ class Drafter:
         seed = None if model.seed is None else int(digest(model.seed, conversation, number), 16) % 2**31
         request = Request(model, messages, conversation, seed, form.schema, form.pattern, form.tools)
         key = request_key(request)
-        request.draw = self._draws[key] = self._draws[key] + 1
+        self._draws[key] += 1
+        request.draw = (self._tape.draw, self._draws[key])
 
         async def perform(step: Step) -> None:
             listener = partial(engine.tell, "text", step) if engine.watcher else None

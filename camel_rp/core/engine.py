@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from camel_rp.core.backend import Backend
@@ -22,6 +23,8 @@ class Engine:
     prompts: Prompts
     person: Person
     watcher: Watcher | None = None
+    workspaces: Path | None = None
+    """Where each conversation may keep a folder of files, named by its id."""
 
     def tell(self, kind: Any, step: Step, text: str = "") -> None:
         if self.watcher:

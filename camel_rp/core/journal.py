@@ -10,8 +10,8 @@ from camel_rp.core.records import Message
 from camel_rp.core.verdict import Verdict
 
 RESTORED, OFFERED = "restored", "offered"
-EDITED = "edited"
-"""Set in the request of a step whose words a person replaced."""
+EDITED, CLOSING, REOPENS = "edited", "closing", "reopens"
+"""Flags in a step's request: a person replaced its words; it wraps up; it supersedes the steps from its number on."""
 
 
 @dataclass(slots=True)

@@ -69,6 +69,7 @@ class Usage:
     completion_tokens: int = 0
     cached_tokens: int = 0
     estimated: bool = False
+    cache_hits: int = 0
 
 
 class Record(BaseModel):
@@ -89,6 +90,7 @@ class Record(BaseModel):
     error: str = ""
     messages: list[Message] = []
     final_answer: str = ""
+    tests: str = ""
     usage: Usage = Usage()
     cost: Cost = None
     repairs: JsonText = {}

@@ -4,16 +4,19 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 
 from camel_rp.core.errors import Diverged
-from camel_rp.core.journal import OFFERED, Journal, Step
+from camel_rp.core.journal import CLOSING, OFFERED, REOPENS, Journal, Step
 
 Perform = Callable[[Step], Awaitable[None]]
 
 
 class Tape:
-    def __init__(self, conversation: str, journal: Journal, recorded: Sequence[Step] = ()) -> None:
+    def __init__(self, conversation: str, journal: Journal, recorded: Sequence[Step] = (), draw: object = None) -> None:
+        self.draw = draw
+        """Tells it apart from conversations that ask the same: samples, equal rows and forks."""
         self.conversation = conversation
-        self.steps = list(recorded)
-        self.next_number = 1 + sum(step.came_with_fork for step in recorded)
+        self.steps = [step for step in recorded if not step.superseded]
+        self.superseded = [step for step in recorded if step.superseded]
+        self.next_number = 1 + sum(step.came_with_fork for step in self.steps)
         self.closing_from = 0
         """The first of the steps that wrap the conversation up. They are set aside if it is reopened."""
         self._journal = journal
@@ -28,6 +31,9 @@ class Tape:
         for index, step in enumerate(self._offered):
             if step.key == wanted.key:
                 return self._offered.pop(index)
+        if self.closing_from:
+            wanted.request[CLOSING] = True
+        self._set_aside_closing(wanted)
         if wanted.number <= len(self.steps):
             step = self.steps[wanted.number - 1]
             if step.key != wanted.key:
@@ -40,6 +46,14 @@ class Tape:
             self.steps.append(step)
         self.next_number += 1
         return step
+
+    def _set_aside_closing(self, wanted: Step) -> None:
+        """A conversation that was cut off as it wrapped up may since have been given a higher limit."""
+        rest = self.steps[wanted.number - 1 : wanted.number]
+        if rest and rest[0].key != wanted.key and CLOSING in rest[0].request and not self.closing_from:
+            self.superseded += self.steps[wanted.number - 1 :]
+            del self.steps[wanted.number - 1 :]
+            wanted.request[REOPENS] = True
 
     def amend(self, step: Step) -> None:
         self._journal.amend(self.conversation, step)

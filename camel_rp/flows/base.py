@@ -1,6 +1,7 @@
 """What the runner needs to know about a flow."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, ModelWrapValidatorHandler, ValidationError, model_validator
@@ -10,7 +11,7 @@ from camel_rp.core.backend import Json
 from camel_rp.core.casting import Casting
 from camel_rp.core.chat import Chat
 from camel_rp.core.errors import UsageError
-from camel_rp.core.records import Task
+from camel_rp.core.records import Message, Task
 from camel_rp.core.verdict import Verdict
 
 FlowFunction = Callable[[Chat, Task], Awaitable[str | None]]
@@ -27,6 +28,9 @@ class Flow(BaseModel):
     """The columns that its prompts use, with the value for a row that has none."""
     variables: ClassVar[frozenset[str]] = frozenset()
     """What it gives every prompt, besides the task, the roles and the columns."""
+
+    has_workspace: ClassVar[bool] = False
+    """Whether its conversations write files."""
 
     @model_validator(mode="wrap")
     @classmethod
@@ -74,6 +78,9 @@ class Flow(BaseModel):
     def record_fields(self, chat: Chat) -> Json:
         """What a record says about the conversation besides its messages."""
         return {}
+
+    def write_workspace(self, folder: Path, messages: Sequence[Message]) -> None:
+        """Make whichever of a conversation's files are missing."""
 
 
 class OwnFlow(Flow):

@@ -5,6 +5,7 @@ from typing import Any
 
 from camel_rp.core.errors import UsageError
 from camel_rp.flows.base import Flow, FlowFunction, OwnFlow
+from camel_rp.flows.company.flow import Company
 from camel_rp.flows.group.flow import GroupChat
 from camel_rp.flows.own_code import import_code
 from camel_rp.flows.roleplay.flow import RolePlay
@@ -18,6 +19,7 @@ BUILT_IN: dict[str, type[Flow]] = {
     "qa": QuestionAnswer,
     "natural": Natural,
     "group": GroupChat,
+    "company": Company,
 }
 
 

@@ -14,22 +14,10 @@ from camel_rp.store.reader import BY_HAND, RunReader
 
 _PAGE = 500
 _STALE, _STALE_REASON = "stale", "It has changed since it was curated. Curate the run again."
-_BEFORE_CHANGE = "Marked before the conversation changed. "
 _SEQ = "(SELECT seq FROM conversations WHERE id = ?)"
 _CLEAR = f"DELETE FROM marks WHERE conversation = {_SEQ} AND name != '{BY_HAND}'"
 _INSERT = f"INSERT OR REPLACE INTO marks VALUES ({_SEQ}, ?, ?, ?, ?)"
 _VERSION = f"SELECT stop_reason, turns, tokens FROM records WHERE conversation = {_SEQ}"
-# In the database, so that marks expire in the very transaction that replaces the record, whoever writes it.
-_EXPIRE_ON_CHANGE = f"""
-    CREATE TRIGGER IF NOT EXISTS expire_marks BEFORE INSERT ON records
-    WHEN EXISTS (SELECT 1 FROM records WHERE conversation = NEW.conversation AND record != NEW.record)
-    BEGIN
-        INSERT OR REPLACE INTO marks SELECT conversation, '{_STALE}', 1, NULL, '{_STALE_REASON}' FROM marks
-        WHERE conversation = NEW.conversation AND name != '{BY_HAND}' LIMIT 1;
-        DELETE FROM marks WHERE conversation = NEW.conversation AND name NOT IN ('{BY_HAND}', '{_STALE}');
-        UPDATE marks SET reason = '{_BEFORE_CHANGE}' || replace(reason, '{_BEFORE_CHANGE}', '')
-        WHERE conversation = NEW.conversation AND name = '{BY_HAND}';
-    END"""
 
 
 class Mark(NamedTuple):
@@ -92,7 +80,6 @@ def _writing(folder: Path) -> Iterator[sqlite3.Connection]:
     try:
         with closing(schema.connect_reader(folder)) as db:
             db.execute("PRAGMA query_only = OFF")
-            db.execute(_EXPIRE_ON_CHANGE)
             yield db
     except sqlite3.OperationalError as error:
         raise UsageError(f"Cannot write marks to {folder}: {error}. Check its permissions and free space.") from None

@@ -8,6 +8,7 @@ from camel_rp.core.errors import UsageError
 
 DATABASE = "run.sqlite"
 TRANSCRIPTS = "conversations.jsonl"
+WORKSPACES = "workspace"
 LOCK = "run.lock"
 
 _APPLICATION_ID = 0x43414D4C
@@ -77,6 +78,24 @@ _MIGRATIONS = [
         reason TEXT NOT NULL,
         PRIMARY KEY (conversation, name)
     ) WITHOUT ROWID;
+    CREATE TRIGGER count_score AFTER INSERT ON marks WHEN NEW.name = 'judge' AND NEW.score IS NOT NULL BEGIN
+        INSERT INTO totals VALUES ('score', CAST(NEW.score AS INTEGER), 1) ON CONFLICT DO UPDATE SET value = value + 1;
+    END;
+    CREATE TRIGGER discount_score AFTER DELETE ON marks WHEN OLD.name = 'judge' AND OLD.score IS NOT NULL BEGIN
+        UPDATE totals SET value = value - 1 WHERE kind = 'score' AND name = CAST(CAST(OLD.score AS INTEGER) AS TEXT);
+    END;
+    -- Marks expire in the very transaction that replaces their record.
+    CREATE TRIGGER expire_marks BEFORE INSERT ON records
+    WHEN EXISTS (SELECT 1 FROM records WHERE conversation = NEW.conversation AND record != NEW.record)
+    BEGIN
+        INSERT OR REPLACE INTO marks
+        SELECT conversation, 'stale', 1, NULL, 'It has changed since it was curated. Curate the run again.'
+        FROM marks WHERE conversation = NEW.conversation AND name != 'by_hand' LIMIT 1;
+        DELETE FROM marks WHERE conversation = NEW.conversation AND name NOT IN ('by_hand', 'stale');
+        UPDATE marks SET reason = 'Marked before the conversation changed. '
+                                  || replace(reason, 'Marked before the conversation changed. ', '')
+        WHERE conversation = NEW.conversation AND name = 'by_hand';
+    END;
     """,
 ]
 FORMAT = len(_MIGRATIONS)

@@ -3,8 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass
 
+import orjson
+
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Record, Usage
+from camel_rp.store.routes import Route, routes_of
 
 NANO = 10**9
 """Money is summed in whole billionths of a dollar, so that a settled reservation leaves no residue."""
@@ -16,6 +19,9 @@ class Totals(Counter[tuple[str, str]]):
     def add_step(self, step: Step) -> None:
         self["run", "steps"] += 1
         if not (reply := step.reply):
+            return
+        if reply.from_cache:
+            self["cache_hits", step.agent] += 1
             return
         self["calls", step.agent] += 1
         self["prompt_tokens", step.model] += reply.prompt_tokens
@@ -35,6 +41,11 @@ class Totals(Counter[tuple[str, str]]):
         self["turns", str(record.turns)] += sign
         for guard, count in record.repairs.items():
             self["repairs", guard] += sign * count
+        for route, count in routes_of(record.messages).items():
+            self["route", orjson.dumps(route).decode()] += sign * count
+
+    def routes(self) -> Counter[Route]:
+        return Counter({tuple(orjson.loads(route)): count for route, count in self.of("route").items()})
 
     def of(self, kind: str) -> dict[str, int]:
         return {name: value for (its_kind, name), value in self.most_common() if its_kind == kind and value}
@@ -72,7 +83,14 @@ class Status:
             failed=failed,
             stop_reasons=totals.of("stop_reason"),
             repairs=totals.of("repairs"),
-            usage=Usage(totals.sum("calls"), tokens[0], tokens[1], tokens[2], bool(totals["run", "estimated"])),
+            usage=Usage(
+                totals.sum("calls"),
+                tokens[0],
+                tokens[1],
+                tokens[2],
+                bool(totals["run", "estimated"]),
+                totals.sum("cache_hits"),
+            ),
             cost=None if totals.sum("unpriced_prompt_tokens") else totals["money", "cost"] / NANO,
             unsettled=totals["money", "reserved"] / NANO,
             seconds_left=seconds_left,

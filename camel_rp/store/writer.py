@@ -12,7 +12,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from camel_rp.core.errors import Paused, UsageError
-from camel_rp.core.journal import Step
+from camel_rp.core.journal import REOPENS, Step
 from camel_rp.core.records import Record, Task
 from camel_rp.store import rows, schema, transcripts
 from camel_rp.store.committer import Committer, cannot_write
@@ -26,6 +26,7 @@ _BEGIN = "INSERT INTO conversations VALUES (?, ?, ?, ?, ?)"
 _SUPERSEDE = """
     UPDATE steps SET superseded = 1 WHERE conversation = ?1
     AND number >= (SELECT reopen_from FROM records WHERE conversation = ?1 AND reopen_from)"""
+_SUPERSEDE_FROM = "UPDATE steps SET superseded = 1 WHERE conversation = ? AND number >= ?"
 _MARK_REOPENED = "UPDATE records SET reopen_from = 0, stale = 1 WHERE conversation = ?"
 _SET_FORK_SETUP = "INSERT INTO fork_setups VALUES (?, ?)"
 _DROP_FORK = (
@@ -35,7 +36,7 @@ _DROP_FORK = (
     "DELETE FROM conversations WHERE seq = ?",
 )
 _STATEMENTS = (
-    *(_SET_META, _MARK_STALE, _BEGIN, _SET_FORK_SETUP, _SUPERSEDE, _MARK_REOPENED),
+    *(_SET_META, _MARK_STALE, _BEGIN, _SET_FORK_SETUP, _SUPERSEDE, _SUPERSEDE_FROM, _MARK_REOPENED),
     *(rows.INSERT_STEP, rows.INSERT_VERDICT, rows.INSERT_RECORD, *_DROP_FORK),
 )
 _LOCK_SECONDS = 0.5  # A reader takes the lock for an instant, to see whether a run is going.
@@ -113,6 +114,8 @@ class RunWriter:
 
     async def append(self, conversation: str, step: Step) -> None:
         batch = self._committer.batch
+        if REOPENS in step.request:
+            batch.rows[_SUPERSEDE_FROM].append((self._open[conversation], step.number))
         batch.rows[rows.INSERT_STEP].append(rows.step_row(self._open[conversation], step))
         batch.totals.add_step(step)
         if step.verdict:

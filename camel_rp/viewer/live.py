@@ -3,13 +3,15 @@
 import re
 import zlib
 from contextlib import suppress
+from pathlib import Path
 
 from rich.console import Console
 
-from camel_rp.batch.progress import money, tokens
+from camel_rp.batch.progress import money, reused, tokens
 from camel_rp.core.events import Event
 from camel_rp.core.records import Message, Record
 from camel_rp.core.text import printable
+from camel_rp.store.schema import WORKSPACES
 
 _TITLES = {
     "user": "AI user",
@@ -122,8 +124,10 @@ def closing(record: Record, folder: object) -> str:
     lines = {
         "Stopped": f"{record.stop_reason}, after {turns}" + (f": {record.error}" if record.error else ""),
         "Repairs": ", ".join(f"{guard} {count}" for guard, count in record.repairs.items()),
-        "Tokens": tokens(record.usage),
+        "Tokens": tokens(record.usage) + reused(record.usage),
+        "Tests": record.tests.replace("not_run", "not run (--execute runs them)"),
         "Cost": money(record.cost),
         "Saved in": f"{folder} (id {record.id})",
+        "Files": workspace if (workspace := Path(str(folder), WORKSPACES, record.id)).is_dir() else "",
     }
     return "\n".join(f"{name + ':':<10}{value}" for name, value in lines.items() if value)

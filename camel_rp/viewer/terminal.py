@@ -10,9 +10,23 @@ from camel_rp.batch.progress import money
 from camel_rp.core.journal import EDITED, Step
 from camel_rp.core.records import Record, Task
 from camel_rp.core.text import printable
-from camel_rp.viewer.live import plain_console, speaker_style, title_of
+from camel_rp.store.reader import RunReader
+from camel_rp.viewer.live import closing, plain_console, speaker_style, title_of
 
 _EXCERPT = 160
+
+
+def print_conversation(run: RunReader, conversation: str, *, trace: bool) -> None:
+    with run.snapshot():
+        task, steps, record = run.task(conversation), run.steps(conversation), run.record(conversation)
+    print_head(conversation, task, record)
+    if trace:
+        print_trace(steps)
+    else:
+        kept = {message.step for message in record.messages} if record else {step.number for step in steps if step.role}
+        # A flow's other notes are drafts of what it then says.
+        print_steps([s for s in steps if not s.superseded and (s.number in kept or s.note in Record.model_fields)])
+    plain_console().print(printable(closing(record, run.folder)) if record else "It has not ended.")
 
 
 def print_head(conversation: str, task: Task, record: Record | None) -> None:
@@ -34,7 +48,7 @@ def print_steps(steps: Sequence[Step]) -> None:
         heading = _text(f"[{step.number}] ", "dim") + _text(title_of(step.agent), speaker_style(step.agent))
         console.print(heading + _text(f" ({remark})" if (remark := _fate(step, steps)) else "", "dim"))
         calls = [f"calls {call['name']}({call['arguments']})" for call in step.message.calls]
-        words = step.text or (step.reply.text if step.reply else "")
+        words = step.reply.text if step.reply and not (step.role or step.note) else step.text
         console.print(printable("\n".join(filter(None, [words, *calls])) + "\n"), style="" if step.role else "dim")
 
 
@@ -49,7 +63,10 @@ def print_trace(steps: Sequence[Step]) -> None:
         node = branch.add(_text(f"[{step.number}] ", "dim") + _text(_action(step, steps)) + _text(_bill(step), "dim"))
         for line in _details(step):
             node.add(_text(line, "dim"))
-    plain_console().print(tree, soft_wrap=False)
+    console = plain_console()
+    if not console.is_terminal:
+        console.width = 2 * _EXCERPT
+    console.print(tree, soft_wrap=False)
 
 
 def _owner(step: Step, current: str | None) -> str:
@@ -104,6 +121,8 @@ def _details(step: Step) -> Iterator[str]:
     elif step.kind == "pick":
         yield f"reason: {excerpt(step.result['reason'])}"
     elif step.kind != "route":
+        if step.verdict and step.verdict.detail:
+            yield f"why: {excerpt(step.verdict.detail)}"
         if step.reply and step.reply.reasoning:
             yield f"reasoning: {excerpt(step.reply.reasoning)}"
         if words := step.text or (step.reply.text or step.reply.refusal if step.reply else step.result):

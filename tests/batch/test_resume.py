@@ -10,6 +10,7 @@ import pytest
 
 import camel_rp as rp
 from camel_rp.core.errors import Diverged, Paused, UsageError
+from tests.support.dialogue import script
 from tests.support.runs import by_id, dialogue, failure, generate, lines, task_file, tasks
 
 
@@ -221,3 +222,14 @@ def test_no_key_is_stored(endpoint, monkeypatch, cli):
     assert "Bad header" in result.stderr
     assert key not in result.output
     assert not any(key.encode() in path.read_bytes() for path in Path("run").iterdir())
+
+
+def test_a_higher_limit_reopens_a_conversation_that_was_cut_off_while_wrapping_up(scripted):
+    quota = {"status": 429, "body": {"error": {"type": "insufficient_quota", "message": "No credit"}}}
+    endpoint = scripted(script(other=["", quota, "The whole answer."]))
+    flow = rp.RolePlay(specify=False, final_answer=True)
+    with pytest.raises(rp.Paused):
+        rp.run(flow, "Plan meals", out="run", max_turns=1, **endpoint.options)
+    record = rp.run(flow, "Plan meals", out="run", max_turns=2, **endpoint.options)
+    assert (record.turns, record.final_answer, record.usage.calls) == (2, "The whole answer.", 6)
+    assert list(rp.Run("run").records()) == [record]

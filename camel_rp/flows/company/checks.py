@@ -1,0 +1,138 @@
+"""What makes a stage repeat: a reviewer, a person, and the tests."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from camel_rp.core.backend import Json
+from camel_rp.core.chat import Chat
+from camel_rp.core.requests import digest
+from camel_rp.flows.company import markdown
+from camel_rp.flows.company.desk import Desk
+from camel_rp.flows.company.documents import Diagnosis, Review
+from camel_rp.flows.company.execution import Limits, run_tests
+from camel_rp.flows.company.file_replies import syntax_error
+from camel_rp.flows.company.markdown import Item
+from camel_rp.flows.company.stages import Stage
+from camel_rp.flows.company.workspace import read_file
+
+PERSON, TESTS = "person", "tests"
+_APPROVED, _RUN = "Approved.", "run_tests"
+_YES = ("", "y", "yes", "ok", "okay", "approve", "approved")
+_OUTCOMES = {
+    "passed": "The tests passed.",
+    "failed": "The tests failed.",
+    "no_tests": "No test ran, which is not a pass.",
+    "timeout": "The tests were stopped at the time limit.",
+    "flood": "The tests were stopped for printing without end.",
+}
+
+
+async def review(desk: Desk, stage: Stage, item: Item) -> None:
+    reviewer = stage.reviewer
+    assert reviewer
+
+    async def make(name: str) -> str:
+        reading = desk.reading(stage.reads, but=item.path)
+        file = markdown.as_message(item.path, desk.files[item.path])
+        found = await desk.ask(
+            reviewer, desk.chat.prompt("review", reading=reading, file=file, brief=item.brief), Review, name
+        )
+        if found.approved:
+            return _APPROVED
+        return "\n".join([f"`{item.path}` needs changes:", *(f"- {change}" for change in found.changes)])
+
+    for _ in range(stage.reviews):
+        said = await desk.hand_in(reviewer.name, partial(make, desk.draft_name(reviewer, item.path)))
+        if said == _APPROVED:
+            return
+        await desk.write(stage, item, said)
+
+
+async def approve(desk: Desk, stage: Stage, item: Item) -> None:
+    """A person approves the file, edits it in the workspace, or says what is to change."""
+    file = desk.folder / item.path if desk.folder else None
+
+    async def make() -> str:
+        shown, problem = markdown.as_message(item.path, desk.files[item.path]), ""
+        while True:
+            question = desk.chat.prompt(
+                "approve", file="" if problem or desk.chat.engine.watcher else shown, place=file, problem=problem
+            )
+            answer = (await desk.chat.consult(PERSON, question)).strip()
+            if answer.lower().rstrip(".!") not in _YES:
+                return answer
+            if not file:
+                return _APPROVED
+            saved = await desk.chat.step("read_edit", lambda *_: read_file(file), item.path, len(desk.chat.messages))
+            problem = f"{file} is missing, or is not UTF-8 text." if saved is None else _fault(item.path, saved)
+            if not problem:
+                return (
+                    _APPROVED if saved == desk.files[item.path].rstrip("\n") else markdown.as_message(item.path, saved)
+                )
+
+    while (said := await desk.hand_in(PERSON, make, "user")) != _APPROVED and not markdown.file_in(said):
+        await desk.write(stage, item, said)
+
+
+def _fault(path: str, content: str) -> str:
+    try:
+        markdown.listed_files(content if path.endswith(".md") else "")
+    except ValueError as error:
+        return f"{error}."
+    return syntax_error(path, content)
+
+
+async def test_and_mend(
+    desk: Desk,
+    tester: tuple[Stage, Sequence[Item]],
+    mender: tuple[Stage, Sequence[Item]],
+    limits: Limits | None,
+    rounds: int,
+) -> None:
+    """Without limits nothing is run, but a fork still passes over the rounds that it has brought along."""
+
+    async def make() -> str:
+        assert limits
+        files, tests = desk.files, [item.path for item in tester[1]]
+        result = await desk.chat.step(
+            _RUN, lambda *_: run_tests(files, tests, limits), digest(files), len(desk.chat.messages)
+        )
+        return _OUTCOMES[result["outcome"]] + (f"\n\n{markdown.fenced(result['output'])}" if result["output"] else "")
+
+    for rounds_left in range(rounds, -1, -1):
+        if not limits and not desk.has_inherited(TESTS):
+            return
+        report = await desk.hand_in(TESTS, make, "user")
+        if report.startswith(_OUTCOMES["passed"]) or not rounds_left:
+            return
+        if report.startswith(_OUTCOMES["no_tests"]):
+            for item in tester[1]:
+                await desk.write(tester[0], item, report)
+        else:
+            await _mend(desk, *mender, [item.path for item in tester[1]], report)
+
+
+async def _mend(desk: Desk, stage: Stage, items: Sequence[Item], tests: list[str], report: str) -> None:
+    """Only the role's own files: one that could rewrite the tests could pass them without mending anything."""
+    paths = [item.path for item in items]
+
+    async def diagnose(name: str) -> str:
+        prompt = desk.chat.prompt("diagnose", reading=desk.reading([*paths, *tests]), report=report, paths=paths)
+        found = await desk.ask(stage.role, prompt, Diagnosis, name)
+        return f"The cause: {found.cause}\n\nTo change: {', '.join(f'`{path}`' for path in found.files)}"
+
+    if len(items) > 1:
+        said = await desk.hand_in(stage.role.name, partial(diagnose, desk.draft_name(stage.role, "diagnosis")))
+        items = [item for item in items if f"`{item.path}`" in said.rpartition("\n")[2]] or items
+        report += f"\n\n{said}"
+    for item in items:
+        await desk.write(stage, item, report, also=tests)
+
+
+def verdict(chat: Chat) -> str:
+    """From the last run of the tests, if no file has changed since."""
+    runs = [step for step in chat.tape.played if step.kind == "step" and step.agent == _RUN]
+    if not runs or any(m.step > runs[-1].number and markdown.file_in(m.content) for m in chat.messages):
+        return "not_run"
+    result: Json = runs[-1].result
+    return "passed" if result["outcome"] == "passed" else "failed"

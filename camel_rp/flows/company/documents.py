@@ -1,0 +1,93 @@
+"""The software company's documents."""
+
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, Field, model_validator
+
+from camel_rp.flows.company.paths import check_together, checked_path
+
+PRD, DESIGN, TASKS, REQUIREMENTS = "docs/prd.md", "docs/design.md", "docs/tasks.md", "requirements.txt"
+TESTS = "tests/test_project.py"
+_MOST_FILES = 40
+
+
+def _mermaid(kind: str) -> AfterValidator:
+    def with_header(text: str) -> str:
+        diagram = re.sub(r"\A```\w*\s*|\s*```\Z", "", text.strip())
+        return diagram if diagram.startswith(kind) else f"{kind}\n{diagram}"
+
+    return AfterValidator(with_header)
+
+
+ProjectPath = Annotated[str, AfterValidator(checked_path)]
+
+
+class Requirement(BaseModel):
+    priority: Literal["P0", "P1", "P2"]
+    text: str
+
+
+class ProductRequirements(BaseModel):
+    goals: list[str] = Field(min_length=1, max_length=5)
+    user_stories: list[str] = Field(min_length=1, max_length=8)
+    requirements: list[Requirement] = Field(min_length=1, max_length=20)
+
+    @model_validator(mode="after")
+    def _ranked(self) -> Self:
+        self.requirements.sort(key=lambda requirement: requirement.priority)
+        return self
+
+
+class DesignedFile(BaseModel):
+    path: ProjectPath
+    purpose: str
+
+
+class SystemDesign(BaseModel):
+    approach: str
+    files: list[DesignedFile] = Field(min_length=1, max_length=_MOST_FILES)
+    interfaces: list[str] = Field(min_length=1, max_length=60, description="The signature of each public name.")
+    class_diagram: Annotated[str, _mermaid("classDiagram"), "mermaid"] = Field(description="In Mermaid.")
+    sequence_diagram: Annotated[str, _mermaid("sequenceDiagram"), "mermaid"] = Field(description="In Mermaid.")
+
+
+class FileTask(BaseModel):
+    path: ProjectPath
+    task: str
+    depends_on: list[ProjectPath] = Field(max_length=_MOST_FILES, description="The paths of the files that it uses.")
+
+
+class ProjectTasks(BaseModel):
+    files: list[FileTask] = Field(min_length=1, max_length=_MOST_FILES)
+    packages: list[str] = Field(max_length=20, description="Third-party packages, as lines of requirements.txt.")
+
+    @model_validator(mode="after")
+    def _in_dependency_order(self) -> Self:
+        # Models often list these too, but other roles write them.
+        others = (PRD, DESIGN, TASKS, REQUIREMENTS, TESTS)
+        waiting = [file for file in self.files if file.path not in others]
+        if not waiting:
+            raise ValueError("files must list the project's source files")
+        check_together([*others, *(file.path for file in waiting)])
+        self.files = []
+        while waiting:
+            unwritten = {file.path for file in waiting}
+            # In a cycle, the order given stands.
+            ready = next((f for f in waiting if unwritten.isdisjoint(set(f.depends_on) - {f.path})), waiting[0])
+            self.files.append(ready)
+            waiting.remove(ready)
+        return self
+
+    def other_files(self) -> dict[str, str]:
+        return {REQUIREMENTS: "\n".join(" ".join(package.split()) for package in self.packages)}
+
+
+class Review(BaseModel):
+    changes: list[str] = Field(max_length=8, description="The faults that must be mended. Empty if there are none.")
+    approved: bool
+
+
+class Diagnosis(BaseModel):
+    cause: str
+    files: list[ProjectPath] = Field(min_length=1, max_length=5, description="The files that must change.")

@@ -1,0 +1,28 @@
+"""Paths that a model names. They stay inside the workspace, on any system."""
+
+import re
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+_PART = re.compile(r"(?!\.git\Z|-)[\w.+@ -]{0,79}[\w+@-]", re.IGNORECASE)
+_DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|\Z)", re.IGNORECASE)
+_MOST_PARTS = 8
+
+
+def checked_path(path: str) -> str:
+    parts = path.strip().removeprefix("./").split("/")
+    if len(parts) > _MOST_PARTS or not all(_PART.fullmatch(part) and not _DEVICE.match(part) for part in parts):
+        raise ValueError(f"{path[:100]!r} is not a plain relative path inside the project, such as src/main.py")
+    return "/".join(parts)
+
+
+def check_together(paths: Iterable[str]) -> None:
+    """On some systems case makes no difference, and on none can a name be both a file and a folder."""
+    seen: set[str] = set()
+    for path in paths:
+        if path.casefold() in seen:
+            raise ValueError(f"{path} is listed twice, or is the name of one of the project's documents")
+        seen.add(path.casefold())
+    for path in seen:
+        if clash := next((str(parent) for parent in PurePosixPath(path).parents if str(parent) in seen), None):
+            raise ValueError(f"{clash} cannot be both a file and a folder")

@@ -1,0 +1,26 @@
+"""The ways that a transcript took: from speaker to speaker, and from a speaker to a tool."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from camel_rp.core.records import Message
+
+Route = tuple[str, str, str]
+"""Its kind (`turn`, `handoff` or `tool`), where it starts, and where it leads."""
+
+
+def routes_of(messages: Iterable[Message]) -> Counter[Route]:
+    routes: list[Route] = []
+    speaker = taker = ""
+    for message in messages:
+        if message.role != "tool":
+            if speaker and message.speaker not in (speaker, taker):
+                routes.append(("turn", speaker, message.speaker))
+            speaker, taker = message.speaker, ""
+            continue
+        if message.handoff:
+            taker = message.handoff
+            routes.append(("handoff", speaker, taker))
+        if not (message.handoff and message.speaker.startswith("transfer_to_")):
+            routes.append(("tool", speaker, message.speaker))
+    return Counter(routes)
