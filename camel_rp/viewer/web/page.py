@@ -1,0 +1,65 @@
+"""The one page, with its script and styles inside: empty for the server, or with a run in it to send to someone."""
+
+from base64 import b64encode
+from hashlib import sha256
+from importlib.resources import files
+from pathlib import Path
+
+import orjson
+from jinja2 import Environment, StrictUndefined
+
+from camel_rp.core.backend import Json
+from camel_rp.core.errors import UsageError
+from camel_rp.store import browse
+from camel_rp.store.reader import RunReader
+from camel_rp.viewer.web.conversation import conversation, requests
+from camel_rp.viewer.web.overview import overview
+
+_MOST_CONVERSATIONS = 200
+_SCRIPTS = ("dom", "source", "overview", "list", "steps", "chat", "warroom", "graph", "conversation", "keys", "app")
+_STYLES = ("base", "run", "conversation")
+
+
+def page(run: Json | None = None) -> bytes:
+    script = "\n".join(_read(f"static/{name}.js") for name in _SCRIPTS)
+    style = "\n".join(_read(f"static/{name}.css") for name in _STYLES)
+    policy = (
+        f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; img-src data:;"
+        f" connect-src {_quoted('none' if run else 'self')}; base-uri 'none'; form-action 'none'"
+    )
+    # With no `<` in it, nothing in the data can end its element.
+    data = orjson.dumps(run).decode().replace("<", "\\u003c")
+    template = Environment(autoescape=True, undefined=StrictUndefined).from_string(_read("templates/page.html"))
+    return template.render(policy=policy, style=style, script=script, data=data).encode()
+
+
+def write_page(folder: Path, file: Path) -> tuple[int, int]:
+    """Returns how many conversations the page holds, and how many the run has."""
+    try:
+        if file.is_file() and file.suffix.lower() not in (".html", ".htm"):
+            raise UsageError(f"{file} exists and is not a web page. Give --html a name that ends in .html.")
+        with RunReader(folder) as reader, reader.snapshot():
+            total, ids = browse.count(reader), browse.first_ids(reader, _MOST_CONVERSATIONS)
+            run = {
+                "overview": overview(reader),
+                "page_size": browse.PAGE_SIZE,
+                "conversations": [conversation(reader, name) for name in ids],
+                "requests": {name: requests(reader, name) for name in ids},
+            }
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(page(run))
+    except OSError as error:
+        raise UsageError(f"Cannot write {file}: {error.strerror}. Give --html another file.") from None
+    return len(ids), total
+
+
+def _read(name: str) -> str:
+    return files("camel_rp.viewer.web").joinpath(name).read_text(encoding="utf-8")
+
+
+def _hash(source: str) -> str:
+    return _quoted(f"sha256-{b64encode(sha256(source.encode()).digest()).decode()}")
+
+
+def _quoted(word: str) -> str:
+    return f"'{word}'"
