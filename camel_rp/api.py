@@ -33,6 +33,8 @@ Folder = str | PathLike[str]
 TaskLike = str | Mapping[str, Any] | Task
 Tasks = Folder | Iterable[TaskLike]
 
+_ONE_CONVERSATION = {"samples": 1, "ray": False, "workers": 0}
+
 
 class Run:
     """A run folder. It can be read while the run is going."""
@@ -75,7 +77,9 @@ class Run:
     ) -> Record:
         """Keep the steps up to `at`, with `edit` in place of the last, and go on live as a new conversation."""
         audience = Audience(False, on_event, person)
-        return wait_for(fork(self.folder, conversation, at, edit, flow, _options(options), audience))
+        return wait_for(
+            fork(self.folder, conversation, at, edit, flow, _options(options | _ONE_CONVERSATION), audience)
+        )
 
     def to_dataset(self, **options: Any) -> "Dataset | DatasetDict":
         """The rows of the `hf` export; by split, if `test_size` is given."""
@@ -104,7 +108,7 @@ async def arun(
         raise UsageError("The task is empty. Say what the agents are to do.")
     folder = Path(out) if out else new_folder()
     conversation = await run_job(
-        _job(flow, options | {"samples": 1}), read_tasks([task]), folder, Audience(False, on_event, person)
+        _job(flow, options | _ONE_CONVERSATION), read_tasks([task]), folder, Audience(False, on_event, person)
     )
     with RunReader(folder) as reader:
         record = reader.record(conversation)

@@ -4,11 +4,10 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Protocol
 
-import orjson
-
+from camel_rp.backends.call import Call
 from camel_rp.backends.faults import Transient
 from camel_rp.backends.prices import Price
-from camel_rp.core.backend import Reply, Request
+from camel_rp.core.backend import Reply
 from camel_rp.core.errors import Error
 from camel_rp.core.halt import Halt, Halted
 
@@ -28,11 +27,10 @@ class Ledger(Protocol):
         """The call may have been billed, and nobody will say how much."""
 
 
-def worst_case(request: Request, price: Price) -> float:
+def worst_case(call: Call, price: Price) -> float:
     """A prompt has at most as many tokens as bytes, and a reply as many as its cap."""
-    model = request.model
-    prompt = len(orjson.dumps((request.messages, request.schema, request.tools, model.extra_body)))
-    return price.of(prompt, (model.reply_cap or 0) * int(model.extra_body.get("n") or 1))
+    model = call.model
+    return price.of(call.prompt_bytes, (model.reply_cap or 0) * int(model.extra_body.get("n") or 1))
 
 
 class Budget:

@@ -43,7 +43,7 @@ class Cache:
         self._thread = ThreadPoolExecutor(1, "cache")
 
     async def reuse_or(self, key: str, buy: Callable[[], Awaitable[Reply]]) -> Reply:
-        with suppress(sqlite3.Error):  # A cache that fails only saves nothing.
+        with suppress(sqlite3.Error, ValueError, TypeError):  # A cache that fails only saves nothing.
             if found := await asyncio.wrap_future(self._thread.submit(self._look_up, key)):
                 return Reply(**orjson.loads(found[0]) | {"cost": 0.0, "from_cache": True})
         reply = await buy()

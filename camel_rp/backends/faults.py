@@ -1,4 +1,10 @@
-"""The failure that is worth another attempt."""
+"""Failures that another attempt, or another replica, may get past."""
+
+from camel_rp.core.errors import UsageError
+
+
+class Unreachable(UsageError):
+    """The very first connection to an address failed."""
 
 
 class Transient(Exception):

@@ -4,10 +4,11 @@ from collections.abc import Awaitable, Callable
 from math import inf
 from time import monotonic
 
+from camel_rp.backends.call import Call
 from camel_rp.backends.faults import Transient
 from camel_rp.backends.line import Line
 from camel_rp.backends.rates import CATCH_UP_SECONDS, UNDER_STATED, RateFinder
-from camel_rp.core.backend import Reply, Request
+from camel_rp.core.backend import Reply
 from camel_rp.core.halt import Halt
 
 _BYTES_PER_TOKEN = 4
@@ -44,8 +45,8 @@ class Pacer:
         if tpm and self._most_tokens == inf:
             self._token_rate = tpm / 60 * UNDER_STATED
 
-    async def in_turn(self, request: Request, rank: int, send: Callable[[], Awaitable[Reply]]) -> Reply:
-        expected = self._expected_tokens(request)
+    async def in_turn(self, call: Call, rank: int, send: Callable[[], Awaitable[Reply]]) -> Reply:
+        expected = self._expected_tokens(call)
         own_ticket, shared_ticket = await self._take_turn(rank, expected)
         used = 0
         try:
@@ -54,7 +55,7 @@ class Pacer:
             self._usual_reply += (reply.completion_tokens - self._usual_reply) / 10
             return reply
         except Transient as fault:
-            if fault.status == 429 and self._shared.explains_refusal(request.model.model):
+            if fault.status == 429 and self._shared.explains_refusal(call.model.model):
                 self._shared.finder.refused(shared_ticket)
             elif fault.status == 429:
                 self._finder.refused(own_ticket)
@@ -63,11 +64,10 @@ class Pacer:
             if expected:
                 self._tokens_free_at += (used - expected) / self._token_rate
 
-    def _expected_tokens(self, request: Request) -> float:
+    def _expected_tokens(self, call: Call) -> float:
         if self._token_rate == inf:
             return 0
-        size = sum(len(str(message["content"]).encode()) for message in request.messages)
-        return size / _BYTES_PER_TOKEN + self._usual_reply
+        return call.prompt_bytes / _BYTES_PER_TOKEN + self._usual_reply
 
     async def _take_turn(self, rank: int, tokens: float) -> tuple[int, int]:
         own, shared = self._finder, self._shared.finder

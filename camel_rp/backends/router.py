@@ -1,22 +1,26 @@
-"""The backend that a run talks to: it sends each request down its model's route."""
+"""The backend that a run talks to. A call goes through cache, retry, replica, pacing and budget, and is sent."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from camel_rp.backends.budget import Budget, Ledger, worst_case
-from camel_rp.backends.cache import Cache, cache_key
-from camel_rp.backends.embedded import Embedded
-from camel_rp.backends.endpoint import Endpoint
+from camel_rp.backends.cache import Cache
+from camel_rp.backends.call import Call
 from camel_rp.backends.pacing import Pacer, SharedLimit
 from camel_rp.backends.prices import FREE, Price, listed_price
+from camel_rp.backends.replicas import Replicas
 from camel_rp.backends.retry import Health, Retry
+from camel_rp.backends.senders import Senders
 from camel_rp.core.agent import Model
-from camel_rp.core.backend import Reply, Request, TextListener
+from camel_rp.core.backend import Json, Reply, Request, TextListener
 from camel_rp.core.errors import UsageError
 from camel_rp.core.halt import Halt
+
+Send = Callable[[str, Price | None], Awaitable[Reply]]
+"""Makes one attempt at a base URL, here or on a worker, and prices the reply."""
 
 
 @dataclass(frozen=True)
@@ -29,51 +33,58 @@ class Policy:
 
 @dataclass(frozen=True)
 class _Route:
-    """One model at one endpoint."""
+    """One model, and the endpoints that serve it."""
 
-    endpoint: Endpoint
+    replicas: Replicas
     retry: Retry
-    pacer: Pacer
     price: Price | None
 
 
 class Router:
     def __init__(self, policy: Policy, halt: Halt, say: Callable[[str], None]) -> None:
-        self.ranks: dict[str, int] = {}
-        """By conversation. Under a rate limit, the lowest is served first."""
+        self._policy, self._halt = policy, halt
+        self._senders = Senders(self.note_limits, say)
         self._budget: Budget | None = None
         self._cache: Cache | None = None
-        self._policy, self._halt = policy, halt
-        self._embedded = Embedded(say)
-        self._endpoints: dict[tuple[str, str], Endpoint] = {}
+        self._ranks: dict[str, int] = {}
         self._routes: dict[tuple[object, ...], _Route] = {}
+        self._replicas: dict[tuple[str, ...], Replicas] = {}
+        self._health = defaultdict[tuple[str, ...], Health](Health)
         self._pacers: dict[tuple[str, str], Pacer] = {}
         self._shared_limits = defaultdict[str, SharedLimit](SharedLimit)
-        self._health = defaultdict[str, Health](Health)
 
     async def complete(self, request: Request, listener: TextListener | None = None) -> Reply:
-        if not self._policy.cache:
-            return await self._buy(request, listener)
-        self._cache = self._cache or Cache(self._policy.cache)
-        reply = await self._cache.reuse_or(cache_key(request), partial(self._buy, request, listener))
+        call = Call.of(request, cached=bool(self._policy.cache))
+        reply = await self.govern(call, partial(self._senders.send, request, listener))
         if reply.from_cache and listener:
             listener(reply.text)
         return reply
 
-    async def _buy(self, request: Request, listener: TextListener | None) -> Reply:
-        if request.model.is_local:
-            self._halt.check()
-            return await self._embedded.complete(request, listener)
-        if not request.model.model:
-            raise await self.no_model(request.model, "an agent")
-        route = self._route(request.model)
-        attempt = partial(self._attempt, route, request, listener)
-        rank = self.ranks.get(request.conversation, 0)
-        return await route.retry.until_answered(partial(route.pacer.in_turn, request, rank, attempt))
+    async def govern(self, call: Call, send: Send) -> Reply:
+        """Decide whether, when and where `send` runs."""
+        if not self._policy.cache:
+            return await self._buy(call, send)
+        self._cache = self._cache or Cache(self._policy.cache)
+        return await self._cache.reuse_or(call.cache_key, partial(self._buy, call, send))
+
+    def enter(self, conversation: str, rank: int) -> None:
+        """Under a rate limit, the lowest rank is served first."""
+        self._ranks[conversation] = rank
+
+    def leave(self, conversation: str) -> None:
+        del self._ranks[conversation]
+        for replicas in self._replicas.values():
+            replicas.leave(conversation)
+
+    def note_limits(self, url: str, model: str, rpm: float | None, tpm: float | None) -> None:
+        self._pacer(url, model).stated(rpm, tpm)
 
     def limit_spending(self, limit: float, spent: float, ledger: Ledger) -> Budget:
         self._budget = Budget(limit, spent, ledger, self._halt)
         return self._budget
+
+    def replica_report(self) -> list[Json]:
+        return [replica for replicas in self._replicas.values() for replica in replicas.report()]
 
     def price(self, model: Model) -> Price | None:
         """Raises if the model's address or key is unusable."""
@@ -88,49 +99,49 @@ class Router:
         return price
 
     async def no_model(self, model: Model, who: str) -> UsageError:
-        endpoint = self._endpoint(model)
+        endpoint = self._senders.endpoint(_urls(model)[0], model.api_key_env)
         names = await endpoint.model_names()
         more = f" and {len(names) - 30} more" if len(names) > 30 else ""
         offer = f" {endpoint.address} offers: {', '.join(names[:30])}{more}." if names else ""
         return UsageError(f"No model is named for {who}. Give one with --model.{offer}")
 
     async def aclose(self) -> None:
-        await self._embedded.close()
+        await self._senders.aclose()
         if self._cache:
             self._cache.close()
-        for endpoint in self._endpoints.values():
-            await endpoint.close()
 
-    async def _attempt(self, route: _Route, request: Request, listener: TextListener | None) -> Reply:
-        send = partial(self._send, route, request, listener)
-        if not self._budget:
-            return await send()
-        worst = worst_case(request, self.price_for_budget(request.model))
-        return await self._budget.spend(request.conversation, worst, send)
+    async def _buy(self, call: Call, send: Send) -> Reply:
+        if call.model.is_local:
+            self._halt.check()
+            return await send("", None)
+        if not call.model.model:
+            raise await self.no_model(call.model, "an agent")
+        route = self._route(call.model)
+        paced = partial(self._paced, call, send, route.price)
+        return await route.retry.until_answered(partial(route.replicas.attempt, call.conversation, paced))
 
-    async def _send(self, route: _Route, request: Request, listener: TextListener | None) -> Reply:
-        reply = await route.endpoint.complete(request, listener)
-        if route.price:
-            reply.cost = route.price.of(reply.prompt_tokens, reply.completion_tokens, reply.cached_tokens)
-        return reply
+    async def _paced(self, call: Call, send: Send, price: Price | None, url: str) -> Reply:
+        attempt: Callable[[], Awaitable[Reply]] = partial(send, url, price)
+        if self._budget:
+            worst = worst_case(call, self.price_for_budget(call.model))
+            attempt = partial(self._budget.spend, call.conversation, worst, attempt)
+        return await self._pacer(url, call.model.model).in_turn(call, self._ranks.get(call.conversation, 0), attempt)
 
     def _route(self, model: Model) -> _Route:
         key = (model.base_url, model.api_key_env, model.model, model.price)
         if key not in self._routes:
-            endpoint = self._endpoint(model)
-            price = Price.flat(model.price) if model.price else listed_price(model.model, endpoint.address)
-            retry = Retry(self._policy.patience, self._health[model.base_url], self._halt)
-            self._routes[key] = _Route(endpoint, retry, self._pacer(model.base_url, model.model), price)
+            urls = _urls(model)
+            addresses = {url: self._senders.endpoint(url, model.api_key_env).address for url in urls}
+            price = Price.flat(model.price) if model.price else listed_price(model.model, addresses[urls[0]])
+            retry = Retry(self._policy.patience, self._health[urls], self._halt)
+            self._routes[key] = _Route(self._replicas.setdefault(urls, Replicas(addresses)), retry, price)
         return self._routes[key]
 
-    def _pacer(self, base_url: str, name: str) -> Pacer:
-        if (base_url, name) not in self._pacers:
-            shared = self._shared_limits[base_url]
-            self._pacers[base_url, name] = Pacer(self._policy.rpm, self._policy.tpm, shared, self._halt)
-        return self._pacers[base_url, name]
+    def _pacer(self, url: str, model: str) -> Pacer:
+        if (url, model) not in self._pacers:
+            self._pacers[url, model] = Pacer(self._policy.rpm, self._policy.tpm, self._shared_limits[url], self._halt)
+        return self._pacers[url, model]
 
-    def _endpoint(self, model: Model) -> Endpoint:
-        key = (model.base_url, model.api_key_env)
-        if key not in self._endpoints:
-            self._endpoints[key] = Endpoint(*key, lambda name, *limits: self._pacer(key[0], name).stated(*limits))
-        return self._endpoints[key]
+
+def _urls(model: Model) -> tuple[str, ...]:
+    return model.base_url or ("",)

@@ -11,7 +11,7 @@ import httpx2
 import openai
 
 from camel_rp.backends.address import Address
-from camel_rp.backends.faults import Transient
+from camel_rp.backends.faults import Transient, Unreachable
 from camel_rp.backends.replies import Chunks
 from camel_rp.backends.wire import Answer, as_object, decode, encode, first_choice
 from camel_rp.core.backend import Json, TextListener
@@ -146,7 +146,7 @@ class Transport:
         if self._answered or any(getattr(cause, "errno", 0) in _PASSING_ERRNOS for cause in causes):
             return Transient(f"Cannot connect to {place} ({detail})")
         remedy = "Check the proxy, or add the host to NO_PROXY" if address.proxy else "Check that the server is running"
-        return UsageError(f"Cannot connect to {place} ({detail}). {remedy}, and check --base-url.")
+        return Unreachable(f"Cannot connect to {place} ({detail}). {remedy}, and check --base-url.")
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

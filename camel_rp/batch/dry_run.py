@@ -8,7 +8,7 @@ from typing import Any, cast
 from camel_rp.backends.prices import FREE, Price, listed_price
 from camel_rp.backends.router import Router
 from camel_rp.batch.changes import reconcile
-from camel_rp.batch.estimate import Load, assumed_loads, turn_limit
+from camel_rp.batch.estimate import ASSUMED_FILES, Load, assumed_loads, turn_limit
 from camel_rp.batch.job import Job
 from camel_rp.batch.progress import money, say
 from camel_rp.batch.spool import Spool, Work
@@ -20,6 +20,7 @@ from camel_rp.core.halt import Halt, Halted
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Task
 from camel_rp.core.tape import Tape
+from camel_rp.flows.company.flow import Company
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import DATABASE
 
@@ -74,8 +75,11 @@ def _assumed(job: Job) -> list[tuple[Model, Load]]:
 
 
 def _assumption(job: Job) -> str:
+    extent = f"all conversations running to {turn_limit(job)} turns"
+    if isinstance(job.flow, Company):
+        extent = f"projects of {ASSUMED_FILES} files that are each written once"
     return (
-        f"all conversations running to {turn_limit(job)} turns, with replies of up to {_USUAL_REPLY} tokens,"
+        f"{extent}, with replies of up to {_USUAL_REPLY} tokens,"
         " no repairs and no cached tokens. For a better estimate, run with --limit 20, then --dry-run again."
     )
 

@@ -1,9 +1,12 @@
 """What conversations will cost, before they are had."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from camel_rp.batch.job import Job
+from camel_rp.flows.company.flow import Company
 
+ASSUMED_FILES = 5
 _SYSTEM_TOKENS = 300
 _INSTRUCTION_TOKENS = 60
 
@@ -26,6 +29,8 @@ def assumed_loads(job: Job, reply_tokens: int) -> dict[str, Load]:
     """By role, if every conversation runs to its turn limit with replies of that length."""
     flow, turns = job.flow, turn_limit(job)
     written = {name: min(reply_tokens, model.reply_cap or reply_tokens) for name, model in job.models.items()}
+    if isinstance(flow, Company):
+        return _company_loads(flow, written)
     if "assistant" not in written or not hasattr(flow, "critic_for"):
         share, history = turns / len(written), (turns - 1) / 2 * max(written.values())
         return {name: Load(share, share * (_SYSTEM_TOKENS + history), share * n) for name, n in written.items()}
@@ -51,3 +56,15 @@ def assumed_loads(job: Job, reply_tokens: int) -> dict[str, Load]:
         calls, read, wrote = shapes.get(name, (1, 0, 2 * _INSTRUCTION_TOKENS))
         loads[name] = Load(calls, calls * (_SYSTEM_TOKENS + read), calls * wrote)
     return loads
+
+
+def _company_loads(flow: Company, written: dict[str, int]) -> dict[str, Load]:
+    """Each file is written once and approved at once."""
+    calls, read = Counter[str](), Counter[str]()
+    for stage in flow.stages:
+        files = ASSUMED_FILES if stage.for_each else 1
+        seen = bool(stage.for_each) + sum(ASSUMED_FILES if "*" in path else 1 for path in stage.reads)
+        for role in filter(None, (stage.role, stage.reviewer)):
+            calls[role.name] += files
+            read[role.name] += files * (_SYSTEM_TOKENS + seen * max(written.values()))
+    return {name: Load(count, read[name], count * written[name]) for name, count in calls.items()}

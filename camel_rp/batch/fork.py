@@ -50,7 +50,7 @@ async def fork(
             conversation = _unfinished(store.reader, lambda n: digest(parent, at, ascii(edit), task, job.setup, n))
             if conversation not in store.reader.forks_of(parent):
                 await store.fork(conversation, parent, task, job.setup, steps)
-            work = Work(conversation, "", task, "open", parent=(parent, at))
+            work = Work(conversation, "", task, "open", conversation, (parent, at))
             try:
                 await Runner(job, store, router, audience).run(iter([work]), 1, 1, halt)
             except UsageError:

@@ -45,6 +45,9 @@ def summary(status: Status) -> str:
         "Cache hits": f"{_cached_share(status.usage):.0%} of prompt tokens" + reused(status.usage),
         "Cost": money(status.cost) + (" (--price IN,OUT sets a price)" if status.cost is None else unsettled),
     }
+    for number, replica in enumerate(status.replicas, 1):
+        counts = f"{replica['calls']:,} calls, {replica['failures']:,} failures, {replica['open']:,} open"
+        lines[f"Replica {number}"] = f"{replica['address']} {'in use' if replica['up'] else 'left out'}, {counts}"
     if status.running:
         lines["Time left"] = _time_left(status)
     return printable("\n".join(f"{name + ':':<15}{value}" for name, value in lines.items()))

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Iterable, Iterator
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from time import monotonic
 
@@ -12,7 +13,8 @@ from camel_rp.backends.embedded import DEFAULT_MODEL
 from camel_rp.backends.router import Router
 from camel_rp.batch.admission import Admission, start_budget
 from camel_rp.batch.changes import reconcile
-from camel_rp.batch.conversation import converse, cost_of
+from camel_rp.batch.conversation import cost_of
+from camel_rp.batch.crew import Crew, hire
 from camel_rp.batch.job import Job
 from camel_rp.batch.person import Terminal
 from camel_rp.batch.pool import drain, rarer_collections
@@ -24,7 +26,6 @@ from camel_rp.core.events import Watcher
 from camel_rp.core.halt import Halt
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Task
-from camel_rp.core.tape import Tape
 from camel_rp.store.schema import WORKSPACES
 from camel_rp.store.totals import Status
 from camel_rp.store.writer import RunWriter, open_run
@@ -79,7 +80,7 @@ class Runner:
             store.reader.folder / WORKSPACES,
         )
         self._admission: Admission | None = start_budget(job, store, router)
-        self._ranks = router.ranks
+        self._router = router
         self._ended = self._begun = self._last_rank = 0
         self._is_short_of_money = False
         self._waiting = 0
@@ -98,6 +99,7 @@ class Runner:
             rate = self._ended / (monotonic() - started)
             seconds_left = (pending - self._ended) / rate if rate else None
             self._store.note("seconds_left", seconds_left)
+            self._store.note("replicas", self._router.replica_report())
             if progress:
                 progress.update(self._ended, Status.of(self._store.totals, seconds_left=seconds_left))
 
@@ -110,8 +112,10 @@ class Runner:
 
         ticker = asyncio.create_task(tick())
         try:
-            with rarer_collections():
-                await drain(works, self._handle, min(self._job.concurrency, pending), halt)
+            size = min(self._job.concurrency, pending)
+            async with hire(self._job, self._engine, self._router, self._store, size) as crew:
+                with rarer_collections():
+                    await drain(works, partial(self._handle, crew), size, halt)
         finally:
             ticker.cancel()
             report()
@@ -119,13 +123,13 @@ class Runner:
                 progress.close()
         self._raise_if_unfinished()
 
-    async def _handle(self, work: Work) -> bool:
+    async def _handle(self, crew: Crew, work: Work) -> bool:
         admission = self._admission
         if admission and work.state != "open" and (self._is_short_of_money or not await admission.has_room()):
             self._is_short_of_money = True
             return False
         finished = False
-        self._ranks[work.id] = min(self._begun, self._last_rank)
+        self._router.enter(work.id, min(self._begun, self._last_rank))
         self._begun += 1
         if admission:
             admission.enter(work.id)
@@ -133,8 +137,7 @@ class Runner:
             task, recorded = await self._open(work)
             if admission:
                 admission.enter(work.id, cost_of(recorded) or 0)
-            tape = Tape(work.id, self._store, recorded, work.draw if work.row_id else work.id)
-            record, reopen_from = await converse(self._job, self._engine, tape, task)
+            record, reopen_from = await crew.converse(work, task, recorded)
             record.parent, record.parent_step = work.parent
             await self._store.finish(record, reopen_from)
             self._ended += 1
@@ -147,7 +150,7 @@ class Runner:
             self._diverged += 1
             self._first_divergence = self._first_divergence or f"{work.id}: {difference}"
         finally:
-            del self._ranks[work.id]
+            self._router.leave(work.id)
             if admission:
                 admission.leave(work.id, finished=finished)
         return True

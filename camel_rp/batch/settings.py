@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from camel_rp.backends.wire import well_formed
 from camel_rp.core.agent import Model
@@ -33,6 +33,10 @@ class Settings(Model):
     tpm: float | None = Field(None, gt=0)
     patience: float = Field(60, gt=0)
     budget: float | None = Field(None, ge=0)
+    ray: Annotated[str, BeforeValidator(lambda on: "local" * on if isinstance(on, bool) else on)] = ""
+    """The address of a Ray cluster, or `local` to start one."""
+    workers: int = Field(0, ge=0, le=10_000)
+    """0 is one for each CPU of the cluster."""
 
 
 def split_options(flow_like: FlowLike, options: Mapping[str, Any]) -> tuple[Flow, Settings]:
@@ -48,6 +52,10 @@ def split_options(flow_like: FlowLike, options: Mapping[str, Any]) -> tuple[Flow
     if own := {name: given.pop(name) for name in fields.keys() & given.keys()}:
         flow = checked(type(flow), {name: getattr(flow, name) for name in flow.model_fields_set} | own)
     settings = checked(Settings, given)
+    if settings.workers and not settings.ray:
+        raise UsageError(
+            "--workers are Ray's. Add --ray, or set how many conversations run at once with --concurrency."
+        )
     for role, values in settings.roles.items():
         if flow.seats() and role not in flow.seats():
             raise UsageError(f"The {flow.name} flow has no role {role!r}. Its roles are: {', '.join(flow.seats())}.")

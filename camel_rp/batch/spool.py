@@ -39,8 +39,8 @@ class Work:
     task: Task
     state: str
     """`new`, `open`, `stale` or `error`."""
-    draw: tuple[int, int] = (1, 1)
-    """Its occurrence among equal rows, and its sample number."""
+    draw: object = (1, 1)
+    """Its occurrence among equal rows and its sample number; for a fork, its id."""
     parent: tuple[str, int] = ("", 0)
     """For a fork: the conversation and the step that it goes on from."""
 

@@ -27,6 +27,10 @@ from camel_rp.core.text import printable
 @click.option("--samples", type=int, metavar="N", help="Conversations for each task. [default: 1]")
 @click.option("--dry-run", is_flag=True, default=None, help="Check the inputs and estimate the cost. Makes no call.")
 @concurrency_option
+@click.option(
+    "--ray", is_flag=False, flag_value="local", metavar="[ADDRESS]", help="Run on a Ray cluster, or start a local one."
+)
+@click.option("--workers", type=click.IntRange(1), metavar="N", help="Ray workers. [default: one for each CPU]")
 @task_file_options
 @model_options
 @flow_options

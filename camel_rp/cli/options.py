@@ -31,8 +31,10 @@ model_options = _together(
     click.option("--model", metavar="NAME", help="For every role without its own. local:NAME runs on this machine."),
     click.option(
         "--base-url",
+        multiple=True,
+        callback=lambda _context, _option, urls: urls or None,
         metavar="URL",
-        help="An OpenAI-compatible endpoint. [default: OPENAI_BASE_URL, or OpenAI]",
+        help="An OpenAI-compatible endpoint. Repeat it for replicas. [default: OPENAI_BASE_URL, or OpenAI]",
     ),
     click.option("--api-key-env", metavar="NAME", help="The variable that holds the key. [default: OPENAI_API_KEY]"),
     click.option("--max-tokens", type=int, metavar="N", help="The longest reply."),

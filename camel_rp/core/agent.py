@@ -19,7 +19,8 @@ class Model(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     model: str = ""
-    base_url: str = ""
+    base_url: tuple[str, ...] = ()
+    """Several are replicas."""
     api_key_env: str = ""
     temperature: float | None = Field(None, ge=0)
     top_p: float | None = Field(None, gt=0, le=1)
@@ -29,6 +30,11 @@ class Model(BaseModel):
     extra_body: dict[str, Any] = {}
     price: tuple[NonNegativeFloat, ...] | None = Field(None, min_length=2, max_length=3)
     """US dollars per million tokens: input, output and, if it differs, cached input."""
+
+    @field_validator("base_url", mode="before")
+    @classmethod
+    def _one_or_several(cls, urls: Any) -> Any:
+        return [urls] * bool(urls) if isinstance(urls, str) else urls
 
     @field_validator("price", mode="before")
     @classmethod

@@ -17,6 +17,9 @@ class Prompts:
         self._jinja.globals.clear()
         self._templates = {name: self._compile(name) for name in texts}
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Prompts, (self.texts,)
+
     def render(self, name: str, /, **variables: Any) -> str:
         try:
             return self._templates[name].render(variables).strip()

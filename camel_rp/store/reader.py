@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -84,7 +84,8 @@ class RunReader:
 
     def status(self) -> Status:
         running = self._is_locked()
-        return Status.of(self.totals(), seconds_left=self.meta("seconds_left") if running else None, running=running)
+        status = Status.of(self.totals(), seconds_left=self.meta("seconds_left") if running else None, running=running)
+        return replace(status, replicas=self.meta("replicas") or [])
 
     def averages(self) -> Averages:
         """Over the conversations that ended other than in `error`."""

@@ -1,7 +1,8 @@
 """Running sums of a run, kept so that nobody has to read 100,000 records to see how it stands."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import orjson
 
@@ -72,6 +73,8 @@ class Status:
     """Reserved for calls that are in flight or were never answered. A budget counts it as spent."""
     seconds_left: float | None = None
     running: bool = False
+    replicas: list[dict[str, Any]] = field(default_factory=list)
+    """Of the latest start: `address`, `up`, `open` conversations, `calls` and `failures`."""
 
     @classmethod
     def of(cls, totals: Totals, *, seconds_left: float | None = None, running: bool = False) -> "Status":

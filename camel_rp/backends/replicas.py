@@ -1,0 +1,85 @@
+"""Endpoints that serve the same models. A conversation stays on one, so that its prefix cache hits."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from time import monotonic
+
+from camel_rp.backends.faults import Transient, Unreachable
+from camel_rp.core.backend import Json, Reply
+
+_FAILURES_IN_A_ROW = 5
+_FIRST_REST, _LONGEST_REST = 1.0, 30.0
+
+
+@dataclass
+class _Replica:
+    url: str
+    address: str
+    conversations: int = 0
+    calls: int = 0
+    failures: int = 0
+    in_a_row: int = 0
+    rest: float = 0
+    """How long it is left out for. 0 while it is in use."""
+    try_at: float = 0
+    was_refused: bool = False
+
+
+class Replicas:
+    def __init__(self, addresses: Mapping[str, str]) -> None:
+        """`addresses` gives each base URL in the form that may be shown."""
+        self._all = [_Replica(url, address) for url, address in addresses.items()]
+        self._homes: dict[str, _Replica] = {}
+
+    async def attempt(self, conversation: str, send: Callable[[str], Awaitable[Reply]]) -> Reply:
+        replica = self._home(conversation)
+        try:
+            reply = await send(replica.url)
+        except Unreachable as refusal:
+            replica.was_refused = True
+            if all(other.was_refused and not other.calls for other in self._all):
+                raise
+            self._failed(replica, is_down=True)
+            raise Transient(str(refusal)) from None
+        except Transient as fault:
+            if fault.status != 429:
+                self._failed(replica, is_down=not fault.status and not fault.maybe_billed)
+            raise
+        replica.calls += 1
+        replica.in_a_row = replica.rest = 0
+        return reply
+
+    def leave(self, conversation: str) -> None:
+        if home := self._homes.pop(conversation, None):
+            home.conversations -= 1
+
+    def report(self) -> list[Json]:
+        """Nothing, for an endpoint that stands alone."""
+        return [
+            {"address": r.address, "up": not r.rest, "open": r.conversations, "calls": r.calls, "failures": r.failures}
+            for r in self._all * (len(self._all) > 1)
+        ]
+
+    def _home(self, conversation: str) -> _Replica:
+        if (home := self._homes.get(conversation)) and not home.rest:
+            return home
+        self.leave(conversation)
+        now = monotonic()
+        # One that is left out gets a single conversation now and then; with all out, each in turn.
+        usable = [replica for replica in self._all if not replica.rest or replica.try_at <= now]
+        if usable:
+            home = min(usable, key=lambda replica: (replica.conversations, replica.calls))
+        else:
+            home = min(self._all, key=lambda replica: replica.try_at)
+        if home.rest:
+            home.rest = min(2 * home.rest, _LONGEST_REST)
+            home.try_at = now + home.rest
+        home.conversations += 1
+        self._homes[conversation] = home
+        return home
+
+    def _failed(self, replica: _Replica, *, is_down: bool) -> None:
+        replica.failures += 1
+        replica.in_a_row += 1
+        if not replica.rest and (is_down or replica.in_a_row >= _FAILURES_IN_A_ROW):
+            replica.rest, replica.try_at = _FIRST_REST, monotonic() + _FIRST_REST

@@ -1,0 +1,115 @@
+"""The Ray actor. It is its conversations' journal and backend, and passes on what only the driver can decide."""
+
+import asyncio
+import os
+import pickle
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any
+
+from camel_rp.backends.call import Call
+from camel_rp.backends.senders import Senders
+from camel_rp.batch.cluster import Letter
+from camel_rp.batch.conversation import converse
+from camel_rp.batch.job import Job
+from camel_rp.batch.pool import rarer_collections
+from camel_rp.core.backend import Reply, Request, TextListener
+from camel_rp.core.engine import Engine
+from camel_rp.core.journal import Step
+from camel_rp.core.records import Task
+from camel_rp.core.tape import Tape
+
+_GATHERING_SECONDS = 0.005
+
+
+class Worker:
+    def __init__(self) -> None:
+        self._shift: _Shift | None = None
+        self._for_life = ExitStack()
+        self._for_life.enter_context(rarer_collections())
+
+    async def start(self, job: bytes, secrets: dict[str, str]) -> None:
+        """Whatever it was doing is dropped: the driver has given those conversations to others."""
+        if self._shift:
+            await self._shift.end()
+        for name, value in secrets.items():
+            os.environ.pop(name, None)
+            os.environ.update({name: value} if value else {})
+        self._shift = _Shift(pickle.loads(job))
+
+    async def exchange(self, letters: list[Letter]) -> list[Letter] | None:
+        """None if Ray has restarted it since `start`."""
+        if not (shift := self._shift):
+            return None
+        for letter in letters:
+            shift.receive(*letter)
+        await asyncio.sleep(_GATHERING_SECONDS)
+        outbox, shift.outbox = shift.outbox, []
+        return outbox
+
+
+class _Shift:
+    def __init__(self, job: Job) -> None:
+        self.outbox: list[Letter] = []
+        self._job = job
+        self._senders = Senders(self._note_limits, lambda _: None)
+        self._limits: dict[tuple[str, str], object] = {}
+        self._running: dict[str, asyncio.Task[None]] = {}
+        self._answers: dict[str, asyncio.Future[tuple[str, Any]]] = {}
+
+    def receive(self, conversation: str, kind: str, content: Any) -> None:
+        if kind == "begin":
+            self._running[conversation] = asyncio.create_task(self._converse(conversation, *content))
+        elif kind == "raise":
+            self._answers.pop(conversation).set_exception(content)
+        else:
+            self._answers.pop(conversation).set_result((kind, content))
+
+    async def end(self) -> None:
+        for task in self._running.values():
+            task.cancel()
+        await self._senders.aclose()
+
+    async def append(self, conversation: str, step: Step) -> None:
+        await self._ask(conversation, "step", step)
+
+    def amend(self, conversation: str, step: Step) -> None:
+        self.outbox.append((conversation, "amend", (step.number, step.verdict, step.role, step.note)))
+
+    async def complete(self, request: Request, listener: TextListener | None = None) -> Reply:
+        kind, content = await self._ask(
+            request.conversation, "call", Call.of(request, cached=bool(self._job.settings.cache))
+        )
+        while kind == "send":
+            try:
+                content = await self._senders.send(request, None, *content)
+            except Exception as failure:
+                kind, content = await self._ask(request.conversation, "failure", failure)
+            else:
+                self.outbox.append((request.conversation, "reply", content))
+                break
+        assert isinstance(content, Reply)
+        return content
+
+    async def _converse(self, conversation: str, task: Task, recorded: Sequence[Step], draw: object) -> None:
+        async def person(seat: str, question: str) -> Any:
+            return (await self._ask(conversation, "question", (seat, question)))[1]
+
+        engine = Engine(self, self._job.casting, self._job.prompts, person)
+        try:
+            ending = await converse(self._job, engine, Tape(conversation, self, recorded, draw), task)
+            self.outbox.append((conversation, "ended", ending))
+        except Exception as error:
+            self.outbox.append((conversation, "raised", error))
+        finally:
+            del self._running[conversation]
+
+    def _ask(self, conversation: str, kind: str, content: Any) -> asyncio.Future[tuple[str, Any]]:
+        self.outbox.append((conversation, kind, content))
+        answer = self._answers[conversation] = asyncio.get_running_loop().create_future()
+        return answer
+
+    def _note_limits(self, url: str, model: str, rpm: float | None, tpm: float | None) -> None:
+        if self._limits.get((url, model)) != (rpm, tpm):
+            self._limits[url, model] = rpm, tpm
+            self.outbox.append(("", "limits", (url, model, rpm, tpm)))
