@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from camel_rp.batch.blocking import iterate, wait_for
 from camel_rp.batch.config import with_config
-from camel_rp.batch.fork import fork
 from camel_rp.batch.job import Job
+from camel_rp.batch.rewind.fork import fork
+from camel_rp.batch.rewind.strict_replay import replay_strictly
 from camel_rp.batch.runner import Audience, run_job
-from camel_rp.batch.strict_replay import replay_strictly
 from camel_rp.batch.taskfile import read_tasks
 from camel_rp.core.engine import Person
 from camel_rp.core.errors import UsageError

@@ -35,7 +35,7 @@ def replay(folder: Path, conversation: str, at: int | None, edit: str | None, go
 
 def _play_back(folder: Path, prefix: str, at: int | None) -> None:
     from camel_rp.batch.progress import say
-    from camel_rp.batch.rewind import live_steps
+    from camel_rp.batch.rewind.inheritance import live_steps
     from camel_rp.store.reader import RunReader
     from camel_rp.viewer.live import closing
     from camel_rp.viewer.terminal import print_head, print_steps

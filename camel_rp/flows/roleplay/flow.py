@@ -13,7 +13,7 @@ from camel_rp.core.verdict import Verdict
 from camel_rp.flows.roleplay import critic, preparation
 from camel_rp.flows.roleplay.options import RolePlayOptions
 from camel_rp.flows.roleplay.protocol import parse, strip_markers
-from camel_rp.flows.roleplay.stage import Stage
+from camel_rp.flows.roleplay.scene import Scene
 
 
 class RolePlay(RolePlayOptions):
@@ -29,25 +29,25 @@ class RolePlay(RolePlayOptions):
             chat.variables["task"] = await preparation.specify(chat)
         if self.plan:
             chat.variables["plan"] = await preparation.plan(chat)
-        stage = Stage(chat, self)
+        scene = Scene(chat, self)
         try:
-            stop_reason = await self._converse(stage)
+            stop_reason = await self._converse(scene)
         finally:
-            stage.drop_unanswered()
-        if self.final_answer and stage.turns:
+            scene.drop_unanswered()
+        if self.final_answer and scene.turns:
             await self._conclude(chat)
         return stop_reason
 
-    async def _converse(self, stage: Stage) -> str:
+    async def _converse(self, scene: Scene) -> str:
         while True:
-            if not stage.awaits_solution:
-                if stage.is_played_out:
+            if not scene.awaits_solution:
+                if scene.is_played_out:
                     return "task_done"
-                if stage.turns >= self.max_turns:
+                if scene.turns >= self.max_turns:
                     return "max_turns"
-                if not await stage.instruct():
+                if not await scene.instruct():
                     return "task_done"
-            await stage.solve()
+            await scene.solve()
 
     async def _conclude(self, chat: Chat) -> None:
         chat.tape.closing_from = chat.tape.next_number
@@ -87,5 +87,5 @@ class RolePlay(RolePlayOptions):
         return {name: value for name, value in super().describe().items() if name not in ("assistant", "user")}
 
     def record_fields(self, chat: Chat) -> Json:
-        source = "human" if "user" in self.human else "plan" if Stage.follows_plan(chat, self) else "user"
+        source = "human" if "user" in self.human else "plan" if Scene.follows_plan(chat, self) else "user"
         return {"instructions_from": source if self.markers else ""} | chat.notes

@@ -9,10 +9,10 @@ from typing import Any
 
 from camel_rp.backends.router import Router
 from camel_rp.batch.progress import say
-from camel_rp.batch.rewind import edited, inheritance, live_steps
+from camel_rp.batch.rewind.inheritance import edited, inheritance, live_steps
+from camel_rp.batch.rewind.stored_job import check_address, stored_job
 from camel_rp.batch.runner import Audience, Runner
 from camel_rp.batch.spool import Work
-from camel_rp.batch.stored_job import check_address, stored_job
 from camel_rp.core.errors import UsageError
 from camel_rp.core.halt import Halt
 from camel_rp.core.records import Record

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from camel_rp.batch.conversation import converse
-from camel_rp.batch.rewind import live_steps
-from camel_rp.batch.stored_job import stored_job
+from camel_rp.batch.rewind.inheritance import live_steps
+from camel_rp.batch.rewind.stored_job import stored_job
 from camel_rp.core.engine import Engine
 from camel_rp.core.errors import Diverged
 from camel_rp.core.journal import Step

@@ -15,7 +15,7 @@ from camel_rp.flows.roleplay.preparation import planned_steps
 from camel_rp.flows.roleplay.protocol import parse
 
 
-class Stage:
+class Scene:
     def __init__(self, chat: Chat, options: RolePlayOptions) -> None:
         self._chat, self._options, self._guards = chat, options, options.active_guards
         self._user = Agent("user", chat.prompt("user"))

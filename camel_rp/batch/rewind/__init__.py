@@ -1,0 +1,1 @@
+"""Going back into a stored conversation: forks, and strict replay."""
