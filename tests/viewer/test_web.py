@@ -230,3 +230,10 @@ def test_model_text_makes_no_active_element():
 
 def test_code_may_begin_on_the_line_of_a_marker():
     assert '<span class="tok-k">pass</span>' in to_html("Solution: ```python\npass\n```\nNext request.")
+
+
+@pytest.mark.parametrize(
+    "text", ["a" * 200_001, "[" * 5001, "|a" * 400 + "|\n" + "|-" * 400 + "|\n" + "a\n" * 400], ids=len
+)
+def test_text_too_heavy_for_markdown_is_shown_as_it_is(text):
+    assert to_html(f"{text}<b>") == f"<pre>{text}&lt;b&gt;</pre>"

@@ -11,7 +11,7 @@ from camel_rp.store.routes import Route
 def graph(setup: Setup, taken: Counter[Route], calls: Mapping[str, int]) -> Json:
     """`calls` are by agent. One that was called but is on no route, such as a critic, is `offstage`."""
     routes = dict.fromkeys(_declared(setup), 0) | taken
-    agents = [agent["name"] for agent in _team(setup)]
+    agents = [agent["name"] for agent in _team(setup)] + _opener(taken)
     for kind, source, target in routes:
         agents += [source] if kind == "tool" else [source, target]
     return {
@@ -22,6 +22,16 @@ def graph(setup: Setup, taken: Counter[Route], calls: Mapping[str, int]) -> Json
             for (kind, source, target), count in routes.items()
         ],
     }
+
+
+def _opener(taken: Counter[Route]) -> list[str]:
+    """The agent that passes the turn on more often than it is given it."""
+    surplus: Counter[str] = Counter()
+    for (kind, source, target), count in taken.items():
+        if kind != "tool":
+            surplus[source] += count
+            surplus[target] -= count
+    return [name for name, _ in surplus.most_common(1)]
 
 
 def _team(setup: Setup) -> list[Json]:

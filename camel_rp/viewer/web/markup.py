@@ -13,6 +13,7 @@ from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
 _LONGEST_MARKDOWN, _LONGEST_COLOURED = 200_000, 20_000
+_MOST_BRACKETS, _MOST_CELLS = 5_000, 100_000
 _WEB_ADDRESS = re.compile(r"https?://", re.I)
 _MARKER_BEFORE_FENCE = re.compile(r"^((?:Instruction|Input|Solution):) *(?=```|~~~|#{1,6} |\||[-*] |1\. )", re.M)
 
@@ -23,9 +24,16 @@ class _Markdown(MarkdownIt):
 
 
 def to_html(text: str) -> str:
-    if len(text) > _LONGEST_MARKDOWN:
+    if _is_too_much(text):
         return f"<pre>{escape(text)}</pre>"
     return str(_MARKDOWN.render(_MARKER_BEFORE_FENCE.sub("\\1\n", text, count=1)))
+
+
+def _is_too_much(text: str) -> bool:
+    """Every `[` makes the parser look ahead, and a table's short rows are filled up to the width of its first."""
+    lines = text.split("\n")
+    cells = len(lines) * max(line.count("|") for line in lines)
+    return len(text) > _LONGEST_MARKDOWN or text.count("[") > _MOST_BRACKETS or cells > _MOST_CELLS
 
 
 @lru_cache(256)

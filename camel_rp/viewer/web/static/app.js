@@ -37,15 +37,22 @@ function drawTop() {
   setAttribute(byId("to-graph"), "aria-current", place.isGraph ? "page" : "false");
 }
 
+// A click is lost if its element is replaced between press and release.
+async function released() {
+  while (document.querySelector("main :active")) await new Promise((resume) => setTimeout(resume, 20));
+}
+
 // Null if the address changed meanwhile, or if a poll found nothing new.
 async function pageFor(wanted, { keepList, isPoll }) {
   if (wanted.id) {
     const [conversation] = await Promise.all([source.conversation(wanted.id), run ?? readRun()]);
+    await released();
     if (wanted !== place || (isPoll && JSON.stringify(conversation) === JSON.stringify(opened))) return null;
     [opened, listing.selected] = [conversation, conversation.id];
     return conversationPage(conversation, wanted.tab);
   }
   await Promise.all([run ?? readRun(), wanted.isGraph || keepList || readList(wanted.query)]);
+  await released();
   if (wanted !== place) return null;
   if (!wanted.isGraph) return drawList();
   return h("div", h("h1", "Routes in this run"), h("p.muted", "Counted over the conversations that have ended."), graphView(run.graph));

@@ -26,9 +26,10 @@ function toolLine({ agent, request, result, text }) {
 function inside(conversation, part, steps) {
   const pick = steps.find((step) => step.kind === "pick")?.result;
   const faults = steps.filter((step) => step.fault).map((step) => step.fault);
+  const seconds = sum(steps.map((step) => step.seconds));
   const summary = [
     h("span", part.main === null ? counted(steps.length, "step") : `Step ${conversation.steps[part.main].number}`),
-    h("span", duration(sum(steps.map((step) => step.seconds)))),
+    seconds >= 0.001 && h("span", `· ${duration(seconds)}`),
     faults.length > 0 && badge("warn", `${faults.length} rejected: ${[...new Set(faults)].join(", ")}`),
     pick?.rejected && badge("violet", `best of ${pick.rejected.length + 1}`),
   ];

@@ -45,13 +45,14 @@ const mark = inTurn(async (keep) => {
 
 const openSelected = inTurn(() => !place.id && listing.selected && go(address({ id: listing.selected })));
 const openTab = inTurn((index) => place.id && go(address({ id: place.id, tab: TABS[index][0] })));
+const leaf = inTurn((by) => !place.id && turnPage(by));
 const leave = inTurn(() => go(address({ id: null })));
 
 const KEYS = [
   ["Next and previous conversation", { j: () => move(1), k: () => move(-1) }],
   ["Open it, and go back", { Enter: openSelected, Escape: leave }],
   ["Keep, reject, take the mark back", { y: () => mark(true), x: () => mark(false), u: () => mark(null) }],
-  ["Previous and next page", { "[": () => place.id || turnPage(-1), "]": () => place.id || turnPage(1) }],
+  ["Previous and next page", { "[": () => leaf(-1), "]": () => leaf(1) }],
   ["Chat, war room, graph, side by side", Object.fromEntries(TABS.map((_, at) => [at + 1, () => openTab(at)]))],
   ["Search", { "/": () => leave().then(() => firstPage.search.focus()) }],
   ["These keys", { "?": () => byId("keys").showModal() }],

@@ -104,9 +104,15 @@ const firstPage = (() => {
   let typing;
   const search = h("input", { id: "search", type: "search", maxlength: 500, "aria-label": "Search" });
   search.placeholder = "Search tasks and replies   /";
+  const find = () => {
+    clearTimeout(typing);
+    const phrase = search.value.trim();
+    if (phrase !== (place.query.search ?? "")) refine({ search: phrase || null });
+  };
+  search.addEventListener("change", find);
   search.addEventListener("input", () => {
     clearTimeout(typing);
-    typing = setTimeout(() => search.isConnected && refine({ search: search.value.trim() || null }), 250);
+    typing = setTimeout(() => search.isConnected && find(), 250);
   });
   const only = h(
     "select",
