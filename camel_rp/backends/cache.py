@@ -50,7 +50,7 @@ class Cache:
         # A server's context size is not part of the key, and may be larger next time.
         if reply.finish != CONTEXT_LIMIT:
             self._thread.submit(
-                self._db.execute, "INSERT OR IGNORE INTO replies VALUES (?, ?)", [key, orjson.dumps(reply)]
+                self._db.execute, "INSERT OR REPLACE INTO replies VALUES (?, ?)", [key, orjson.dumps(reply)]
             )
         return reply
 

@@ -20,6 +20,8 @@ from camel_rp.core.errors import CallFailed, Paused, UsageError
 DEFAULT_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 
 # Small models ramble at the engine's own temperature, and loop without the DRY penalty on repeated phrases.
+# Where a grammar allows any white space, a small model can write it until its tokens run out.
+_ON_ONE_LINE = {"x-guidance": {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}}
 _SAMPLING = {"temperature": 0.4, "dry_multiplier": 0.8, "dry_allowed_length": 3}
 
 
@@ -126,7 +128,7 @@ def _fields(request: Request) -> Json:
     if request.pattern:
         named |= {"grammar_type": "regex", "grammar": request.pattern}
     elif request.schema is not None:
-        named |= {"grammar_type": "json_schema", "grammar": json.dumps(request.schema)}
+        named |= {"grammar_type": "json_schema", "grammar": json.dumps(request.schema | _ON_ONE_LINE)}
     return {
         **_SAMPLING,
         **model.extra_body,

@@ -41,6 +41,7 @@ class Job:
         casting = _casting(flow, settings)
         flow = flow.suited_to(casting)
         small = [agent.name for agent in flow.cast() if casting.model_for(agent).is_local]
+        small += ["output"] * (len(small) == len(flow.cast()))  # A grammar holds every reply to its schema.
         shipped = shipped_prompts(flow, small)
         own = own_prompts(settings.prompts, flow, small) if settings.prompts else {}
         return cls(flow, settings, casting, shipped, {n: text for n, text in own.items() if text != shipped.get(n)})

@@ -23,6 +23,13 @@ from camel_rp.core.text import printable
     help="Keep only these. [default: those that export takes]",
 )
 @click.option("--include-stopped", is_flag=True, default=None, help="Keep every stop reason but error.")
+@click.option(
+    "--tests",
+    multiple=True,
+    callback=listed,
+    metavar="passed|failed|not_run",
+    help="Keep only the company's projects with this verdict.",
+)
 @click.option("--min-turns", type=int, metavar="N", help="[default: 1]")
 @click.option("--max-turns", type=int, metavar="N", help="Leave out conversations with more turns.")
 @click.option("--min-chars", type=int, metavar="N", help="Of all the messages together.")

@@ -110,7 +110,8 @@ def briefings(steps: Mapping[int, Step], speakers: set[str]) -> Json:
     prompts: dict[str, str] = {}
     tools: Json = {}
     for step in steps.values():
-        if step.kind == "call" and step.role and step.agent in speakers and step.agent not in prompts:
+        # A remembered reply counts: some flows put it into the transcript in other words.
+        if step.kind == "call" and (step.role or step.note) and step.agent in speakers and step.agent not in prompts:
             first = unpack(step, steps)[0]
             prompts[step.agent] = first["content"] if first["role"] == "system" else ""
             if offered := rules_of(step, steps).get("tools"):

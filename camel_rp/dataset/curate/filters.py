@@ -22,6 +22,15 @@ def _stop_reason(options: CurateOptions) -> Filter:
     return objection
 
 
+def _tests(options: CurateOptions) -> Filter:
+    def objection(sample: Sample) -> str:
+        verdict = sample.record.tests or "not_run"
+        is_wanted = not options.tests or verdict in options.tests
+        return "" if is_wanted else f"Its tests {verdict.replace('not_run', 'were not run')}."
+
+    return objection
+
+
 def _turns(options: CurateOptions) -> Filter:
     return lambda sample: _outside(sample.record.turns, "turn(s)", options.min_turns, options.max_turns)
 
@@ -74,6 +83,7 @@ def _near_duplicate(options: CurateOptions) -> Filter:
 # By the name of their mark. Copies come last, so that no conversation is dropped for one that is itself left out.
 _FILTERS: dict[str, Callable[[CurateOptions], Filter]] = {
     "stop_reason": _stop_reason,
+    "tests": _tests,
     "turns": _turns,
     "length": _length,
     "contaminated": _contaminated,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from difflib import get_close_matches
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
@@ -22,6 +22,7 @@ class CurateOptions(BaseModel):
 
     stop_reasons: list[str] = []
     include_stopped: bool = False
+    tests: list[Literal["passed", "failed", "not_run"]] = []
     min_turns: int = Field(1, ge=0)
     max_turns: int | None = Field(None, gt=0)
     min_chars: int = Field(0, ge=0)
@@ -38,7 +39,7 @@ class CurateOptions(BaseModel):
     compare_size: int = Field(100, gt=0)
     answer_model: str = ""
 
-    @field_validator("stop_reasons", "decontaminate", mode="before")
+    @field_validator("stop_reasons", "tests", "decontaminate", mode="before")
     @classmethod
     def _one_or_several(cls, given: Any) -> Any:
         several = given if isinstance(given, list | tuple) else [given]

@@ -13,7 +13,7 @@ from camel_rp.flows.company.execution import Limits, run_tests
 from camel_rp.flows.company.file_replies import syntax_error
 from camel_rp.flows.company.markdown import Item
 from camel_rp.flows.company.stages import Stage
-from camel_rp.flows.company.workspace import read_file
+from camel_rp.flows.company.workspace import as_read, read_file
 
 PERSON, TESTS = "person", "tests"
 _APPROVED, _RUN = "Approved.", "run_tests"
@@ -48,37 +48,41 @@ async def review(desk: Desk, stage: Stage, item: Item) -> None:
         await desk.write(stage, item, said)
 
 
-async def approve(desk: Desk, stage: Stage, item: Item) -> None:
+async def approve(desk: Desk, stage: Stage, item: Item, *, lists_files: bool) -> None:
     """A person approves the file, edits it in the workspace, or says what is to change."""
-    file = desk.folder / item.path if desk.folder else None
+    chat, folder = desk.chat, desk.folder
+    place = folder and folder / item.path
+
+    def read(*_: object) -> str | None:
+        return read_file(folder, item.path) if folder else as_read(desk.files[item.path])
 
     async def make() -> str:
-        shown, problem = markdown.as_message(item.path, desk.files[item.path]), ""
+        current, problem = desk.files[item.path], ""
+        shown = "" if chat.engine.watcher else markdown.as_message(item.path, current)
         while True:
-            question = desk.chat.prompt(
-                "approve", file="" if problem or desk.chat.engine.watcher else shown, place=file, problem=problem
-            )
-            answer = (await desk.chat.consult(PERSON, question)).strip()
+            question = chat.prompt("approve", file=shown, place=place, problem=problem)
+            answer = (await chat.consult(PERSON, question)).strip()
+            saved = await chat.step("read_edit", read, item.path, len(chat.messages))
+            is_edited = saved not in (None, as_read(current))
             if answer.lower().rstrip(".!") not in _YES:
-                return answer
-            if not file:
-                return _APPROVED
-            saved = await desk.chat.step("read_edit", lambda *_: read_file(file), item.path, len(desk.chat.messages))
-            problem = f"{file} is missing, or is not UTF-8 text." if saved is None else _fault(item.path, saved)
-            if not problem:
-                return (
-                    _APPROVED if saved == desk.files[item.path].rstrip("\n") else markdown.as_message(item.path, saved)
-                )
+                if not is_edited:
+                    return answer
+                problem = f"You have edited {item.path}. To ask for changes instead, undo your edit."
+            elif saved is None:
+                problem = f"{place} is missing, is a link, or is not UTF-8 text."
+            elif not (problem := _fault(item.path, saved, lists_files)):
+                return markdown.as_message(item.path, saved) if is_edited else _APPROVED
 
     while (said := await desk.hand_in(PERSON, make, "user")) != _APPROVED and not markdown.file_in(said):
         await desk.write(stage, item, said)
 
 
-def _fault(path: str, content: str) -> str:
+def _fault(path: str, content: str, lists_files: bool) -> str:
     try:
-        markdown.listed_files(content if path.endswith(".md") else "")
+        if lists_files:
+            markdown.listed_files(content)
     except ValueError as error:
-        return f"{error}."
+        return f"In {path}, {error}."
     return syntax_error(path, content)
 
 

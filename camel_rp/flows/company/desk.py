@@ -12,9 +12,10 @@ from pydantic import BaseModel
 from camel_rp.core.agent import Agent
 from camel_rp.core.chat import Chat
 from camel_rp.core.drafts import Form
+from camel_rp.core.errors import CallFailed
 from camel_rp.core.records import Message
 from camel_rp.flows.company import markdown
-from camel_rp.flows.company.file_replies import judge_file
+from camel_rp.flows.company.file_replies import judge_file, syntax_error
 from camel_rp.flows.company.paths import checked_path
 from camel_rp.flows.company.stages import IDEA, Stage
 from camel_rp.flows.company.workspace import write_workspace
@@ -74,7 +75,11 @@ class Desk:
                 item.path, await self.chat.ask(self._briefed(stage.role), prompt, form=form, remember=name)
             )
 
-        await self.hand_in(stage.role.name, make)
+        said = await self.hand_in(stage.role.name, make)
+        if not markdown.file_in(said):  # A fork's edit, which gives the content alone.
+            await self.hand_in(stage.role.name, partial(given, markdown.as_message(item.path, said)))
+        if not self.is_catching_up and (problem := syntax_error(item.path, self.files.get(item.path, ""))):
+            raise CallFailed(f"After the edit, {problem}")
         if stage.output and hasattr(stage.output, "other_files") and name in self.chat.notes:
             document = document or stage.output.model_validate_json(self.chat.notes[name])
             for path, content in document.other_files().items():  # type: ignore[attr-defined]

@@ -3,13 +3,14 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema, model_validator
 
 from camel_rp.flows.company.paths import check_together, checked_path
 
 PRD, DESIGN, TASKS, REQUIREMENTS = "docs/prd.md", "docs/design.md", "docs/tasks.md", "requirements.txt"
 TESTS = "tests/test_project.py"
 _MOST_FILES = 40
+_DIAGRAM = Field(min_length=1, description="In Mermaid.")
 
 
 def _mermaid(kind: str) -> AfterValidator:
@@ -20,15 +21,23 @@ def _mermaid(kind: str) -> AfterValidator:
     return AfterValidator(with_header)
 
 
-ProjectPath = Annotated[str, AfterValidator(checked_path)]
+# The pattern steers a grammar. What is accepted is for `checked_path` to say.
+ProjectPath = Annotated[
+    str, AfterValidator(checked_path), WithJsonSchema({"type": "string", "pattern": "^[A-Za-z0-9_.][A-Za-z0-9_./-]*$"})
+]
 
 
-class Requirement(BaseModel):
+class _Closed(BaseModel):
+    # Under a grammar that allows other keys, a small model adds them until it runs out of tokens.
+    model_config = ConfigDict(json_schema_extra={"additionalProperties": False})
+
+
+class Requirement(_Closed):
     priority: Literal["P0", "P1", "P2"]
     text: str
 
 
-class ProductRequirements(BaseModel):
+class ProductRequirements(_Closed):
     goals: list[str] = Field(min_length=1, max_length=5)
     user_stories: list[str] = Field(min_length=1, max_length=8)
     requirements: list[Requirement] = Field(min_length=1, max_length=20)
@@ -39,26 +48,26 @@ class ProductRequirements(BaseModel):
         return self
 
 
-class DesignedFile(BaseModel):
+class DesignedFile(_Closed):
     path: ProjectPath
     purpose: str
 
 
-class SystemDesign(BaseModel):
+class SystemDesign(_Closed):
     approach: str
     files: list[DesignedFile] = Field(min_length=1, max_length=_MOST_FILES)
     interfaces: list[str] = Field(min_length=1, max_length=60, description="The signature of each public name.")
-    class_diagram: Annotated[str, _mermaid("classDiagram"), "mermaid"] = Field(description="In Mermaid.")
-    sequence_diagram: Annotated[str, _mermaid("sequenceDiagram"), "mermaid"] = Field(description="In Mermaid.")
+    class_diagram: Annotated[str, _DIAGRAM, _mermaid("classDiagram"), "mermaid"]
+    sequence_diagram: Annotated[str, _DIAGRAM, _mermaid("sequenceDiagram"), "mermaid"]
 
 
-class FileTask(BaseModel):
+class FileTask(_Closed):
     path: ProjectPath
     task: str
     depends_on: list[ProjectPath] = Field(max_length=_MOST_FILES, description="The paths of the files that it uses.")
 
 
-class ProjectTasks(BaseModel):
+class ProjectTasks(_Closed):
     files: list[FileTask] = Field(min_length=1, max_length=_MOST_FILES)
     packages: list[str] = Field(max_length=20, description="Third-party packages, as lines of requirements.txt.")
 
@@ -66,11 +75,17 @@ class ProjectTasks(BaseModel):
     def _in_dependency_order(self) -> Self:
         # Models often list these too, but other roles write them.
         others = (PRD, DESIGN, TASKS, REQUIREMENTS, TESTS)
-        waiting = [file for file in self.files if file.path not in others]
+        by_path: dict[str, FileTask] = {}
+        for file in self.files:
+            if (first := by_path.setdefault(file.path, file)) is not file:
+                first.task += f" {file.task}" * (file.task not in first.task)
+                first.depends_on += [path for path in file.depends_on if path not in first.depends_on]
+        waiting = [file for file in by_path.values() if file.path not in others]
         if not waiting:
             raise ValueError("files must list the project's source files")
         check_together([*others, *(file.path for file in waiting)])
-        self.files = []
+        # In backticks, a package would be read back as a file.
+        self.files, self.packages = [], [package.replace("`", "") for package in self.packages]
         while waiting:
             unwritten = {file.path for file in waiting}
             # In a cycle, the order given stands.
@@ -83,11 +98,17 @@ class ProjectTasks(BaseModel):
         return {REQUIREMENTS: "\n".join(" ".join(package.split()) for package in self.packages)}
 
 
-class Review(BaseModel):
+class Review(_Closed):
     changes: list[str] = Field(max_length=8, description="The faults that must be mended. Empty if there are none.")
     approved: bool
 
+    @model_validator(mode="after")
+    def _says_why(self) -> Self:
+        if not (self.approved or self.changes):
+            raise ValueError("a file that is not approved needs at least one change")
+        return self
 
-class Diagnosis(BaseModel):
+
+class Diagnosis(_Closed):
     cause: str
     files: list[ProjectPath] = Field(min_length=1, max_length=5, description="The files that must change.")

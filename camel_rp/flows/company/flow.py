@@ -1,8 +1,6 @@
 """The company: each stage in turn reads its documents and writes its files."""
 
 import os
-import shlex
-import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -20,7 +18,7 @@ from camel_rp.core.records import Message, Task
 from camel_rp.flows.base import Flow, as_list
 from camel_rp.flows.company import checks
 from camel_rp.flows.company.desk import Desk
-from camel_rp.flows.company.execution import Limits
+from camel_rp.flows.company.execution import Limits, wrapper_command
 from camel_rp.flows.company.markdown import Item, listed_files
 from camel_rp.flows.company.stages import SOFTWARE, Stage, check_procedure
 from camel_rp.flows.company.workspace import write_workspace
@@ -38,8 +36,8 @@ class Company(Flow):
     execute: bool = False
     """Run the generated tests on this machine."""
     fix_rounds: int = Field(3, ge=0)
-    test_timeout: float = Field(60, gt=0)
-    test_memory: int = Field(2048, ge=64)
+    test_timeout: float = Field(60, gt=0, allow_inf_nan=False)
+    test_memory: int = Field(2048, ge=64, le=2**30)
     """In megabytes."""
     wrapper: str = ""
     """A command that the tests run under, such as `docker run ...`."""
@@ -53,7 +51,8 @@ class Company(Flow):
                 if stage.reviewer:
                     await checks.review(desk, stage, item)
                 if desk.has_inherited(checks.PERSON) or (self._needs_approval(stage) and not desk.is_catching_up):
-                    await checks.approve(desk, stage, item)
+                    lists_files = any(item.path == other.for_each for other in self.stages)
+                    await checks.approve(desk, stage, item, lists_files=lists_files)
             done[stage.role.name] = stage, items
             if stage.mended_by:
                 await checks.test_and_mend(desk, (stage, items), done[stage.mended_by], self._limits, self.fix_rounds)
@@ -66,9 +65,8 @@ class Company(Flow):
             items = listed_files(desk.files[stage.for_each])
         except ValueError as error:
             raise CallFailed(f"In {stage.for_each}, {error}.") from None
-        if not items:
-            raise CallFailed(f"{stage.for_each} lists no file. Each needs a list item that begins with its `path`.")
-        return items
+        # A file that another stage writes, such as the tests, is never this role's.
+        return [item for item in items if all(item.path != other.writes for other in self.stages)]
 
     def _needs_approval(self, stage: Stage) -> bool:
         return "all" in self.approve or stage.role.name in self.approve
@@ -87,8 +85,7 @@ class Company(Flow):
             raise UsageError("--execute needs Linux or macOS. On Windows, use WSL.")
         if self.wrapper and not self.execute:
             raise UsageError("A wrapper is for running the tests. Add --execute.")
-        if self.wrapper and not shutil.which(program := (shlex.split(self.wrapper) or [""])[0]):
-            raise UsageError(f"The wrapper {program!r} is not installed, or not on the PATH.")
+        wrapper_command(self.wrapper)
         return self
 
     def cast(self) -> list[Agent]:

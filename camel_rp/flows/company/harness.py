@@ -5,30 +5,47 @@ import importlib.util
 import inspect
 import sys
 import unittest
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from types import ModuleType
 
 NO_TESTS = 5
-FINISHED = "Tests that passed:"
+STARTED, FINISHED = "The tests start.", "Tests that passed:"
 
 
 def main() -> int:
+    print(STARTED)
+    paths, sys.argv[1:] = sys.argv[1:], []
     sys.path[:0] = [".", "src"]
+    # A test file may call it without a guard, and would exit as it is imported.
+    unittest.main = lambda *_, **__: None  # type: ignore[assignment, misc]
     suite = unittest.TestSuite()
-    for number, path in enumerate(sys.argv[1:]):
+    for number, path in enumerate(paths):
         spec = importlib.util.spec_from_file_location(f"tests_{number}", path)
         assert spec and spec.loader
         module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
         suite.addTests(unittest.defaultTestLoader.loadTestsFromModule(module))
-        for name, function in vars(module).items():
-            if name.startswith("test") and inspect.isfunction(function) and function.__module__ == spec.name:
-                suite.addTest(unittest.FunctionTestCase(_driven(function), description=name))
+        suite.addTests(_plain_tests(module))
     result = unittest.TextTestRunner(stream=sys.stdout).run(suite)
     if not result.wasSuccessful():
         return 1
     passed = result.testsRun - len(result.skipped) - len(result.expectedFailures)
     print(FINISHED, max(passed, 0))
     return 0 if passed > 0 else NO_TESTS
+
+
+def _plain_tests(module: ModuleType) -> Iterator[unittest.TestCase]:
+    """Functions and classes in pytest's style, which unittest would pass over in silence."""
+    for name, found in vars(module).items():
+        if getattr(found, "__module__", "") != module.__name__:
+            continue
+        if name.startswith("test") and inspect.isfunction(found):
+            yield unittest.FunctionTestCase(_driven(found), description=name)
+        elif name.startswith("Test") and inspect.isclass(found) and not issubclass(found, unittest.TestCase):
+            for method in (each for each in dir(found) if each.startswith("test") and callable(getattr(found, each))):
+                case = found()
+                set_up = getattr(case, "setup_method", None) or getattr(case, "setUp", None)
+                yield unittest.FunctionTestCase(_driven(getattr(case, method)), set_up, description=f"{name}.{method}")
 
 
 def _driven(function: Callable[[], object]) -> Callable[[], None]:

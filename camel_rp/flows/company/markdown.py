@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from camel_rp.core.records import Message
-from camel_rp.flows.company.paths import checked_path
+from camel_rp.flows.company.paths import check_together, checked_path
 
 _LANGUAGES = {"py": "python", "js": "javascript", "ts": "typescript", "sh": "bash", "txt": "text"}
 _FILE = re.compile(r"File: `([^`\n]+)`\n\n(.*)", re.DOTALL)
@@ -60,6 +60,9 @@ def listed_files(document: str) -> list[Item]:
     They are read from the Markdown, so that a person's edit of it counts.
     """
     items = {checked_path(path): rest for path, rest in _ITEM.findall(document) if _is_file_name(path)}
+    if not items:
+        raise ValueError("no file is listed. Each needs a list item that begins with its `path`")
+    check_together(items)
     return [
         Item(path, rest.lstrip(": -"), [other for other in items if other != path and f"`{other}`" in rest])
         for path, rest in items.items()

@@ -6,14 +6,18 @@ from pathlib import PurePosixPath
 
 _PART = re.compile(r"(?!\.git\Z|-)[\w.+@ -]{0,79}[\w+@-]", re.IGNORECASE)
 _DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|\Z)", re.IGNORECASE)
-_MOST_PARTS = 8
+_MOST_PARTS, _MOST_BYTES = 8, 255
 
 
 def checked_path(path: str) -> str:
     parts = path.strip().removeprefix("./").split("/")
-    if len(parts) > _MOST_PARTS or not all(_PART.fullmatch(part) and not _DEVICE.match(part) for part in parts):
+    if len(parts) > _MOST_PARTS or not all(map(_is_plain, parts)):
         raise ValueError(f"{path[:100]!r} is not a plain relative path inside the project, such as src/main.py")
     return "/".join(parts)
+
+
+def _is_plain(name: str) -> bool:
+    return bool(_PART.fullmatch(name)) and not _DEVICE.match(name) and len(name.encode()) <= _MOST_BYTES
 
 
 def check_together(paths: Iterable[str]) -> None:

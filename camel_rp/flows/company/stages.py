@@ -35,6 +35,10 @@ class Stage:
     def __post_init__(self) -> None:
         if not isinstance(self.role, Agent) or isinstance(self.reads, str):
             raise UsageError('Write a stage as Stage(Agent("name", "instructions"), reads=["path"], writes="path").')
+        if self.output and not (isinstance(self.output, type) and issubclass(self.output, BaseModel)):
+            raise UsageError(f"The output of {self.role.name} must be a pydantic model's class.")
+        if not isinstance(self.reviewer, Agent | None):
+            raise UsageError(f'Give the reviewer of {self.role.name} as Agent("name", "instructions").')
         if bool(self.writes) == bool(self.for_each):
             raise UsageError(f"The stage of {self.role.name} needs either writes or for_each.")
         try:

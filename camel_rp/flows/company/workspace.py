@@ -9,30 +9,45 @@ from camel_rp.flows.company.markdown import versions
 
 
 def write_workspace(folder: Path, messages: Sequence[Message]) -> None:
-    try:
-        for path, contents in versions(messages).items():
-            file = folder / path
-            if not file.resolve().is_relative_to(folder.resolve()):
-                continue  # Someone has put a link there.
-            known = [on_disk(content) for content in contents]
-            present = file.read_bytes() if file.exists() else None
-            if present != known[-1] and (present is None or present in known):
-                file.parent.mkdir(parents=True, exist_ok=True)
+    for path, contents in versions(messages).items():
+        try:
+            if _is_outdated(folder, path, contents):
+                (folder / path).parent.mkdir(parents=True, exist_ok=True)
                 partial = folder / ".partial~"
-                partial.write_bytes(known[-1])
-                partial.replace(file)
-    except (NotADirectoryError, IsADirectoryError, FileExistsError) as error:
-        raise ValueError(f"{error.filename} cannot be both a file and a folder") from None
-    except OSError as error:
-        raise Paused(f"Cannot write to {folder}: {error.strerror}. If the disk is full, free some space.") from None
+                partial.unlink(missing_ok=True)
+                partial.write_bytes(on_disk(contents[-1]))
+                partial.replace(folder / path)
+        except (NotADirectoryError, IsADirectoryError, FileExistsError):
+            raise ValueError(f"Cannot write {path}: a name cannot be both a file and a folder") from None
+        except OSError as error:
+            raise Paused(f"Cannot write to {folder}: {error.strerror}. If the disk is full, free some space.") from None
 
 
-def read_file(file: Path) -> str | None:
-    """As a person has saved it. None if it is gone, or is not UTF-8."""
+def _is_outdated(folder: Path, path: str, contents: list[str]) -> bool:
+    if _has_link(folder, path):
+        return False
+    if not (folder / path).is_file():
+        return True
+    saved, known = read_file(folder, path), [as_read(content) for content in contents]
+    return saved != known[-1] and saved in known
+
+
+def _has_link(folder: Path, path: str) -> bool:
+    """A run may come from someone else, and a link in it may lead anywhere."""
+    return any((folder / part).is_symlink() for part in (path, *Path(path).parents))
+
+
+def read_file(folder: Path, path: str) -> str | None:
+    """As a person has saved it. None if it is gone, is a link, or is not UTF-8."""
     try:
-        return file.read_text(encoding="utf-8-sig").rstrip("\n")
+        return None if _has_link(folder, path) else as_read((folder / path).read_text(encoding="utf-8"))
     except (OSError, UnicodeDecodeError):
         return None
+
+
+def as_read(content: str) -> str:
+    """Without what editors change of their own accord."""
+    return content.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")
 
 
 def on_disk(content: str) -> bytes:

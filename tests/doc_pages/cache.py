@@ -1,0 +1,3 @@
+from tests.doc_pages.company import answer
+
+__all__ = ["answer"]
