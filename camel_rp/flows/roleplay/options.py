@@ -1,16 +1,22 @@
-"""The settings of a role play."""
+"""The settings of a role play, and what follows from them."""
 
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from camel_rp.core.agent import Agent
+from camel_rp.core.backend import Json
+from camel_rp.core.casting import Casting
 from camel_rp.core.errors import UsageError
+from camel_rp.core.records import Task
+from camel_rp.core.verdict import Verdict
 from camel_rp.flows.base import Flow, as_list, code_name
 from camel_rp.flows.own_code import functions
 from camel_rp.flows.roleplay.guards import GUARDS, Guard
+from camel_rp.flows.roleplay.protocol import parse
 
 
 class RolePlayOptions(Flow):
@@ -74,3 +80,35 @@ class RolePlayOptions(Flow):
     @property
     def active_guards(self) -> list[Guard]:
         return [*(guard for guard in GUARDS if code_name(guard) not in self.guards_off), *self.guards]
+
+    def cast(self) -> list[Agent]:
+        needed = {
+            "specifier": self.specify,
+            "planner": self.plan,
+            "user": "user" not in self.human,
+            "assistant": "assistant" not in self.human,
+            "critic": self.critic == "model",
+            "summarizer": self.final_answer,
+        }
+        return [Agent(name) for name, is_needed in needed.items() if is_needed]
+
+    def seats(self) -> list[str]:
+        return ["specifier", "planner", "user", "assistant", "critic", "summarizer"]
+
+    def suited_to(self, casting: Casting) -> Self:
+        if self.plan is not None:
+            return self
+        return self.model_copy(update={"plan": not self.human and casting.model_for(Agent("user")).is_local})
+
+    def completed(self, task: Task) -> Task:
+        return replace(
+            task, assistant_role=task.assistant_role or self.assistant, user_role=task.user_role or self.user
+        )
+
+    def as_said(self, text: str, role: str) -> Verdict:
+        parsed = parse(text, role, markers=self.markers)
+        return Verdict(parsed.text or text, done=parsed.done)
+
+    def describe(self) -> Json:
+        # The roles are part of each task, and so of its id.
+        return {name: value for name, value in super().describe().items() if name not in ("assistant", "user")}
