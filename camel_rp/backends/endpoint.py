@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from camel_rp.backends.address import Address
 from camel_rp.backends.dialect import Dialect
 from camel_rp.backends.failures import Failure, header_number
-from camel_rp.backends.faults import Transient
+from camel_rp.backends.faults import TimedOut, Transient
 from camel_rp.backends.replies import read_reply
 from camel_rp.backends.wire import Answer, as_object, text_of
 from camel_rp.core.agent import Model
@@ -83,7 +83,7 @@ class Endpoint:
                 else:
                     answer = await transport.send("chat/completions", body)
         except TimeoutError:
-            raise Transient(f"{self.address} gave no reply in {model.timeout:g} s", maybe_billed=True) from None
+            raise TimedOut(f"{self.address} gave no reply in {model.timeout:g} s", maybe_billed=True) from None
         rpm = header_number(answer.headers, "x-ratelimit-limit-requests")
         tpm = header_number(answer.headers, "x-ratelimit-limit-tokens")
         if rpm or tpm:

@@ -16,3 +16,7 @@ class Transient(Exception):
         """Seconds that the endpoint asks us to hold off."""
         self.maybe_billed = maybe_billed
         """The endpoint may have done the work: the answer was dropped, cut or timed out."""
+
+
+class TimedOut(Transient):
+    """No answer came within the model's timeout."""

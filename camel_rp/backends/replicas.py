@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from time import monotonic
 
-from camel_rp.backends.faults import Transient, Unreachable
+from camel_rp.backends.faults import TimedOut, Transient, Unreachable
 from camel_rp.core.backend import Json, Reply
 
 _FAILURES_IN_A_ROW = 5
@@ -16,6 +16,7 @@ class _Replica:
     url: str
     address: str
     conversations: int = 0
+    in_flight: int = 0
     calls: int = 0
     failures: int = 0
     in_a_row: int = 0
@@ -33,6 +34,8 @@ class Replicas:
 
     async def attempt(self, conversation: str, send: Callable[[str], Awaitable[Reply]]) -> Reply:
         replica = self._home(conversation)
+        calls_before = replica.calls
+        replica.in_flight += 1
         try:
             reply = await send(replica.url)
         except Unreachable as refusal:
@@ -41,10 +44,15 @@ class Replicas:
                 raise
             self._failed(replica, is_down=True)
             raise Transient(str(refusal)) from None
+        except TimedOut:
+            self._failed(replica, is_down=replica.calls == calls_before)
+            raise
         except Transient as fault:
             if fault.status != 429:
                 self._failed(replica, is_down=not fault.status and not fault.maybe_billed)
             raise
+        finally:
+            replica.in_flight -= 1
         replica.calls += 1
         replica.in_a_row = replica.rest = 0
         return reply
@@ -66,7 +74,7 @@ class Replicas:
         self.leave(conversation)
         now = monotonic()
         # One that is left out gets a single conversation now and then; with all out, each in turn.
-        usable = [replica for replica in self._all if not replica.rest or replica.try_at <= now]
+        usable = [r for r in self._all if not r.rest or (r.try_at <= now and not r.in_flight)]
         if usable:
             home = min(usable, key=lambda replica: (replica.conversations, replica.calls))
         else:
@@ -82,4 +90,5 @@ class Replicas:
         replica.failures += 1
         replica.in_a_row += 1
         if not replica.rest and (is_down or replica.in_a_row >= _FAILURES_IN_A_ROW):
-            replica.rest, replica.try_at = _FIRST_REST, monotonic() + _FIRST_REST
+            replica.rest = _FIRST_REST
+        replica.try_at = monotonic() + replica.rest

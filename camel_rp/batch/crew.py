@@ -29,8 +29,8 @@ class _ThisProcess:
 
 @asynccontextmanager
 async def hire(job: Job, engine: Engine, router: Router, store: RunWriter, most: int) -> AsyncIterator[Crew]:
-    """`most` conversations will be under way at once."""
-    if not job.settings.ray:
+    """`most` conversations will be under way at once. One that is watched stays here, where its text can stream."""
+    if not job.settings.ray or engine.watcher:
         yield _ThisProcess(job, engine, store)
         return
     from camel_rp.batch.cluster.driver import on_ray

@@ -7,16 +7,20 @@ import sys
 import sysconfig
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
+from unittest.mock import patch
 
 from camel_rp.batch.job import Job
 from camel_rp.core.errors import UsageError
 
-_CLIENT_SETTINGS = ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID")
+_CLIENT_SETTINGS = ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_CUSTOM_HEADERS")
+_IMPATIENT = {"RAY_gcs_server_port_wait_time_s": "1", "RAY_py_gcs_connect_timeout_s": "5"}
+"""One short attempt to reach the head. Ray's own twenty take over ten minutes."""
 
 
 @contextmanager
@@ -27,33 +31,66 @@ def connected(address: str) -> Iterator[None]:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     # Under `uv run`, Ray would ship the current folder to every node, run folders and all.
     os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
+    if address != "local" and "ray" not in sys.modules:  # Ray reads them as it is imported.
+        os.environ.update(_IMPATIENT | os.environ)
     import ray
 
     if ray.is_initialized():
         yield
         return
-    on_terminate = signal.getsignal(signal.SIGTERM)
     try:
-        local = {"include_dashboard": False} if address == "local" else {}
-        ray.init(address, log_to_driver=False, logging_level=logging.ERROR, **local)  # type: ignore[arg-type]
-    except Exception as error:  # Ray has no one type for an address, a token or a version that is wrong.
-        ray.shutdown()
-        cause = str(error).strip().partition("\n")[0][:300]
-        raise UsageError(f"Cannot use Ray at {address}: {cause} Check the address, and the cluster's token.") from None
-    finally:
-        if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, on_terminate)  # Ray's own handler would exit on the spot.
-    try:
+        _join(address)
         yield
     finally:
         ray.shutdown()
+
+
+def without_cloud_probes() -> AbstractContextManager[object]:
+    """Starts a head without its API server, which a run has no use for.
+
+    Even with the dashboard and the statistics off, that process calls the metadata addresses of three clouds,
+    and Ray has no setting against it.
+    """
+    return patch("ray._private.services.start_api_server", return_value=("", None))
+
+
+def _join(address: str) -> None:
+    import ray
+
+    init = partial(ray.init, address, log_to_driver=False, logging_level=logging.ERROR)
+    try:
+        with _own_termination():
+            if address == "local":
+                with without_cloud_probes():
+                    init(include_dashboard=False, resources={"TPU": 0})  # It would ask Google's about a TPU.
+            else:
+                init()
+    except Exception as error:  # Ray has no one type for an address, a token or a version that is wrong.
+        cause = str(error).strip().partition("\n")[0][:300].rstrip(".")
+        remedy = "" if address == "local" else " Check the address, and the cluster's token."
+        raise UsageError(f"Cannot use Ray at {address}: {cause}.{remedy}") from None
+
+
+@contextmanager
+def _own_termination() -> Iterator[None]:
+    """Ray's handler of SIGTERM exits on the spot, and would lose the replies in flight."""
+    handler = signal.getsignal(signal.SIGTERM)
+    try:
+        yield
+    except SystemExit as exiting:
+        if exiting.code == signal.SIGTERM and callable(handler):
+            raise KeyboardInterrupt from None
+        raise
+    finally:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, handler)
 
 
 def packed(job: Job) -> bytes:
     """The user's own modules go along by value, since the workers share no files with the driver."""
     from ray import cloudpickle
 
-    own = [module for module in list(sys.modules.values()) if _is_own(module)]
+    own = {module for module in list(sys.modules.values()) if _is_own(module)}  # One may have two names.
     for module in own:
         cloudpickle.register_pickle_by_value(module)
     try:

@@ -33,6 +33,10 @@ class _NeverSent(_WorkerLost, Error):
     """As an `Error`, it frees the call's reservation."""
 
 
+class _BrokenOff(Exception):
+    """The conversation stopped in the middle of a call. Its last letter is back in the inbox."""
+
+
 @asynccontextmanager
 async def on_ray(job: Job, engine: Engine, router: Router, store: RunWriter, most: int) -> AsyncIterator["Cluster"]:
     with connected(job.settings.ray):
@@ -128,6 +132,8 @@ class _Visit:
             reply = await self._cluster.router.govern(call, self._send)
         except _WorkerLost:
             raise
+        except _BrokenOff:
+            pass
         except Exception as error:
             self._post("raise", error)
         else:
@@ -138,11 +144,15 @@ class _Visit:
         if not self._is_current:
             raise _NeverSent
         self._post("send", (url, price))
-        kind, content = await self._next()
+        kind, content = await self._inbox.get()
+        if kind == "reply":
+            return content  # type: ignore[no-any-return]
         if kind == "failure":
             raise content
-        assert isinstance(content, Reply)
-        return content
+        if kind == "lost":
+            raise _WorkerLost
+        self._inbox.put_nowait((kind, content))
+        raise _BrokenOff
 
     async def _answer(self, work: Awaitable[Any]) -> None:
         try:

@@ -6,7 +6,7 @@ from typing import Any
 
 from camel_rp.batch.cluster import Letter
 from camel_rp.batch.cluster.worker import Worker
-from camel_rp.core.errors import UsageError
+from camel_rp.core.errors import Paused, UsageError
 
 Inbox = asyncio.Queue[tuple[str, Any]]
 
@@ -19,19 +19,23 @@ class Link:
         """Of the conversations that it has. Letters about any other are dropped, so none is recorded twice."""
         self.outbox: list[Letter] = []
         self.is_up = False
+        self._shift = 0
         self._start_with, self._on_limits, self._pause = (job, secrets), on_limits, pause
         # It mostly waits for replies, so it reserves no CPU and fits beside the model servers.
-        self._actor: Any = (
-            ray.remote(Worker).options(num_cpus=0, max_restarts=-1, scheduling_strategy="SPREAD").remote()
-        )
+        # One that reserved nothing at all would be placed at random, not spread.
+        placement = {"num_cpus": 0, "memory": 2**20, "scheduling_strategy": "SPREAD"}
+        self._actor: Any = ray.remote(Worker).options(max_restarts=-1, **placement).remote()
 
     async def start(self) -> None:
         from ray.exceptions import RayError
 
+        self._shift += 1
         try:
-            await self._actor.start.options(max_task_retries=-1).remote(*self._start_with)
+            await self._actor.start.options(max_task_retries=-1).remote(self._shift, *self._start_with)
         except RayError as error:
-            cause = str(error).strip().rpartition("\n")[2][:300]
+            cause = str(error).strip().rpartition("\n")[2][:300].rstrip(".")
+            if self._shift > 1:
+                raise Paused(f"Ray cannot restart a worker: {cause}.") from None
             raise UsageError(
                 f"A Ray worker cannot start: {cause}. Install this version of camel-rp, and whatever your tools"
                 " import, on every node."
@@ -44,7 +48,7 @@ class Link:
         while True:
             sent, self.outbox = self.outbox, []
             try:
-                letters = await self._actor.exchange.remote(sent)
+                letters = await self._actor.exchange.remote(self._shift, sent)
             except RayError:
                 letters = None
             if letters is None:

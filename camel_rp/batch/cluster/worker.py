@@ -3,8 +3,8 @@
 import asyncio
 import os
 import pickle
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from camel_rp.backends.call import Call
@@ -15,11 +15,13 @@ from camel_rp.batch.job import Job
 from camel_rp.batch.pool import rarer_collections
 from camel_rp.core.backend import Reply, Request, TextListener
 from camel_rp.core.engine import Engine
+from camel_rp.core.errors import UsageError
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Task
 from camel_rp.core.tape import Tape
 
 _GATHERING_SECONDS = 0.005
+_OUT_OF_STEP = "On Ray, a flow must await one step at a time, and cancel none. To limit a call's time, set timeout."
 
 
 class Worker:
@@ -28,18 +30,24 @@ class Worker:
         self._for_life = ExitStack()
         self._for_life.enter_context(rarer_collections())
 
-    async def start(self, job: bytes, secrets: dict[str, str]) -> None:
-        """Whatever it was doing is dropped: the driver has given those conversations to others."""
-        if self._shift:
-            await self._shift.end()
+    async def start(self, number: int, job: bytes, secrets: dict[str, str]) -> None:
+        """Whatever it was doing is dropped: the driver has given those conversations to others.
+
+        Ray may deliver a call twice, or after it has reported it as failed. The shift's number tells those apart.
+        """
+        former = self._shift
+        if former and former.number >= number:
+            return
         for name, value in secrets.items():
             os.environ.pop(name, None)
             os.environ.update({name: value} if value else {})
-        self._shift = _Shift(pickle.loads(job))
+        self._shift = _Shift(number, pickle.loads(job))
+        if former:
+            await former.end()
 
-    async def exchange(self, letters: list[Letter]) -> list[Letter] | None:
-        """None if Ray has restarted it since `start`."""
-        if not (shift := self._shift):
+    async def exchange(self, number: int, letters: list[Letter]) -> list[Letter] | None:
+        """None if that shift is over, as when Ray has restarted the worker."""
+        if not (shift := self._shift) or shift.number != number:
             return None
         for letter in letters:
             shift.receive(*letter)
@@ -49,21 +57,24 @@ class Worker:
 
 
 class _Shift:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, number: int, job: Job) -> None:
+        self.number = number
         self.outbox: list[Letter] = []
         self._job = job
         self._senders = Senders(self._note_limits, lambda _: None)
         self._limits: dict[tuple[str, str], object] = {}
         self._running: dict[str, asyncio.Task[None]] = {}
         self._answers: dict[str, asyncio.Future[tuple[str, Any]]] = {}
+        self._in_a_step: set[str] = set()
 
     def receive(self, conversation: str, kind: str, content: Any) -> None:
         if kind == "begin":
             self._running[conversation] = asyncio.create_task(self._converse(conversation, *content))
-        elif kind == "raise":
-            self._answers.pop(conversation).set_exception(content)
-        else:
-            self._answers.pop(conversation).set_result((kind, content))
+        elif (answer := self._answers.pop(conversation, None)) and not answer.cancelled():
+            if kind == "raise":
+                answer.set_exception(content)
+            else:
+                answer.set_result((kind, content))
 
     async def end(self) -> None:
         for task in self._running.values():
@@ -71,12 +82,17 @@ class _Shift:
         await self._senders.aclose()
 
     async def append(self, conversation: str, step: Step) -> None:
-        await self._ask(conversation, "step", step)
+        with self._alone(conversation):
+            await self._ask(conversation, "step", step)
 
     def amend(self, conversation: str, step: Step) -> None:
         self.outbox.append((conversation, "amend", (step.number, step.verdict, step.role, step.note)))
 
     async def complete(self, request: Request, listener: TextListener | None = None) -> Reply:
+        with self._alone(request.conversation):
+            return await self._call(request)
+
+    async def _call(self, request: Request) -> Reply:
         kind, content = await self._ask(
             request.conversation, "call", Call.of(request, cached=bool(self._job.settings.cache))
         )
@@ -93,16 +109,34 @@ class _Shift:
 
     async def _converse(self, conversation: str, task: Task, recorded: Sequence[Step], draw: object) -> None:
         async def person(seat: str, question: str) -> Any:
-            return (await self._ask(conversation, "question", (seat, question)))[1]
+            with self._alone(conversation):
+                return (await self._ask(conversation, "question", (seat, question)))[1]
 
         engine = Engine(self, self._job.casting, self._job.prompts, person)
         try:
             ending = await converse(self._job, engine, Tape(conversation, self, recorded, draw), task)
-            self.outbox.append((conversation, "ended", ending))
+            with self._alone(conversation):
+                self.outbox.append((conversation, "ended", ending))
+        except asyncio.CancelledError:
+            self.outbox.append((conversation, "raised", UsageError(_OUT_OF_STEP)))
+            raise
         except Exception as error:
             self.outbox.append((conversation, "raised", error))
         finally:
             del self._running[conversation]
+
+    @contextmanager
+    def _alone(self, conversation: str) -> Iterator[None]:
+        """After a step that overlaps another or is cancelled, letters and answers would no longer match."""
+        if conversation in self._in_a_step:
+            raise UsageError(_OUT_OF_STEP)
+        self._in_a_step.add(conversation)
+        try:
+            yield
+        except Exception:
+            self._in_a_step.remove(conversation)
+            raise
+        self._in_a_step.remove(conversation)
 
     def _ask(self, conversation: str, kind: str, content: Any) -> asyncio.Future[tuple[str, Any]]:
         self.outbox.append((conversation, kind, content))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from camel_rp.batch.job import Job
+from camel_rp.batch.job import STORED, Job
 from camel_rp.core.errors import UsageError
 from camel_rp.flows.registry import BUILT_IN, FlowLike, as_flow
 from camel_rp.store.reader import Setup
@@ -25,12 +25,15 @@ def stored_job(stored: Setup, flow: FlowLike, options: Mapping[str, Any]) -> Job
         flow = stored.flow
     if flow == stored.flow != "group":
         given = _stored_options(stored, given) | given
-    stored_roles, given_roles = stored.casting.get("roles", {}), given.get("roles", {})
+    # Only these, since a folder from someone else could hold any setting. A price goes with its model.
+    kept = STORED if given.keys() & {"model", "user_model", "assistant_model", "roles"} else STORED | {"price"}
+    stored_roles = {name: _only(kept, role) for name, role in stored.casting.get("roles", {}).items()}
+    given_roles = given.get("roles", {})
     seats = as_flow(flow, given).seats() or stored_roles
     if isinstance(given_roles, dict) and all(isinstance(role, dict) for role in given_roles.values()):
         roles = {name: role for name, role in stored_roles.items() if name in seats}
         given["roles"] = roles | {name: roles.get(name, {}) | role for name, role in given_roles.items()}
-    job = Job.prepare(flow, stored.casting.get("default", {}) | given)
+    job = Job.prepare(flow, _only(kept, stored.casting.get("default", {})) | given)
     if job.flow.name != stored.flow:
         return job
     job = job.with_stored_prompts(stored)
@@ -38,12 +41,16 @@ def stored_job(stored: Setup, flow: FlowLike, options: Mapping[str, Any]) -> Job
 
 
 def check_address(stored: Setup, job: Job) -> None:
-    """A folder keeps no address, since one from someone else could send your key to theirs."""
+    """No address is taken from a folder, since one from someone else could send your key to theirs."""
     hosted = [model for model in job.models.values() if not model.is_local]
     is_unchanged = job.casting.default.model == stored.casting.get("default", {}).get("model")
     is_named = os.environ.get("OPENAI_BASE_URL") or any(model.base_url for model in hosted)
     if stored.casting.get("had_address") and hosted and is_unchanged and not is_named:
         raise UsageError("A run folder does not keep the endpoint's address. Give it again with --base-url.")
+
+
+def _only(names: set[str], settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if name in names}
 
 
 def _stored_options(stored: Setup, given: Mapping[str, Any]) -> dict[str, Any]:
