@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from camel_rp.core.agent import Model
+
 _MILLION = 1_000_000
 
 
@@ -41,7 +43,13 @@ class Price:
 FREE = Price.flat((0, 0))
 
 
-def listed_price(model: str, address: str) -> Price | None:
+def price_of(model: Model, address: str = "") -> Price | None:
+    if model.is_local:
+        return FREE
+    return Price.flat(model.price) if model.price else _listed_price(model.model, address)
+
+
+def _listed_price(model: str, address: str) -> Price | None:
     """The provider's price at a known address; at any other, such as a gateway, that of the model's maker."""
     from genai_prices import Usage, calc_price
 

@@ -10,7 +10,7 @@ from camel_rp.backends.budget import Budget, Ledger, worst_case
 from camel_rp.backends.cache import Cache
 from camel_rp.backends.call import Call
 from camel_rp.backends.pacing import Pacer, SharedLimit
-from camel_rp.backends.prices import FREE, Price, listed_price
+from camel_rp.backends.prices import FREE, Price, price_of
 from camel_rp.backends.replicas import Replicas
 from camel_rp.backends.retry import Health, Retry
 from camel_rp.backends.senders import Senders
@@ -132,7 +132,7 @@ class Router:
         if key not in self._routes:
             urls = _urls(model)
             addresses = {url: self._senders.endpoint(url, model.api_key_env).address for url in urls}
-            price = Price.flat(model.price) if model.price else listed_price(model.model, addresses[urls[0]])
+            price = price_of(model, addresses[urls[0]])
             retry = Retry(self._policy.patience, self._health[urls], self._halt)
             self._routes[key] = _Route(self._replicas.setdefault(urls, Replicas(addresses)), retry, price)
         return self._routes[key]

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from camel_rp.core.errors import UsageError
+from camel_rp.flows.text_files import read_text
 
-_MOST_BYTES = 1_000_000
 _TABLES = ("roles", "columns", "extra_body", "stop", "context")
 _REPEATABLE_FLAGS = {"guard": "guards", "no_guard": "guards_off", "column": "columns"}
 
@@ -34,13 +34,7 @@ def with_config(options: Mapping[str, Any]) -> dict[str, Any]:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        if path.stat().st_size > _MOST_BYTES:
-            raise UsageError(f"{path} is over the limit of {_MOST_BYTES:,} bytes for a config file.")
-        return _renamed(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except OSError as error:
-        raise UsageError(f"Cannot read the config file {path}: {error.strerror}. Check its path.") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+        return _renamed(tomllib.loads(read_text(path, "config file")))
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f'{path} is not valid TOML: {error}. Lines look like: model = "name"') from None
     except RecursionError:

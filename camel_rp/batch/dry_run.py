@@ -5,7 +5,7 @@ from contextlib import aclosing, suppress
 from pathlib import Path
 from typing import Any, cast
 
-from camel_rp.backends.prices import FREE, Price, listed_price
+from camel_rp.backends.prices import Price, price_of
 from camel_rp.backends.router import Router
 from camel_rp.batch.changes import reconcile
 from camel_rp.batch.estimate import ASSUMED_FILES, Load, assumed_loads, turn_limit
@@ -123,10 +123,6 @@ async def _prices(job: Job, models: list[Model]) -> list[Price | None]:
         except UsageError as problem:
             # People ask what a run would cost before they have a key.
             say(f"Before a real run: {problem}")
-            return [_price_by_name(model) for model in models]
+            return [price_of(model) for model in models]
         await job.check_models(router)
         return prices
-
-
-def _price_by_name(model: Model) -> Price | None:
-    return FREE if model.is_local else Price.flat(model.price) if model.price else listed_price(model.model, "")

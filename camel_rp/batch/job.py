@@ -23,7 +23,8 @@ from camel_rp.store.reader import Setup
 TASK_VARIABLES = frozenset({"task", "assistant_role", "user_role"})
 _CONCURRENCY = 32
 _REPLY_CAP_UNDER_BUDGET = 4096
-_NOT_STORED = {"base_url", "api_key_env", "timeout", "price"}
+STORED = {"model", "temperature", "top_p", "max_tokens", "seed", "extra_body"}
+"""Of a model's settings. The rest say where and how it is reached, and may change between restarts."""
 
 
 @dataclass(frozen=True)
@@ -109,11 +110,11 @@ class Job:
 
     @property
     def setup(self) -> Setup:
-        models = {name: model.model_dump(mode="json", exclude=_NOT_STORED) for name, model in self.models.items()}
+        models = {name: model.model_dump(mode="json", include=STORED) for name, model in self.models.items()}
         casting = {
-            "default": self.casting.default.model_dump(mode="json", exclude=_NOT_STORED, exclude_none=True),
+            "default": self.casting.default.model_dump(mode="json", include=STORED | {"price"}, exclude_none=True),
             "roles": {
-                name: Model(**role).model_dump(mode="json", exclude=_NOT_STORED, exclude_unset=True)
+                name: Model(**role).model_dump(mode="json", include=STORED | {"price"}, exclude_unset=True)
                 for name, role in self.casting.roles.items()
             },
             "had_address": bool(os.environ.get("OPENAI_BASE_URL")) or any(m.base_url for m in self.models.values()),

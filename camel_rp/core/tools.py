@@ -15,7 +15,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from camel_rp.core.errors import UsageError
 
 _LEGAL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
-_TRANSFER = "transfer_to_"
+TRANSFER = "transfer_to_"
 
 
 class Context(dict[str, Any]):
@@ -84,7 +84,7 @@ def transfer_to(agent: str) -> Tool:
     def transfer() -> Handoff:
         return Handoff(agent)
 
-    return Tool.of(transfer, legal_name(_TRANSFER + agent.replace(" ", "_")))
+    return Tool.of(transfer, legal_name(TRANSFER + agent.replace(" ", "_")))
 
 
 def legal_name(name: str) -> str:

@@ -7,9 +7,9 @@ from pathlib import Path
 from camel_rp.core.errors import UsageError
 from camel_rp.flows.base import Flow
 from camel_rp.flows.shipped import shipped
+from camel_rp.flows.text_files import read_text
 
 _SMALL = ".small"
-_MOST_BYTES = 1_000_000
 _FOREIGN_SLOT = re.compile(r"(?<!\{)\{(task|assistant_role|user_role)\}(?!\})|<(TASK|ASSISTANT_ROLE|USER_ROLE)>")
 
 
@@ -56,14 +56,6 @@ def _read_folders(folders: Iterable[Path], small_seats: Collection[str]) -> dict
 
 
 def _read(path: Path) -> str:
-    try:
-        if path.stat().st_size > _MOST_BYTES:
-            raise UsageError(f"{path} is over the limit of {_MOST_BYTES:,} bytes for a prompt. Shorten it.")
-        text = path.read_text(encoding="utf-8-sig").strip()
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
-    if not text:
+    if not (text := read_text(path, "prompt").strip()):
         raise UsageError(f"{path} is empty. Write the prompt, or remove the file to use the shipped one.")
     return text

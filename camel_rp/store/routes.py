@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from camel_rp.core.records import Message
+from camel_rp.core.tools import TRANSFER
 
 Route = tuple[str, str, str]
 """Its kind (`turn`, `handoff` or `tool`), where it starts, and where it leads."""
@@ -21,6 +22,6 @@ def routes_of(messages: Iterable[Message]) -> Counter[Route]:
         if message.handoff:
             taker = message.handoff
             routes.append(("handoff", speaker, taker))
-        if not (message.handoff and message.speaker.startswith("transfer_to_")):
+        if not (message.handoff and message.speaker.startswith(TRANSFER)):
             routes.append(("tool", speaker, message.speaker))
     return Counter(routes)

@@ -1,5 +1,7 @@
 import json
+import sqlite3
 import zlib
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -250,3 +252,15 @@ class TestStrictReplay:
             rp.Run("run").replay(parcel.id, team([], stop=rp.stop.handoff()))
         with pytest.raises(rp.Diverged, match="never recorded"):
             rp.Run("run").replay(parcel.id, team([], stop=rp.stop.text("NEVER")))
+
+
+def test_a_fork_takes_no_address_or_code_from_the_folder(endpoint, original, scripted):
+    other = scripted(role_play)
+    with closing(sqlite3.connect("run/run.sqlite")) as db, db:
+        setup = json.loads(db.execute("SELECT value FROM meta WHERE name = 'setup'").fetchone()[0])
+        setup["casting"]["default"]["guards"] = ["no_such_module:guard"]
+        setup["casting"]["roles"]["user"]["base_url"] = other.url
+        db.execute("UPDATE meta SET value = ? WHERE name = 'setup'", [json.dumps(setup)])
+    record = rp.Run("run").fork(original.id, at=1, base_url=endpoint.url)
+    assert (record.stop_reason, other.requests) == ("task_done", [])
+    assert record.cost == pytest.approx(record.usage.calls * 110e-6)

@@ -12,6 +12,7 @@ from camel_rp.core.errors import UsageError
 from camel_rp.store.marks import mark_by_hand
 from tests.dataset.curate_runs import dialogue, marks, prose, rejected
 from tests.dataset.export_runs import call, conversation, lines, make_run
+from tests.support.dialogue import by_position
 
 QUESTION = "Janet's ducks lay 16 eggs per day and she eats three for breakfast every morning before selling the rest"
 SCRIPTS = {
@@ -238,3 +239,12 @@ def test_bad_options_say_why_and_leave_the_marks(tmp_path, cli, flags, message):
     result = cli("curate", run.folder, *flags)
     assert (result.exit_code, rejected(run)) == (2, {"c0": "length"})
     assert message in result.stderr
+
+
+def test_an_export_says_when_conversations_ended_after_curation(scripted):
+    endpoint = scripted(by_position)
+    run = rp.generate("roleplay", ["Plan meals"], out="run", **endpoint.options)
+    run.curate()
+    assert "unchecked" not in str(run.export("a.jsonl"))
+    rp.generate("roleplay", ["Plan meals", "Plan a picnic"], out="run", **endpoint.options)
+    assert "1 ended after the run was curated" in str(run.export("a.jsonl"))

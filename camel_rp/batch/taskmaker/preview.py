@@ -1,6 +1,6 @@
 """`--dry-run`: the size, a prompt and the cost, with no call and no write."""
 
-from camel_rp.backends.prices import FREE, Price, listed_price
+from camel_rp.backends.prices import price_of
 from camel_rp.batch.job import Job
 from camel_rp.batch.progress import money
 from camel_rp.batch.taskmaker.lister import LISTER, Order, prompt_for
@@ -14,8 +14,7 @@ def preview(plan: Plan, job: Job) -> str:
     cell = tuple((axis.column, plan.values.get(axis, [f"<{axis.column}>"])[0]) for axis in plan.lengths)
     task = Order(plan.flow, plan.subject, cell).as_task(plan.list_length, [])
     prompt = prompt_for(task, lambda name, **more: job.prompts.render(name, **(job.variables_of(task) | more)))
-    model = job.models[LISTER.name]
-    price = FREE if model.is_local else Price.flat(model.price) if model.price else listed_price(model.model, "")
+    price = price_of(job.models[LISTER.name])
     cost = "unknown (--price IN,OUT sets a price)"
     if price:
         per_call = price.of(len(prompt) / _CHARACTERS_PER_TOKEN, plan.list_length * _ITEM_TOKENS)

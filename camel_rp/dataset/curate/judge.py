@@ -11,6 +11,7 @@ from camel_rp.core.errors import UsageError
 from camel_rp.core.records import Record, Task
 from camel_rp.dataset.curate.options import HIGHEST_SCORE, LOWEST_SCORE
 from camel_rp.dataset.curate.side_run import JUDGE, SideFlow
+from camel_rp.flows.text_files import read_text
 from camel_rp.store.marks import Mark
 
 _MOST_RUBRIC_BYTES = 100_000
@@ -69,16 +70,6 @@ NOT_JUDGED = Score(None, "unscored: not judged yet")
 
 
 def read_rubric(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(_MOST_RUBRIC_BYTES + 1)
-        if len(data) > _MOST_RUBRIC_BYTES:
-            raise UsageError(f"{path} is over the limit of {_MOST_RUBRIC_BYTES:,} bytes for a rubric. Shorten it.")
-        rubric = "\n".join(data.decode("utf-8-sig").strip().splitlines())
-    except UnicodeDecodeError:
-        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except OSError as error:
-        raise UsageError(f"Cannot read the rubric {path}: {error.strerror}. Check its path.") from None
-    if not rubric:
+    if not (rubric := read_text(path, "rubric", _MOST_RUBRIC_BYTES).strip()):
         raise UsageError(f"{path} is empty. Write what makes a conversation good, or leave --rubric out.")
     return rubric

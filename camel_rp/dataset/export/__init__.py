@@ -85,4 +85,5 @@ def _write(folders: Sequence[Path], destination: Destination, options: ExportOpt
         conversations=selection.kept.total(),
         left_out=dict(selection.left_out),
         unregistered=staging.unregistered,
+        uncurated=selection.uncurated,
     )

@@ -20,11 +20,14 @@ class ExportReport:
     unregistered: Json
     """Entries to add to a `dataset_info.json` that was there already."""
     url: str = ""
+    uncurated: int = 0
 
     def __str__(self) -> str:
         lines = [f"Conversations exported: {self.conversations:,}. Rows: {tally(self.rows)}."]
         if self.left_out:
             lines.append(f"Left out: {sum(self.left_out.values()):,} ({tally(self.left_out)}).")
+        if self.uncurated:
+            lines.append(f"{self.uncurated:,} ended after the run was curated, and went unchecked. Curate it again.")
         lines += [f"Wrote {file}" for file in self.files]
         if self.unregistered:
             entries = orjson.dumps(self.unregistered, option=orjson.OPT_INDENT_2).decode()

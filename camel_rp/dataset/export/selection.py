@@ -32,6 +32,8 @@ class Selection:
     left_out: Counter[str] = field(default_factory=Counter)
     speakers: set[str] = field(default_factory=set)
     needs_speaker: bool = False
+    uncurated: int = 0
+    """Conversations that ended after their run was last curated."""
 
 
 def select(folders: Sequence[Path], options: ExportOptions, spool: Spool) -> Selection:
@@ -57,6 +59,9 @@ def _read(reader: RunReader, options: ExportOptions, spool: Spool, selection: Se
     selection.sources.append(source)
     if (unfinished := source.status.total - source.status.done - source.status.failed) > 0:
         selection.left_out["unfinished"] += unfinished
+    if source.filters:
+        ended = source.status.done + source.status.failed
+        selection.uncurated += max(ended - source.filters.get("conversations_curated", ended), 0)
     bridges = Bridges(source.setup.prompts)
     for record, steps in reader.traces():
         selection.speakers.update(speakers := speakers_of(record))
