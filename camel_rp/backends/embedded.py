@@ -19,9 +19,9 @@ from camel_rp.core.errors import CallFailed, Paused, UsageError
 
 DEFAULT_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 
-# Small models ramble at the engine's own temperature, and loop without the DRY penalty on repeated phrases.
 # Where a grammar allows any white space, a small model can write it until its tokens run out.
 _ON_ONE_LINE = {"x-guidance": {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}}
+# Small models ramble at the engine's own temperature, and loop without the DRY penalty on repeated phrases.
 _SAMPLING = {"temperature": 0.4, "dry_multiplier": 0.8, "dry_allowed_length": 3}
 
 

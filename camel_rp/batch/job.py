@@ -145,7 +145,7 @@ def _casting(flow: Flow, settings: Settings) -> Casting:
     cap = None if settings.budget is None else _REPLY_CAP_UNDER_BUDGET
     if not default.model and not _names_an_endpoint(Casting(default, roles), flow.cast()):
         default = default.model_copy(update={"model": DEFAULT_MODEL})
-    return Casting(default, roles, cap)
+    return Casting(default, roles, cap, flow.file_writers())
 
 
 def _names_an_endpoint(casting: Casting, cast: list[Agent]) -> bool:

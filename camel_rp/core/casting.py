@@ -15,6 +15,8 @@ class Casting:
     """Settings by agent name. They outrank the agent's own, which outrank the default."""
     reply_cap: int | None = None
     """For a model at an endpoint that has none of its own."""
+    file_writers: frozenset[str] = frozenset()
+    """The embedded model's penalty on repeated phrases would make these misspell the names in their code."""
     _resolved: dict[tuple[Any, ...], Model] = field(default_factory=dict, repr=False)
 
     def model_for(self, agent: Agent) -> Model:
@@ -27,6 +29,8 @@ class Casting:
         own = {"model": agent.model, "temperature": agent.temperature, "max_tokens": agent.max_tokens}
         given = {name: value for name, value in own.items() if value is not None}
         model = Model(**(self.default.model_dump() | given | self.roles.get(agent.name, {})))
+        if model.is_local and agent.name in self.file_writers:
+            model = model.model_copy(update={"extra_body": {"dry_multiplier": 0} | model.extra_body})
         if model.reply_cap:
             return model
         return model.model_copy(update={"max_tokens": _LOCAL_REPLY_CAP if model.is_local else self.reply_cap})

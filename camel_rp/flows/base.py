@@ -56,6 +56,10 @@ class Flow(BaseModel):
         """The names that settings can be given for."""
         return [agent.name for agent in self.cast()]
 
+    def file_writers(self) -> frozenset[str]:
+        """The agents whose replies are whole files."""
+        return frozenset()
+
     def column_defaults(self) -> Json:
         return self.columns
 

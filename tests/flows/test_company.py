@@ -284,9 +284,10 @@ def test_a_batch_is_curated_by_its_verdict_and_exported(scripted, cli):
         result = cli("curate", "run", "--tests", verdicts, "--keep-duplicates", "--json")
         assert json.loads(result.stdout)["kept"] == kept
     assert cli("curate", "run", "--tests", "green").exit_code == 2
-    [row] = rp.Run("run").to_dataset(speaker="engineer")
+    assert cli("export", "run", "--speaker", "engineer", "--out", "rows.jsonl").exit_code == 0
+    [row] = map(json.loads, Path("rows.jsonl").read_text().splitlines())
     system, first, *_, last = row["messages"]
-    assert row["task"] == "Build tool 000" and system["content"].startswith("You are the engineer")
+    assert "Build tool 000" in first["content"] and system["content"].startswith("You are the engineer")
     assert [message["role"] for message in row["messages"][1:]] == ["user", "assistant"] * (len(row["messages"]) // 2)
     assert "Pure functions" in first["content"] and last["content"] == f"File: `calc.py`\n\n{fenced(MENDED)}"
 

@@ -41,6 +41,7 @@ FAILURES = {
     "exit-in-a-test": ("import os\ndef test_a(): os._exit(0)", "exited before its tests"),
     "async": ("async def test_a(): assert False", "AssertionError"),
     "plain-class": ("def test_a(): pass\nclass TestB:\n    def test_b(self): assert False", "AssertionError"),
+    "code-lacks-a-name": ("from calc import absent", "The tests failed."),
     "keyboard": ("def test_a(): input()", "EOFError"),
 }
 
@@ -112,8 +113,9 @@ def test_mending_is_bounded_and_cannot_touch_the_tests(scripted):
     assert files_in(workspace(record))["tests/test_project.py"] == f"{company.TESTS}\n"
 
 
-def test_a_file_without_tests_goes_back_to_its_writer(scripted):
-    endpoint = scripted(script(qa=lambda request: company.TESTS if "No test ran" in asked(request) else "X = 1"))
+@pytest.mark.parametrize("first", ["X = 1", f"import made_up\n{company.TESTS}"], ids=["no-test", "unknown-module"])
+def test_a_test_file_that_cannot_run_goes_back_to_its_writer(scripted, first):
+    endpoint = scripted(script(qa=lambda request: company.TESTS if "No test ran" in asked(request) else first))
     assert build(endpoint, execute=True).tests == "passed"
 
 

@@ -92,6 +92,9 @@ class Company(Flow):
         roles = {role.name: role for stage in self.stages for role in (stage.role, stage.reviewer) if role}
         return list(roles.values())
 
+    def file_writers(self) -> frozenset[str]:
+        return frozenset(stage.role.name for stage in self.stages if not stage.output)
+
     def suited_to(self, casting: Casting) -> Self:
         """The embedded model's usual cap is for one message of a dialogue, and too short for a file."""
 

@@ -4,6 +4,7 @@ import asyncio
 import importlib.util
 import inspect
 import sys
+import traceback
 import unittest
 from collections.abc import Callable, Iterator
 from types import ModuleType
@@ -17,13 +18,20 @@ def main() -> int:
     paths, sys.argv[1:] = sys.argv[1:], []
     sys.path[:0] = [".", "src"]
     # A test file may call it without a guard, and would exit as it is imported.
-    unittest.main = lambda *_, **__: None  # type: ignore[assignment, misc]
+    unittest.main = lambda *_, **__: None  # type: ignore[assignment]
     suite = unittest.TestSuite()
     for number, path in enumerate(paths):
         spec = importlib.util.spec_from_file_location(f"tests_{number}", path)
         assert spec and spec.loader
         module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
+        try:
+            spec.loader.exec_module(module)
+        except ModuleNotFoundError as error:
+            if traceback.extract_tb(error.__traceback__)[-1].filename != spec.origin:
+                raise
+            # The test file's own fault, which no change to the code would mend.
+            print(f"{path} cannot be imported: {error}\n{FINISHED} 0")
+            return NO_TESTS
         suite.addTests(unittest.defaultTestLoader.loadTestsFromModule(module))
         suite.addTests(_plain_tests(module))
     result = unittest.TextTestRunner(stream=sys.stdout).run(suite)

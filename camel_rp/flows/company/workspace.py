@@ -34,7 +34,7 @@ def _is_outdated(folder: Path, path: str, contents: list[str]) -> bool:
 
 def _has_link(folder: Path, path: str) -> bool:
     """A run may come from someone else, and a link in it may lead anywhere."""
-    return any((folder / part).is_symlink() for part in (path, *Path(path).parents))
+    return any((folder / part).is_symlink() for part in (Path(path), *Path(path).parents))
 
 
 def read_file(folder: Path, path: str) -> str | None:
