@@ -6,6 +6,8 @@ from typing import Any
 from camel_rp.core.agent import Agent, Model
 
 _LOCAL_REPLY_CAP = 400
+# Under the usual penalty on repeated phrases, the embedded model misspells its own names. With none, it loops.
+_FOR_CODE = {"dry_allowed_length": 16}
 
 
 @dataclass
@@ -16,7 +18,7 @@ class Casting:
     reply_cap: int | None = None
     """For a model at an endpoint that has none of its own."""
     file_writers: frozenset[str] = frozenset()
-    """The embedded model's penalty on repeated phrases would make these misspell the names in their code."""
+    """The agents whose replies are whole files."""
     _resolved: dict[tuple[Any, ...], Model] = field(default_factory=dict, repr=False)
 
     def model_for(self, agent: Agent) -> Model:
@@ -30,7 +32,7 @@ class Casting:
         given = {name: value for name, value in own.items() if value is not None}
         model = Model(**(self.default.model_dump() | given | self.roles.get(agent.name, {})))
         if model.is_local and agent.name in self.file_writers:
-            model = model.model_copy(update={"extra_body": {"dry_multiplier": 0} | model.extra_body})
+            model = model.model_copy(update={"extra_body": _FOR_CODE | model.extra_body})
         if model.reply_cap:
             return model
         return model.model_copy(update={"max_tokens": _LOCAL_REPLY_CAP if model.is_local else self.reply_cap})

@@ -212,6 +212,7 @@ def test_links_in_a_run_from_someone_else_are_not_followed(scripted, link):
     assert list(outside.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_fork_at_any_step_comes_to_the_same_files_in_its_own_workspace(scripted):
     parent = build(endpoint := scripted(script(project_manager=task_list("calc.py", "main.py"))))
     calls = []

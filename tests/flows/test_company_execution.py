@@ -114,6 +114,7 @@ def test_mending_is_bounded_and_cannot_touch_the_tests(scripted):
 
 
 @pytest.mark.parametrize("first", ["X = 1", f"import made_up\n{company.TESTS}"], ids=["no-test", "unknown-module"])
+@pytest.mark.slow
 def test_a_test_file_that_cannot_run_goes_back_to_its_writer(scripted, first):
     endpoint = scripted(script(qa=lambda request: company.TESTS if "No test ran" in asked(request) else first))
     assert build(endpoint, execute=True).tests == "passed"
