@@ -16,8 +16,9 @@ _CONVERSATIONS = 10_000_000
 
 def measure_here(rig: Bench, out: Path, **options: object) -> tuple[int, float, float]:
     """Calls, calls a second, and CPU seconds per call in all the threads of this process, but in no other process."""
+    options |= _MODELS | {"base_url": f"{rig.address}/v1", "progress": False}
     began = time.process_time()
-    rp.generate(rp.RolePlay(), rig.scratch / "tasks.txt", out=out, base_url=f"{rig.address}/v1", **_MODELS, **options)
+    rp.generate(rp.RolePlay(), rig.scratch / "tasks.txt", out=out, **options)
     cpu_seconds, stats = time.process_time() - began, rig.take_stats()
     return stats["answered"], stats["answered"] / stats["span_s"], cpu_seconds / stats["answered"]
 
