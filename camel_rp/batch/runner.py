@@ -26,6 +26,7 @@ from camel_rp.core.events import Watcher
 from camel_rp.core.halt import Halt
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Task
+from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import WORKSPACES
 from camel_rp.store.totals import Status
 from camel_rp.store.writer import RunWriter, open_run
@@ -53,9 +54,7 @@ async def run_job(job: Job, tasks: Iterable[Task], folder: Path, audience: Audie
                 job, overtaken = reconcile(job, store.reader)
                 await store.start(job.setup, overtaken)
                 await store.mend_transcripts()
-                if job.flow.has_workspace:
-                    for record in store.reader.records():
-                        job.flow.write_workspace(folder / WORKSPACES / record.id, record.messages)
+                _restore_workspaces(job, store.reader)
                 spool.compare(store.reader.states())
                 store.expect(spool.count_pending("new"))
                 if audience.progress and (departed := spool.count_departed()):
@@ -66,6 +65,12 @@ async def run_job(job: Job, tasks: Iterable[Task], folder: Path, audience: Audie
                     wanted = min(spool.count_rows(), job.settings.limit or 2**62) * job.settings.samples
                     await Runner(job, store, router, audience).run(spool.pending(), pending, wanted, halt)
             return spool.first().id
+
+
+def _restore_workspaces(job: Job, run: RunReader) -> None:
+    for record in run.records() if job.flow.has_workspace else ():
+        if record.id.isalnum():  # It becomes a path, and the folder may be someone else's.
+            job.flow.write_workspace(run.folder / WORKSPACES / record.id, record.messages)
 
 
 class Runner:

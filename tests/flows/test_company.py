@@ -1,6 +1,8 @@
 import json
 import random
+import sqlite3
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -352,3 +354,11 @@ def test_a_bad_stage_is_explained(stage, problem):
 def test_bad_flags_are_refused_before_any_call(scripted, cli, bad, problem):
     result = cli("run", "An adder", *flags(endpoint := scripted(script())), *bad)
     assert (result.exit_code, endpoint.requests) == (2, []) and problem in result.stderr
+
+
+def test_a_stored_id_is_never_used_as_a_path_out_of_the_folder(scripted):
+    folder = workspace(build(endpoint := scripted(script()))).parent.parent
+    with closing(sqlite3.connect(folder / "run.sqlite")) as db, db:
+        db.execute("UPDATE conversations SET id = '../../escaped'")
+    build(endpoint)
+    assert not (folder.parent / "escaped").exists()
