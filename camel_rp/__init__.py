@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from camel_rp.core.agent import Agent
     from camel_rp.core.chat import Chat
     from camel_rp.core.errors import Diverged, Error, Paused, UsageError
+    from camel_rp.core.events import Event
     from camel_rp.core.records import Record, Task
     from camel_rp.core.tools import Context, Handoff
     from camel_rp.flows.company.flow import Company
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from camel_rp.flows.group.flow import GroupChat
     from camel_rp.flows.roleplay.flow import RolePlay
     from camel_rp.flows.roleplay.guards import Turn
+    from camel_rp.store.totals import Status
 
 __all__ = [
     "Agent",
@@ -24,6 +26,7 @@ __all__ = [
     "Context",
     "Diverged",
     "Error",
+    "Event",
     "GroupChat",
     "Handoff",
     "Paused",
@@ -31,6 +34,7 @@ __all__ = [
     "RolePlay",
     "Run",
     "Stage",
+    "Status",
     "Task",
     "Turn",
     "UsageError",
@@ -49,6 +53,7 @@ _HOMES = {
     "core.agent": ("Agent",),
     "core.chat": ("Chat",),
     "core.errors": ("Diverged", "Error", "Paused", "UsageError"),
+    "core.events": ("Event",),
     "core.records": ("Record", "Task"),
     "core.tools": ("Context", "Handoff"),
     "flows.company.flow": ("Company",),
@@ -56,6 +61,7 @@ _HOMES = {
     "flows.group.flow": ("GroupChat",),
     "flows.roleplay.flow": ("RolePlay",),
     "flows.roleplay.guards": ("Turn",),
+    "store.totals": ("Status",),
 }
 
 

@@ -127,7 +127,7 @@ async def agenerate(
 ) -> Run:
     """Have a conversation for each task that `out` lacks one for."""
     job = _job(flow, options)
-    await run_job(job, job.read(tasks), Path(out), Audience(progress, None, person))
+    await run_job(job, job.read(tasks), Path(out), Audience(progress, None, person, gave_the_tasks=progress))
     return Run(out)
 
 

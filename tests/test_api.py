@@ -1,14 +1,16 @@
 import asyncio
+import re
 
 import pytest
 from pydantic import BaseModel
 
 import camel_rp as rp
 from tests.support.dialogue import DIALOGUE, by_position, said, script
+from tests.support.endpoints import ROOT
 
 
 def test_every_public_name_loads():
-    assert [getattr(rp, name).__name__ for name in rp.__all__] == rp.__all__
+    assert [getattr(rp, name).__name__.rpartition(".")[2] for name in rp.__all__] == rp.__all__
 
 
 def test_plain_and_async_calls_work_inside_a_running_loop(scripted):
@@ -75,3 +77,14 @@ def test_an_own_flow_that_failed_goes_on_without_repeating_an_effect(scripted):
 def test_misuse_is_a_usage_error(scripted, flow, options, message):
     with pytest.raises(rp.UsageError, match=message):
         rp.run(flow, "Plan meals", **scripted(script()).options, **options)
+
+
+def test_a_mistyped_export_option_gets_the_choices(scripted):
+    run = rp.generate(rp.RolePlay(), ["Plan meals"], out="run", **scripted(by_position).options)
+    with pytest.raises(rp.UsageError, match=r"no setting test_split.*test_size"):
+        run.to_dataset(test_split=0.1)
+
+
+def test_the_page_of_public_names_has_them_all():
+    page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
+    assert [name for name in rp.__all__ if not re.search(rf"`(rp\.)?{name}\b", page)] == []

@@ -17,10 +17,11 @@ def reconcile(job: Job, run: RunReader) -> tuple[Job, list[str]]:
         return job, []
     stored = run.setup()
     job = job.with_stored_prompts(stored)
-    return job, _overtaken_limits(run.folder, stored, job.setup, totals)
+    return job, _overtaken_limits(run.folder, stored, job, totals)
 
 
-def _overtaken_limits(folder: Path, stored: Setup, wanted: Setup, totals: Totals) -> list[str]:
+def _overtaken_limits(folder: Path, stored: Setup, job: Job, totals: Totals) -> list[str]:
+    wanted = job.setup
     # A role that has made no call may change: its model was perhaps mistyped.
     called = [
         role for role in stored.models if totals["calls", role] or totals["cache_hits", role] or role == "default"
@@ -30,7 +31,7 @@ def _overtaken_limits(folder: Path, stored: Setup, wanted: Setup, totals: Totals
         raise UsageError(
             f"{folder} holds a run that was made with other settings:\n"
             + "".join(f"  {difference}\n" for difference in differences)
-            + "Use those settings to continue it, or choose another --out."
+            + f"Use those settings to continue it{', or choose another --out' * job.flow.has_chosen_folder}."
         )
     reasons = ["max_turns"] * (wanted.options.get("max_turns", 0) > stored.options.get("max_turns", inf))
     caps = [(stored.models[role]["max_tokens"] or inf, wanted.models[role]["max_tokens"] or inf) for role in roles]

@@ -42,6 +42,8 @@ class Audience:
     progress: bool = False
     watcher: Watcher | None = None
     person: Person | None = None
+    gave_the_tasks: bool = False
+    """They are then told of stored rows that the tasks now lack."""
 
 
 async def run_job(job: Job, tasks: Iterable[Task], folder: Path, audience: Audience) -> str:
@@ -57,7 +59,7 @@ async def run_job(job: Job, tasks: Iterable[Task], folder: Path, audience: Audie
                 _restore_workspaces(job, store.reader)
                 spool.compare(store.reader.states())
                 store.expect(spool.count_pending("new"))
-                if audience.progress and (departed := spool.count_departed()):
+                if audience.gave_the_tasks and (departed := spool.count_departed()):
                     say(
                         f"{departed:,} of the rows in {folder} are no longer among the tasks. Their conversations stay."
                     )
@@ -175,9 +177,9 @@ class Runner:
             )
         if self._is_short_of_money:
             raise Paused(
-                f"What is left of the budget of {money(self._job.settings.budget)} would not finish another"
-                " conversation. Raise --budget. Each call sets aside its longest possible reply, so in a new run a"
-                " lower --max-tokens needs less."
+                f"What is left of the budget of {money(self._job.settings.budget)} is too little to go on."
+                " Raise --budget. Each call sets aside its longest possible reply, so in a new run a lower"
+                " --max-tokens needs less."
             )
         if self._waiting:
             raise Paused(f"{self._waiting:,} conversation(s) wait for a person to answer. Continue at a terminal.")

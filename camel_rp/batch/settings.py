@@ -15,6 +15,9 @@ from camel_rp.flows.registry import BUILT_IN, FlowLike, as_flow
 
 Checked = TypeVar("Checked", bound=BaseModel)
 
+_FLAGS = {"guards": "--guard", "guards_off": "--no-guard"}
+"""Of the settings that are not named like their flag."""
+
 
 class Settings(Model):
     """The inherited fields serve every role that has none of its own."""
@@ -73,7 +76,8 @@ def checked(kind: type[Checked], values: Mapping[str, Any], prefix: str = "") ->
 def _unknown(name: str, flow: Flow) -> str:
     if name == "api_key":
         return "A key is never a setting. Put it in an environment variable, and name that with api_key_env."
-    if any(name in other.model_fields for other in BUILT_IN.values()):
-        return f"The {flow.name} flow has no setting {name}. Leave it out."
+    if owners := [its_name for its_name, other in BUILT_IN.items() if name in other.model_fields]:
+        flag = f" ({_FLAGS[name]})" if name in _FLAGS else ""
+        return f"The {flow.name} flow has no setting {name}{flag}. Leave it out, or use --flow {owners[0]}."
     close = get_close_matches(name, [*type(flow).model_fields, *Settings.model_fields], 1)
     return f"There is no setting {name!r}. " + (f"Did you mean {close[0]}?" if close else "See --help.")

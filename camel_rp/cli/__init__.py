@@ -1,7 +1,9 @@
 """The `camel-rp` command: its verbs, and the exit code for each way in which they end."""
 
+import errno
 import signal
 import sys
+from contextlib import suppress
 from typing import Any, NoReturn
 
 import click
@@ -24,6 +26,12 @@ class _Verbs(click.Group):
             _leave(3, f"Paused: {error}\n{_how_to_go_on(ctx)}")
         except Error as error:
             _leave(1, f"Error: {error}")
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            with suppress(OSError):  # Or Python would try to write the rest as it exits.
+                sys.stdout.close()
+            _leave(2, f"Error: Cannot write the output: {error.strerror}. Free some space.")
         except KeyboardInterrupt:
             _leave(130, f"\nInterrupted. {_how_to_go_on(ctx)}")
 

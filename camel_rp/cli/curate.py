@@ -30,10 +30,10 @@ from camel_rp.core.text import printable
     metavar="passed|failed|not_run",
     help="Keep only the company's projects with this verdict.",
 )
-@click.option("--min-turns", type=int, metavar="N", help="[default: 1]")
+@click.option("--min-turns", type=int, metavar="N", help="Leave out conversations with fewer turns. [default: 1]")
 @click.option("--max-turns", type=int, metavar="N", help="Leave out conversations with more turns.")
-@click.option("--min-chars", type=int, metavar="N", help="Of all the messages together.")
-@click.option("--max-chars", type=int, metavar="N", help="Of all the messages together.")
+@click.option("--min-chars", type=int, metavar="N", help="Leave out shorter conversations, counting all messages.")
+@click.option("--max-chars", type=int, metavar="N", help="Leave out longer ones.")
 @click.option("--keep-duplicates", is_flag=True, default=None, help="Do not look for copies.")
 @click.option("--similarity", type=float, metavar="S", help="Of near-copies, 0.5 to 1 (exact only). [default: 0.6]")
 @click.option("--decontaminate", multiple=True, metavar="FILE", help="Leave out what overlaps with this benchmark.")
@@ -46,9 +46,9 @@ from camel_rp.core.text import printable
 @click.option("--compare-size", type=int, metavar="N", help="Conversations to compare. [default: 100]")
 @click.option("--answer-model", metavar="NAME", help="Writes the compared answers. [default: the run's assistant]")
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
-@concurrency_option
+@concurrency_option("Calls")
 @model_options
-@spending_options
+@spending_options("the total cost of judging and comparing this run")
 def curate(folder: Path, as_json: bool, decontaminate: tuple[str, ...], **flags: Any) -> None:
     """Mark the conversations that exports should leave out. Nothing is deleted.
 

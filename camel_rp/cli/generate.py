@@ -26,7 +26,7 @@ from camel_rp.core.text import printable
 @click.option("--limit", type=int, metavar="N", help="Only the first N tasks.")
 @click.option("--samples", type=int, metavar="N", help="Conversations for each task. [default: 1]")
 @click.option("--dry-run", is_flag=True, default=None, help="Check the inputs and estimate the cost. Makes no call.")
-@concurrency_option
+@concurrency_option("Conversations")
 @click.option(
     "--ray", is_flag=False, flag_value="local", metavar="[ADDRESS]", help="Run on a Ray cluster, or start a local one."
 )
@@ -36,7 +36,7 @@ from camel_rp.core.text import printable
 @flow_options
 @company_options
 @cache_option
-@spending_options
+@spending_options()
 def generate(tasks_file: str, **flags: Any) -> None:
     """Act out every task in TASKS_FILE. The same command again continues where it stopped."""
     from camel_rp import api

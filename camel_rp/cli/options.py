@@ -45,22 +45,25 @@ model_options = _together(
     click.option("--config", metavar="FILE.toml", help="Sets any flag, and settings per role."),
 )
 
-spending_options = _together(
-    click.option("--budget", type=float, metavar="USD", help="A hard cap on the run folder's total cost."),
-    click.option(
-        "--price", metavar="IN,OUT", help="US dollars per million tokens. A third number prices cached input."
-    ),
-    click.option("--rpm", type=float, metavar="N", help="Requests a minute, for each model. [default: find the limit]"),
-    click.option("--tpm", type=float, metavar="N", help="Tokens a minute, for each model. [default: find the limit]"),
-    click.option(
-        "--patience",
-        type=float,
-        metavar="SECONDS",
-        help="Pause after this long without a success. [default: 60]",
-    ),
-)
 
-concurrency_option = click.option("--concurrency", type=int, metavar="N", help="Conversations at once. [default: 32]")
+def spending_options(capped: str = "the run folder's total cost") -> Callable[[Command], Command]:
+    per_model = "a minute, for each model. [default: find the limit]"
+    return _together(
+        click.option("--budget", type=float, metavar="USD", help=f"A hard cap on {capped}."),
+        click.option(
+            "--price", metavar="IN,OUT", help="US dollars per million tokens. A third number prices cached input."
+        ),
+        click.option("--rpm", type=float, metavar="N", help=f"Requests {per_model}"),
+        click.option("--tpm", type=float, metavar="N", help=f"Tokens {per_model}"),
+        click.option(
+            "--patience", type=float, metavar="SECONDS", help="Pause after this long without a success. [default: 60]"
+        ),
+    )
+
+
+def concurrency_option(counted: str) -> Callable[[Command], Command]:
+    return click.option("--concurrency", type=int, metavar="N", help=f"{counted} at once. [default: 32]")
+
 
 task_file_options = _together(
     click.option(
@@ -94,7 +97,11 @@ flow_options = _together(
     click.option("--final-answer", is_flag=True, default=None, help="Gather the solutions into one answer."),
     click.option("--critic", type=click.Choice(["model", "human"]), help="Draw each turn several times, and pick one."),
     click.option("--candidates", type=int, metavar="N", help="Draws for the critic. [default: 3]"),
-    click.option("--critic-for", type=click.Choice(["assistant", "user", "both"]), help="[default: assistant]"),
+    click.option(
+        "--critic-for",
+        type=click.Choice(["assistant", "user", "both"]),
+        help="Whose turns the critic picks. [default: assistant]",
+    ),
     click.option(
         "--guard",
         "guards",

@@ -20,7 +20,7 @@ from camel_rp.core.errors import UsageError
 @flow_options
 @company_options
 @cache_option
-@spending_options
+@spending_options()
 def replay(folder: Path, conversation: str, at: int | None, edit: str | None, go_on: bool, **flags: Any) -> None:
     """Play a conversation back with no call, or continue it differently from any step.
 
@@ -31,6 +31,8 @@ def replay(folder: Path, conversation: str, at: int | None, edit: str | None, go
     if edit is not None:
         raise UsageError("An edit makes a new conversation. Add --continue.")
     _play_back(folder, conversation, at)
+    if any(value is not None for value in flags.values()):
+        click.echo("This was the stored conversation. Your settings take effect only with --continue.", err=True)
 
 
 def _play_back(folder: Path, prefix: str, at: int | None) -> None:

@@ -1,5 +1,6 @@
 """`camel-rp run`"""
 
+import re
 import shlex
 import sys
 from typing import Any
@@ -7,6 +8,9 @@ from typing import Any
 import click
 
 from camel_rp.cli.options import cache_option, company_options, flow_options, model_options, spending_options
+from camel_rp.core.errors import UsageError
+
+_TASK_FILE = re.compile(r"\S+\.(jsonl|ndjson|json|csv|tsv|xlsx|parquet|txt)", re.IGNORECASE)
 
 
 @click.command()
@@ -17,7 +21,7 @@ from camel_rp.cli.options import cache_option, company_options, flow_options, mo
 @flow_options
 @company_options
 @cache_option
-@spending_options
+@spending_options()
 @click.pass_context
 def run(ctx: click.Context, /, task: str, as_json: bool | None, **flags: Any) -> None:
     """Act out one TASK, and watch it."""
@@ -27,9 +31,11 @@ def run(ctx: click.Context, /, task: str, as_json: bool | None, **flags: Any) ->
     from camel_rp.store.transcripts import json_line
     from camel_rp.viewer.live import LivePrinter, closing
 
+    if _TASK_FILE.fullmatch(task):
+        raise UsageError(f"run takes one task in words. For a task file, use: camel-rp generate {task} --out DIR")
     options = with_config(flags | {"json": as_json})
     if options.pop("dry_run", False):
-        raise click.UsageError("The config file sets dry-run, which only generate has. Take it out of the file.")
+        raise UsageError("The config file sets dry-run, which only generate has. Take it out of the file.")
     if not (out := options.pop("out", None)):
         out = api.new_folder()
         ctx.meta["how_to_go_on"] = f"To continue, run the same command with --out {shlex.quote(str(out))}"

@@ -24,9 +24,9 @@ from camel_rp.core.text import printable
 @click.option("--personas", metavar="FILE", help="For natural: one person a line.")
 @click.option("--encoding", metavar="NAME", help="Of those lists. [default: utf-8]")
 @click.option("--dry-run", is_flag=True, default=None, help="Show the size, a prompt and the cost. Makes no call.")
-@concurrency_option
+@concurrency_option("Calls")
 @model_options
-@spending_options
+@spending_options("the total cost of this task file")
 def tasks(out: str | None, **flags: Any) -> None:
     """Have a model write a task file for `generate`. The same command again continues where it stopped."""
     from camel_rp.batch.blocking import wait_for

@@ -7,7 +7,7 @@ import click
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-@click.option("--port", metavar="N", type=click.IntRange(0, 65535), help="Default: 8642, or a free one if it is taken.")
+@click.option("--port", metavar="N", type=click.IntRange(0, 65535), help="[default: 8642, or a free one]")
 @click.option(
     "--html",
     metavar="FILE",

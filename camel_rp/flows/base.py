@@ -31,6 +31,8 @@ class Flow(BaseModel):
 
     has_workspace: ClassVar[bool] = False
     """Whether its conversations write files."""
+    has_chosen_folder: ClassVar[bool] = True
+    """Whether the user names its run folder, and so could name another."""
 
     @model_validator(mode="wrap")
     @classmethod

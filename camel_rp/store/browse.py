@@ -65,16 +65,9 @@ def first_ids(reader: RunReader, limit: int) -> list[str]:
     return [row[0] for row in reader.db.execute("SELECT id FROM conversations ORDER BY seq LIMIT ?", [limit])]
 
 
-def matches(reader: RunReader, query: Query) -> list[int]:
+def matching(reader: RunReader, query: Query) -> list[int]:
     """The `seq` of each, in order, whatever the page."""
     return _select(reader, query, *_conditions(reader, query))
-
-
-def matching(reader: RunReader, query: Query) -> list[int]:
-    """The `seq` of every match, in the order in which they began."""
-    conditions, values = _conditions(reader, query)
-    select = f"SELECT seq {_FROM} WHERE {' AND '.join(conditions) or 1} ORDER BY seq"
-    return [seq for (seq,) in reader.db.execute(select, values)]
 
 
 def page(reader: RunReader, query: Query) -> Json:

@@ -1,5 +1,6 @@
 """Reading a run folder, also while it is being written."""
 
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -51,8 +52,11 @@ class RunReader:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         self.close()
+        # Damage past the first pages shows only once they are read.
+        if isinstance(error, sqlite3.DatabaseError) and getattr(error, "sqlite_errorname", "") == "SQLITE_CORRUPT":
+            raise schema.damaged(self.folder, error) from None
 
     def close(self) -> None:
         self.db.close()

@@ -119,7 +119,8 @@ def connect_writer(folder: Path) -> sqlite3.Connection:
 def connect_reader(folder: Path) -> sqlite3.Connection:
     path = folder / DATABASE
     if not path.is_file():
-        raise UsageError(f"{folder} is not a run folder: it has no {DATABASE}. Name the --out folder of a run.")
+        meant = folder.parent if (folder.parent / DATABASE).is_file() else "one that camel-rp run or generate made"
+        raise UsageError(f"{folder} is not a run folder: it has no {DATABASE}. Name {meant}.")
     # A write-ahead log needs files beside the database, which a read-only copy of a folder cannot have.
     is_frozen = not os.access(folder, os.W_OK) and not path.with_name(f"{DATABASE}-wal").exists()
     address = f"{path.resolve().as_uri()}?{'immutable=1' if is_frozen else 'mode=rw'}"
@@ -141,16 +142,20 @@ def _checked_format(db: sqlite3.Connection, folder: Path) -> int:
         db.close()
         raise
     except sqlite3.DatabaseError as error:
-        problem = f"is damaged ({error}). Restore it from a copy, or use another folder."
+        db.close()
+        raise damaged(folder, error) from None
+    if version > FORMAT:
+        problem = (
+            f"has format {version}, from a newer version of camel-rp; this one reads up to format {FORMAT}."
+            " Upgrade with: pip install --upgrade camel-rp"
+        )
+    elif tables and application != _APPLICATION_ID:
+        problem = "was not made by camel-rp. Use another folder."
     else:
-        if version > FORMAT:
-            problem = (
-                f"has format {version}, from a newer version of camel-rp; this one reads up to format {FORMAT}."
-                " Upgrade with: pip install --upgrade camel-rp"
-            )
-        elif tables and application != _APPLICATION_ID:
-            problem = "was not made by camel-rp. Use another folder."
-        else:
-            return int(version)
+        return int(version)
     db.close()
     raise UsageError(f"{folder / DATABASE} {problem}")
+
+
+def damaged(folder: Path, error: sqlite3.DatabaseError) -> UsageError:
+    return UsageError(f"{folder / DATABASE} is damaged ({error}). Restore it from a copy, or use another folder.")

@@ -214,11 +214,12 @@ def _lock(folder: Path, stack: ExitStack) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         stack.enter_context(FileLock(folder / schema.LOCK, timeout=_LOCK_SECONDS))
     except Timeout:
-        raise UsageError(f"Another camel-rp is writing to {folder}. Wait for it, or choose another --out.") from None
+        raise UsageError(f"Another camel-rp is writing to {folder}. Wait for it to end, or stop it.") from None
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise cannot_write(folder, error) from None
-        raise UsageError(f"Cannot use {folder} as a run folder: {error.strerror}. Choose another --out.") from None
+        cause = "it is a file" if folder.is_file() else error.strerror
+        raise UsageError(f"Cannot write a run to {folder}: {cause}. Use a folder that you can write to.") from None
 
 
 def _remove(folder: Path) -> None:

@@ -26,6 +26,7 @@ def print_list(run: RunReader, query: browse.Query, limit: int | None) -> None:
     for seq in shown:
         line = _line(browse.summary(run, seq))
         print(line if cell_len(line) <= width else set_cell_size(line, width - 1) + "…")
+    sys.stdout.flush()  # A closed pipe or a full disk shows here, and not as Python exits.
     if len(shown) < len(found):
         say(f"These are {len(shown):,} of {len(found):,}. --limit N lists more.")
 

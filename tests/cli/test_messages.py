@@ -1,11 +1,13 @@
 """What goes wrong on a first try gets a short message with the remedy, and exit code 2."""
 
+import os
 from pathlib import Path
 
 import pytest
 
 from tests.support.dialogue import by_position, lines_of, script, write
 from tests.support.endpoints import free_port
+from tests.support.runs import spawn
 
 
 @pytest.fixture
@@ -70,6 +72,7 @@ def test_a_missing_or_empty_task_file(cli, scripted, content):
     ("arguments", "part"),
     [
         ([" "], "task is empty"),
+        (["tasks/starter.jsonl"], "camel-rp generate tasks/starter.jsonl"),
         (["x", "--max-turns", 0], "max_turns"),
         (["x", "--temperature", "nan"], "temperature"),
         (["x", "--flow", "chat"], "roleplay, code, qa, natural"),
@@ -79,9 +82,45 @@ def test_a_missing_or_empty_task_file(cli, scripted, content):
         (["x", "--price", "cheap"], "IN,OUT"),
         (["x", "--assistant", "caf\udce9"], "assistant"),
         (["x", "--language", "caf\udce9"], "language"),
+        (["x", "--execute"], "--flow company"),
+        (["x", "--flow", "company", "--no-guard", "flake"], "--no-guard"),
+        (["x", "--critic-for", "user"], "Add --critic"),
+        (["x", "--out", __file__], "it is a file"),
     ],
 )
 def test_bad_options(cli, scripted, arguments, part):
     endpoint = scripted(script())
     assert_refused(cli("run", *arguments, *endpoint.flags), part)
     assert endpoint.requests == []
+
+
+def test_a_file_in_a_run_folder_is_not_taken_for_the_folder(generate, scripted, cli):
+    generate(*scripted(by_position).flags, "--limit", 1)
+    assert_refused(cli("status", "run/conversations.jsonl"), "Name run.")
+    assert_refused(cli("export", "run", "--out", "-"), ".jsonl")
+
+
+def test_damage_deep_in_the_journal_is_named_by_every_verb(generate, scripted, cli):
+    flags = scripted(by_position).flags
+    generate(*flags)
+    journal = Path("run/run.sqlite")
+    journal.write_bytes(journal.read_bytes()[:16384].ljust(journal.stat().st_size, b"\xff"))
+    for verb, *rest in (["status"], ["show"], ["curate"], ["view", "--html", "a.html"], ["export", "--out", "hf"]):
+        assert_refused(cli(verb, "run", *rest), "run.sqlite is damaged")
+    assert_refused(generate(*flags), "run.sqlite is damaged")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_output_that_cannot_be_written_gives_no_traceback(generate, scripted, monkeypatch):
+    generate(*scripted(by_position).flags, "--limit", 1)
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    with Path("/dev/full").open("w") as full:
+        listing = spawn("show", "run", stdout=full)
+    assert listing.communicate()[1] == "Error: Cannot write the output: No space left on device. Free some space.\n"
+    assert listing.returncode == 2
+
+    reading, writing = os.pipe()
+    os.close(reading)
+    listing = spawn("show", "run", stdout=writing)
+    os.close(writing)
+    assert listing.communicate()[1] == ""

@@ -139,3 +139,16 @@ def test_the_comparison_judges_both_orders_and_gives_an_interval(tmp_path, scrip
     assert "8 wins, 2 ties, 2 losses" in result.stdout
     assert len(endpoint.sent_to("tiny-7b")) == len(tastes) + 1
     assert marks(run) == {}
+
+
+def test_messages_fit_a_verb_that_has_no_tasks_and_no_out(tmp_path, scripted, cli):
+    run = rp.Run(make_run(tmp_path / "run", [dialogue("worth 3 today"), dialogue(f"worth 7 {prose(1)}")]))
+    judge = judged_by(scripted(scoring))
+    assert cli("curate", run.folder, *judge, "--max-tokens", 500).exit_code == 0
+
+    fewer = cli("curate", run.folder, *judge, "--max-tokens", 500, "--max-chars", 100, "--json")
+    assert json.loads(fewer.stdout)["kept"] == 1
+    assert "among the tasks" not in fewer.stderr
+
+    lower = cli("curate", run.folder, *judge, "--max-tokens", 100)
+    assert (lower.exit_code, "can only be raised" in lower.stderr, "--out" in lower.stderr) == (2, True, False)

@@ -82,3 +82,8 @@ def test_no_control_character_reaches_the_terminal(scripted, cli):
         result = cli(command[0], "run", *command[1:])
         assert "[bold red]x[/]" in result.stdout
         assert not CONTROL.search(result.stdout + result.stderr)
+
+
+def test_playback_says_that_settings_need_continue(repaired, cli):
+    assert "only with --continue" in cli("replay", "run", repaired.id, "--model", "other").stderr
+    assert "only with --continue" not in cli("replay", "run", repaired.id).stderr

@@ -63,7 +63,7 @@ def _open(path: Path, origin: Origin) -> BinaryIO:
     if not path.exists() and path.parent == Path("tasks") and (shipped("tasks") / path.name).is_file():
         path = shipped("tasks") / path.name
     if not path.exists():
-        raise origin.fault("there is no such file. Check the path, or try tasks/starter.jsonl.")
+        raise origin.fault("there is no such file. Check the path.")
     if path.is_dir():
         raise origin.fault("this is a folder. Name a file in it.")
     return path.open("rb")

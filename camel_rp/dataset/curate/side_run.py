@@ -30,6 +30,7 @@ class SideFlow(Flow):
 
     prompt_folders: ClassVar[tuple[str, ...]] = ("curate",)
     columns: ClassVar[dict[str, str]] = {"edition": ""}
+    has_chosen_folder: ClassVar[bool] = False
     uses: ClassVar[tuple[str, ...]]
     """Its own among the folder's prompts."""
     max_turns: ClassVar[int]

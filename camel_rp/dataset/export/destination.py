@@ -27,7 +27,8 @@ class Destination:
         self.file = out.name if is_jsonl(out) else ""
         """Empty if the export is a folder."""
         self.folder = out.parent if self.file else out
-        if not self.file and not out.is_dir() and (out.exists() or out.suffix.lower() in _OTHER_FILES):
+        means_a_file = out.exists() or out.suffix.lower() in _OTHER_FILES or out == Path("-")
+        if not self.file and not out.is_dir() and means_a_file:
             raise UsageError(f"Cannot export to {out}. Give --out a folder, or a file that ends in .jsonl.")
         try:
             self._manifest = _MANIFEST.validate_json((self.folder / MANIFEST).read_bytes())

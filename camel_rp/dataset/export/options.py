@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from camel_rp.core.errors import UsageError
+from camel_rp.flows.base import bad_setting
 
 
 class ExportOptions(BaseModel):
@@ -31,11 +32,11 @@ class ExportOptions(BaseModel):
         try:
             options = cls(**given)
         except ValidationError as error:
-            first = error.errors()[0]
-            name = str(first["loc"][0])
-            raise UsageError(f"Bad export option {name}: {_REMEDIES.get(name, first['msg'])}.") from None
+            if (name := str(error.errors()[0]["loc"][0])) not in _REMEDIES:
+                raise bad_setting(cls, error) from None
+            raise UsageError(f"Bad {name}: {_REMEDIES[name]}.") from None
         if options.test_size > 1 and not options.test_size.is_integer():
-            raise UsageError(f"Bad export option test_size: {_REMEDIES['test_size']}.")
+            raise UsageError(f"Bad test_size: {_REMEDIES['test_size']}.")
         if options.public and not options.push:
             raise UsageError("--public applies to an upload. Add --push REPO.")
         if not _is_unicode((options.system or "") + options.speaker):

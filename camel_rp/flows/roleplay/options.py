@@ -73,7 +73,7 @@ class RolePlayOptions(Flow):
 
     @model_validator(mode="after")
     def _candidates_have_a_critic(self) -> Self:
-        if "candidates" in self.model_fields_set and not self.critic:
+        if {"candidates", "critic_for"} & self.model_fields_set and not self.critic:
             raise UsageError("Candidates need someone to pick among them. Add --critic model or --critic human.")
         return self
 
