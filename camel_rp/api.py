@@ -18,6 +18,7 @@ from camel_rp.batch.taskfile import read_tasks
 from camel_rp.core.engine import Person
 from camel_rp.core.errors import UsageError
 from camel_rp.core.events import Event, Watcher
+from camel_rp.core.paths import expanded
 from camel_rp.core.records import Record, Task
 from camel_rp.flows.registry import FlowLike
 from camel_rp.store.reader import RunReader
@@ -40,7 +41,7 @@ class Run:
     """A run folder. It can be read while the run is going."""
 
     def __init__(self, folder: Folder) -> None:
-        self.folder = Path(folder)
+        self.folder = expanded(folder)
         RunReader(self.folder).close()
 
     def __repr__(self) -> str:
@@ -106,7 +107,7 @@ async def arun(
     """Have one conversation, and save it to `out` or to a new folder under `data/`."""
     if isinstance(task, str) and not task.strip():
         raise UsageError("The task is empty. Say what the agents are to do.")
-    folder = Path(out) if out else new_folder()
+    folder = expanded(out) if out else new_folder()
     conversation = await run_job(
         _job(flow, options | _ONE_CONVERSATION), read_tasks([task]), folder, Audience(False, on_event, person)
     )
@@ -126,8 +127,10 @@ async def agenerate(
     **options: Any,
 ) -> Run:
     """Have a conversation for each task that `out` lacks one for."""
+    if not out:
+        raise UsageError('Name the run folder, such as out="data/run".')
     job = _job(flow, options)
-    await run_job(job, job.read(tasks), Path(out), Audience(progress, None, person, gave_the_tasks=progress))
+    await run_job(job, job.read(tasks), expanded(out), Audience(progress, None, person, gave_the_tasks=progress))
     return Run(out)
 
 

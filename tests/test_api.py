@@ -1,11 +1,12 @@
 import asyncio
 import re
+from pathlib import Path
 
 import pytest
 from pydantic import BaseModel
 
 import camel_rp as rp
-from tests.support.dialogue import DIALOGUE, by_position, said, script
+from tests.support.dialogue import DIALOGUE, by_position, said, script, write
 from tests.support.endpoints import ROOT
 
 
@@ -88,3 +89,21 @@ def test_a_mistyped_export_option_gets_the_choices(scripted):
 def test_the_page_of_public_names_has_them_all():
     page = (ROOT / "docs/python.md").read_text(encoding="utf-8")
     assert [name for name in rp.__all__ if not re.search(rf"`(rp\.)?{name}\b", page)] == []
+
+
+def test_a_tilde_is_the_home_folder(scripted, cli, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    endpoint = scripted(by_position)
+    write("home/tasks.txt", "Plan meals")
+    write("home/job.toml", 'out = "~/c"')
+    rp.generate(rp.RolePlay(), "~/tasks.txt", out="~/a", cache="~/cache", **endpoint.options).export("~/a.jsonl")
+    rp.run(rp.RolePlay(), "Plan meals", out="~/b", **endpoint.options)
+    assert cli("generate", "~/tasks.txt", "--config", "~/job.toml", *endpoint.flags).exit_code == 0
+    assert [rp.Run(f"~/{name}").status().done for name in "abc"] == [1, 1, 1]
+    assert [path.name for path in Path().iterdir()] == ["home"]
+
+
+@pytest.mark.parametrize("out", ["", None])
+def test_a_batch_needs_a_folder(scripted, out):
+    with pytest.raises(rp.UsageError, match="Name the run folder"):
+        rp.generate(rp.RolePlay(), ["Plan meals"], out=out, **scripted(by_position).options)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from camel_rp.core.errors import UsageError
+from camel_rp.core.paths import expanded
 from camel_rp.flows.text_files import read_text
 
 _TABLES = ("roles", "columns", "extra_body", "stop", "context")
@@ -17,7 +18,7 @@ def with_config(options: Mapping[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in options.items() if value is not None}
     if "config" not in given:
         return given
-    path = Path(given.pop("config"))
+    path = expanded(given.pop("config"))
     stored = _read(path)
     for name in ("out", "flow"):
         if not isinstance(stored.get(name, ""), str):

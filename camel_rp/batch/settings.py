@@ -5,11 +5,12 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 
 from camel_rp.backends.wire import well_formed
 from camel_rp.core.agent import Model
 from camel_rp.core.errors import UsageError
+from camel_rp.core.paths import expanded
 from camel_rp.flows.base import Flow, bad_setting
 from camel_rp.flows.registry import BUILT_IN, FlowLike, as_flow
 
@@ -25,8 +26,8 @@ class Settings(Model):
     user_model: str = ""
     assistant_model: str = ""
     roles: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    prompts: Path | None = None
-    cache: Path | None = None
+    prompts: Annotated[Path, AfterValidator(expanded)] | None = None
+    cache: Annotated[Path, AfterValidator(expanded)] | None = None
     columns: dict[str, str] = Field(default_factory=dict)
     encoding: str = "utf-8"
     limit: int | None = Field(None, gt=0)

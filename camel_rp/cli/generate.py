@@ -17,6 +17,7 @@ from camel_rp.cli.options import (
     task_file_options,
 )
 from camel_rp.core.errors import Diverged, Paused, UsageError
+from camel_rp.core.paths import expanded
 from camel_rp.core.text import printable
 
 
@@ -45,11 +46,11 @@ def generate(tasks_file: str, **flags: Any) -> None:
     options = with_config(flags)
     folder, flow = options.pop("out", None), options.pop("flow", "")
     if options.pop("dry_run", False):
-        _dry_run(flow, tasks_file, Path(str(folder)) if folder else None, options)
+        _dry_run(flow, tasks_file, expanded(folder) if folder else None, options)
         return
     if not folder:
         raise UsageError("Name the run folder with --out DIR, such as --out data/run.")
-    out = Path(str(folder))
+    out = expanded(folder)
     try:
         api.generate(flow, tasks_file, out=out, **options)
     except (Paused, Diverged, KeyboardInterrupt):

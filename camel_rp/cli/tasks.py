@@ -1,12 +1,12 @@
 """`camel-rp tasks`"""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
 from camel_rp.cli.options import concurrency_option, model_options, spending_options
 from camel_rp.core.errors import UsageError
+from camel_rp.core.paths import expanded
 from camel_rp.core.text import printable
 
 
@@ -39,6 +39,6 @@ def tasks(out: str | None, **flags: Any) -> None:
     if is_dry_run:
         click.echo(printable(preview(plan, job)))
     elif out:
-        wait_for(make_tasks(plan, job, Path(out)))
+        wait_for(make_tasks(plan, job, expanded(out)))
     else:
         raise UsageError("Name the task file with --out FILE, such as --out tasks.jsonl.")

@@ -15,6 +15,7 @@ from camel_rp.batch.taskfile.lines import decode
 from camel_rp.batch.taskfile.origin import Origin, RawRows
 from camel_rp.batch.taskfile.text_rows import text_rows
 from camel_rp.batch.taskfile.workbook import workbook_rows
+from camel_rp.core.paths import expanded
 from camel_rp.core.records import Task
 from camel_rp.flows.shipped import shipped
 
@@ -39,7 +40,7 @@ def open_rows(source: Source, encoding: str, key: str) -> Iterator[tuple[Origin,
         origin = Origin(source, "row")
         yield origin, hub_rows(source.removeprefix("hf:"), origin)
     else:
-        path = Path(source)
+        path = expanded(source)
         origin = Origin("standard input" if source == "-" else str(path))
         try:
             with ExitStack() as stack:

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from camel_rp.core.errors import UsageError
+from camel_rp.core.paths import expanded
 from camel_rp.dataset.export.destination import Destination, is_jsonl
 from camel_rp.dataset.export.options import ExportOptions
 from camel_rp.dataset.export.report import ExportReport
@@ -25,7 +26,7 @@ __all__ = ["ExportReport", "export", "to_dataset"]
 def export(folders: Sequence[Path], out: Path, **options: Any) -> ExportReport:
     """Write the conversations of some runs to a folder or a `.jsonl` file."""
     try:
-        out = Path(out).expanduser()
+        out = expanded(out)
         chosen = _options_for(out, options)
         report = _write(folders, Destination(out), chosen)
     except (OSError, sqlite3.Error) as error:
