@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable, Iterator
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from time import monotonic
 
@@ -32,7 +32,6 @@ from camel_rp.store.totals import Status
 from camel_rp.store.writer import RunWriter, open_run
 
 _TICK_SECONDS = 0.5
-_TRIAL_MODEL = "Using SmolLM2-360M, a small, slow trial model. Name a better one with --model (and --base-url)."
 
 
 @dataclass(frozen=True)
@@ -75,6 +74,12 @@ def _restore_workspaces(job: Job, run: RunReader) -> None:
             job.flow.write_workspace(run.folder / WORKSPACES / record.id, record.messages)
 
 
+@cache
+def _mention_trial_model() -> None:
+    """Once, since some commands run several jobs."""
+    say("Using SmolLM2-360M, a small, slow trial model. Name a better one with --model (and --base-url).")
+
+
 class Runner:
     def __init__(self, job: Job, store: RunWriter, router: Router, audience: Audience) -> None:
         self._job, self._store, self._audience = job, store, audience
@@ -95,7 +100,7 @@ class Runner:
 
     async def run(self, works: Iterator[Work], pending: int, wanted: int, halt: Halt) -> None:
         if any(model.model == DEFAULT_MODEL for model in self._job.models.values()):
-            say(_TRIAL_MODEL)
+            _mention_trial_model()
         progress = Progress(wanted, wanted - pending) if self._audience.progress else None
         started = monotonic()
         # Under a rate limit, older conversations go first, while their prefixes are still cached. The last pool
