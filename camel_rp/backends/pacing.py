@@ -8,10 +8,9 @@ from camel_rp.backends.call import Call
 from camel_rp.backends.faults import Transient
 from camel_rp.backends.line import Line
 from camel_rp.backends.rates import CATCH_UP_SECONDS, UNDER_STATED, RateFinder
-from camel_rp.core.backend import Reply
+from camel_rp.core.backend import BYTES_PER_TOKEN, Reply
 from camel_rp.core.halt import Halt
 
-_BYTES_PER_TOKEN = 4
 _TOGETHER_SECONDS = 5
 
 
@@ -67,7 +66,7 @@ class Pacer:
     def _expected_tokens(self, call: Call) -> float:
         if self._token_rate == inf:
             return 0
-        return call.prompt_bytes / _BYTES_PER_TOKEN + self._usual_reply
+        return call.prompt_bytes / BYTES_PER_TOKEN + self._usual_reply
 
     async def _take_turn(self, rank: int, tokens: float) -> tuple[int, int]:
         own, shared = self._finder, self._shared.finder

@@ -4,10 +4,9 @@ from typing import Any
 
 from camel_rp.backends.tool_calls import CallChunks, read_calls, read_echo
 from camel_rp.backends.wire import Answer, as_object, first_choice, text_of, well_formed
-from camel_rp.core.backend import CONTEXT_LIMIT, Json, Reply, Request
+from camel_rp.core.backend import BYTES_PER_TOKEN, CONTEXT_LIMIT, Json, Reply, Request
 
 _BROKEN_FINISHES = ("error", "abort", "insufficient_system_resource")
-_BYTES_PER_TOKEN = 4
 
 
 def read_reply(answer: Answer, request: Request) -> Reply | None:
@@ -89,4 +88,4 @@ def _count(value: Any) -> int:
 
 
 def _estimate(text: str) -> int:
-    return -(-len(text.encode(errors="replace")) // _BYTES_PER_TOKEN)
+    return -(-len(text.encode(errors="replace")) // BYTES_PER_TOKEN)

@@ -14,6 +14,7 @@ from camel_rp.core.journal import Step
 from camel_rp.core.records import Record, Task, Usage
 from camel_rp.core.requests import briefings
 from camel_rp.core.tape import Tape
+from camel_rp.core.text import storable
 
 _LEAVE_IT_OPEN = (UsageError, Paused, Halted, Diverged, OverBudget)
 _LONGEST_ERROR = 2000
@@ -43,7 +44,7 @@ async def converse(job: Job, engine: Engine, tape: Tape, task: Task) -> tuple[Re
         user_role=task.user_role,
         stop_reason=stop_reason,
         completed=completed,
-        error=error[:_LONGEST_ERROR].encode(errors="replace").decode(),
+        error=storable(error[:_LONGEST_ERROR]),
         messages=chat.messages,
         usage=usage_of(paid),
         cost=cost_of(paid),

@@ -20,6 +20,7 @@ from camel_rp.core.halt import Halt, Halted
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Task
 from camel_rp.core.tape import Tape
+from camel_rp.core.text import labelled
 from camel_rp.flows.company.flow import Company
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import DATABASE
@@ -54,7 +55,7 @@ async def dry_run(job: Job, tasks: Iterable[Task], folder: Path | None) -> str:
         lines |= await _estimate(job, loads, count) | {"Based on": basis}
         prompts = await _first_prompts(job, spool.first())
     shown = "".join(f"--- {title} ---\n{text}\n\n" for title, text in prompts.items())
-    return shown + "\n".join(f"{name + ':':<15}{value}" for name, value in lines.items())
+    return shown + labelled(lines, 15)
 
 
 async def _first_prompts(job: Job, work: Work) -> dict[str, str]:

@@ -2,11 +2,10 @@
 
 import asyncio
 import sys
-import threading
-from concurrent.futures import Future
 
 from camel_rp.core.errors import Paused
-from camel_rp.core.text import printable
+from camel_rp.core.text import printable, storable
+from camel_rp.core.threads import call_off_loop
 
 
 class Terminal:
@@ -16,23 +15,15 @@ class Terminal:
     async def __call__(self, seat: str, question: str) -> str:
         async with self._one_at_a_time:
             print(printable(f"\n{question}\n{seat}> "), end="", file=sys.stderr, flush=True)
-            line = await asyncio.wrap_future(_next_line())
+            line = await call_off_loop(_next_line)
         if not line:
             print(file=sys.stderr)
             raise Paused(f"The conversation waits for a person to answer as {seat}.")
-        return line.strip().encode(errors="replace").decode()
+        return storable(line.strip())
 
 
-def _next_line() -> Future[str]:
-    """A read of the terminal cannot be cancelled, so it gets a thread that does not hold up the exit."""
-    line: Future[str] = Future()
-
-    def read() -> None:
-        if line.set_running_or_notify_cancel():
-            try:
-                line.set_result(sys.stdin.readline())
-            except (OSError, ValueError):
-                line.set_result("")
-
-    threading.Thread(target=read, daemon=True).start()
-    return line
+def _next_line() -> str:
+    try:
+        return sys.stdin.readline()
+    except (OSError, ValueError):
+        return ""

@@ -7,7 +7,7 @@ from time import monotonic
 from tqdm import tqdm
 
 from camel_rp.core.records import Usage
-from camel_rp.core.text import printable
+from camel_rp.core.text import labelled, printable
 from camel_rp.store.totals import Status
 
 _FIRST_PLAIN_SECONDS, _PLAIN_SECONDS = 2, 30
@@ -50,7 +50,7 @@ def summary(status: Status) -> str:
         lines[f"Replica {number}"] = f"{replica['address']} {'in use' if replica['up'] else 'left out'}, {counts}"
     if status.running:
         lines["Time left"] = _time_left(status)
-    return printable("\n".join(f"{name + ':':<15}{value}" for name, value in lines.items()))
+    return printable(labelled(lines, 15))
 
 
 class Progress:

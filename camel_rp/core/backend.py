@@ -10,6 +10,8 @@ Json = dict[str, Any]
 TextListener = Callable[[str], None]
 
 CONTEXT_LIMIT = "context_limit"
+BYTES_PER_TOKEN = 4
+"""For estimates, where no endpoint has counted."""
 
 
 @dataclass(slots=True)

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from camel_rp.core.backend import Json, Reply
+from camel_rp.core.text import storable
 from camel_rp.core.verdict import Judge, Verdict, plain
 
 INVALID_OUTPUT = "invalid_output"
@@ -40,7 +41,7 @@ def typed(output: type[BaseModel]) -> Judge:
         found = find_json_object(verdict.text)
         if found is None:
             return Verdict(verdict.text, INVALID_OUTPUT, "It held no JSON object.")
-        text = json.dumps(found, ensure_ascii=False).encode(errors="replace").decode()
+        text = storable(json.dumps(found, ensure_ascii=False))
         try:
             output.model_validate_json(text)
         except ValidationError as error:

@@ -7,7 +7,7 @@ from typing import Any
 
 from camel_rp.core.errors import UsageError
 from camel_rp.core.tools import legal_name, tool_of
-from camel_rp.core.transcript import Transcript
+from camel_rp.core.transcript import Transcript, spoken
 
 __all__ = ["handoff", "messages", "text", "timeout", "tokens", "tool", "when"]
 
@@ -49,7 +49,7 @@ class Condition:
 def messages(count: int) -> Condition:
     """This many messages have been said. The task, tool calls and their results do not count."""
     _check_positive("messages", count)
-    return _named("messages", count, lambda said: sum(m.role != "tool" and not m.tool_calls for m in said) >= count)
+    return _named("messages", count, lambda said: len(spoken(said)) >= count)
 
 
 def text(words: str, speakers: str | Collection[str] = ()) -> Condition:

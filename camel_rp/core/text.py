@@ -4,6 +4,7 @@ A mask has the length of its text, so a position found in one holds in the other
 """
 
 import re
+from collections.abc import Mapping
 
 HIDDEN = "\ufffc"
 """What a mask has in place of each character of code or quotation."""
@@ -137,3 +138,19 @@ def _hide(match: re.Match[str]) -> str:
 def printable(text: str) -> str:
     """Safe for a terminal: control characters and overrides of direction are shown, not obeyed."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def storable(text: str) -> str:
+    """With `?` for each lone surrogate, which neither JSON nor SQLite takes."""
+    return text.encode(errors="replace").decode()
+
+
+def fenced(text: str, language: str = "") -> str:
+    """As a code block that no fence within it can end."""
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def labelled(lines: Mapping[str, object], width: int) -> str:
+    """A line for each value that is not empty, behind its name."""
+    return "\n".join(f"{name + ':':<{width}}{value}" for name, value in lines.items() if value)

@@ -14,6 +14,7 @@ from pydantic_core import to_json
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
 from camel_rp.core.output import complaints
+from camel_rp.core.text import storable
 from camel_rp.core.threads import call_off_loop
 from camel_rp.core.tools import Context, Handoff, Tool
 
@@ -98,7 +99,7 @@ def _changes(before: Context, after: Context) -> Json:
 
 def _bounded(text: str, size: int) -> str:
     rest = f"\n[{len(text) - size:,} more characters were cut]" if len(text) > size else ""
-    return text[:size].encode(errors="replace").decode() + rest
+    return storable(text[:size]) + rest
 
 
 def _listen_to_logs(tool: Tool) -> None:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
 from camel_rp.core.records import Record
+from camel_rp.core.text import storable
 from camel_rp.store import rows, schema
 from camel_rp.store.reader import BY_HAND, RunReader
 
@@ -59,7 +60,7 @@ def mark_by_hand(folder: Path, conversation: str, keep: bool | None, reason: str
         if keep is None:
             db.execute(f"DELETE FROM marks WHERE conversation = {_SEQ} AND name = ?", [conversation, BY_HAND])
         else:
-            db.execute(_INSERT, [conversation, BY_HAND, not keep, None, reason.encode(errors="replace").decode()])
+            db.execute(_INSERT, [conversation, BY_HAND, not keep, None, storable(reason)])
 
 
 def kept_by_hand(reader: RunReader) -> dict[str, bool]:

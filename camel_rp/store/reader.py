@@ -14,6 +14,7 @@ from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Record, Task
+from camel_rp.core.text import storable
 from camel_rp.store import rows, schema
 from camel_rp.store.totals import Status, Totals
 
@@ -143,7 +144,7 @@ class RunReader:
 
     def find(self, prefix: str) -> str:
         """The id of the one conversation that begins so."""
-        start = prefix.strip().lower().encode(errors="replace").decode()
+        start = storable(prefix.strip().lower())
         query = "SELECT id FROM conversations WHERE id >= ?1 AND id < ?1 || '~' ORDER BY id LIMIT 6"
         found = [row[0] for row in self.db.execute(query, [start])]
         if not found:

@@ -10,7 +10,7 @@ from rich.console import Console
 from camel_rp.batch.progress import money, reused, tokens
 from camel_rp.core.events import Event
 from camel_rp.core.records import Message, Record
-from camel_rp.core.text import printable
+from camel_rp.core.text import labelled, printable
 from camel_rp.store.schema import WORKSPACES
 
 _TITLES = {
@@ -130,4 +130,4 @@ def closing(record: Record, folder: object) -> str:
         "Saved in": f"{folder} (id {record.id})",
         "Files": workspace if (workspace := Path(str(folder), WORKSPACES, record.id)).is_dir() else "",
     }
-    return "\n".join(f"{name + ':':<10}{value}" for name, value in lines.items() if value)
+    return labelled(lines, 10)

@@ -9,7 +9,7 @@ from rich.tree import Tree
 from camel_rp.batch.progress import money
 from camel_rp.core.journal import EDITED, Step
 from camel_rp.core.records import Record, Task
-from camel_rp.core.text import printable
+from camel_rp.core.text import labelled, printable
 from camel_rp.store.reader import RunReader
 from camel_rp.viewer.live import closing, plain_console, speaker_style, title_of
 
@@ -36,7 +36,7 @@ def print_head(conversation: str, task: Task, record: Record | None) -> None:
         "Task": task.text,
         "Roles": f"{task.assistant_role} (assistant), {task.user_role} (user)" if task.assistant_role else "",
     }
-    plain_console().print(printable("".join(f"{name + ':':<10}{text}\n" for name, text in lines.items() if text)))
+    plain_console().print(printable(labelled(lines, 10) + "\n"))
 
 
 def print_steps(steps: Sequence[Step]) -> None:

@@ -7,6 +7,7 @@ from camel_rp.core.backend import Reply
 from camel_rp.core.errors import UsageError
 from camel_rp.core.journal import EDITED, OFFERED, RESTORED, Step
 from camel_rp.core.records import Record
+from camel_rp.core.text import storable
 from camel_rp.core.verdict import Verdict
 from camel_rp.flows.base import Flow
 
@@ -38,7 +39,7 @@ def edited(live: list[Step], at: int, text: str, flow: Flow) -> Step:
     """Step `at`, with other words."""
     if not at or live[at - 1].kind not in ("call", "say", "tool", "human"):
         raise UsageError(f"Nothing was said at step {at}, so it cannot be edited. --trace shows the steps.")
-    if not (text := text.strip().encode(errors="replace").decode()):
+    if not (text := storable(text.strip())):
         raise UsageError("The edit is empty. Give the text that is to stand at that step.")
     step = replace(live[at - 1], inherited="", request=live[at - 1].request | {EDITED: True})
     if step.kind == "tool":

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from camel_rp.core.text import storable
 from camel_rp.flows.roleplay.phrases import is_refusal
 
 _LONGEST_ITEM = 2000
@@ -82,7 +83,7 @@ def _json_items(text: str, names: bool) -> list[str]:
 def _text_of(element: Any, names: bool) -> str:
     values = element.values() if isinstance(element, dict) else [element]
     texts = [value for value in values if isinstance(value, str) and not value.isdigit()] or [""]
-    return (texts[0] if names else max(texts, key=len)).encode(errors="replace").decode()
+    return storable(texts[0] if names else max(texts, key=len))
 
 
 def _entries(text: str) -> list[_Entry]:

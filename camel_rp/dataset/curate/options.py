@@ -12,6 +12,7 @@ from camel_rp.batch.settings import Settings, checked
 from camel_rp.batch.similar import SIMILARITY
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
+from camel_rp.core.text import storable
 
 LOWEST_SCORE, HIGHEST_SCORE = 1, 10
 _ONLY_FOR_GENERATING = {"user_model", "assistant_model", "columns", "limit", "samples"}
@@ -68,7 +69,7 @@ class CurateOptions(BaseModel):
 
 
 def benchmark_name(source: str) -> str:
-    return (source if source.startswith("hf:") else Path(source).name).encode(errors="replace").decode()
+    return storable(source if source.startswith("hf:") else Path(source).name)
 
 
 def split(given: Mapping[str, Any]) -> tuple[CurateOptions, Json]:

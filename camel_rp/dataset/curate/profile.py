@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Self
 
 from camel_rp.batch.similar import ngrams, words
+from camel_rp.core.backend import BYTES_PER_TOKEN
 from camel_rp.dataset.curate.sample import Sample
 
-_BYTES_PER_TOKEN = 4
 _TRAINER_LIMITS = (1024, 2048, 4096, 8192)
 _DRAWN = 1000
 _OPENINGS, _OPENING_WORDS = 3, 2
@@ -86,7 +86,7 @@ class Profile:
                 instructions.add(instruction)
             turns.append(sample.record.turns)
             characters.append(sample.characters)
-            tokens.append(len((sample.task + sample.text).encode()) // _BYTES_PER_TOKEN)
+            tokens.append(len((sample.task + sample.text).encode()) // BYTES_PER_TOKEN)
         over = {limit: sum(count > limit for count in tokens) for limit in _TRAINER_LIMITS}
         spreads = Spread.of(turns), Spread.of(characters), Spread.of(tokens)
         return cls(tasks.variety(), instructions.variety(), *spreads, over)

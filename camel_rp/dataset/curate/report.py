@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from camel_rp.batch.progress import money
+from camel_rp.core.text import labelled
 from camel_rp.dataset.curate.comparison import Comparison
 from camel_rp.dataset.curate.profile import Profile, Spread, Variety
 
@@ -47,7 +48,7 @@ class CurationReport:
             "Failed calls": f"{self.failed:,}; the same command tries them again" if self.failed else "",
             "Cost of judging": money(self.cost) if self.scores or self.comparison else "",
         }
-        return "\n".join(f"{name + ':':<19}{value}" for name, value in lines.items() if value)
+        return labelled(lines, 19)
 
 
 def _spread(spread: Spread | None) -> str:

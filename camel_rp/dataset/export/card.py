@@ -1,6 +1,5 @@
 """The dataset card: how the data was made, and which files hold it."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +8,7 @@ from datasets import DatasetInfo, Features
 from datasets.info import DatasetInfosDict
 from huggingface_hub import DatasetCardData
 
+from camel_rp.core.text import fenced
 from camel_rp.dataset.export.options import ExportOptions
 from camel_rp.dataset.export.redaction import redacted
 from camel_rp.dataset.export.selection import Selection, Source
@@ -77,13 +77,8 @@ def _run(source: Source) -> Iterator[str]:
     yield "### Prompts"
     for name, text in sorted(setup.prompts.items()):
         origin = " (custom)" if name in setup.own_prompts else ""
-        yield _fenced(f"{{# {name}{origin} #}}\n{redacted(text).strip()}", "jinja")
+        yield fenced(f"{{# {name}{origin} #}}\n{redacted(text).strip()}", "jinja")
 
 
 def _settings(value: Any) -> str:
-    return _fenced(orjson.dumps(redacted(value), option=orjson.OPT_INDENT_2).decode(), "json")
-
-
-def _fenced(text: str, language: str) -> str:
-    fence = "`" * (1 + max(map(len, re.findall("``+", text)), default=2))
-    return f"{fence}{language}\n{text}\n{fence}"
+    return fenced(orjson.dumps(redacted(value), option=orjson.OPT_INDENT_2).decode(), "json")

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 
-import orjson
-
 from camel_rp.core.backend import Json
 from camel_rp.dataset.export.dialogue import Dialogue
 from camel_rp.dataset.export.pairs import pairs
 from camel_rp.dataset.export.turns import Turn
+from camel_rp.store.rows import dumps
 
 _FROM_RECORD = (
     "id",
@@ -30,7 +29,7 @@ def _hf(dialogue: Dialogue) -> Iterator[Json]:
         "messages": _chat(dialogue.system, dialogue.turns),
         **{name: getattr(record, name) for name in _FROM_RECORD},
         # One text column: a user's `prompt` column would switch TRL to another kind of training.
-        "metadata": _as_text(record.metadata),
+        "metadata": dumps(record.metadata),
         **_tools(dialogue.tools),
     }
 
@@ -48,8 +47,8 @@ def _sharegpt_turn(turns: list[Turn]) -> Json:
     """Calls made at once are one turn, and so are their results."""
     first = turns[0]
     if calls := [{"name": call.name, "arguments": call.arguments} for call in first.calls]:
-        return {"from": "function_call", "value": _as_text(calls if len(calls) > 1 else calls[0])}
-    value = _as_text([turn.content for turn in turns]) if len(turns) > 1 else first.content
+        return {"from": "function_call", "value": dumps(calls if len(calls) > 1 else calls[0])}
+    value = dumps([turn.content for turn in turns]) if len(turns) > 1 else first.content
     return {"from": _SHAREGPT_ROLES[first.role], "value": value}
 
 
@@ -118,11 +117,7 @@ def _chat_message(turn: Turn) -> Json:
 
 def _tools(schemas: list[Json]) -> Json:
     """As text, which has one type whatever the schemas."""
-    return {"tools": _as_text(schemas)} if schemas else {}
-
-
-def _as_text(value: object) -> str:
-    return orjson.dumps(value).decode()
+    return {"tools": dumps(schemas)} if schemas else {}
 
 
 FORMATS: dict[str, Callable[[Dialogue], Iterator[Json]]] = {

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from camel_rp.core.errors import UsageError
+from camel_rp.core.text import storable
 from camel_rp.flows.base import bad_setting
 
 
@@ -39,7 +40,7 @@ class ExportOptions(BaseModel):
             raise UsageError(f"Bad test_size: {_REMEDIES['test_size']}.")
         if options.public and not options.push:
             raise UsageError("--public applies to an upload. Add --push REPO.")
-        if not _is_unicode((options.system or "") + options.speaker):
+        if storable(given_text := (options.system or "") + options.speaker) != given_text:
             raise UsageError("The system message or the speaker is not valid UTF-8. Check the terminal's encoding.")
         return options
 
@@ -48,7 +49,3 @@ _REMEDIES = {
     "test_size": "give a share of the tasks, such as 0.1, or a whole number of tasks",
     "license": "give a licence's identifier, such as mit or cc-by-4.0",
 }
-
-
-def _is_unicode(text: str) -> bool:
-    return not any("\ud800" <= character <= "\udfff" for character in text)

@@ -6,6 +6,7 @@ from functools import partial
 from camel_rp.core.backend import Json
 from camel_rp.core.chat import Chat
 from camel_rp.core.requests import digest
+from camel_rp.core.text import fenced
 from camel_rp.flows.company import markdown
 from camel_rp.flows.company.desk import Desk
 from camel_rp.flows.company.documents import Diagnosis, Review
@@ -101,7 +102,7 @@ async def test_and_mend(
         result = await desk.chat.step(
             _RUN, lambda *_: run_tests(files, tests, limits), digest(files), len(desk.chat.messages)
         )
-        return _OUTCOMES[result["outcome"]] + (f"\n\n{markdown.fenced(result['output'])}" if result["output"] else "")
+        return _OUTCOMES[result["outcome"]] + (f"\n\n{fenced(result['output'])}" if result["output"] else "")
 
     for rounds_left in range(rounds, -1, -1):
         if not limits and not desk.has_inherited(TESTS):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from camel_rp.core.records import Message
+from camel_rp.core.text import fenced
 from camel_rp.flows.company.paths import check_together, checked_path
 
 _LANGUAGES = {"py": "python", "js": "javascript", "ts": "typescript", "sh": "bash", "txt": "text"}
@@ -71,11 +72,6 @@ def listed_files(document: str) -> list[Item]:
 
 def _is_file_name(text: str) -> bool:
     return not re.search(r"[()=<>]", text)
-
-
-def fenced(text: str, language: str = "") -> str:
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def as_message(path: str, content: str) -> str:

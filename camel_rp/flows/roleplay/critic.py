@@ -13,6 +13,7 @@ from camel_rp.core.errors import Stop
 from camel_rp.core.journal import Step
 from camel_rp.core.output import INVALID_OUTPUT, find_json_object
 from camel_rp.core.requests import digest
+from camel_rp.core.text import storable
 from camel_rp.core.verdict import Verdict, plain
 from camel_rp.flows.roleplay import grammars
 from camel_rp.flows.roleplay.options import RolePlayOptions
@@ -101,5 +102,5 @@ def _choice(
 def _reason(answer: str) -> str:
     found = find_json_object(answer) if answer.startswith(("{", "```")) else None
     if isinstance(found, dict) and found.get("reason"):
-        return str(found["reason"]).encode(errors="replace").decode()
+        return storable(str(found["reason"]))
     return _REASON_LABEL.sub("", _CHOICE_LINE.sub("", answer).strip())

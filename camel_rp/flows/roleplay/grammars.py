@@ -3,6 +3,8 @@
 They end at a sentence, a paragraph, a list item or a code fence: an upper bound on length would cut words short.
 """
 
+from camel_rp.flows.shapes import turn_pattern
+
 # A Latin capital, or a character of any other script.
 _CAPITAL = r"[^\x00-@\[-\x7f\u2000-\u303f]"
 _WORDS = r"[^\n.。।?？!:*#<>]"
@@ -14,12 +16,11 @@ _PARAGRAPH = rf"{_OPENING}[^\n]{{130,}}[^\s:：]\n{{0,2}}"
 _LEAD_IN = rf"{_OPENING}[^\n]{{15,}}[:：]\n\n?"
 _ITEM = r" [^\n]*[^\s:：]"
 _LIST = rf"(1\.{_ITEM}(\n\n?[2-7]\.{_ITEM}){{1,6}}|[-*]{_ITEM}(\n[-*]{_ITEM}){{1,6}})\n{{0,2}}"
-_CODE = r"```([^`]|`[^`])+```"
 
 TASK = _SENTENCE
 PLAN = rf"1\. {_SENTENCE}\n2\. {_SENTENCE}\n3\. {_SENTENCE}"
 INSTRUCTION = rf"Instruction: {_SENTENCE}|<TASK_DONE>"
-SOLUTION = rf"{_PARAGRAPH}|{_LEAD_IN}{_LIST}|({_LEAD_IN})?{_CODE}"
+SOLUTION = turn_pattern(_PARAGRAPH, _LEAD_IN, _LIST)
 
 
 def choice(candidates: int) -> str:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from camel_rp.core.backend import Json, Reply
 from camel_rp.core.output import find_json_object
-from camel_rp.core.text import split_reasoning
+from camel_rp.core.text import split_reasoning, storable
 
 SCHEMA: Json = {
     "title": "turn",
@@ -36,4 +36,4 @@ def as_text(reply: Reply, *, markers: bool) -> Reply:
         said = instruction + (f"\nInput: {given}" if given else "") + done
     else:
         said = f"Instruction: {instruction}\nInput: {given or 'None'}"
-    return replace(reply, text=said.encode(errors="replace").decode())
+    return replace(reply, text=storable(said))

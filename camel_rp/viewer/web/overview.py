@@ -3,6 +3,7 @@
 from dataclasses import asdict
 
 from camel_rp.core.backend import Json
+from camel_rp.core.text import storable
 from camel_rp.store import browse
 from camel_rp.store.reader import RunReader
 from camel_rp.viewer.web.graph import graph
@@ -15,7 +16,7 @@ def overview(reader: RunReader) -> Json:
     setup, totals = reader.setup(), reader.totals()
     scores = {int(score): count for score, count in totals.of("score").items()}
     return {
-        "name": reader.folder.resolve().name.encode(errors="replace").decode(),
+        "name": storable(reader.folder.resolve().name),
         "flow": setup.flow,
         "models": list(totals.of("prompt_tokens")),
         "begun": browse.count(reader),

@@ -16,6 +16,7 @@ from pydantic import BaseModel, StrictBool, ValidationError
 
 from camel_rp.core.errors import UsageError
 from camel_rp.core.output import complaints
+from camel_rp.core.text import storable
 from camel_rp.store import browse
 from camel_rp.store.marks import mark_by_hand
 from camel_rp.store.reader import RunReader
@@ -112,7 +113,7 @@ async def _explain(request: web.Request, handler: Handler) -> web.StreamResponse
     except ValidationError as error:
         return _json({"error": f"Bad request: {complaints(error)}"}, 400)
     except UsageError as error:
-        return _json({"error": str(error).encode(errors="replace").decode()}, 400)
+        return _json({"error": storable(str(error))}, 400)
     except sqlite3.Error as error:
         return _json({"error": f"Cannot read the run: {error}. Check its folder, then reload."}, 503)
 
