@@ -24,6 +24,7 @@ from camel_rp.core.text import labelled
 from camel_rp.flows.company.flow import Company
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import DATABASE
+from camel_rp.store.totals import Totals
 
 _USUAL_REPLY = 400
 
@@ -43,9 +44,11 @@ async def dry_run(job: Job, tasks: Iterable[Task], folder: Path | None) -> str:
             with RunReader(folder) as run:
                 job, overtaken = reconcile(job, run)
                 spool.compare(run.states())
-                reopened = sum(run.totals()["stop_reason", reason] for reason in overtaken)
-                if ended := run.averages().ended:
-                    loads, basis = _measured(job, run), f"the averages of the {ended:,} conversations in {folder}."
+                totals, averages = run.totals(), run.averages()
+                reopened = sum(totals["stop_reason", reason] for reason in overtaken)
+                if averages.ended:
+                    loads = _measured(job, totals, averages.tokens)
+                    basis = f"the averages of the {averages.ended:,} conversations in {folder}."
         else:
             spool.compare([])
         count = spool.count_pending()
@@ -85,10 +88,9 @@ def _assumption(job: Job) -> str:
     )
 
 
-def _measured(job: Job, run: RunReader) -> list[tuple[Model, Load]]:
-    totals = run.totals()
+def _measured(job: Job, totals: Totals, usual_tokens: float) -> list[tuple[Model, Load]]:
     # Conversations that are open or failed have used tokens too; only the mix of models is taken from all.
-    share = run.averages().tokens / (totals.sum("prompt_tokens") + totals.sum("completion_tokens") or 1)
+    share = usual_tokens / (totals.sum("prompt_tokens") + totals.sum("completion_tokens") or 1)
     loads = []
     for name, prompt_tokens in totals.of("prompt_tokens").items():
         calls = totals.sum("calls") * prompt_tokens / totals.sum("prompt_tokens")

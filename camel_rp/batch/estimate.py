@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from camel_rp.batch.job import Job
 from camel_rp.flows.company.flow import Company
+from camel_rp.flows.roleplay.flow import RolePlay
 
 ASSUMED_FILES = 5
 _SYSTEM_TOKENS = 300
@@ -31,16 +32,14 @@ def assumed_loads(job: Job, reply_tokens: int) -> dict[str, Load]:
     written = {name: min(reply_tokens, model.reply_cap or reply_tokens) for name, model in job.models.items()}
     if isinstance(flow, Company):
         return _company_loads(flow, written)
-    if "assistant" not in written or not hasattr(flow, "critic_for"):
+    if "assistant" not in written or not isinstance(flow, RolePlay):
         share, history = turns / len(written), (turns - 1) / 2 * max(written.values())
         return {name: Load(share, share * (_SYSTEM_TOKENS + history), share * n) for name, n in written.items()}
 
     per_turn = written["assistant"] + _INSTRUCTION_TOKENS
-    window, draws = getattr(flow, "window", None) or turns, getattr(flow, "candidates", 1)
+    window, draws = flow.window or turns, flow.candidates
     history = sum(min(turn, window) for turn in range(turns)) / turns * per_turn
-    judged = [
-        name for name in ("user", "assistant") if getattr(flow, "critic", None) and flow.critic_for in (name, "both")
-    ]
+    judged = [name for name in ("user", "assistant") if flow.critic and flow.critic_for in (name, "both")]
     shapes = {
         "user": (turns * (draws if "user" in judged else 1), history, _INSTRUCTION_TOKENS),
         "assistant": (

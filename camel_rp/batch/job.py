@@ -63,15 +63,12 @@ class Job:
     @cached_property
     def own_columns(self) -> dict[str, str]:
         """The variables of the user's prompts that can only be columns, each with the prompt that uses it."""
-        shipped, given = (
-            Prompts(self.shipped),
-            TASK_VARIABLES | self.flow.variables | self.flow.column_defaults().keys(),
-        )
+        replaced = Prompts({name: self.shipped[name] for name in self.own if name in self.shipped})
+        given = TASK_VARIABLES | self.flow.variables | self.flow.column_defaults().keys()
         return {
             variable: name
-            for name in self.own
-            if name in self.shipped
-            for variable in sorted(self.prompts.variables(name) - given - shipped.variables(name))
+            for name in replaced.texts
+            for variable in sorted(self.prompts.variables(name) - given - replaced.variables(name))
         }
 
     @cached_property
@@ -88,15 +85,14 @@ class Job:
     def columns_of(self, task: Task) -> Json:
         """The columns that the prompts use, and that are therefore part of the task's identity."""
         given = {name.lower(): value for name, value in task.metadata.items()} | task.metadata
-        given |= {"task": task.text, "assistant_role": task.assistant_role, "user_role": task.user_role}
+        given |= _own_variables(task)
         return {
             name: default if given.get(name) in (None, "") else given[name]
             for name, default in self._column_defaults.items()
         }
 
     def variables_of(self, task: Task) -> Json:
-        roles = {"assistant_role": task.assistant_role, "user_role": task.user_role}
-        return self.columns_of(task) | roles | {"task": task.text}
+        return self.columns_of(task) | _own_variables(task)
 
     @property
     def concurrency(self) -> int:
@@ -108,7 +104,7 @@ class Job:
     def policy(self) -> Policy:
         return Policy(self.settings.rpm, self.settings.tpm, self.settings.patience, self.settings.cache)
 
-    @property
+    @cached_property
     def setup(self) -> Setup:
         models = {name: model.model_dump(mode="json", include=STORED) for name, model in self.models.items()}
         casting = {
@@ -134,6 +130,10 @@ class Job:
                 router.price(model)
             else:
                 router.price_for_budget(model)
+
+
+def _own_variables(task: Task) -> Json:
+    return {"task": task.text, "assistant_role": task.assistant_role, "user_role": task.user_role}
 
 
 def _casting(flow: Flow, settings: Settings) -> Casting:

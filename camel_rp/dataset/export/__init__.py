@@ -52,7 +52,7 @@ def to_dataset(folders: Sequence[Path], **options: Any) -> "Dataset | DatasetDic
         raise UsageError("to_dataset writes no card and uploads nothing. Use export for license and push.")
     with TemporaryDirectory() as workspace, closing(Spool(Path(workspace, "rows"), chosen.seed)) as spool:
         select(folders, chosen, spool)
-        features = features_of(spool.fullest())
+        features = features_of(spool.fullest)
         splits = {
             split: Dataset(pa.concat_tables(tables(spool.rows(split), features)))
             for split in spool.split(chosen.test_size)

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 import orjson
@@ -47,8 +48,9 @@ class Spool:
         counts = {name: self._one(f"SELECT count(*) FROM rows WHERE {side}")[0] for name, side in _SIDE.items()}
         return {name: count for name, count in counts.items() if count}
 
+    @cached_property
     def fullest(self) -> Json:
-        """A row that has a value in every column, and a tool call if any has."""
+        """A row that has a value in every column, and a tool call if any has. Ask once all rows are in."""
         row: Json = orjson.loads(self._one("SELECT row FROM rows ORDER BY width DESC, rowid LIMIT 1")[0])
         return row
 

@@ -40,14 +40,14 @@ class Staging:
             from camel_rp.dataset.export.tables import features_of
 
             fingerprint = digest([checksum(self.folder / name) for name in self.names])
-            text = card(self._options, selection, rows, files, features_of(spool.fullest()), fingerprint)
+            text = card(self._options, selection, rows, files, features_of(spool.fullest), fingerprint)
             self._add(_CARD, text.encode())
 
     def _write_split(self, spool: Spool, split: str) -> list[str]:
         if self._options.format == "hf":
             from camel_rp.dataset.export.tables import features_of, write_shards
 
-            return write_shards(self.folder, split, spool.rows(split), features_of(spool.fullest()))
+            return write_shards(self.folder, split, spool.rows(split), features_of(spool.fullest))
         name, rows = self._jsonl_name(split), spool.rows(split)
         if self._maps_tools(spool):
             rows = (orjson.dumps({"tools": ""} | orjson.loads(row)) for row in rows)
@@ -57,7 +57,7 @@ class Staging:
 
     def _maps_tools(self, spool: Spool) -> bool:
         """LLaMA-Factory wants a column that its entry maps in every row."""
-        return self._options.format == "sharegpt" and "tools" in spool.fullest()
+        return self._options.format == "sharegpt" and "tools" in spool.fullest
 
     def _jsonl_name(self, split: str) -> str:
         if not (file := self._destination.file):
