@@ -2,12 +2,15 @@
 
 import base64
 import ipaddress
+import json
 import os
 import re
 import urllib.request
 from contextlib import suppress
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import SplitResult, quote, unquote, urlsplit
 
+from camel_rp.core.backend import Json
+from camel_rp.core.credentials import secrets_in
 from camel_rp.core.errors import UsageError
 
 _OPENAI = "https://api.openai.com/v1"
@@ -15,6 +18,9 @@ _OPENAI_HOSTS = (".openai.com", ".openai.azure.com", ".cognitiveservices.azure.c
 _QUOTE_LIMIT = 400
 # A shorter key is a placeholder such as "x", and hiding it would garble the message.
 _SHORTEST_SECRET = 6
+# A model may well write a placeholder key such as "ollama" in good faith.
+_SHORTEST_SECRET_IN_A_REPLY = 20
+_VARIABLE_NAME = re.compile(r"[A-Z]{1,16}\d{0,2}(?:_(?:[A-Z]{1,16}\d{0,2}|\d{1,4}))*")
 
 
 class Address:
@@ -38,6 +44,9 @@ class Address:
         self.proxy = _proxy(parts)
         self._secrets = [key, self.authorization.partition(" ")[2], *_secrets(parts)]
         self._secrets += _secrets(urlsplit(self.proxy or ""))
+        for header in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines():
+            self._secrets.append(header.partition(":")[2].strip())
+        self._secrets = list(filter(None, self._secrets))
 
     def __str__(self) -> str:
         return self._base
@@ -45,11 +54,18 @@ class Address:
     def url(self, route: str) -> str:
         return f"{self._base}/{route}{self._query}"
 
-    def quote(self, text: str) -> str:
+    def hide_secrets(self, text: str, extra_body: Json | None, shortest: int = _SHORTEST_SECRET_IN_A_REPLY) -> str:
+        """A server may echo anything that it was sent."""
+        for secret in (*self._secrets, *secrets_in(extra_body)):
+            bare = secret.rpartition(" ")[2]  # Without a scheme such as Bearer.
+            for form in (secret, bare, json.dumps(bare)[1:-1], quote(bare, "", errors="replace")):
+                if len(form) >= shortest:
+                    text = text.replace(form, "[hidden]")
+        return text
+
+    def quote(self, text: str, extra_body: Json | None = None) -> str:
         """Make an endpoint's words fit for a message: one short line, without secrets."""
-        for secret in self._secrets:
-            if len(secret) >= _SHORTEST_SECRET:
-                text = text.replace(secret, "[hidden]")
+        text = self.hide_secrets(text, extra_body, _SHORTEST_SECRET)
         line = " ".join(text[: _QUOTE_LIMIT * 10].split())
         shown = "".join(letter if letter.isprintable() else "\ufffd" for letter in line[:_QUOTE_LIMIT])
         return shown + "…" * (len(line) > _QUOTE_LIMIT)
@@ -68,8 +84,11 @@ def _split(url: str) -> SplitResult | None:
 
 def _key(variable: str, *, required: bool) -> str:
     # A key given by mistake must not be echoed as the name of an unset variable.
-    if not re.fullmatch(r"[A-Z0-9_]+|\w{1,24}", variable, re.ASCII) and variable not in os.environ:
-        raise UsageError("api_key_env takes the name of an environment variable, not the key itself.")
+    if not _VARIABLE_NAME.fullmatch(variable) and variable not in os.environ:
+        raise UsageError(
+            "The variable that api_key_env names is not set. It takes the name of an environment variable,"
+            " not the key itself."
+        )
     key = os.environ.get(variable, "").strip()
     if required and not key:
         raise UsageError(f"{variable} is not set. Set it to the endpoint's API key.")

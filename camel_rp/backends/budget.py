@@ -1,15 +1,21 @@
 """A hard cap on spending: a call is sent only once its worst case is committed."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 from camel_rp.backends.call import Call
 from camel_rp.backends.faults import Transient
-from camel_rp.backends.prices import Price
-from camel_rp.core.backend import Reply
+from camel_rp.backends.prices import Price, Tokens
+from camel_rp.core.agent import Model
+from camel_rp.core.backend import BYTES_PER_TOKEN, Reply
 from camel_rp.core.errors import Error
 from camel_rp.core.halt import Halt, Halted
+
+_MARGIN, _MOST_FOR_A_LONGER_PROMPT = 1.05, 0.25
+_HEADROOM = 3
+"""Calls without a true worst case overlap only while the money would cover each of them this many times."""
 
 
 class OverBudget(Exception):
@@ -26,11 +32,38 @@ class Ledger(Protocol):
     def forfeit(self, conversation: str) -> None:
         """The call may have been billed, and nobody will say how much."""
 
+    def latest_replies(self, model: str) -> Sequence[Reply]:
+        """With their tokens and cost."""
 
-def worst_case(call: Call, price: Price) -> float:
-    """A prompt has at most as many tokens as bytes, and a reply as many as its cap."""
-    model = call.model
-    return price.of(call.prompt_bytes, (model.reply_cap or 0) * int(model.extra_body.get("n") or 1))
+
+@dataclass
+class _Bills:
+    """What the replies of one model have cost. Hidden reasoning and stated charges can exceed any worst case."""
+
+    count: int = 0
+    total: float = 0
+    dearest: float = 0
+    longest_prompt: float = 1
+    prompt_share: float = 0
+    """Of the dearest reply's tokens."""
+    has_overrun: bool = False
+    in_flight: int = 0
+
+    def add(self, reply: Reply, cost: float, worst: float, prompt_bytes: float) -> None:
+        self.count += 1
+        self.total += cost
+        self.longest_prompt = max(self.longest_prompt, prompt_bytes)
+        self.has_overrun |= cost > worst * 1.001
+        if cost > self.dearest:
+            self.dearest = cost
+            self.prompt_share = reply.prompt_tokens / (reply.prompt_tokens + reply.completion_tokens or 1)
+
+    def likely_worst(self, prompt_bytes: float = 0) -> float:
+        """The dearest so far, and as much again as that was above the average."""
+        if not self.has_overrun:
+            return 0
+        growth = min(self.prompt_share * max(prompt_bytes / self.longest_prompt - 1, 0), _MOST_FOR_A_LONGER_PROMPT)
+        return self.dearest * (_MARGIN + growth) + self.dearest - self.total / self.count
 
 
 class Budget:
@@ -40,19 +73,35 @@ class Budget:
         self.by_conversation: dict[str, float] = {}
         """What each conversation that is under way has cost."""
         self.dearest_call = 0.0
+        self.on_first_bill: Callable[[], None] = lambda: None
         self._ledger, self._halt = ledger, halt
+        self._bills: dict[str, _Bills] = {}
         self._held: dict[str, float] = {}
         self._held_sum = 0.0
         self._queue = asyncio.Lock()
         self._settled = asyncio.Event()
 
-    async def spend(self, conversation: str, worst: float, call: Callable[[], Awaitable[Reply]]) -> Reply:
-        await self._hold(conversation, worst)
-        cost = worst
+    @property
+    def has_seen_a_bill(self) -> bool:
+        return any(bills.count for bills in self._bills.values())
+
+    @property
+    def usual_overrun(self) -> float:
+        """The average cost of a reply, for a model whose replies have cost more than their worst case."""
+        return max((bills.total / bills.count for bills in self._bills.values() if bills.has_overrun), default=0)
+
+    async def spend(self, call: Call, price: Price, send: Callable[[], Awaitable[Reply]]) -> Reply:
+        conversation, bills = call.conversation, self._bills_of(call.model, price)
+        worst = _worst_case(call.model, price, call.prompt_bytes)
+        cost = reserved = await self._hold(call, bills, worst)
         try:
-            await self._ledger.reserve(conversation, worst)
-            reply = await call()
+            await self._ledger.reserve(conversation, reserved)
+            reply = await send()
             cost = reply.cost or 0
+            if reply.completion_tokens or cost > worst:
+                bills.add(reply, cost, worst, call.prompt_bytes)
+                if bills.count == 1:
+                    self.on_first_bill()
             return reply
         except BaseException as error:
             if isinstance(error, Error | Halted) or (isinstance(error, Transient) and not error.maybe_billed):
@@ -62,19 +111,43 @@ class Budget:
                 self._ledger.forfeit(conversation)
             raise
         finally:
+            bills.in_flight -= 1
             self._settle(conversation, cost)
 
-    async def _hold(self, conversation: str, worst: float) -> None:
-        self.dearest_call = max(self.dearest_call, worst)
+    def _bills_of(self, model: Model, price: Price) -> _Bills:
+        if model.model not in self._bills:
+            bills = self._bills[model.model] = _Bills()
+            for reply in self._ledger.latest_replies(model.model):
+                size = reply.prompt_tokens * BYTES_PER_TOKEN
+                cost = price.of(Tokens(reply.prompt_tokens, reply.completion_tokens))
+                bills.add(reply, cost if reply.cost is None else reply.cost, _worst_case(model, price, size), size)
+            if bills.count:
+                self.on_first_bill()
+        return self._bills[model.model]
+
+    async def _hold(self, call: Call, bills: _Bills, worst: float) -> float:
+        """Waits until the call can be afforded, and returns what is set aside for it."""
         async with self._queue:
-            while self.spent + self._held_sum + worst > self.limit:
+            while True:
+                # A model that has not replied yet may bill as the others do.
+                like = [bills] if bills.count else self._bills.values()
+                seen = max(other.likely_worst(call.prompt_bytes) for other in like)
+                needed = max(worst, seen)
+                headroom = _HEADROOM if seen and self._held else 1
+                is_affordable = self.spent + (self._held_sum + needed) * headroom <= self.limit
+                # Only bills show whether the worst case holds, so a model's first call goes alone, then two at once.
+                if is_affordable and bills.in_flight <= bills.count:
+                    break
                 if not self._held:
                     raise OverBudget
                 self._settled.clear()
                 await self._settled.wait()
             self._halt.check()
-            self._held[conversation] = worst
-            self._held_sum += worst
+            self.dearest_call = max(self.dearest_call, needed)
+            bills.in_flight += 1
+            self._held[call.conversation] = needed
+            self._held_sum += needed
+            return needed
 
     def _settle(self, conversation: str, cost: float) -> None:
         self._held_sum -= self._held.pop(conversation)
@@ -82,3 +155,8 @@ class Budget:
         if conversation in self.by_conversation:
             self.by_conversation[conversation] += cost
         self._settled.set()
+
+
+def _worst_case(model: Model, price: Price, prompt_bytes: float) -> float:
+    """A prompt has at most as many tokens as bytes, and a reply as many as its cap."""
+    return price.at_worst(Tokens(prompt_bytes, (model.reply_cap or 0) * int(model.extra_body.get("n") or 1)))

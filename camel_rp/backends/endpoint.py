@@ -3,49 +3,75 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
+from math import inf
 from typing import TYPE_CHECKING
+from urllib.parse import urljoin, urlsplit
 
 from camel_rp.backends.address import Address
+from camel_rp.backends.capacity import Deadlines
 from camel_rp.backends.dialect import Dialect
 from camel_rp.backends.failures import Failure, header_number
 from camel_rp.backends.faults import TimedOut, Transient
-from camel_rp.backends.replies import read_reply
+from camel_rp.backends.prices import Price
+from camel_rp.backends.replies import cost_of, read_reply, refused_reply
 from camel_rp.backends.wire import Answer, as_object, text_of
 from camel_rp.core.agent import Model
-from camel_rp.core.backend import Json, Reply, Request, TextListener
-from camel_rp.core.errors import CallFailed, UsageError
+from camel_rp.core.backend import CONTEXT_LIMIT, Json, Reply, Request, TextListener
+from camel_rp.core.errors import CallFailed, Paused, UsageError
 
 if TYPE_CHECKING:
     from camel_rp.backends.transport import Transport
 
 _LISTING_SECONDS = 10
+_CHAT = "chat/completions"
 
 
 class Endpoint:
     def __init__(
-        self, base_url: str, api_key_env: str, on_limits: Callable[[str, float | None, float | None], None]
+        self,
+        base_url: str,
+        api_key_env: str,
+        on_limits: Callable[[str, float | None, float | None], None],
+        say: Callable[[str], None] = lambda _: None,
     ) -> None:
         self._address = Address(base_url, api_key_env)
         self.address = str(self._address)
-        self._on_limits = on_limits
+        self._on_limits, self._say = on_limits, say
         self._dialects = defaultdict[str, Dialect](lambda: Dialect(is_openai=self._address.is_openai))
+        self._deadlines = Deadlines()
         self._transport: Transport | None = None
+        self._chat_url = self._address.url(_CHAT)
 
-    async def complete(self, request: Request, listener: TextListener | None = None) -> Reply:
-        dialect = self._dialects[request.model.model]
+    async def complete(
+        self, request: Request, listener: TextListener | None = None, price: Price | None = None
+    ) -> Reply:
+        reply, answer = await self._negotiate(request, listener, price)
+        reply.cost = cost_of(reply, answer, price)
+        reply.text = self._address.hide_secrets(reply.text, request.model.extra_body)
+        if listener and reply.text and not answer.streamed:
+            listener(reply.text)
+        return reply
+
+    async def _negotiate(
+        self, request: Request, listener: TextListener | None, price: Price | None
+    ) -> tuple[Reply, Answer]:
+        """Send the request again for as long as a refusal teaches another way to write it."""
+        dialect, room = self._dialects[request.model.model], inf
         body = dialect.body(request, stream=listener is not None)
         while True:
             answer = await self._send(request.model, body, listener)
             if reply := read_reply(answer, request):
-                if listener and reply.text and not answer.streamed:
-                    listener(reply.text)
-                return reply
-            failure = Failure(answer, self._address)
-            if reply := failure.refusal():
-                return reply
-            dialect.learn(failure, body)
-            sent, body = body, dialect.body(request, stream=listener is not None)
-            if body.keys() == sent.keys() or not failure.is_bad_request:
+                return reply, answer
+            failure = Failure(answer, self._address, request.model.extra_body)
+            if failure.finish == CONTEXT_LIMIT and (cap := dialect.lower_cap(failure, body)):
+                room = cap
+            elif failure.finish:
+                return refused_reply(failure.finish, answer, request, price), answer
+            else:
+                dialect.learn(failure, body)
+            sent, body = body, dialect.body(request, stream=listener is not None, room=room)
+            if body == sent or not (failure.is_bad_request or failure.finish or failure.refuses_system_role):
                 raise await self._explain(failure, request.model.model, dialect.settings(request))
 
     async def model_names(self) -> list[str]:
@@ -53,7 +79,7 @@ class Endpoint:
         transport = self._connect()
         try:
             async with asyncio.timeout(_LISTING_SECONDS):
-                answer = await transport.send("models")
+                answer = await transport.send(self._address.url("models"))
         except (Transient, TimeoutError):
             return []
         if answer.status >= 300 and (failure := Failure(answer, self._address)).is_wrong_key:
@@ -75,13 +101,39 @@ class Endpoint:
         return self._transport
 
     async def _send(self, model: Model, body: Json, listener: TextListener | None) -> Answer:
+        url = self._chat_url
+        answer = await self._post(url, model, body, listener)
+        if not 300 <= answer.status < 400:
+            return answer
+        target, base = self._redirection(url, answer)
+        advice = f"{self.address} redirects to {base} (HTTP {answer.status}). Use --base-url {base}"
+        # Other redirects would turn the POST into a GET, and a key must not go to a host that the user did not name.
+        is_safe = urlsplit(target)[:2] == urlsplit(url)[:2] or not self._address.authorization
+        if answer.status in (307, 308) and is_safe:
+            with suppress(UsageError):
+                answer = await self._post(target, model, body, listener)
+                if answer.status < 300 and self._chat_url != target:
+                    self._chat_url = target
+                    self._say(advice)
+                if not (300 <= answer.status < 400 or answer.status in (401, 404, 405)):
+                    return answer
+        raise UsageError(advice)
+
+    def _redirection(self, url: str, answer: Answer) -> tuple[str, str]:
+        """Where it leads, and the base URL of that, fit to be shown."""
+        with suppress(ValueError):
+            target = urlsplit(urljoin(url, location := answer.headers.get("location", "")))
+            if location and target.scheme in ("http", "https") and target.hostname:
+                path = target.path.rstrip("/").removesuffix(f"/{_CHAT}")
+                base = f"{target.scheme}://{target.netloc.rpartition('@')[2]}{path}"
+                return target.geturl(), self._address.quote(base)
+        raise UsageError(f"{self.address} redirects to no usable address (HTTP {answer.status}). Check --base-url.")
+
+    async def _post(self, url: str, model: Model, body: Json, listener: TextListener | None) -> Answer:
         transport = self._connect()
         try:
-            async with asyncio.timeout(model.timeout):
-                if listener:
-                    answer = await transport.stream("chat/completions", body, listener)
-                else:
-                    answer = await transport.send("chat/completions", body)
+            async with self._deadlines.timeout(model.timeout):
+                answer = await (transport.stream(url, body, listener) if listener else transport.send(url, body))
         except TimeoutError:
             raise TimedOut(f"{self.address} gave no reply in {model.timeout:g} s", maybe_billed=True) from None
         rpm = header_number(answer.headers, "x-ratelimit-limit-requests")
@@ -91,9 +143,9 @@ class Endpoint:
         return answer
 
     async def _explain(self, failure: Failure, model: str, settings: Json) -> Exception:
-        if failure.is_not_found:
-            return UsageError(f"{self.address} {await self._what_is_missing(model, failure.said)}")
         error = failure.error()
+        if failure.is_not_found and not isinstance(error, Paused):
+            return UsageError(f"{self.address} {await self._what_is_missing(model, failure.said)}")
         if isinstance(error, CallFailed) and (field := next(filter(failure.blames, settings), None)):
             return UsageError(
                 f"{self.address} does not accept {field} as set for {model!r} ({failure.said}). "

@@ -8,9 +8,9 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 from camel_rp.backends.address import Address
-from camel_rp.backends.faults import Transient
+from camel_rp.backends.faults import CacheFull, Forbidden, Transient
 from camel_rp.backends.wire import Answer, as_object, first_choice, text_of
-from camel_rp.core.backend import CONTEXT_LIMIT, Reply
+from camel_rp.core.backend import BAD_SAMPLE, CONTEXT_LIMIT, Json
 from camel_rp.core.errors import CallFailed, Paused, UsageError
 
 _OVERFLOW = re.compile(
@@ -21,11 +21,42 @@ _OVERFLOW = re.compile(
     r"|reduce the length of the (?:messages|prompt)|input tokens exceed|too many (?:input )?tokens"
     r"|`inputs`.{0,40}must (?:be <=|have less than)|context the overflows|exceeded model token limit"
 )
+_CACHE_FULL = re.compile(r"context size has been exceeded|kv cache is full|no (?:free |available )?kv cache")
+_TRY_LATER = re.compile(
+    r"please wait|try(?:ing)? again (?:later|in|after|shortly)|per (?:min|second|hour|day)"
+    r"|throttl|rate.?limit|overloaded"
+)
+_CONTEXT_SIZE = re.compile(
+    r"(?:context (?:length|window|size|limit)(?: is only| is| of)?|max_model_len=(?:max_total_tokens=)?"
+    r"|must be <=) ?\(?(\d+)\b(?! \+)|\d+ \+ \d+ > (\d+)"
+)
+# Not "at least N", which is only the context less the cap.
+_PROMPT_SIZE = re.compile(
+    r"(?<!at least )(?<!bound for )\b(\d+) (?:in (?:the|your) (?:messages|prompt)|(?:`inputs`|input|prompt) tokens"
+    r"|tokens (?:from|in) the (?:input|prompt|messages)|of (?:text|tool) input|in the (?:functions|tools))"
+    r"|(?:resulted in|prompt (?:has|contains|is)) (\d+) tokens|(\d+) \+ \d+ > \d+"
+)
+_LONGEST_REPLY = re.compile(
+    r"supports at most (\d+) completion tokens|\d+ > (\d+), which is the maximum allowed number of output"
+    r"|max_(?:completion_)?tokens\W{1,3}must be (?:less than or equal to|at most|<=) `?(\d+)"
+)
+_CAP = re.compile(r"max_(?:completion_|new_)?tokens|output tokens|in the (?:completion|output)|or completion")
+_NO_SYSTEM_ROLE = re.compile(
+    r"(?:system|developer)\W{0,3}(?:role|message|prompt|instruction)?s?\W{1,3}"
+    r"(?:is |are )?(?:not|un) ?(?:support|allow|enabl)"
+    r"|(?:not support|not allow|unsupported|invalid|unknown)\w*\W{1,3}(?:the |a )?(?:role\W{1,4})?system\b"
+    r"|only user and assistant roles|roles must alternate"
+)
+_BAD_SAMPLE = re.compile(r"tool_use_failed|json_validate_failed|output_parse_failed")
 _FILTERED = re.compile(
     r"content_filter|content_policy_violation|content management policy|(?:input|prompt) was flagged"
     r"|content exists risk|data_inspection_failed"
 )
-_QUOTA = re.compile(r"insufficient_quota|credit balance is too low|billing_hard_limit_reached")
+_QUOTA = re.compile(
+    r"insufficient[_ ](?:quota|balance|credit|funds)|credit balance is too low|billing_hard_limit_reached"
+    r"|(?:api|workspace|organization|monthly)[_ ]usage[_ ]limit|spend(?:ing)?[_ ](?:limit|cap)|blocked_api_access"
+    r"|budget[_ ](?:has been )?exceeded|key limit exceeded"
+)
 _WRONG_KEY = re.compile(r"(?:invalid|incorrect)[_ ]api[_ ]key|api key not valid|pass a valid api key")
 _UNKNOWN_MODEL = re.compile(
     r"model_not_found|model_decommissioned|(?:unknown|invalid|no such|not a valid)[_ ]model\b"
@@ -37,7 +68,7 @@ _UNSUPPORTED = re.compile(
 
 
 class Failure:
-    def __init__(self, answer: Answer, address: Address) -> None:
+    def __init__(self, answer: Answer, address: Address, extra_body: Json | None = None) -> None:
         self._status, self._headers, self._address = answer.status, answer.headers, address
         error = _error(answer.body)
         words = _words(error) or _words(answer.body if isinstance(answer.body, str) else None)
@@ -47,18 +78,42 @@ class Failure:
         if not words and self._status < 300:
             finish = text_of(first_choice(answer.body).get("finish_reason"))
             words = f"the reply ended in '{finish}'" if finish else "no reply in the answer"
-        self.said = f"HTTP {self._status}: {address.quote(words)}".removesuffix(": ")
+        self.said = f"HTTP {self._status}: {address.quote(words, extra_body)}".removesuffix(": ")
         # Only an answer that reports an error and no reply is known to be free.
         self._maybe_billed = self._status < 300 and (not error or bool(first_choice(answer.body)))
 
-    def refusal(self) -> Reply | None:
-        """The result to record, if the prompt itself was refused."""
-        # A limit on tokens a minute is worded much like an overflow.
-        if self._status == 429:
-            return None
-        if _OVERFLOW.search(self._clues):
-            return Reply(finish=CONTEXT_LIMIT)
-        return Reply(finish="content_filter") if _FILTERED.search(self._clues) else None
+    @property
+    def finish(self) -> str:
+        """The finish reason to record, if the answer is a result of this very prompt and no fault."""
+        clues = self._clues
+        if self._status == 429 or _QUOTA.search(clues):
+            return ""
+        if _BAD_SAMPLE.search(clues):
+            return BAD_SAMPLE
+        # A busy server, or a limit on tokens a minute, is worded much like an overflow.
+        if _OVERFLOW.search(clues) and not self._is_busy:
+            return CONTEXT_LIMIT
+        return "content_filter" if _FILTERED.search(clues) else ""
+
+    @property
+    def context_size(self) -> int:
+        return next(iter(self._numbers(_CONTEXT_SIZE)), 0)
+
+    @property
+    def prompt_size(self) -> int:
+        return sum(set(self._numbers(_PROMPT_SIZE)))
+
+    @property
+    def longest_reply(self) -> int:
+        return next(iter(self._numbers(_LONGEST_REPLY)), 0)
+
+    @property
+    def mentions_cap(self) -> bool:
+        return bool(_CAP.search(self._clues))
+
+    @property
+    def refuses_system_role(self) -> bool:
+        return bool(_NO_SYSTEM_ROLE.search(self._clues))
 
     def blames(self, field: str) -> bool:
         return self.is_bad_request and bool(re.search(rf"\b{re.escape(field.lower())}\b", self._clues))
@@ -87,15 +142,33 @@ class Failure:
             return Paused(f"The quota or credit at {address} is used up ({self.said}). Add more to go on.")
         if self.is_wrong_key:
             cause = "refused the key" if address.authorization else "needs a key"
-            return UsageError(f"{address} {cause} ({self.said}). Set {address.key_variable} to a valid one.")
+            message = f"{address} {cause} ({self.said}). Set {address.key_variable} to a valid one."
+            if status != 403 or _WRONG_KEY.search(self._clues):
+                return UsageError(message)
+            forbidden = Forbidden(message)
+            forbidden.said = f"{address} refused the request ({self.said})."
+            return forbidden
         if status == 407:
             return UsageError("The proxy wants a login. Put it in the proxy's URL: http://USER:PASSWORD@HOST.")
         if status == 429 and "request too large" in self._clues:
             return CallFailed(f"One request exceeds the rate limit of {address} ({self.said}). Lower --max-tokens.")
-        if status < 300 or status in (408, 409, 429) or status >= 500:
+        if status < 300 or status in (408, 409, 429, 498) or status >= 500 or (status == 400 and self._is_busy):
+            kind = CacheFull if _CACHE_FULL.search(self._clues) else Transient
             wait, billed = _wait(self._headers), self._maybe_billed
-            return Transient(f"{address} failed ({self.said})", status=status, wait=wait, maybe_billed=billed)
+            return kind(f"{address} failed ({self.said})", status=status, wait=wait, maybe_billed=billed)
         return CallFailed(f"{address} refused the request ({self.said}).")
+
+    @property
+    def _is_busy(self) -> bool:
+        if self._status in (498, 503, 529):
+            return True
+        if 400 <= self._status < 500:
+            return "too many" in self._clues and bool(_TRY_LATER.search(self._clues))
+        return bool(_CACHE_FULL.search(self._clues) or _TRY_LATER.search(self._clues))
+
+    def _numbers(self, pattern: re.Pattern[str]) -> list[int]:
+        plain = re.sub(r"(?<=\d),(?=\d{3}\b)", "", self._clues)
+        return [int(match[match.lastindex or 0][:12]) for match in pattern.finditer(plain)]
 
 
 def header_number(headers: Mapping[str, str], name: str) -> float | None:

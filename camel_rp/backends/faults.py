@@ -1,6 +1,6 @@
 """Failures that another attempt, or another replica, may get past."""
 
-from camel_rp.core.errors import UsageError
+from camel_rp.core.errors import Error, UsageError
 
 
 class Unreachable(UsageError):
@@ -20,3 +20,23 @@ class Transient(Exception):
 
 class TimedOut(Transient):
     """No answer came within the model's timeout."""
+
+
+class CacheFull(Transient):
+    """The calls in flight together outgrew the context that they share."""
+
+
+class Forbidden(UsageError):
+    """HTTP 403, which may be meant for the key or for this one prompt."""
+
+    said = ""
+
+
+class Unserved(Exception):
+    """A request was given up. Only other requests can show whether it or the endpoint is at fault."""
+
+    def __init__(self, message: str, for_the_run: Error, *, others_were_served: bool = False) -> None:
+        super().__init__(message)
+        self.for_the_run = for_the_run
+        """What stops the run, should the endpoint be at fault."""
+        self.others_were_served = others_were_served

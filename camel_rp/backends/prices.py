@@ -1,75 +1,123 @@
-"""What tokens cost. A price is looked up once, offline."""
+"""What tokens cost: by the user's rates, or by the list inside `genai-prices`, offline."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING, Any
 
 from camel_rp.core.agent import Model
+
+if TYPE_CHECKING:
+    from genai_prices.types import PriceCalculation
 
 _MILLION = 1_000_000
 
 
 @dataclass(frozen=True, slots=True)
-class _Rates:
-    """US dollars per million tokens, for prompts of more than `start` tokens."""
+class Tokens:
+    """Of one call. `prompt` includes the tokens that were read from the cache or written to it."""
 
-    start: int
-    input: float
+    prompt: float
     output: float
-    cached: float
+    cache_read: float = 0
+    cache_write: float = 0
+
+    def split_over(self, calls: float) -> "Tokens":
+        return Tokens(self.prompt / calls, self.output / calls, self.cache_read / calls, self.cache_write / calls)
 
 
 @dataclass(frozen=True, slots=True)
-class Price:
-    tiers: tuple[_Rates, ...]
+class GivenPrice:
+    rates: Sequence[float]
+    """US dollars per million tokens: input, output and, if it differs, cached input."""
+    is_guess = False
 
-    @classmethod
-    def flat(cls, given: Sequence[float]) -> "Price":
-        """From the rates for input, output and, if it differs, cached input."""
-        return cls((_Rates(0, given[0], given[1], given[2] if len(given) > 2 else given[0]),))
+    def of(self, tokens: Tokens, tier: str = "") -> float:
+        cached_rate = self.rates[2] if len(self.rates) > 2 else self.rates[0]
+        fresh = tokens.prompt - tokens.cache_read
+        return (fresh * self.rates[0] + tokens.cache_read * cached_rate + tokens.output * self.rates[1]) / _MILLION
 
-    def of(self, prompt_tokens: float, completion_tokens: float, cached_tokens: float = 0, calls: float = 1) -> float:
-        rates = self.tiers[0]
-        for tier in self.tiers[1:]:
-            if prompt_tokens / calls > tier.start:
-                rates = tier
-        cached = min(cached_tokens, prompt_tokens)
+    def at_worst(self, tokens: Tokens) -> float:
+        return self.of(tokens)
+
+    def __str__(self) -> str:
+        return f"${self.rates[0]:g} in and ${self.rates[1]:g} out per million tokens, as given"
+
+
+@dataclass(frozen=True, slots=True)
+class ListedPrice:
+    provider: str
+    model: str
+    asked_tier: str
+    dearest_time: datetime
+    is_guess: bool
+    """The list does not know the address, so this is what the maker of a model of that name charges."""
+
+    def of(self, tokens: Tokens, tier: str = "") -> float:
+        """Now, at the service tier that the reply names."""
+        return float(self._calculate(tokens, tier or self.asked_tier).total_price)
+
+    def at_worst(self, tokens: Tokens) -> float:
+        """At the dearest hour, with the whole prompt written to the cache, and no discount for the tier."""
+        written = Tokens(tokens.prompt, tokens.output, cache_write=tokens.prompt)
+        tier = "" if self.asked_tier == "flex" else self.asked_tier
+        return max(float(self._calculate(each, tier, self.dearest_time).total_price) for each in (tokens, written))
+
+    def __str__(self) -> str:
+        listing = self._calculate(Tokens(0, 0), self.asked_tier)
+        prices = listing.model_price
+        rates: list[Any] = [prices.input_mtok, prices.output_mtok]
+        read, written = (float(getattr(rate, "base", rate)) for rate in rates)
         return (
-            (prompt_tokens - cached) * rates.input + cached * rates.cached + completion_tokens * rates.output
-        ) / _MILLION
+            f"${read:g} in and ${written:g} out per million tokens,"
+            f" from genai-prices' entry for {listing.model.id} hosted by {listing.provider.name}"
+        )
+
+    def _calculate(self, tokens: Tokens, tier: str, when: datetime | None = None) -> "PriceCalculation":
+        from genai_prices import Usage, calc_price
+
+        prompt = round(tokens.prompt)
+        read = min(round(tokens.cache_read), prompt)
+        usage = Usage(
+            input_tokens=prompt,
+            output_tokens=round(tokens.output),
+            cache_read_tokens=read,
+            cache_write_tokens=min(round(tokens.cache_write), prompt - read),
+        )
+        context = {"service_tier": tier} if tier else None
+        return calc_price(
+            usage, self.model, provider_id=self.provider, genai_request_timestamp=when, price_context=context
+        )
 
 
-FREE = Price.flat((0, 0))
+Price = GivenPrice | ListedPrice
+FREE = GivenPrice((0, 0))
 
 
 def price_of(model: Model, address: str = "") -> Price | None:
     if model.is_local:
         return FREE
-    return Price.flat(model.price) if model.price else _listed_price(model.model, address)
+    return GivenPrice(model.price) if model.price else _listed_price(model, address)
 
 
-def _listed_price(model: str, address: str) -> Price | None:
+def total(price: Price, tokens: Tokens, calls: float) -> float:
+    """For tokens that were spread over several calls, since rates and fees go by the call."""
+    return calls * price.of(tokens.split_over(calls)) if calls else 0
+
+
+def _listed_price(model: Model, address: str) -> ListedPrice | None:
     """The provider's price at a known address; at any other, such as a gateway, that of the model's maker."""
     from genai_prices import Usage, calc_price
 
-    usage = Usage(input_tokens=1, output_tokens=1)
-    with suppress(LookupError):
-        return _from_listing(calc_price(usage, model, provider_api_url=address).model_price)
-    with suppress(LookupError):
-        return _from_listing(calc_price(usage, model).model_price)
+    usage, now = Usage(input_tokens=1000, output_tokens=1000), datetime.now(UTC)
+    for url in (address, None) if address else (None,):
+        with suppress(LookupError):
+            found = calc_price(usage, model.model, provider_api_url=url)
+            if found.model_price.input_mtok is None or found.model_price.output_mtok is None:
+                return None
+            hours = [now + timedelta(hours=hour) for hour in range(24)]
+            dearest = max(hours, key=lambda hour: found.model.get_prices(hour).calc_price(usage)["total_price"])
+            tier = str(model.extra_body.get("service_tier", ""))
+            return ListedPrice(found.provider.id, model.model, tier, dearest, is_guess=not url)
     return None
-
-
-def _from_listing(listing: Any) -> Price | None:
-    if listing.input_mtok is None or listing.output_mtok is None:
-        return None
-    cached = listing.input_mtok if listing.cache_read_mtok is None else listing.cache_read_mtok
-    rates = (listing.input_mtok, listing.output_mtok, cached)
-    starts = sorted({0, *(tier.start for rate in rates for tier in getattr(rate, "tiers", ()))})
-    return Price(tuple(_Rates(start, *(_rate_from(rate, start) for rate in rates)) for start in starts))
-
-
-def _rate_from(rate: Any, start: int) -> float:
-    reached = [tier.price for tier in getattr(rate, "tiers", ()) if tier.start <= start]
-    return float(reached[-1] if reached else getattr(rate, "base", rate))

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from camel_rp.backends.prices import Price, Tokens
 from camel_rp.backends.tool_calls import CallChunks, read_calls, read_echo
 from camel_rp.backends.wire import Answer, as_object, first_choice, text_of, well_formed
 from camel_rp.core.backend import BYTES_PER_TOKEN, CONTEXT_LIMIT, Json, Reply, Request
@@ -28,11 +29,39 @@ def read_reply(answer: Answer, request: Request) -> Reply | None:
     return reply
 
 
+def refused_reply(finish: str, answer: Answer, request: Request, price: Price | None) -> Reply:
+    """A prompt that was too long is free. One that was filtered, or whose sample was withheld, may be billed."""
+    reply, body = Reply(finish=finish), as_object(answer.body)
+    if finish != CONTEXT_LIMIT and (price or body.get("usage")):
+        withheld = text_of(as_object(body.get("error")).get("failed_generation"))
+        _count_tokens(reply, as_object(body.get("usage")), request, withheld)
+    return reply
+
+
+def cost_of(reply: Reply, answer: Answer, price: Price | None) -> float | None:
+    """What the endpoint says that it charged, or else what the tokens cost."""
+    body = as_object(answer.body)
+    usage = as_object(body.get("usage"))
+    charge = _amount(as_object(usage.get("cost")).get("total_cost", usage.get("cost")))
+    if charge is not None:
+        # With the user's own key at the provider, OpenRouter's charge is only its fee.
+        upstream = as_object(usage.get("cost_details")).get("upstream_inference_cost") if usage.get("is_byok") else 0
+        return charge + (_amount(upstream) or 0)
+    if not price:
+        return None
+    if not reply.prompt_tokens:
+        return 0
+    written = as_object(usage.get("prompt_tokens_details")).get("cache_write_tokens")
+    written = _count(written or usage.get("cache_creation_input_tokens"))
+    tokens = Tokens(reply.prompt_tokens, reply.completion_tokens, reply.cached_tokens, written)
+    return price.of(tokens, text_of(body.get("service_tier")))
+
+
 class Chunks:
     """Gathers the chunks of a stream into the body that an unstreamed call would get."""
 
     def __init__(self) -> None:
-        self.finish = ""
+        self.finish = self._tier = ""
         self._usage: Json = {}
         self._texts: list[tuple[str, str, str]] = []
         self._calls = CallChunks()
@@ -41,6 +70,7 @@ class Chunks:
         """Take a chunk, and return the text that it adds to the reply."""
         choice = first_choice(chunk)
         self._usage = as_object(chunk.get("usage")) or self._usage
+        self._tier = text_of(chunk.get("service_tier")) or self._tier
         if not choice or choice.get("index"):
             return ""
         self.finish = text_of(choice.get("finish_reason")) or self.finish
@@ -53,7 +83,8 @@ class Chunks:
             return {}
         texts = map("".join, zip(*self._texts, strict=True))
         message = dict(zip(("content", "reasoning", "refusal"), texts, strict=True)) | self._calls.fields()
-        return {"choices": [{"message": message, "finish_reason": self.finish}], "usage": self._usage}
+        choice = {"message": message, "finish_reason": self.finish}
+        return {"choices": [choice], "usage": self._usage, "service_tier": self._tier}
 
 
 def _texts(message: Json) -> tuple[str, str, str]:
@@ -69,15 +100,18 @@ def _texts(message: Json) -> tuple[str, str, str]:
     return text_of(content), reasoning, refusal
 
 
-def _count_tokens(reply: Reply, usage: Json, request: Request) -> None:
+def _count_tokens(reply: Reply, usage: Json, request: Request, withheld: str = "") -> None:
     reply.prompt_tokens = _count(usage.get("prompt_tokens"))
     reply.completion_tokens = _count(usage.get("completion_tokens"))
-    # Some servers send zeros in place of counts.
-    if not reply.prompt_tokens:
+    if reply.prompt_tokens:
+        # xAI and Gemini bill reasoning, yet count it only in the total.
+        beyond_prompt = _count(usage.get("total_tokens")) - reply.prompt_tokens
+        reply.completion_tokens = max(reply.completion_tokens, beyond_prompt)
+    else:  # Some servers send zeros in place of counts.
         prompt = "".join(text_of(message.get("content")) for message in request.messages)
         reply.prompt_tokens, reply.estimated = _estimate(prompt), True
     called = "".join(call["name"] + call["arguments"] for call in reply.tool_calls)
-    if not reply.completion_tokens and (said := reply.text + reply.reasoning + reply.refusal + called):
+    if not reply.completion_tokens and (said := reply.text + reply.reasoning + reply.refusal + called + withheld):
         reply.completion_tokens, reply.estimated = _estimate(said), True
     cached = as_object(usage.get("prompt_tokens_details")).get("cached_tokens")
     reply.cached_tokens = min(_count(cached or usage.get("prompt_cache_hit_tokens")), reply.prompt_tokens)
@@ -85,6 +119,11 @@ def _count_tokens(reply: Reply, usage: Json, request: Request) -> None:
 
 def _count(value: Any) -> int:
     return int(value) if isinstance(value, int | float) and 0 < value < 2**32 else 0
+
+
+def _amount(value: Any) -> float | None:
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    return float(value) if is_number and 0 <= value < 10**6 else None
 
 
 def _estimate(text: str) -> int:

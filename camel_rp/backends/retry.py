@@ -3,9 +3,10 @@
 import random
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from math import inf
 from time import monotonic
 
-from camel_rp.backends.faults import Transient
+from camel_rp.backends.faults import Forbidden, TimedOut, Transient, Unserved
 from camel_rp.core.backend import Reply
 from camel_rp.core.errors import CallFailed, Paused
 from camel_rp.core.halt import Halt
@@ -15,13 +16,18 @@ _LONGEST_HINT = 120.0
 _STRIKES = 10
 _MAY_BE_THE_REQUEST = (200, 500)
 """Statuses that a healthy endpoint gives to a request that it chokes on."""
+_NO_CAPACITY = (429, 498)
+_POLL_SECONDS = 0.05
 
 
 @dataclass
 class Health:
     """Of one endpoint, over all its models."""
 
-    last_success: float = float("-inf")
+    is_answering: Callable[[], bool]
+    """Whether a call is in flight."""
+    failing_since: float = inf
+    """The first failure since the last success."""
     failing: int = 0
     """Requests that are being retried."""
 
@@ -31,29 +37,37 @@ class Retry:
 
     def __init__(self, patience: float, health: Health, halt: Halt) -> None:
         self._patience, self._health, self._halt = patience, health, halt
-        self._last_good_start = float("-inf")
+        self._last_good_start = -inf
         self._gave_up = False
         """A call was given up, and none has succeeded since."""
 
     async def until_answered(self, attempt: Callable[[], Awaitable[Reply]]) -> Reply:
+        started = monotonic()
         try:
-            return await self._try(attempt)
-        except Transient as fault:
-            self._health.failing += 1
             try:
-                return await self._persist(attempt, fault)
-            finally:
-                self._health.failing -= 1
+                return await self._try(attempt)
+            except Transient as fault:
+                self._health.failing += 1
+                try:
+                    return await self._persist(attempt, fault, started)
+                finally:
+                    self._health.failing -= 1
+        except Forbidden as refusal:
+            raise Unserved(refusal.said, refusal) from None
 
     async def _try(self, attempt: Callable[[], Awaitable[Reply]]) -> Reply:
         self._halt.check()
         started = monotonic()
-        reply = await attempt()
-        self._health.last_success, self._gave_up = monotonic(), False
+        try:
+            reply = await attempt()
+        except Transient:
+            self._health.failing_since = min(self._health.failing_since, monotonic())
+            raise
+        self._health.failing_since, self._gave_up = inf, False
         self._last_good_start = max(self._last_good_start, started)
         return reply
 
-    async def _persist(self, attempt: Callable[[], Awaitable[Reply]], fault: Transient) -> Reply:
+    async def _persist(self, attempt: Callable[[], Awaitable[Reply]], fault: Transient, started: float) -> Reply:
         first = previous = monotonic()
         strikes, backoff = 1, _FIRST_WAIT
         while strikes < _STRIKES:
@@ -64,16 +78,31 @@ class Retry:
                 return await self._try(attempt)
             except Transient as again:
                 fault = again
-            if monotonic() - max(first, self._health.last_success) >= self._patience:
-                raise Paused(f"No call has succeeded for {self._patience:g} s (--patience). The last failure: {fault}")
+            if await self._has_lost_patience():
+                raise self._giving_up(fault, since=started if isinstance(fault, TimedOut) else first)
             strikes += self._is_to_blame(fault, first, previous)
             previous, backoff = monotonic(), min(2 * backoff, _LONGEST_WAIT)
         self._gave_up = True
         raise CallFailed(f"A request failed {_STRIKES} times. The last failure: {fault}")
 
+    async def _has_lost_patience(self) -> bool:
+        """A call that is still within its timeout may yet show that the endpoint is only slow."""
+        while monotonic() - self._health.failing_since >= self._patience:
+            if not self._health.is_answering():
+                return True
+            await self._halt.sleep(_POLL_SECONDS)
+        return False
+
+    def _giving_up(self, fault: Transient, since: float) -> Exception:
+        pause = Paused(f"No call has succeeded for {self._patience:g} s (--patience). The last failure: {fault}")
+        if fault.status in _NO_CAPACITY or not (fault.status or fault.maybe_billed):
+            return pause
+        message = f"A request kept failing. The last failure: {fault}"
+        return Unserved(message, pause, others_were_served=self._last_good_start > since)
+
     def _is_to_blame(self, fault: Transient, first: float, previous: float) -> bool:
         """Whether the failure counts against the request, rather than against the endpoint."""
-        if fault.status == 429:
+        if fault.status in _NO_CAPACITY:
             return False
         if fault.status in _MAY_BE_THE_REQUEST:
             return self._last_good_start > first or (self._health.failing == 1 and not self._gave_up)

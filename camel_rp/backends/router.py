@@ -1,14 +1,16 @@
-"""The backend that a run talks to. A call goes through cache, retry, replica, pacing and budget, and is sent."""
+"""The backend that a run talks to. A call goes through cache, retry, replica, capacity, pacing and budget."""
 
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from camel_rp.backends.budget import Budget, Ledger, worst_case
+from camel_rp.backends.budget import Budget, Ledger
 from camel_rp.backends.cache import Cache
 from camel_rp.backends.call import Call
+from camel_rp.backends.capacity import Capacity
+from camel_rp.backends.faults import Unserved
 from camel_rp.backends.pacing import Pacer, SharedLimit
 from camel_rp.backends.prices import FREE, Price, price_of
 from camel_rp.backends.replicas import Replicas
@@ -16,7 +18,7 @@ from camel_rp.backends.retry import Health, Retry
 from camel_rp.backends.senders import Senders
 from camel_rp.core.agent import Model
 from camel_rp.core.backend import Json, Reply, Request, TextListener
-from camel_rp.core.errors import UsageError
+from camel_rp.core.errors import CallFailed, UsageError
 from camel_rp.core.halt import Halt
 
 Send = Callable[[str, Price | None], Awaitable[Reply]]
@@ -42,14 +44,16 @@ class _Route:
 
 class Router:
     def __init__(self, policy: Policy, halt: Halt, say: Callable[[str], None]) -> None:
-        self._policy, self._halt = policy, halt
+        self._policy, self._halt, self._say = policy, halt, say
         self._senders = Senders(self.note_limits, say)
         self._budget: Budget | None = None
         self._cache: Cache | None = None
         self._ranks: dict[str, int] = {}
         self._routes: dict[tuple[object, ...], _Route] = {}
         self._replicas: dict[tuple[str, ...], Replicas] = {}
-        self._health = defaultdict[tuple[str, ...], Health](Health)
+        self._health: dict[tuple[str, ...], Health] = {}
+        self._capacities = defaultdict[str, Capacity](lambda: Capacity(halt))
+        self._unserved: dict[str, Unserved] = {}
         self._pacers: dict[tuple[str, str], Pacer] = {}
         self._shared_limits = defaultdict[str, SharedLimit](SharedLimit)
 
@@ -71,8 +75,17 @@ class Router:
         """Under a rate limit, the lowest rank is served first."""
         self._ranks[conversation] = rank
 
+    def unserved(self, conversation: str) -> Unserved | None:
+        """Its call that was given up with no proof that the request was at fault, if it had one."""
+        return self._unserved.get(conversation)
+
+    def is_answering(self, urls: Iterable[str] = ()) -> bool:
+        """Whether a call is in flight, at one of these endpoints or at any."""
+        return any(self._capacities[url].in_flight for url in urls or self._capacities)
+
     def leave(self, conversation: str) -> None:
         del self._ranks[conversation]
+        self._unserved.pop(conversation, None)
         for replicas in self._replicas.values():
             replicas.leave(conversation)
 
@@ -118,14 +131,20 @@ class Router:
             raise await self.no_model(call.model, "an agent")
         route = self._route(call.model)
         paced = partial(self._paced, call, send, route.price)
-        return await route.retry.until_answered(partial(route.replicas.attempt, call.conversation, paced))
+        try:
+            return await route.retry.until_answered(partial(route.replicas.attempt, call.conversation, paced))
+        except Unserved as failure:
+            self._unserved[call.conversation] = failure
+            raise CallFailed(str(failure)) from None
 
     async def _paced(self, call: Call, send: Send, price: Price | None, url: str) -> Reply:
-        attempt: Callable[[], Awaitable[Reply]] = partial(send, url, price)
+        capacity, rank = self._capacities[url], self._ranks.get(call.conversation, 0)
+        attempt: Callable[[], Awaitable[Reply]] = partial(
+            capacity.measure, call.model.timeout, partial(send, url, price)
+        )
         if self._budget:
-            worst = worst_case(call, self.price_for_budget(call.model))
-            attempt = partial(self._budget.spend, call.conversation, worst, attempt)
-        return await self._pacer(url, call.model.model).in_turn(call, self._ranks.get(call.conversation, 0), attempt)
+            attempt = partial(self._budget.spend, call, self.price_for_budget(call.model), attempt)
+        return await capacity.in_slot(rank, partial(self._pacer(url, call.model.model).in_turn, call, rank, attempt))
 
     def _route(self, model: Model) -> _Route:
         key = (model.base_url, model.api_key_env, model.model, model.price)
@@ -133,7 +152,13 @@ class Router:
             urls = _urls(model)
             addresses = {url: self._senders.endpoint(url, model.api_key_env).address for url in urls}
             price = price_of(model, addresses[urls[0]])
-            retry = Retry(self._policy.patience, self._health[urls], self._halt)
+            if price and price.is_guess:
+                self._say(
+                    f"No price is listed for {addresses[urls[0]]}, so {model.model!r} is priced by its name: {price}."
+                    " Give the true one with --price IN,OUT, or --price 0,0 for a server of your own."
+                )
+            health = self._health.setdefault(urls, Health(partial(self.is_answering, urls)))
+            retry = Retry(self._policy.patience, health, self._halt)
             self._routes[key] = _Route(self._replicas.setdefault(urls, Replicas(addresses)), retry, price)
         return self._routes[key]
 

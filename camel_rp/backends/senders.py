@@ -14,22 +14,19 @@ OnLimits = Callable[[str, str, float | None, float | None], None]
 
 class Senders:
     def __init__(self, on_limits: OnLimits, say: Callable[[str], None]) -> None:
-        self._on_limits = on_limits
+        self._on_limits, self._say = on_limits, say
         self._embedded = Embedded(say)
         self._endpoints: dict[tuple[str, str], Endpoint] = {}
 
     async def send(self, request: Request, listener: TextListener | None, url: str, price: Price | None) -> Reply:
         if request.model.is_local:
             return await self._embedded.complete(request, listener)
-        reply = await self.endpoint(url, request.model.api_key_env).complete(request, listener)
-        if price:
-            reply.cost = price.of(reply.prompt_tokens, reply.completion_tokens, reply.cached_tokens)
-        return reply
+        return await self.endpoint(url, request.model.api_key_env).complete(request, listener, price)
 
     def endpoint(self, url: str, api_key_env: str) -> Endpoint:
         """Raises if the address or the key is unusable."""
         if (url, api_key_env) not in self._endpoints:
-            self._endpoints[url, api_key_env] = Endpoint(url, api_key_env, partial(self._on_limits, url))
+            self._endpoints[url, api_key_env] = Endpoint(url, api_key_env, partial(self._on_limits, url), self._say)
         return self._endpoints[url, api_key_env]
 
     async def aclose(self) -> None:

@@ -39,7 +39,9 @@ class Transport:
             base_url=str(address),
             max_retries=0,
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-            http_client=openai.DefaultAsyncHttpxClient(verify=tls, proxy=address.proxy, trust_env=False),
+            http_client=openai.DefaultAsyncHttpxClient(
+                verify=tls, proxy=address.proxy, trust_env=False, follow_redirects=False
+            ),
         )
         self._headers = {
             "Authorization": address.authorization or openai.omit,
@@ -59,19 +61,20 @@ class Transport:
             if isinstance(value, str) and not name.startswith("X-Stainless")
         }
 
-    async def send(self, route: str, body: Json | None = None) -> Answer:
+    async def send(self, url: str, body: Json | None = None) -> Answer:
         method, data = ("GET", None) if body is None else ("POST", encode(body))
-        url = self._address.url(route)
         try:
-            async with self._session.request(method, url, data=data, headers=self._plain_headers) as response:
+            async with self._session.request(
+                method, url, data=data, headers=self._plain_headers, allow_redirects=False
+            ) as response:
                 self._answered = True
                 return Answer(response.status, response.headers, decode(await response.read()))
         except aiohttp.ClientError as error:
             raise self._fault(error) from None
 
-    async def stream(self, route: str, body: Json, listener: TextListener) -> Answer:
+    async def stream(self, url: str, body: Json, listener: TextListener) -> Answer:
         try:
-            response = await self._open_stream(route, body)
+            response = await self._open_stream(url, body)
             self._answered = True
             try:
                 if response.is_success and "text/event-stream" in response.headers.get("content-type", ""):
@@ -88,10 +91,10 @@ class Transport:
         await self._session.close()
         await self._client.close()
 
-    async def _open_stream(self, route: str, body: Json) -> httpx2.Response:
+    async def _open_stream(self, url: str, body: Json) -> httpx2.Response:
         try:
             stream = await self._client.post(
-                self._address.url(route),
+                url,
                 cast_to=object,
                 content=encode(body),
                 options={"headers": self._headers},
@@ -139,7 +142,7 @@ class Transport:
             )
         if came_from(aiohttp.ConnectionTimeoutError, httpx2.ConnectTimeout):
             return Transient(f"{place} accepted no connection in {_CONNECT_SECONDS} s")
-        if came_from(aiohttp.TooManyRedirects, httpx2.TooManyRedirects, aiohttp.InvalidURL):
+        if came_from(aiohttp.InvalidURL):
             return UsageError(f"{place} leads to no usable address. Check the base URL.")
         if not came_from(*_NOT_CONNECTED):
             return Transient(f"{place} dropped the connection ({detail})", maybe_billed=True)

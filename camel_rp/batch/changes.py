@@ -11,13 +11,24 @@ from camel_rp.store.totals import Totals
 
 
 def reconcile(job: Job, run: RunReader) -> tuple[Job, list[str]]:
-    """The job as it continues this run, and the stop reasons that a higher limit has overtaken."""
+    """The job as it continues this run, and the stop reasons to reopen: for a higher limit, or for --retry."""
     totals = run.totals()
+    _check_retries(job, run)
     if not totals["run", "steps"]:
         return job, []
     stored = run.setup()
     job = job.with_stored_prompts(stored)
-    return job, _overtaken_limits(run.folder, stored, job, totals)
+    return job, list(dict.fromkeys([*_overtaken_limits(run.folder, stored, job, totals), *job.settings.retry]))
+
+
+def _check_retries(job: Job, run: RunReader) -> None:
+    known = job.flow.failure_reasons()
+    for reason in job.settings.retry:
+        if reason not in known and not run.ended_in_failure(reason):
+            hint = (
+                "A higher --max-turns lets those go on" if reason == "max_turns" else f"Choose from: {', '.join(known)}"
+            )
+            raise UsageError(f"--retry takes the stop reason of a failed step, which {reason!r} is not. {hint}.")
 
 
 def _overtaken_limits(folder: Path, stored: Setup, job: Job, totals: Totals) -> list[str]:

@@ -54,7 +54,7 @@ async def dry_run(job: Job, tasks: Iterable[Task], folder: Path | None) -> str:
         count = spool.count_pending()
         lines = {"Tasks": f"{spool.count_rows():,}", "Conversations": f"{count:,} to go"}
         if reopened:
-            lines["Reopened"] = f"{reopened:,} more go on under the higher limit, and are not in the estimate"
+            lines["Reopened"] = f"{reopened:,} more are reopened, and are not in the estimate"
         lines |= await _estimate(job, loads, count) | {"Based on": basis}
         prompts = await _first_prompts(job, spool.first())
     shown = "".join(f"--- {title} ---\n{text}\n\n" for title, text in prompts.items())
@@ -101,10 +101,8 @@ def _measured(job: Job, totals: Totals, usual_tokens: float) -> list[tuple[Model
 
 async def _estimate(job: Job, loads: list[tuple[Model, Load]], count: int) -> dict[str, str]:
     prices = await _prices(job, [model for model, _ in loads])
-    costs = [
-        price.of(load.prompt_tokens, load.completion_tokens, load.cached_tokens, load.calls or 1) if price else None
-        for price, (_, load) in zip(prices, loads, strict=True)
-    ]
+    costs = [load.cost(price) if price else None for price, (_, load) in zip(prices, loads, strict=True)]
+    named = {model.model: price for price, (model, _) in zip(prices, loads, strict=True) if not model.is_local}
     calls, read, written = (
         round(count * sum(getattr(load, name) for _, load in loads))
         for name in ("calls", "prompt_tokens", "completion_tokens")
@@ -114,6 +112,7 @@ async def _estimate(job: Job, loads: list[tuple[Model, Load]], count: int) -> di
         "Calls": f"about {calls:,}",
         "Tokens": f"about {read:,} in, {written:,} out",
         "Cost": "unknown (--price IN,OUT sets a price)" if None in costs else f"about {money(total)}",
+        "Prices": "; ".join(f"{name}: {price}" for name, price in named.items() if price),
     }
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from camel_rp.backends.prices import Price, Tokens, total
 from camel_rp.batch.job import Job
 from camel_rp.flows.company.flow import Company
 from camel_rp.flows.roleplay.flow import RolePlay
@@ -20,6 +21,9 @@ class Load:
     prompt_tokens: float
     completion_tokens: float
     cached_tokens: float = 0
+
+    def cost(self, price: Price) -> float:
+        return total(price, Tokens(self.prompt_tokens, self.completion_tokens, self.cached_tokens), self.calls or 1)
 
 
 def turn_limit(job: Job) -> int:

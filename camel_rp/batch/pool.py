@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from camel_rp.batch.progress import say
 from camel_rp.core.errors import Paused
 from camel_rp.core.halt import Halt, Halted
 
@@ -14,6 +15,8 @@ Item = TypeVar("Item")
 _GRACE_SECONDS = 3
 """How long an interrupted run waits for the replies that it is already paying for."""
 _GRACE_ON_PAUSE = 30
+"""For tools and people. A call is waited for until its own timeout."""
+_POLL_SECONDS = 0.1
 _ALLOCATIONS_PER_COLLECTION = 20_000
 
 
@@ -28,7 +31,13 @@ def rarer_collections() -> Iterator[None]:
         gc.set_threshold(*before)
 
 
-async def drain(items: Iterator[Item], handle: Callable[[Item], Awaitable[bool]], size: int, halt: Halt) -> None:
+async def drain(
+    items: Iterator[Item],
+    handle: Callable[[Item], Awaitable[bool]],
+    size: int,
+    halt: Halt,
+    has_calls_in_flight: Callable[[], bool],
+) -> None:
     """`handle` returns whether to take more. Whatever it raises halts the pool, and is raised in the end."""
 
     async def work() -> None:
@@ -47,6 +56,11 @@ async def drain(items: Iterator[Item], handle: Callable[[Item], Awaitable[bool]]
         either: list[asyncio.Future[Any]] = [everyone, halted]
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         await asyncio.wait([everyone], timeout=_GRACE_ON_PAUSE if isinstance(halt.cause, Paused) else _GRACE_SECONDS)
+        if isinstance(halt.cause, Paused) and has_calls_in_flight():
+            say("Pausing once the replies in flight have come. Ctrl-C drops them.")
+            while has_calls_in_flight():
+                await asyncio.sleep(_POLL_SECONDS)
+            await asyncio.wait([everyone], timeout=_GRACE_SECONDS)
     except asyncio.CancelledError as interruption:
         halt.set(interruption)
         await asyncio.wait([everyone], timeout=_GRACE_SECONDS)

@@ -12,6 +12,7 @@ from camel_rp.backends.budget import OverBudget
 from camel_rp.backends.embedded import DEFAULT_MODEL
 from camel_rp.backends.router import Router
 from camel_rp.batch.admission import Admission, start_budget
+from camel_rp.batch.breaker import Breaker
 from camel_rp.batch.changes import reconcile
 from camel_rp.batch.conversation import cost_of
 from camel_rp.batch.crew import Crew, hire
@@ -20,12 +21,13 @@ from camel_rp.batch.person import Terminal
 from camel_rp.batch.pool import drain, rarer_collections
 from camel_rp.batch.progress import Progress, money, say
 from camel_rp.batch.spool import Spool, Work
+from camel_rp.core.backend import CONTEXT_LIMIT
 from camel_rp.core.engine import Engine, Person
 from camel_rp.core.errors import Diverged, Paused, Waiting
 from camel_rp.core.events import Watcher
 from camel_rp.core.halt import Halt
 from camel_rp.core.journal import Step
-from camel_rp.core.records import Task
+from camel_rp.core.records import Record, Task
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import WORKSPACES
 from camel_rp.store.totals import Status
@@ -92,9 +94,9 @@ class Runner:
             store.reader.folder / WORKSPACES,
         )
         self._admission: Admission | None = start_budget(job, store, router)
-        self._router = router
+        self._router, self._breaker = router, Breaker(store, job.concurrency)
         self._ended = self._begun = self._last_rank = 0
-        self._is_short_of_money = False
+        self._is_short_of_money = self._has_warned = False
         self._waiting = 0
         self._diverged, self._first_divergence = 0, ""
 
@@ -127,7 +129,8 @@ class Runner:
             size = min(self._job.concurrency, pending)
             async with hire(self._job, self._engine, self._router, self._store, size) as crew:
                 with rarer_collections():
-                    await drain(works, partial(self._handle, crew), size, halt)
+                    await drain(works, partial(self._handle, crew), size, halt, self._router.is_answering)
+            await self._breaker.conclude()
         finally:
             ticker.cancel()
             report()
@@ -137,12 +140,15 @@ class Runner:
 
     async def _handle(self, crew: Crew, work: Work) -> bool:
         admission = self._admission
+        if not await self._breaker.may_begin():
+            return False
         if admission and work.state != "open" and (self._is_short_of_money or not await admission.has_room()):
             self._is_short_of_money = True
             return False
         finished = False
         self._router.enter(work.id, min(self._begun, self._last_rank))
         self._begun += 1
+        self._breaker.enter()
         if admission:
             admission.enter(work.id)
         try:
@@ -151,7 +157,8 @@ class Runner:
                 admission.enter(work.id, cost_of(recorded) or 0)
             record, reopen_from = await crew.converse(work, task, recorded)
             record.parent, record.parent_step = work.parent
-            await self._store.finish(record, reopen_from)
+            await self._breaker.finish(work, record, reopen_from, self._router.unserved(work.id))
+            self._warn_of_dropped_messages(record)
             self._ended += 1
             finished = not record.error
         except OverBudget:
@@ -163,6 +170,7 @@ class Runner:
             self._first_divergence = self._first_divergence or f"{work.id}: {difference}"
         finally:
             self._router.leave(work.id)
+            self._breaker.leave()
             if admission:
                 admission.leave(work.id, finished=finished)
         return True
@@ -172,6 +180,13 @@ class Runner:
             return await self._store.resume(work.id)
         self._store.begin(work.id, work.row_id, work.task)
         return work.task, []
+
+    def _warn_of_dropped_messages(self, record: Record) -> None:
+        if record.stop_reason == CONTEXT_LIMIT and not self._has_warned:
+            verdict = [step.verdict for step in self._store.reader.steps(record.id) if not step.superseded][-1]
+            if verdict and verdict.detail:
+                self._has_warned = True
+                say(verdict.detail)
 
     def _raise_if_unfinished(self) -> None:
         if self._diverged:

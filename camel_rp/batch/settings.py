@@ -11,7 +11,7 @@ from camel_rp.backends.wire import well_formed
 from camel_rp.core.agent import Model
 from camel_rp.core.errors import UsageError
 from camel_rp.core.paths import expanded
-from camel_rp.flows.base import Flow, bad_setting
+from camel_rp.flows.base import Flow, as_list, bad_setting
 from camel_rp.flows.registry import BUILT_IN, FlowLike, as_flow
 
 Checked = TypeVar("Checked", bound=BaseModel)
@@ -32,6 +32,8 @@ class Settings(Model):
     encoding: str = "utf-8"
     limit: int | None = Field(None, gt=0)
     samples: int = Field(1, gt=0)
+    retry: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
+    """Stop reasons whose conversations are reopened, from the step that failed."""
     concurrency: int | None = Field(None, gt=0, le=100_000)
     rpm: float | None = Field(None, gt=0)
     tpm: float | None = Field(None, gt=0)

@@ -19,7 +19,7 @@ _NUMBER_ROWS = """
     CREATE TABLE rows AS SELECT position, digest(content, occurrence) AS row_id, occurrence FROM (
         SELECT position, content, row_number() OVER (PARTITION BY content ORDER BY position) AS occurrence FROM tasks
     ) ORDER BY position"""
-# Open conversations go first, since they are partly paid for; errors last, since they may fail again.
+# Open conversations go first, since they are partly paid for; failed ones last, since they may fail again.
 _FIND_PENDING = """
     CREATE TABLE pending AS
     WITH RECURSIVE samples(sample) AS (SELECT 1 UNION ALL SELECT sample + 1 FROM samples WHERE sample < :samples)
@@ -27,7 +27,7 @@ _FIND_PENDING = """
     FROM (SELECT digest(row_id, sample) AS id, row_id, position, occurrence, sample FROM rows, samples
           WHERE position <= :limit LIMIT -1) AS wanted
     LEFT JOIN stored USING (id) WHERE state IS NOT 'ended'
-    ORDER BY state IS NOT 'open', state IS 'error', position, sample"""
+    ORDER BY state IS NOT 'open', state IS 'failed', position, sample"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,7 @@ class Work:
     row_id: str
     task: Task
     state: str
-    """`new`, `open`, `stale` or `error`."""
+    """`new`, `open`, `stale` or `failed`."""
     draw: object = (1, 1)
     """Its occurrence among equal rows and its sample number; for a fork, its id."""
     parent: tuple[str, int] = ("", 0)

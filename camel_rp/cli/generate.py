@@ -12,6 +12,7 @@ from camel_rp.cli.options import (
     company_options,
     concurrency_option,
     flow_options,
+    listed,
     model_options,
     spending_options,
     task_file_options,
@@ -26,6 +27,13 @@ from camel_rp.core.text import printable
 @click.option("--out", metavar="DIR", help="The run folder. [required]")
 @click.option("--limit", type=int, metavar="N", help="Only the first N tasks.")
 @click.option("--samples", type=int, metavar="N", help="Conversations for each task. [default: 1]")
+@click.option(
+    "--retry",
+    multiple=True,
+    callback=listed,
+    metavar="REASON",
+    help="Reopen conversations that ended so, from the step that failed.",
+)
 @click.option("--dry-run", is_flag=True, default=None, help="Check the inputs and estimate the cost. Makes no call.")
 @concurrency_option("Conversations")
 @click.option(
@@ -55,7 +63,7 @@ def generate(tasks_file: str, **flags: Any) -> None:
         api.generate(flow, tasks_file, out=out, **options)
     except (Paused, Diverged, KeyboardInterrupt):
         with suppress(UsageError, Paused):
-            _report(out)
+            _report(out, is_paused=True)
         raise
     sys.exit(_report(out))
 
@@ -69,7 +77,7 @@ def _dry_run(flow: str, tasks_file: str, folder: Path | None, options: dict[str,
     click.echo(printable(wait_for(dry_run(job, job.read(tasks_file), folder))))
 
 
-def _report(folder: Path) -> bool:
+def _report(folder: Path, *, is_paused: bool = False) -> bool:
     """Returns whether any conversation failed."""
     from camel_rp.batch.progress import say, summary
     from camel_rp.store.reader import RunReader
@@ -77,7 +85,11 @@ def _report(folder: Path) -> bool:
 
     with RunReader(folder) as reader:
         status, error = reader.status(), reader.an_error()
+        usual = next(iter(status.stop_reasons), "error")
+        is_mostly_stopped = usual != "error" and reader.ended_in_failure(usual)
     say(f"{summary(status)}\n{'Saved in:':<15}{folder / TRANSCRIPTS}")
+    if is_mostly_stopped and not is_paused:
+        say(f"Most stopped as {usual}. See why with camel-rp show, and try them again with --retry {usual}.")
     if error:
         say(f"The same command tries the failed ones again. One of them said: {error}")
     return bool(status.failed)

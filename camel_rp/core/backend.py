@@ -10,8 +10,19 @@ Json = dict[str, Any]
 TextListener = Callable[[str], None]
 
 CONTEXT_LIMIT = "context_limit"
+BAD_SAMPLE = "bad_sample"
+"""The finish reason for a reply that the server withheld, since it could not parse its tool call or JSON."""
 BYTES_PER_TOKEN = 4
 """For estimates, where no endpoint has counted."""
+
+_WHOLE = frozenset(
+    {"stop", "eos", "eos_token", "end", "end_turn", "end_of_turn", "stop_sequence", "complete", "completed", "finished"}
+    | {"done", "normal", "tool_calls", "tool_call", "tool_use", "function_call", "null", "none"}
+)
+_FILTERED = frozenset(
+    {"content_filter", "content_filtered", "refusal", "safety", "sensitive", "blocklist", "prohibited_content", "spii"}
+    | {"guardrail_intervened", "error_toxic"}
+)
 
 
 @dataclass(slots=True)
@@ -49,11 +60,12 @@ class Reply:
 
     @property
     def is_cut_off(self) -> bool:
-        return self.finish in ("length", "max_tokens", "model_length")
+        """A finish reason that we do not know counts: servers have many names for a reply that stopped early."""
+        return self.finish.lower() not in _WHOLE and self.finish.lower() not in _FILTERED
 
     @property
     def is_filtered(self) -> bool:
-        return bool(self.refusal) or self.finish in ("content_filter", "refusal")
+        return bool(self.refusal) or self.finish.lower() in _FILTERED
 
 
 class Backend(Protocol):

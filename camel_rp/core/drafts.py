@@ -6,15 +6,19 @@ from dataclasses import dataclass
 from functools import partial
 
 from camel_rp.core.agent import Agent
-from camel_rp.core.backend import CONTEXT_LIMIT, Json, Request
+from camel_rp.core.backend import BAD_SAMPLE, CONTEXT_LIMIT, Json, Request
+from camel_rp.core.credentials import without_secrets
+from camel_rp.core.dropped import DROPPED, PromptCounts
 from camel_rp.core.engine import Engine
 from camel_rp.core.errors import Stop
 from camel_rp.core.journal import Step
-from camel_rp.core.requests import Packer, digest, request_key
+from camel_rp.core.output import INVALID_OUTPUT
+from camel_rp.core.requests import Packer, digest, request_key, unpack
 from camel_rp.core.tape import Tape
 from camel_rp.core.verdict import Judge, Verdict, plain
 
 ATTEMPTS = 3
+_UNPARSED = "Its tool call or its JSON could not be read. Write it exactly in the form that is asked for."
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,14 +38,17 @@ class Drafter:
     def __init__(self, engine: Engine, tape: Tape, prompt: Callable[..., str]) -> None:
         self.packer = Packer()
         self._engine, self._tape, self._prompt = engine, tape, prompt
-        self._draws: Counter[str] = Counter()
+        self._counts = PromptCounts()
+        # A conversation that is tried again must not get its failed replies back, from a cache or by a seed.
+        self._failed = Counter(step.key for step in tape.superseded if step.verdict and step.verdict.fault)
+        self._draws = self._failed.copy()
 
     async def draft(self, agent: Agent, messages: list[Json], form: Form) -> Step:
         """A reply that passes its judge. A bad one is asked for again, with a note on what was wrong."""
         first, asked = self._tape.next_number, messages
         for attempt in range(1, ATTEMPTS + 1):
-            step = await self._call(agent, asked, form)
-            verdict = self._judged(step, form.judge)
+            step, request = await self._call(agent, asked, form)
+            verdict = self._judged(step, request, form.judge)
             if not verdict.fault:
                 self.packer.know(step)
                 return step
@@ -54,12 +61,14 @@ class Drafter:
             asked = [*messages[:-1], messages[-1] | {"content": f"{messages[-1]['content']}\n\n{note}"}]
         raise Stop(verdict.fault, first)
 
-    async def _call(self, agent: Agent, messages: list[Json], form: Form) -> Step:
+    async def _call(self, agent: Agent, messages: list[Json], form: Form) -> tuple[Step, Request]:
         engine, number, conversation = self._engine, self._tape.next_number, self._tape.conversation
         model = engine.casting.model_for(agent)
-        seed = None if model.seed is None else int(digest(model.seed, conversation, number), 16) % 2**31
-        request = Request(model, messages, conversation, seed, form.schema, form.pattern, form.tools)
-        key = request_key(request)
+        request = Request(model, messages, conversation, None, form.schema, form.pattern, form.tools)
+        key = self._key(request, number)
+        if model.seed is not None:
+            retries = [self._failed[key]] if self._failed[key] else []
+            request.seed = int(digest(model.seed, conversation, number, *retries), 16) % 2**31
         self._draws[key] += 1
         request.draw = (self._tape.draw, self._draws[key])
 
@@ -70,13 +79,30 @@ class Drafter:
         wanted = Step(number, "call", agent.name, key, self.packer.pack(agent.name, request), model.model)
         step = await self._tape.play(wanted, perform)
         self.packer.sent(step, request)
-        return step
+        return step, request
 
-    def _judged(self, step: Step, judge: Judge) -> Verdict:
+    def _key(self, request: Request, number: int) -> str:
+        body = request.model.extra_body
+        if body and without_secrets(body) != body and number <= len(self._tape.steps):
+            # Older runs have the secrets in their keys, so such a step is known by what it asked.
+            step, steps = self._tape.steps[number - 1], {step.number: step for step in self._tape.steps}
+            if step.kind == "call" and step.model == request.model.model and unpack(step, steps) == request.messages:
+                return step.key
+        return request_key(request)
+
+    def _judged(self, step: Step, request: Request, judge: Judge) -> Verdict:
+        reply = step.reply
+        assert reply
+        has_dropped = self._counts.shows_dropping(step.agent, request, reply)
         # A recorded verdict stands, so that a change to the guards buys nothing again.
         if not step.verdict:
-            assert step.reply
-            overflowed = step.reply.finish == CONTEXT_LIMIT
-            step.verdict = Verdict(fault=CONTEXT_LIMIT) if overflowed else judge(step.reply)
+            if has_dropped:
+                step.verdict = Verdict(fault=CONTEXT_LIMIT, detail=DROPPED.format(tokens=reply.prompt_tokens))
+            elif reply.finish == CONTEXT_LIMIT:
+                step.verdict = Verdict(fault=CONTEXT_LIMIT)
+            elif reply.finish == BAD_SAMPLE:
+                step.verdict = Verdict(fault=INVALID_OUTPUT, detail=_UNPARSED)
+            else:
+                step.verdict = judge(reply)
             self._tape.amend(step)
         return step.verdict

@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 from camel_rp.core.backend import Json, Request
+from camel_rp.core.credentials import without_secrets
 from camel_rp.core.journal import Step
 
 _WORTH_A_REFERENCE = 40
@@ -19,9 +20,9 @@ def digest(*parts: Any) -> str:
 
 
 def request_key(request: Request) -> str:
-    """Leaves out the reply cap and the address, which may change between restarts."""
+    """Leaves out the reply cap, the address and secrets, which may change between restarts."""
     model = request.model
-    sampling = (model.temperature, model.top_p, model.extra_body)
+    sampling = (model.temperature, model.top_p, without_secrets(model.extra_body))
     return digest(model.model, sampling, request.schema, request.tools, request.messages)
 
 

@@ -58,6 +58,10 @@ class Flow(BaseModel):
         """The names that settings can be given for."""
         return [agent.name for agent in self.cast()]
 
+    def failure_reasons(self) -> list[str]:
+        """The stop reasons of conversations that a failed step has ended."""
+        return ["context_limit", "empty_reply", "truncated", "refusal", "invalid_output", "tool_limit", "error"]
+
     def file_writers(self) -> frozenset[str]:
         """The agents whose replies are whole files."""
         return frozenset()

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, Self
 import orjson
 from filelock import FileLock, Timeout
 
-from camel_rp.core.backend import Json
+from camel_rp.core.backend import Json, Reply
+from camel_rp.core.credentials import without_secrets
 from camel_rp.core.errors import UsageError
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Record, Task
@@ -36,6 +37,12 @@ class Setup:
     """The names of those that the user supplied."""
     casting: Json = field(default_factory=dict)
     """The `default` and the `roles` as the user gave them, from which a fork starts."""
+
+    def __post_init__(self) -> None:
+        # Here, so that it also holds for what is read from a run that stored them.
+        for model in (*self.models.values(), self.casting.get("default", {}), *self.casting.get("roles", {}).values()):
+            if model.get("extra_body"):
+                model["extra_body"] = without_secrets(model["extra_body"])
 
 
 class Averages(NamedTuple):
@@ -98,16 +105,34 @@ class RunReader:
                    FROM records WHERE stop_reason != 'error'"""
         return Averages(*self.db.execute(query).fetchone())
 
+    def has_completed(self) -> bool:
+        """Whether any conversation came to its own end."""
+        query = "SELECT 1 FROM records WHERE json_extract(record, '$.completed') LIMIT 1"
+        return bool(self.db.execute(query).fetchone())
+
+    def ended_in_failure(self, stop_reason: str) -> bool:
+        query = "SELECT 1 FROM records WHERE stop_reason = ? AND NOT json_extract(record, '$.completed') LIMIT 1"
+        return bool(self.db.execute(query, [stop_reason]).fetchone())
+
+    def latest_replies(self, model: str) -> list[Reply]:
+        """The dearest among the latest steps, with their tokens and cost alone."""
+        query = """SELECT prompt_tokens, completion_tokens, cost FROM steps
+                   WHERE id > (SELECT max(id) FROM steps) - 2000 AND model = ? AND completion_tokens AND cost IS NOT 0
+                   ORDER BY cost DESC, completion_tokens DESC LIMIT 100"""
+        found = self.db.execute(query, [model])
+        return [Reply(prompt_tokens=read, completion_tokens=written, cost=cost) for read, written, cost in found]
+
     def an_error(self) -> str:
         """What one of the failed conversations said, if any did fail."""
         query = "SELECT json_extract(record, '$.error') FROM records WHERE stop_reason = 'error' LIMIT 1"
         return str((self.db.execute(query).fetchone() or [""])[0])
 
     def states(self) -> Iterator[tuple[str, str, str]]:
-        """The id, task row and state of each conversation: `open`, `stale`, `error` or `ended`."""
+        """The id, task row and state of each conversation: `open`, `stale`, `failed` or `ended`."""
         return self.db.execute(
-            """SELECT id, row_id, CASE WHEN stop_reason IS NULL THEN 'open' WHEN stale THEN 'stale'
-                                       WHEN stop_reason = 'error' THEN 'error' ELSE 'ended' END
+            """SELECT id, row_id, CASE WHEN stop_reason IS NULL THEN 'open'
+                                       WHEN stop_reason = 'error' OR stale = 2 THEN 'failed'
+                                       WHEN stale THEN 'stale' ELSE 'ended' END
                FROM conversations LEFT JOIN records ON conversation = seq WHERE parent = ''"""
         )
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from camel_rp.core.backend import Reply
 from camel_rp.core.errors import Paused, UsageError
 from camel_rp.core.journal import REOPENS, Step
 from camel_rp.core.records import Record, Task
@@ -22,6 +23,7 @@ from camel_rp.store.transcripts import Seal
 
 _SET_META = "INSERT OR REPLACE INTO meta VALUES (?, ?)"
 _MARK_STALE = "UPDATE records SET stale = 1 WHERE stop_reason = ?"
+_MARK_FAILED = "UPDATE records SET stale = 2 WHERE conversation = (SELECT seq FROM conversations WHERE id = ?)"
 _BEGIN = "INSERT INTO conversations VALUES (?, ?, ?, ?, ?)"
 _SUPERSEDE = """
     UPDATE steps SET superseded = 1 WHERE conversation = ?1
@@ -36,7 +38,7 @@ _DROP_FORK = (
     "DELETE FROM conversations WHERE seq = ?",
 )
 _STATEMENTS = (
-    *(_SET_META, _MARK_STALE, _BEGIN, _SET_FORK_SETUP, _SUPERSEDE, _SUPERSEDE_FROM, _MARK_REOPENED),
+    *(_SET_META, _MARK_STALE, _MARK_FAILED, _BEGIN, _SET_FORK_SETUP, _SUPERSEDE, _SUPERSEDE_FROM, _MARK_REOPENED),
     *(rows.INSERT_STEP, rows.INSERT_VERDICT, rows.INSERT_RECORD, *_DROP_FORK),
 )
 _LOCK_SECONDS = 0.5  # A reader takes the lock for an instant, to see whether a run is going.
@@ -59,11 +61,18 @@ class RunWriter:
         return self._committer.totals
 
     async def start(self, setup: Setup, reopened: Iterable[str]) -> None:
-        """`reopened` are stop reasons that a higher limit has overtaken."""
+        """`reopened` are stop reasons that a higher limit has overtaken, or that the user wants tried again."""
         self.note("setup", setup)
         self.note("seconds_left", None)
         self._committer.batch.rows[_MARK_STALE] += [(reason,) for reason in reopened]
         await self._committer.commit()
+
+    def try_again(self, conversations: Iterable[str]) -> None:
+        """The next start reopens them, as it does those that ended in `error`."""
+        self._committer.batch.rows[_MARK_FAILED] += [(conversation,) for conversation in conversations]
+
+    def latest_replies(self, model: str) -> list[Reply]:
+        return self.reader.latest_replies(model)
 
     def expect(self, waiting: int) -> None:
         """This many conversations are still to begin."""

@@ -1,6 +1,6 @@
 """`--dry-run`: the size, a prompt and the cost, with no call and no write."""
 
-from camel_rp.backends.prices import price_of
+from camel_rp.backends.prices import Tokens, price_of
 from camel_rp.batch.job import Job
 from camel_rp.batch.progress import money
 from camel_rp.batch.taskmaker.lister import LISTER, Order, prompt_for
@@ -17,6 +17,6 @@ def preview(plan: Plan, job: Job) -> str:
     price = price_of(job.models[LISTER.name])
     cost = "unknown (--price IN,OUT sets a price)"
     if price:
-        per_call = price.of(len(prompt) / _CHARACTERS_PER_TOKEN, plan.list_length * _ITEM_TOKENS)
+        per_call = price.of(Tokens(len(prompt) / _CHARACTERS_PER_TOKEN, plan.list_length * _ITEM_TOKENS))
         cost = f"about {money(plan.calls * per_call)}, without reasoning tokens or lists that are already bought"
     return f"--- {plan.flow}.txt ---\n{prompt}\n\n{plan}\nCost: {cost}"

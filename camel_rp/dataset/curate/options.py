@@ -15,7 +15,7 @@ from camel_rp.core.errors import UsageError
 from camel_rp.core.text import storable
 
 LOWEST_SCORE, HIGHEST_SCORE = 1, 10
-_ONLY_FOR_GENERATING = {"user_model", "assistant_model", "columns", "limit", "samples"}
+_ONLY_FOR_GENERATING = {"user_model", "assistant_model", "columns", "limit", "samples", "retry"}
 
 
 class CurateOptions(BaseModel):

@@ -46,8 +46,11 @@ class SideRun:
         self.job = replace(job, own={name: text for name, text in job.own.items() if name in used})
         # A reply cap is no part of the name: a budget sets one, and a higher one retries only what was cut off.
         models = {role: model | {"max_tokens": None} for role, model in self.job.setup.models.items()}
-        key = digest(flow.describe(), models, sorted(self.job.own.items()))
-        self.folder = run_folder / SIDE_RUNS / f"{flow.name}-{key[:12]}"
+        # Older folders have the secrets of `extra_body` in the hash too.
+        with_secrets = {role: models[role] | {"extra_body": m.extra_body} for role, m in self.job.models.items()}
+        keys = [digest(flow.describe(), each, sorted(self.job.own.items())) for each in (with_secrets, models)]
+        older, folder = (run_folder / SIDE_RUNS / f"{flow.name}-{key[:12]}" for key in keys)
+        self.folder = older if older.exists() else folder
 
     def run(self, samples: Iterable[Sample], *, progress: bool) -> None:
         """Examine those that the folder has no finding on."""

@@ -95,6 +95,9 @@ class RolePlayOptions(Flow):
     def seats(self) -> list[str]:
         return ["specifier", "planner", "user", "assistant", "critic", "summarizer"]
 
+    def failure_reasons(self) -> list[str]:
+        return list(dict.fromkeys([*super().failure_reasons(), *map(code_name, (*GUARDS, *self.guards))]))
+
     def suited_to(self, casting: Casting) -> Self:
         if self.plan is not None:
             return self

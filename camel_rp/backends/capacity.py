@@ -1,0 +1,137 @@
+"""Finding how many calls a server can carry at once, and not timing out those that it has merely queued."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from math import inf
+from time import monotonic
+
+from camel_rp.backends.faults import CacheFull, TimedOut, Transient
+from camel_rp.backends.line import Line
+from camel_rp.core.backend import Reply
+from camel_rp.core.halt import Halt
+
+_SLOW_IN_A_ROW = 16
+_NO_FASTER = 0.85
+"""Latency that stays above this share of what it was, with half as many calls, is not due to a queue."""
+_SENT_TOGETHER = 0.05
+"""As a share of the timeout. Calls that leave so close together may reach the server in any order."""
+
+
+class Capacity:
+    """For one server. There is no limit until even its quickest replies come near the timeout, or calls time out."""
+
+    def __init__(self, halt: Halt) -> None:
+        self.in_flight = 0
+        self._halt, self._line, self._freed = halt, Line(), asyncio.Event()
+        self._limit = self._safe = inf
+        """Each round of quick replies doubles the limit. Past `_safe`, half of what last failed, it adds one."""
+        self._slots_taken = 0
+        self._unqueued = inf
+        """The latency of a call that meets no queue."""
+        self._latencies = deque[float](maxlen=_SLOW_IN_A_ROW)
+        self._cut_at = self._answered_at = self._last_answered_start = -inf
+        self._latency_before_cut = 0.0
+
+    async def in_slot(self, rank: int, work: Callable[[], Awaitable[Reply]]) -> Reply:
+        if self._limit < inf:
+            async with self._line.at_front(rank):
+                while self._slots_taken + 1 > self._limit:
+                    self._freed.clear()
+                    await self._freed.wait()
+            self._halt.check()
+        self._slots_taken += 1
+        try:
+            return await work()
+        finally:
+            self._slots_taken -= 1
+            self._freed.set()
+
+    async def measure(self, timeout: float, send: Callable[[], Awaitable[Reply]]) -> Reply:
+        started = monotonic()
+        self.in_flight += 1
+        try:
+            reply = await send()
+            if reply.completion_tokens:  # A refusal does not wait in the queue.
+                self._answered(started, timeout)
+            return reply
+        except Transient as fault:
+            if started > self._cut_at:
+                self._failed(started, fault)
+            raise
+        finally:
+            self.in_flight -= 1
+
+    def _answered(self, started: float, timeout: float) -> None:
+        self._answered_at = monotonic()
+        self._last_answered_start = max(self._last_answered_start, started)
+        latency = self._answered_at - started
+        self._unqueued = min(self._unqueued, latency)
+        if started < self._cut_at:
+            if self._latency_before_cut:
+                self._latency_before_cut = max(self._latency_before_cut, latency)
+            return
+        self._latencies.append(latency)
+        too_slow = (self._unqueued + timeout) / 2
+        if latency < too_slow:
+            self._latency_before_cut = 0
+            self._limit += 1 if self._limit < self._safe and latency < too_slow / 2 else 1 / self._limit
+        elif len(self._latencies) == _SLOW_IN_A_ROW and (least := min(self._latencies)) > too_slow:
+            if 0 < self._latency_before_cut * _NO_FASTER < least:
+                self._unqueued, self._limit, self._latency_before_cut = least, inf, 0
+            elif self.in_flight > 1:
+                self._halve()
+                self._latency_before_cut = least
+
+    def _failed(self, started: float, fault: Transient) -> None:
+        # A call that later ones have overtaken was in no queue: the fault is its own.
+        has_queued = self._last_answered_start < started and (
+            isinstance(fault, TimedOut) or (fault.status == 504 and monotonic() - started > 4 * self._unqueued)
+        )
+        if has_queued and self._limit < 2:
+            self._limit = inf  # It fails even alone, and the others would each wait out a timeout to learn that.
+        elif (has_queued or isinstance(fault, CacheFull)) and self.in_flight > 1:
+            self._halve()
+            self._safe = self._limit
+            if has_queued and self._answered_at < started:
+                self._limit = 1
+
+    def _halve(self) -> None:
+        self._limit = max(min(self._limit, self.in_flight) / 2, 1)
+        self._cut_at, self._latency_before_cut = monotonic(), 0
+        self._latencies.clear()
+
+
+class Deadlines:
+    """A call's timeout starts anew while the server is working off a queue of our own earlier calls.
+
+    To drop such a call would gain nothing: most servers would still write its reply.
+    """
+
+    def __init__(self) -> None:
+        self._late_answers = deque[tuple[float, float]](maxlen=1024)
+        """When each was sent, and when it was answered."""
+
+    @asynccontextmanager
+    async def timeout(self, seconds: float) -> AsyncIterator[None]:
+        loop = asyncio.get_running_loop()
+        sent = loop.time()
+        timer: asyncio.TimerHandle
+
+        def expire_or_extend() -> None:
+            nonlocal timer
+            ahead = (end for start, end in self._late_answers if start <= sent + seconds * _SENT_TOGETHER)
+            if (due := max(ahead, default=-inf) + seconds) > loop.time():
+                timer = loop.call_at(due, expire_or_extend)
+            else:
+                limit.reschedule(loop.time())
+
+        async with asyncio.timeout(None) as limit:
+            timer = loop.call_at(sent + seconds, expire_or_extend)
+            try:
+                yield
+            finally:
+                timer.cancel()
+        if loop.time() - sent > seconds / 2:
+            self._late_answers.append((sent, loop.time()))

@@ -1,0 +1,37 @@
+"""Telling the secrets in a user's settings from the rest, so that they are sent and never stored or shown."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+_SECRET_NAME = re.compile(
+    r"(?<!cache_)key(?![a-z])|secret|passw|passphrase|credential|auth(?!or\b)|cookie|signature|bearer|jwt|headers?$"
+    r"|(?<!eos_)(?<!bos_)(?<!pad_)(?<!stop_)(?<!end_)(?<!start_)token$|keys$|pwd$"
+)
+_SECRET_VALUE = re.compile(
+    r"(?:Bearer|Basic) \S{6,}\Z|(?:sk|gsk|xai|hf|pplx|nvapi|ghp)[-_][\w-]{8,}\Z|AIza[\w-]{20,}\Z|eyJ[\w-]+\.[\w-]+\."
+    r"|\w+://[^/\s]*:[^/\s]*@|\w+://\S*[?&]\w*(?:key|token|sig|secret)="
+)
+
+
+def secrets_in(value: Any, *, is_secret: bool = False) -> Iterator[str]:
+    """Each text that stands under a name such as `api_key`, or that looks like a key."""
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from secrets_in(inner, is_secret=is_secret or bool(_SECRET_NAME.search(str(name).lower())))
+    elif isinstance(value, list | tuple):
+        for inner in value:
+            yield from secrets_in(inner, is_secret=is_secret)
+    elif isinstance(value, str) and value and (is_secret or _SECRET_VALUE.match(value)):
+        yield value
+
+
+def without_secrets(body: dict[str, Any]) -> dict[str, Any]:
+    secrets = list(secrets_in(body))
+
+    def pruned(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: pruned(inner) for name, inner in value.items() if inner not in secrets}
+        return [pruned(inner) for inner in value if inner not in secrets] if isinstance(value, list | tuple) else value
+
+    return pruned(body) if secrets else body
