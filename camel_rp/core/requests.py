@@ -1,7 +1,7 @@
 """Requests in the short form that the journal keeps, and the way back."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from hashlib import sha256
 from typing import Any
 
@@ -10,6 +10,7 @@ import orjson
 from camel_rp.core.backend import Json, Request
 from camel_rp.core.credentials import without_secrets
 from camel_rp.core.journal import Step
+from camel_rp.core.overlap import common_length, passages, run_at
 
 _WORTH_A_REFERENCE = 40
 _LOOK_BACK = 60
@@ -29,7 +30,9 @@ def request_key(request: Request) -> str:
 class Packer:
     """Writes a request as the start of the agent's previous one, plus what is new.
 
-    Where a message holds the text of a step, it gets that step's number instead.
+    Where a message holds the text of a step, it gets that step's number instead. What the previous request has in
+    another place is referred to as well: a run of its messages as `[start, stop]`, since a window moves them, and a
+    passage of one as `{"of": [message, start, stop]}`, since a critic gets the whole dialogue in one message.
     """
 
     def __init__(self) -> None:
@@ -44,27 +47,38 @@ class Packer:
 
     def pack(self, agent: str, request: Request) -> Json:
         base, previous, previous_rules = self._previous.get(agent, (0, [], {}))
-        messages = request.messages
-        shared, most = 0, min(len(previous), len(messages))
-        while shared < most and previous[shared] == messages[shared]:
-            shared += 1
-        packed = {"from": base, "keep": shared, "add": [self._entry(message) for message in messages[shared:]]}
+        shared = common_length(previous, request.messages)
+        packed = {"from": base, "keep": shared, "add": list(self._entries(previous, request.messages, shared))}
         rules = _rules(request)
         return packed if rules == previous_rules else packed | {"rules": rules}
 
     def sent(self, step: Step, request: Request) -> None:
         self._previous[step.agent] = step.number, request.messages, _rules(request)
 
-    def _entry(self, message: Json) -> list[Any]:
-        entry = [message["role"], self._short(message["content"])]
+    def _entries(self, previous: list[Json], messages: list[Json], shared: int) -> Iterator[list[Any]]:
+        position = searched = shared
+        while position < len(messages):
+            if searched < len(previous) and (run := run_at(previous, messages, position, searched)):
+                yield [run.start, run.stop]
+                position, searched = position + run.stop - run.start, run.stop
+            else:
+                replaced = previous[position]["content"] if position < len(previous) else None
+                yield self._entry(messages[position], position, replaced)
+                position += 1
+
+    def _entry(self, message: Json, position: int, replaced: str | None) -> list[Any]:
+        entry = [message["role"], self._short(message["content"], position, replaced)]
         if len(message) > 2:
             entry.append({name: value for name, value in message.items() if name not in ("role", "content")})
         return entry
 
-    def _short(self, content: str | None) -> Any:
+    def _short(self, content: str | None, position: int, replaced: str | None) -> Any:
         if not content or content in self._step_of:
             return self._step_of.get(content or "", content)
-        parts: list[str | int] = [content]
+        pieces = passages(replaced, content) if replaced else [content]
+        parts: list[Any] = [
+            piece if isinstance(piece, str) else {"of": [position, piece.start, piece.stop]} for piece in pieces
+        ]
         for text in reversed(self._recent):
             for index, part in enumerate(parts):
                 if isinstance(part, str) and text in part:
@@ -81,15 +95,26 @@ def _rules(request: Request) -> Json:
 def unpack(step: Step, steps: Mapping[int, Step]) -> list[Json]:
     """The messages of a call, exactly as they were sent. `steps` are the conversation's, by number."""
     chain = [step.request]
-    while chain[-1]["keep"]:
+    while _needs_previous(chain[-1]):
         chain.append(steps[chain[-1]["from"]].request)
     messages: list[Json] = []
     for packed in reversed(chain):
-        messages[packed["keep"] :] = [
-            {"role": role, "content": _expand(content, steps), **(rest[0] if rest else {})}
-            for role, content, *rest in packed["add"]
-        ]
+        messages[packed["keep"] :] = [each for entry in packed["add"] for each in _messages(entry, messages, steps)]
     return messages
+
+
+def _needs_previous(packed: Json) -> bool:
+    return bool(packed["keep"]) or any(
+        isinstance(head, int) or (isinstance(content, list) and any(isinstance(part, dict) for part in content))
+        for head, content, *_ in packed["add"]
+    )
+
+
+def _messages(entry: list[Any], previous: list[Json], steps: Mapping[int, Step]) -> list[Json]:
+    if isinstance(entry[0], int):
+        return previous[entry[0] : entry[1]]
+    role, content, *rest = entry
+    return [{"role": role, "content": _expand(content, previous, steps), **(rest[0] if rest else {})}]
 
 
 def rules_of(step: Step, steps: Mapping[int, Step]) -> Json:
@@ -100,9 +125,12 @@ def rules_of(step: Step, steps: Mapping[int, Step]) -> Json:
     return dict(packed.get("rules", {}))
 
 
-def _expand(content: Any, steps: Mapping[int, Step]) -> Any:
+def _expand(content: Any, previous: list[Json], steps: Mapping[int, Step]) -> Any:
     if isinstance(content, list):
-        return "".join(_expand(part, steps) for part in content)
+        return "".join(_expand(part, previous, steps) for part in content)
+    if isinstance(content, dict):
+        message, start, stop = content["of"]
+        return previous[message]["content"][start:stop]
     return steps[content].text if isinstance(content, int) else content
 
 
