@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from camel_rp.backends.faults import Forbidden, Unserved
 from camel_rp.batch.spool import Work
 from camel_rp.core.backend import CONTEXT_LIMIT, Reply
+from camel_rp.core.debris import split_reasoning
 from camel_rp.core.errors import Error, Paused
 from camel_rp.core.records import Record
-from camel_rp.core.text import split_reasoning
 from camel_rp.store.writer import RunWriter
 
 _STOPS_ALIKE = 20

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from camel_rp.core.agent import Model
+from camel_rp.core.debris import has_end_token
 
 Json = dict[str, Any]
 TextListener = Callable[[str], None]
@@ -61,7 +62,8 @@ class Reply:
     @property
     def is_cut_off(self) -> bool:
         """A finish reason that we do not know counts: servers have many names for a reply that stopped early."""
-        return self.finish.lower() not in _WHOLE and self.finish.lower() not in _FILTERED
+        finish = self.finish.lower()
+        return finish not in _WHOLE and finish not in _FILTERED and not has_end_token(self.text)
 
     @property
     def is_filtered(self) -> bool:

@@ -1,8 +1,8 @@
 """Replies that must be JSON of a given type."""
 
 import json
+import re
 from functools import cache
-from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -11,7 +11,8 @@ from camel_rp.core.text import storable
 from camel_rp.core.verdict import Judge, Verdict, plain
 
 INVALID_OUTPUT = "invalid_output"
-_MOST_OPENINGS = 20
+_OBJECT_OPENING = re.compile(r'\{\s*+["}]')
+_MOST_FAILURES = 200
 _MOST_COMPLAINTS = 5
 
 
@@ -20,17 +21,16 @@ def schema_of(output: type[BaseModel]) -> Json:
     return output.model_json_schema()
 
 
-def find_json_object(text: str) -> Any:
-    """Models without a schema mode put prose or a fence around the object. None if there is none."""
-    start = text.find("{")
-    for _ in range(_MOST_OPENINGS):
-        if start < 0:
-            break
+def json_objects(text: str) -> list[Json]:
+    """The last first. Models without a schema mode put prose, formulas or an example before the one that they mean."""
+    found, position, failures = [], 0, 0
+    while failures < _MOST_FAILURES and (opening := _OBJECT_OPENING.search(text, position)):
         try:
-            return json.JSONDecoder(strict=False).raw_decode(text, start)[0]
+            value, position = json.JSONDecoder(strict=False).raw_decode(text, opening.start())
+            found.append(value)
         except (ValueError, RecursionError):
-            start = text.find("{", start + 1)
-    return None
+            position, failures = opening.start() + 1, failures + 1
+    return sorted(found, key=bool)[::-1]
 
 
 def typed(output: type[BaseModel]) -> Judge:
@@ -38,15 +38,16 @@ def typed(output: type[BaseModel]) -> Judge:
         verdict = plain(reply)
         if verdict.fault:
             return verdict
-        found = find_json_object(verdict.text)
-        if found is None:
-            return Verdict(verdict.text, INVALID_OUTPUT, "It held no JSON object.")
-        text = storable(json.dumps(found, ensure_ascii=False))
-        try:
-            output.model_validate_json(text)
-        except ValidationError as error:
-            return Verdict(verdict.text, INVALID_OUTPUT, complaints(error))
-        return Verdict(text)
+        objection = ""
+        for found in json_objects(verdict.text):
+            text = storable(json.dumps(found, ensure_ascii=False))
+            try:
+                output.model_validate_json(text)
+            except ValidationError as error:
+                objection = objection or complaints(error)
+            else:
+                return Verdict(text)
+        return Verdict(verdict.text, INVALID_OUTPUT, objection or "It held no JSON object.")
 
     return judge
 

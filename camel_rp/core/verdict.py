@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from camel_rp.core.backend import Reply
-from camel_rp.core.text import split_reasoning
+from camel_rp.core.debris import split_reasoning
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from camel_rp.core.text import HIDDEN, mask_code, mask_literals, split_reasoning
+from camel_rp.core.debris import split_reasoning
+from camel_rp.core.text import HIDDEN, mask_code, mask_literals
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ import camel_rp as rp
 from tests.support.dialogue import lines_of, said, text_of
 from tests.support.endpoints import Scripted
 
-CASES = {case["name"]: case for case in lines_of(Path(__file__).with_name("protocol_cases.jsonl"))}
+CASES = {case["name"]: case for file in sorted(Path(__file__).parent.glob("*_cases.jsonl")) for case in lines_of(file)}
 
 
 def case_in(text):

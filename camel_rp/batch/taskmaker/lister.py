@@ -9,9 +9,9 @@ from camel_rp.batch.taskmaker.lists import read_list
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Reply
 from camel_rp.core.chat import Chat
+from camel_rp.core.debris import split_reasoning
 from camel_rp.core.drafts import Form
 from camel_rp.core.records import Task
-from camel_rp.core.text import split_reasoning
 from camel_rp.core.verdict import Verdict
 from camel_rp.flows.base import Flow
 from camel_rp.flows.roleplay import grammars

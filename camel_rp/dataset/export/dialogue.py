@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import cache, partial
 
 from camel_rp.core.backend import Json
+from camel_rp.core.debris import split_reasoning
 from camel_rp.core.journal import Step
 from camel_rp.core.perspective import Perspective
 from camel_rp.core.prompts import Prompts
 from camel_rp.core.records import Message, Record
-from camel_rp.core.text import split_reasoning
 from camel_rp.core.transcript import opens_itself
 from camel_rp.dataset.export.bridges import Bridges
 from camel_rp.dataset.export.options import ExportOptions

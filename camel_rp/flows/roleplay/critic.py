@@ -11,7 +11,7 @@ from camel_rp.core.chat import Chat
 from camel_rp.core.drafts import Form
 from camel_rp.core.errors import Stop
 from camel_rp.core.journal import Step
-from camel_rp.core.output import INVALID_OUTPUT, find_json_object
+from camel_rp.core.output import INVALID_OUTPUT, json_objects
 from camel_rp.core.requests import digest
 from camel_rp.core.text import storable
 from camel_rp.core.verdict import Verdict, plain
@@ -100,7 +100,7 @@ def _choice(
 
 
 def _reason(answer: str) -> str:
-    found = find_json_object(answer) if answer.startswith(("{", "```")) else None
-    if isinstance(found, dict) and found.get("reason"):
-        return storable(str(found["reason"]))
+    for found in json_objects(answer):
+        if found.get("reason") and "choice" in map(str.lower, found):
+            return storable(str(found["reason"]))
     return _REASON_LABEL.sub("", _CHOICE_LINE.sub("", answer).strip())

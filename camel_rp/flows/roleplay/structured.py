@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from camel_rp.core.backend import Json, Reply
-from camel_rp.core.output import find_json_object
-from camel_rp.core.text import split_reasoning, storable
+from camel_rp.core.debris import split_reasoning
+from camel_rp.core.output import json_objects
+from camel_rp.core.text import storable
 
 SCHEMA: Json = {
     "title": "turn",
@@ -22,11 +23,15 @@ SCHEMA: Json = {
 def as_text(reply: Reply, *, markers: bool) -> Reply:
     """A reply in plain words, from an endpoint that ignores schemas, passes through."""
     text = split_reasoning(reply.text)[1].strip()
-    if not text.startswith(("{", "```")):
-        return reply
-    turn = find_json_object(text)
-    if not isinstance(turn, dict):
-        return replace(reply, text="")
+    is_json, fields = text.startswith(("{", "```")), SCHEMA["properties"].keys()
+    # After prose, only an object of just our fields is the turn: another may be the instruction's input.
+    turns = (
+        found
+        for found in json_objects(text)
+        if (found.keys() & fields if is_json else "done" in found and found.keys() <= fields and len(found) > 1)
+    )
+    if not (turn := next(turns, None)):
+        return replace(reply, text="") if is_json else reply
     instruction, given = (str(turn.get(name) or "").strip() for name in ("instruction", "input"))
     # Beside a real instruction the done token ends nothing, as in plain text.
     done = "\n<TASK_DONE>" if turn.get("done") is True else ""
