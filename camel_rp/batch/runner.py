@@ -53,7 +53,7 @@ async def run_job(job: Job, tasks: Iterable[Task], folder: Path, audience: Audie
     async with aclosing(Router(job.policy, halt, say)) as router:
         with Spool(job, tasks) as spool:
             await job.check_models(router)
-            async with open_run(folder) as store:
+            async with open_run(folder, say) as store:
                 job, overtaken = reconcile(job, store.reader)
                 await store.start(job.setup, overtaken)
                 await store.mend_transcripts()

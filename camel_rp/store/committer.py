@@ -5,8 +5,10 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from time import monotonic
 
 from camel_rp.core.errors import Paused
 from camel_rp.store import transcripts
@@ -14,6 +16,7 @@ from camel_rp.store.rows import Row
 from camel_rp.store.totals import Totals
 
 _ADD_TOTAL = "INSERT INTO totals VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = value + excluded.value"
+_CHECKPOINT_SECONDS = 1
 
 
 @dataclass
@@ -44,6 +47,7 @@ class Committer:
         self._db, self._file, self._statements = db, transcript_file, statements
         self._thread = ThreadPoolExecutor(1, "journal")
         self._flusher: asyncio.Task[None] | None = None
+        self._checkpoint_due = monotonic()
 
     async def commit(self) -> None:
         """Return once everything that is in the batch now is on disk."""
@@ -81,3 +85,15 @@ class Committer:
             self._db.executemany(_ADD_TOTAL, [(*key, value) for key, value in batch.totals.items()])
         if batch.lines:
             transcripts.append(self._file, b"".join(batch.lines))
+        if monotonic() >= self._checkpoint_due:
+            self._checkpoint()
+
+    def _checkpoint(self) -> None:
+        """Bring the database file up to date, since people copy it without its log.
+
+        A run commits its progress twice a second, so this comes round even while no reply arrives.
+        """
+        with suppress(sqlite3.OperationalError):  # The log still has it all.
+            is_busy, logged, moved = self._db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+            if not is_busy and moved == logged:  # Or else a reader held pages back, and the next commit tries again.
+                self._checkpoint_due = monotonic() + _CHECKPOINT_SECONDS

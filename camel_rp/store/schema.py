@@ -7,6 +7,7 @@ from pathlib import Path
 from camel_rp.core.errors import UsageError
 
 DATABASE = "run.sqlite"
+LOG = f"{DATABASE}-wal"
 TRANSCRIPTS = "conversations.jsonl"
 WORKSPACES = "workspace"
 LOCK = "run.lock"
@@ -97,6 +98,8 @@ _MIGRATIONS = [
         WHERE conversation = NEW.conversation AND name = 'by_hand';
     END;
     """,
+    # The tables stay, but a request may now refer to any part of the one before it, which format 1 could not read.
+    "",
 ]
 FORMAT = len(_MIGRATIONS)
 
@@ -122,7 +125,7 @@ def connect_reader(folder: Path) -> sqlite3.Connection:
         meant = folder.parent if (folder.parent / DATABASE).is_file() else "one that camel-rp run or generate made"
         raise UsageError(f"{folder} is not a run folder: it has no {DATABASE}. Name {meant}.")
     # A write-ahead log needs files beside the database, which a read-only copy of a folder cannot have.
-    is_frozen = not os.access(folder, os.W_OK) and not path.with_name(f"{DATABASE}-wal").exists()
+    is_frozen = not os.access(folder, os.W_OK) and not path.with_name(LOG).exists()
     address = f"{path.resolve().as_uri()}?{'immutable=1' if is_frozen else 'mode=rw'}"
     db = sqlite3.connect(address, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True)
     if not _checked_format(db, folder):
@@ -158,4 +161,7 @@ def _checked_format(db: sqlite3.Connection, folder: Path) -> int:
 
 
 def damaged(folder: Path, error: sqlite3.DatabaseError) -> UsageError:
-    return UsageError(f"{folder / DATABASE} is damaged ({error}). Restore it from a copy, or use another folder.")
+    return UsageError(
+        f"{folder / DATABASE} is damaged ({error}). Restore it from a copy, with its {LOG} if it had one,"
+        " or use another folder."
+    )

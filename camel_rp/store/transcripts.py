@@ -1,13 +1,14 @@
-"""`conversations.jsonl`, which is derived from the database and can always be made again."""
+"""`conversations.jsonl`, which is derived from the database and can be made again."""
 
 import asyncio
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from camel_rp.core.records import Record
 from camel_rp.store.reader import RunReader
+from camel_rp.store.strays import count_strays, set_aside
 
 _CHUNK = 1 << 20
 
@@ -54,7 +55,9 @@ def append(path: Path, data: bytes) -> None:
             raise
 
 
-async def rebuild(path: Path, reader: RunReader) -> Seal:
+async def rebuild(path: Path, reader: RunReader, expected: Seal | None, say: Callable[[str], None]) -> Seal:
+    """A file with a line that the database lacks is kept under another name."""
+    strays = 0 if expected == await asyncio.to_thread(seal_of, path) else await count_strays(path, reader)
     partial, seal = path.with_name(f".{path.name}.partial"), Seal()
     try:
         with partial.open("wb") as file:
@@ -63,6 +66,8 @@ async def rebuild(path: Path, reader: RunReader) -> Seal:
                 file.write(line)
                 seal = seal.extended(line)
                 await asyncio.sleep(0)  # So that Ctrl-C need not wait for a large run's file.
+        if strays:
+            say(set_aside(path, strays))
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -4,7 +4,8 @@ import asyncio
 import errno
 import math
 import sqlite3
-from collections.abc import AsyncIterator, Iterable
+import warnings
+from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import ExitStack, asynccontextmanager, closing, suppress
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from camel_rp.core.journal import REOPENS, Step
 from camel_rp.core.records import Record, Task
 from camel_rp.store import rows, schema, transcripts
 from camel_rp.store.committer import Committer, cannot_write
+from camel_rp.store.mounts import warn_if_remote
 from camel_rp.store.reader import RunReader, Setup
 from camel_rp.store.totals import NANO, Totals
 from camel_rp.store.transcripts import Seal
@@ -45,8 +47,9 @@ _LOCK_SECONDS = 0.5  # A reader takes the lock for an instant, to see whether a 
 
 
 class RunWriter:
-    def __init__(self, reader: RunReader, db: sqlite3.Connection) -> None:
+    def __init__(self, reader: RunReader, db: sqlite3.Connection, say: Callable[[str], None]) -> None:
         self.reader = reader
+        self._say = say
         self._file = reader.folder / schema.TRANSCRIPTS
         self._committer = Committer(db, self._file, _STATEMENTS, reader.totals())
         self._last_seq = db.execute("SELECT coalesce(max(seq), 0) FROM conversations").fetchone()[0]
@@ -174,7 +177,7 @@ class RunWriter:
 
     async def _rebuild(self) -> None:
         with RunReader(self.reader.folder) as reader:
-            self._set_seal(await transcripts.rebuild(self._file, reader))
+            self._set_seal(await transcripts.rebuild(self._file, reader, self._seal, self._say))
         self._outdated = False
         self.note("transcripts_outdated", False)
         await self._committer.commit()
@@ -190,14 +193,16 @@ class RunWriter:
 
 
 @asynccontextmanager
-async def open_run(folder: Path) -> AsyncIterator[RunWriter]:
+async def open_run(folder: Path, say: Callable[[str], None] = warnings.warn) -> AsyncIterator[RunWriter]:
     """Lock a run folder for writing, making it if need be. One that was made in vain is removed again."""
     is_new = not folder.exists()
     with ExitStack() as stack:
         _lock(folder, stack)
+        warn_if_remote(folder, say)
+        is_new = is_new and not (folder / schema.DATABASE).exists()  # Only under the lock is that certain.
         try:
             db = stack.enter_context(closing(schema.connect_writer(folder)))
-            writer = RunWriter(stack.enter_context(RunReader(folder)), db)
+            writer = RunWriter(stack.enter_context(RunReader(folder)), db, say)
             stack.callback(writer._committer.close)
             try:
                 yield writer
@@ -214,13 +219,13 @@ async def open_run(folder: Path) -> AsyncIterator[RunWriter]:
 
 
 def _lock(folder: Path, stack: ExitStack) -> None:
-    if (folder / schema.TRANSCRIPTS).exists() and not (folder / schema.DATABASE).exists():
-        raise UsageError(
-            f"{folder} has a {schema.TRANSCRIPTS} but no {schema.DATABASE}, so a run there would overwrite it."
-            " Choose another --out."
-        )
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        if (folder / schema.TRANSCRIPTS).exists() and not (folder / schema.DATABASE).exists():
+            raise UsageError(
+                f"{folder} has a {schema.TRANSCRIPTS} but no {schema.DATABASE}, so a run there would overwrite it."
+                " Choose another --out."
+            )
         stack.enter_context(FileLock(folder / schema.LOCK, timeout=_LOCK_SECONDS))
     except Timeout:
         raise UsageError(f"Another camel-rp is writing to {folder}. Wait for it to end, or stop it.") from None

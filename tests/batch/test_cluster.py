@@ -173,6 +173,21 @@ def test_an_interrupted_local_ray_keeps_its_replies_and_leaves_no_process_or_key
     assert (len(by_id()), len(endpoint.requests)) == (24, 120)
 
 
+@pytest.mark.parametrize("difference", ["2.62.0", "2.610.0", "2.60.1", "no function"])
+def test_a_local_ray_that_might_probe_for_clouds_is_refused(scripted, cli, monkeypatch, difference):
+    import ray
+
+    monkeypatch.setattr(ray, "is_initialized", lambda: False)
+    monkeypatch.setattr(ray, "init", lambda *_, **__: pytest.fail("Ray was started"))
+    monkeypatch.setattr(ray, "shutdown", lambda: None)  # This process may be the driver of the tests' cluster.
+    if difference == "no function":
+        monkeypatch.delattr("ray._private.services.start_api_server")
+    else:
+        monkeypatch.setattr(ray, "__version__", difference)
+    result = cli(*command_for(scripted(dialogue()), 1, "--ray"))
+    assert (result.exit_code, '"ray==2.61.*"' in result.stderr, Path("run").exists()) == (2, True, False)
+
+
 @slow
 def test_a_bad_address_is_bad_usage(scripted):
     with socket.socket() as closed:

@@ -182,6 +182,13 @@ def test_a_split_keeps_each_task_on_one_side_across_runs(run, tmp_path):
     assert {task[-1] for task in to_dataset([run], test_size=2, seed=1)["test"]["task"]} != test
 
 
+@pytest.mark.parametrize(("out", "first"), [("out", "hf"), ("out", "sharegpt"), ("out/chat.jsonl", "messages")])
+def test_no_rows_of_an_earlier_export_stay_beside_a_later_one(run, tmp_path, out, first):
+    export([run], tmp_path / out, format=first, test_size=1)
+    report = export([run], tmp_path / out, format="messages")
+    assert {path for path in (tmp_path / "out").rglob("[!.]*") if path.is_file()} == set(report.files)
+
+
 def test_an_export_is_repeatable_and_removes_only_its_own_old_files(run, tmp_path):
     export([run], tmp_path / "a", format="sharegpt", test_size=0.5)
     (tmp_path / "a" / "notes.txt").write_text("mine")

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
+from urllib.parse import parse_qs
 
 import pytest
 
@@ -28,7 +29,8 @@ except Error as error:
 
 class Hub(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.answer({"id": "ann/bread", "private": self.server.private})
+        siblings = [{"rfilename": path} for path in self.server.files]
+        self.answer({"id": "ann/bread", "private": self.server.private, "siblings": siblings})
 
     def do_PUT(self):
         self.server.blobs[self.path.rpartition("/")[2]] = self.body()
@@ -52,12 +54,29 @@ class Hub(BaseHTTPRequestHandler):
             self.answer(
                 {"objects": [o | {"actions": {"upload": {"href": f"{hub.url}/lfs/{o['oid']}"}}} for o in objects]}
             )
+        elif "/paths-info/" in self.path:
+            asked = parse_qs(body.decode())
+            self.answer([self.describe(path, asked["expand"][0].lower() == "true") for path in asked["paths"]])
         elif "/commit/" in self.path:
-            for file in (json.loads(line)["value"] for line in body.splitlines()[1:]):
-                hub.files[file["path"]] = hub.blobs[file["oid"]] if "oid" in file else base64.b64decode(file["content"])
+            self.commit(*map(json.loads, body.splitlines()))
             self.answer({"commitUrl": f"{page}/commit/{'a' * 40}", "commitOid": "a" * 40})
         else:
             self.answer({})
+
+    def describe(self, path, expand):
+        commit = {"id": "a" * 40, "title": self.server.titles[path], "date": "2026-01-01T00:00:00.000Z"}
+        return {"type": "file", "path": path, "size": 1, "oid": "b" * 40, "lastCommit": commit if expand else None}
+
+    def commit(self, header, *operations):
+        hub = self.server
+        hub.commits += 1
+        for operation in operations:
+            file = operation["value"]
+            hub.titles[file["path"]] = header["value"]["summary"]
+            if operation["key"] == "deletedFile":
+                del hub.files[file["path"]]
+            else:
+                hub.files[file["path"]] = hub.blobs[file["oid"]] if "oid" in file else base64.b64decode(file["content"])
 
     def body(self):
         return self.rfile.read(int(self.headers["Content-Length"]))
@@ -78,6 +97,7 @@ def hub():
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         server.url = f"http://127.0.0.1:{server.server_port}"
         server.private, server.failure, server.files, server.blobs = None, 0, {}, {}
+        server.titles, server.commits = {}, 0
         Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()
@@ -85,12 +105,13 @@ def hub():
 
 @pytest.fixture
 def push(hub, tmp_path):
-    def pushed(token=TOKEN, **options):
-        run = make_run(tmp_path / "run", [conversation()])
+    run = make_run(tmp_path / "run", [conversation(), conversation("Boil an egg")])
+
+    def pushed(token=TOKEN, out="hf", **options):
         env = {name: value for name, value in os.environ.items() if not name.startswith(("HF_", "HUGGING"))}
         env |= {"HF_ENDPOINT": hub.url, "HF_HOME": str(tmp_path / "home"), "HF_TOKEN": token}
         env |= {"HF_HUB_DISABLE_XET": "1", "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
-        command = [sys.executable, "-c", PUSH, run, tmp_path / "hf", json.dumps(options)]
+        command = [sys.executable, "-c", PUSH, run, tmp_path / out, json.dumps(options)]
         result = subprocess.run(command, env=env, capture_output=True, text=True)
         assert result.returncode == 0, result.stderr
         assert TOKEN not in result.stdout + result.stderr
@@ -109,6 +130,24 @@ def test_data_and_card_are_uploaded_privately(hub, push, tmp_path):
 def test_public_on_request(hub, push):
     push(public=True, format="messages")
     assert (hub.private, hub.files.keys()) == (False, {"README.md", "train.jsonl"})
+
+
+def test_a_later_push_removes_what_it_does_not_replace_in_the_same_commit(hub, push):
+    push(test_size=1)
+    push(format="sharegpt", test_size=1, out="elsewhere")
+    assert hub.files.keys() == {"README.md", "train.jsonl", "test.jsonl", "dataset_info.json"}
+    push()
+    assert (hub.files.keys(), hub.commits) == ({"README.md", "data/train-00000-of-00001.parquet"}, 3)
+
+
+def test_shards_that_no_card_names_go_too_and_a_users_files_stay(hub, push):
+    ours = [f"data/train-{number:05}-of-00060.parquet" for number in range(60)]
+    theirs = ["notes.md", "test.jsonl", "data/test-00000-of-00002.parquet", "dataset_info.json"]
+    # The Hub itself may add to .gitattributes in the commit that brings a large file.
+    hub.titles = dict.fromkeys([*ours, ".gitattributes"], "Export with camel-rp") | dict.fromkeys(theirs, "Upload")
+    hub.files = dict.fromkeys(hub.titles, b"")
+    push()
+    assert hub.files.keys() == {"README.md", "data/train-00000-of-00001.parquet", ".gitattributes", *theirs}
 
 
 def test_nothing_goes_to_a_public_repository_unasked(hub, push):

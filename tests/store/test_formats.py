@@ -57,6 +57,12 @@ def test_a_stored_team_replays():
     assert run.replay(record.id, TEAM).context == {"kilos": 3}
 
 
+def test_a_run_of_format_2_replays(tmp_path):
+    run = rp.Run(shutil.copytree(Path(__file__).with_name("format-2"), tmp_path / "format-2"))
+    (record,) = run.records()
+    assert said(run.replay(record.id)) == DIALOGUE
+
+
 def test_the_sample_opens():
     (record,) = rp.Run(shutil.copytree(Path(__file__).parents[2] / "data/sample", "sample")).records()
     assert (record.stop_reason, record.turns) == ("task_done", 3)

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import camel_rp as rp
+from camel_rp.core.agent import Model
 from camel_rp.core.backend import Request
 from camel_rp.core.journal import Step
 from camel_rp.core.requests import Packer, unpack
@@ -75,7 +76,7 @@ messages = st.fixed_dictionaries({"role": st.sampled_from(["user", "assistant"])
 def test_any_series_of_requests_comes_back(pool, picks):
     packer, steps = Packer(), {}
     for number, picked in enumerate(picks, 1):
-        request = Request(rp.Model("m"), [pool[index % len(pool)] for index in picked])
+        request = Request(Model(model="m"), [pool[index % len(pool)] for index in picked])
         packed = orjson.loads(orjson.dumps(packer.pack("agent", request)))
         step = steps[number] = Step(number, "call", "agent", "", packed, verdict=Verdict(TEXTS[-number % 5]))
         packer.sent(step, request)

@@ -4,6 +4,7 @@ import http.client
 import json
 import re
 import socket
+import subprocess
 from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
@@ -216,6 +217,28 @@ def test_bad_usage_is_explained_and_loses_nothing(site, cli):
             result = cli("view", *arguments)
             assert (result.exit_code, remedy in result.stderr) == (2, True), result.stderr
     assert site.listed() == [0, 1, 2]
+
+
+def test_a_page_that_cannot_be_written_whole_leaves_the_earlier_one(site):
+    resource = pytest.importorskip("resource")
+    Path("page.html").write_text("earlier")
+    with runs.spawn("view", site.run.folder, "--html", "page.html") as process:
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (40_000, 40_000))
+        said = process.communicate()[1]
+    assert (process.returncode, "Cannot write page.html" in said) == (2, True), said
+    assert {path.name: path.read_text() for path in Path().iterdir()} == {"page.html": "earlier"}
+
+
+def test_a_page_is_written_through_a_link_and_stays_private(site, cli):
+    Path("private.html").touch(0o600)
+    Path("page.html").symlink_to("private.html")
+    assert page_data(cli, site.run.folder)
+    assert (Path("page.html").is_symlink(), Path("private.html").stat().st_mode & 0o777) == (True, 0o600)
+
+
+def test_a_page_can_go_to_a_pipe(site):
+    with runs.spawn("view", site.run.folder, "--html", "/dev/stdout", stdout=subprocess.PIPE) as process:
+        assert "</html>" in process.communicate()[0]
 
 
 def test_model_text_makes_no_active_element():

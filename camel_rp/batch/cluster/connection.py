@@ -7,17 +7,20 @@ import sys
 import sysconfig
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from pkgutil import resolve_name
 from types import ModuleType
 from unittest.mock import patch
 
 from camel_rp.batch.job import Job
 from camel_rp.core.errors import UsageError
 
+_TESTED_RAY = "2.61"
+"""The release on which `without_cloud_probes` is known to work. pyproject.toml has the same bound."""
 _CLIENT_SETTINGS = ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_CUSTOM_HEADERS")
 _IMPATIENT = {"RAY_gcs_server_port_wait_time_s": "1", "RAY_py_gcs_connect_timeout_s": "5"}
 """One short attempt to reach the head. Ray's own twenty take over ten minutes."""
@@ -49,9 +52,19 @@ def without_cloud_probes() -> AbstractContextManager[object]:
     """Starts a head without its API server, which a run has no use for.
 
     Even with the dashboard and the statistics off, that process calls the metadata addresses of three clouds,
-    and Ray has no setting against it.
+    and Ray has no setting against it. The function that starts it is private, so any other Ray is refused.
     """
-    return patch("ray._private.services.start_api_server", return_value=("", None))
+    import ray
+
+    private = "ray._private.services.start_api_server"
+    with suppress(ImportError, AttributeError):
+        if ray.__version__.startswith(f"{_TESTED_RAY}.") and resolve_name(private):
+            return patch(private, return_value=("", None))
+    raise UsageError(
+        f"A local Ray {ray.__version__} cannot be kept from calling the metadata addresses of cloud providers."
+        f' Install the tested one with: pip install --force-reinstall "ray=={_TESTED_RAY}.*", or give --ray the'
+        " address of a cluster."
+    )
 
 
 def _join(address: str) -> None:
@@ -65,6 +78,8 @@ def _join(address: str) -> None:
                     init(include_dashboard=False, resources={"TPU": 0})  # It would ask Google's about a TPU.
             else:
                 init()
+    except UsageError:
+        raise
     except Exception as error:  # Ray has no one type for an address, a token or a version that is wrong.
         cause = str(error).strip().partition("\n")[0][:300].rstrip(".")
         remedy = "" if address == "local" else " Check the address, and the cluster's token."

@@ -45,7 +45,7 @@ async def fork(
         steps[-1:] = [edited(live, at, edit, job.flow)]
     async with aclosing(Router(job.policy, halt, say)) as router:
         await job.check_models(router)
-        async with open_run(folder) as store:
+        async with open_run(folder, say) as store:
             await store.mend_transcripts()
             conversation = _unfinished(store.reader, lambda n: digest(parent, at, ascii(edit), task, job.setup, n))
             if conversation not in store.reader.forks_of(parent):

@@ -21,9 +21,11 @@ class Origin:
     unit: str = "line"
 
     def fault(self, problem: str, number: int | None = None) -> UsageError:
+        return UsageError(f"{self.place(number)}: {problem}")
+
+    def place(self, number: int | None) -> str:
         name = self.name if self.name.isprintable() else repr(self.name)
-        place = name if number is None else f"{name}, {self.unit} {number}"
-        return UsageError(f"{place}: {problem}")
+        return name if number is None else f"{name}, {self.unit} {number}"
 
 
 def describe(error: Exception) -> str:

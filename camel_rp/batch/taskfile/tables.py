@@ -1,9 +1,12 @@
 """Finding the header of a grid of cells, and naming the cells below it."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
+from camel_rp.batch.progress import say
 from camel_rp.batch.taskfile.origin import Origin, RawRows
+from camel_rp.batch.taskfile.total_rows import total_label
 from camel_rp.batch.taskfile.values import column_name
 
 HEAD_ROWS = 50
@@ -37,17 +40,34 @@ def find_header(head: Sequence[Cells], key: str) -> Header:
     return Header(False, int(any(rows)), first)
 
 
-def named_rows(grid: Iterable[tuple[int, Cells]], origin: Origin) -> RawRows:
+def named_rows(grid: Iterable[tuple[int, Cells]], key: str, origin: Origin) -> RawRows:
     """`grid` starts at its header."""
     rows = iter(grid)
     _, header = next(rows, (0, ()))
     names = _column_names(header)
-    for number, cells in rows:
+    for number, cells in _without_totals(rows, header, names.index(key) if key in names else None, origin):
         if len(cells) > len(names) and _filled(cells[len(names) :]):
             problem = f"the row has more cells than the header's {len(names)}. Name every column, "
             raise origin.fault(problem + "and put quotes around text that holds the separator.", number)
-        if cells != header:  # Files that were joined repeat it.
-            yield number, dict(zip(names, [*cells, *[None] * (len(names) - len(cells))], strict=False))
+        yield number, dict(zip(names, [*cells, *[None] * (len(names) - len(cells))], strict=False))
+
+
+def _without_totals(rows: RawRows, header: Cells, task_at: int | None, origin: Origin) -> RawRows:
+    """The filled rows. Those that read as totals are held back until it is known whether they close the table."""
+    held: list[tuple[int, Cells]] = []
+    has_rows = False
+    for number, cells in chain(rows, [(0, header)]):
+        if cells == header:  # The end of the table, or of one of several that were joined.
+            for place, total in held:
+                label = total_label(total, task_at)
+                say(f"{origin.place(place)}: left out {label!r}, which reads as a total. If it is a task, reword it.")
+            held, has_rows = [], False
+        elif has_rows and total_label(cells, task_at):
+            held.append((number, cells))
+        elif _filled(cells):
+            yield from held
+            yield number, cells
+            held, has_rows = [], True
 
 
 def _column_names(header: Cells) -> list[str]:

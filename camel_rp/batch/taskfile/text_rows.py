@@ -35,7 +35,7 @@ def text_rows(pieces: Iterator[str], suffix: str, key: str, origin: Origin) -> R
     names_key = header.has_key and (header.width > 1 or not "".join(head[: header.position]).strip())
     if suffix in _TABLE_SUFFIXES or declared or names_key or _BARE_HEADER.match(opening):
         skipped += header.position
-        return named_rows(_records(islice(lines, skipped, None), separator, skipped, origin), origin)
+        return named_rows(_records(islice(lines, skipped, None), separator, skipped, origin), key, origin)
     return ((number, line) for number, line in enumerate(lines, 1) if not _FENCE.fullmatch(line))
 
 

@@ -22,7 +22,7 @@ def workbook_rows(stream: BinaryIO, key: str, origin: Origin) -> RawRows:
             sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
             headers = {sheet: find_header(list(islice(_cells(sheet), HEAD_ROWS)), key) for sheet in sheets}
             sheet = max(sheets, key=lambda sheet: (headers[sheet].has_key, headers[sheet].width > 0))
-            yield from named_rows(islice(enumerate(_cells(sheet), 1), headers[sheet].position, None), origin)
+            yield from named_rows(islice(enumerate(_cells(sheet), 1), headers[sheet].position, None), key, origin)
     except UsageError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.

@@ -1,5 +1,7 @@
 """The one page, with its script and styles inside: empty for the server, or with a run in it to send to someone."""
 
+import os
+import shutil
 from base64 import b64encode
 from hashlib import sha256
 from importlib.resources import files
@@ -47,10 +49,29 @@ def write_page(folder: Path, file: Path) -> tuple[int, int]:
                 "requests": {name: requests(reader, name) for name in ids},
             }
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(page(run))
+        _write_whole(file, page(run))
     except OSError as error:
         raise UsageError(f"Cannot write {file}: {error.strerror}. Give --html another file.") from None
     return len(ids), total
+
+
+def _write_whole(file: Path, content: bytes) -> None:
+    """A write that fails leaves the earlier page as it was."""
+    if file.exists() and not file.is_file():  # A pipe or a device must not be replaced.
+        file.write_bytes(content)
+        return
+    target = file.resolve()
+    partial = target.with_name(f".camel-rp-partial-{os.getpid()}")
+    try:
+        with partial.open("wb") as stream:
+            if target.exists():
+                shutil.copymode(target, partial)
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def _read(name: str) -> str:
