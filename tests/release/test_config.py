@@ -1,0 +1,110 @@
+"""Every config key of a release is still accepted, with hyphens and with underscores."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.release.pages import role_keys
+from tests.release.replies import reply
+from tests.release.versions import TODAY
+
+pytestmark = pytest.mark.slow
+
+NO_KEYS = {"--help", "--config", "--json", "stages"}
+AGENTS = '[{ name = "one" }, { name = "two" }]'
+SAMPLES = {
+    '"lines.txt"': "assistant_roles user_roles languages domains topics personas decontaminate rubric",
+    '["own:check"]': "guard guards tools",
+    '"own:check"': "when",
+    '["flake"]': "no_guard guards_off",
+    '["task=task"]': "column",
+    '{ task = "task" }': "columns context extra_body",
+    '"OWN_KEY"': "api_key_env",
+    '"utf-8"': "encoding",
+    '"env"': "wrapper",
+    '"own-prompts"': "prompts",
+    '"qa"': "flow approve",
+    '"repetition"': "retry",
+    '["passed"]': "tests",
+    '"selector"': "pick",
+    '["two"]': "handoffs",
+    "{ messages = 2 }": "stop",
+    "[1, 2]": "price",
+    "true": "repeat_speaker",
+    "0.6": "similarity top_p",
+    "2": "max_tool_rounds tool_timeout messages tokens",
+    "512": "test_memory",
+    AGENTS: "agents",
+}
+"""TOML values for the keys that their flag's type does not settle."""
+NEEDS = {
+    "generate": [
+        "",
+        'critic = "model"',
+        'flow = "company"',
+        'flow = "company"\nexecute = true',
+        f"agents = {AGENTS}",
+        "price = [1, 2]",
+        "ray = true",
+    ],
+    "tasks": ["", 'flow = "code"', 'flow = "qa"', 'flow = "natural"'],
+    "curate": ["", "judge = true", "compare = true", "judge = true\nprice = [1, 2]"],
+}
+"""Lines that some keys need before them. The release picks the first that it accepts."""
+
+
+def keys_of(release, verbs, names):
+    """Each as its verb, its table, the lines that may stand before it, and its name."""
+    for verb, needs in NEEDS.items():
+        for flag, described in verbs[verb].items():
+            if flag.startswith("--") and flag not in NO_KEYS:
+                yield from ((verb, "", needs, key) for key in (flag[2:].replace("-", "_"), described["keyword"]))
+    fields = [key for flow in ("RolePlay", "GroupChat", "Company") for key in names[flow]["keywords"]]
+    for key in {*fields, *role_keys(release.docs)} - NO_KEYS:
+        yield "generate", "", NEEDS["generate"], key
+    for key in role_keys(release.docs):
+        yield "generate", "roles", ["[roles.user]"], key
+    for key in set(names["Agent"]["keywords"]) - {"name"}:
+        yield "generate", "agents", ['[[agents]]\nname = "two"\n[[agents]]\nname = "one"'], key
+    for key in (name.removeprefix("stop.") for name in names if name.startswith("stop.")):
+        yield "generate", "stop", [f"agents = {AGENTS}\n[stop]"], key
+
+
+def sample(key, flags, url):
+    known = {name: value for value, keys in SAMPLES.items() for name in keys.split()} | {"base_url": json.dumps(url)}
+    flag = flags.get(f"--{key.replace('_', '-')}") or next((f for f in flags.values() if f["keyword"] == key), {})
+    if key in known:
+        return known[key]
+    if flag.get("choices"):
+        return json.dumps(flag["choices"][0])
+    return {"boolean": "true", "integer": "2", "float": "2"}.get(flag.get("type"), '"user"')
+
+
+def test_every_config_key_is_still_accepted(release, verbs, names, scripted, monkeypatch):
+    endpoint = scripted(reply)
+    monkeypatch.setenv("OWN_KEY", "none")
+    Path("own-prompts").mkdir()
+    Path("own-prompts/continue.txt").write_text("Go on.")
+    Path("lines.txt").write_text("Plan a soup of leeks and potatoes\n")
+    Path("own.py").write_text("def check(turn: str):\n    return None\n")
+    release.probe("commands", {"run": ["generate", "lines.txt", "--out", "run", *endpoint.flags]})
+    commands = {
+        "generate": ["generate", "lines.txt", "--dry-run", "--model", "other", "--base-url", endpoint.url],
+        "tasks": ["tasks", "--count", 2, "--dry-run", "--model", "other", "--base-url", endpoint.url],
+        "curate": ["curate", "run", "--model", "judge", "--base-url", endpoint.url],
+    }
+    trials = {}
+    for verb, table, needs, key in keys_of(release, verbs, names):
+        value = sample(key, verbs[verb], endpoint.url)
+        for spelling in (key, key.replace("_", "-")):
+            texts = [f"{lines}\n{spelling} = {value}" for lines in needs]
+            trials[f"{verb} {table}.{spelling}"] = commands[verb], texts
+
+    then = release.probe("configs", trials)
+    # Curate's --stop-reason is `stop_reasons` in a file, so a release may refuse the flag's own name.
+    refused = {name: result for name, result in then.items() if "refusal" in result}
+    assert refused.keys() <= {"curate .stop-reason", "curate .stop_reason"}, "the release needs other SAMPLES or NEEDS"
+
+    now = TODAY.probe("configs", {name: (trials[name][0], [then[name]["text"]]) for name in then.keys() - refused})
+    assert {name: result for name, result in now.items() if "refusal" in result} == {}
