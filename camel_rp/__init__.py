@@ -8,8 +8,8 @@ if TYPE_CHECKING:
     from camel_rp.core import stop
     from camel_rp.core.agent import Agent
     from camel_rp.core.chat import Chat
+    from camel_rp.core.engine import Event
     from camel_rp.core.errors import Diverged, Error, Paused, UsageError
-    from camel_rp.core.events import Event
     from camel_rp.core.records import Record, Task
     from camel_rp.core.tools import Context, Handoff
     from camel_rp.flows.company.flow import Company
@@ -53,7 +53,7 @@ _HOMES = {
     "core.agent": ("Agent",),
     "core.chat": ("Chat",),
     "core.errors": ("Diverged", "Error", "Paused", "UsageError"),
-    "core.events": ("Event",),
+    "core.engine": ("Event",),
     "core.records": ("Record", "Task"),
     "core.tools": ("Context", "Handoff"),
     "flows.company.flow": ("Company",),

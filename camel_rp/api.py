@@ -6,29 +6,31 @@ from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
-from camel_rp.batch.blocking import iterate, wait_for
-from camel_rp.batch.config import with_config
-from camel_rp.batch.job import Job
-from camel_rp.batch.rewind.fork import fork
-from camel_rp.batch.rewind.strict_replay import replay_strictly
-from camel_rp.batch.runner import Audience, run_job
-from camel_rp.batch.taskfile import read_tasks
-from camel_rp.core.engine import Person
+from camel_rp.core.engine import Event, Person, Watcher
 from camel_rp.core.errors import UsageError
-from camel_rp.core.events import Event, Watcher
-from camel_rp.core.paths import expanded
 from camel_rp.core.records import Record, Task
-from camel_rp.flows.registry import FlowLike
+from camel_rp.curate.options import CurateOptions
+from camel_rp.export.options import ExportOptions, RowOptions
+from camel_rp.flows.base import FlowLike
+from camel_rp.runner.blocking import iterate, wait_for
+from camel_rp.runner.config import with_config
+from camel_rp.runner.job import Job
+from camel_rp.runner.options import GenerateOptions, RunOptions
+from camel_rp.runner.rewind.fork import fork
+from camel_rp.runner.rewind.strict_replay import replay_strictly
+from camel_rp.runner.runner import Interaction, run_job
+from camel_rp.sources.files import expanded
+from camel_rp.sources.taskfile import read_tasks
 from camel_rp.store.reader import RunReader
 from camel_rp.store.totals import Status
 
 if TYPE_CHECKING:
     from datasets import Dataset, DatasetDict
 
-    from camel_rp.dataset.curate import CurationReport
-    from camel_rp.dataset.export.report import ExportReport
+    from camel_rp.curate.report import CurationReport
+    from camel_rp.export.report import ExportReport
 
 Folder = str | PathLike[str]
 TaskLike = str | Mapping[str, Any] | Task
@@ -55,13 +57,13 @@ class Run:
         with RunReader(self.folder) as reader:
             yield from reader.records()
 
-    def curate(self, **options: Any) -> "CurationReport":
+    def curate(self, *, progress: bool = True, **options: Unpack[CurateOptions]) -> "CurationReport":
         """Mark what exports should leave out, in place of the last call's marks. Print the report to read it."""
-        from camel_rp.dataset.curate import curate
+        from camel_rp.curate.curation import curate
 
-        return curate(self.folder, **options)
+        return curate(self.folder, progress=progress, **options)
 
-    def replay(self, conversation: str, flow: FlowLike = "", **options: Any) -> Record:
+    def replay(self, conversation: str, flow: FlowLike = "", **options: Unpack[RunOptions]) -> Record:
         """Run the flow against the stored steps, with no call. Raises `Diverged` at the first that differs."""
         return wait_for(replay_strictly(self.folder, conversation, flow, _options(options)))
 
@@ -74,23 +76,23 @@ class Run:
         edit: str | None = None,
         on_event: Watcher | None = None,
         person: Person | None = None,
-        **options: Any,
+        **options: Unpack[RunOptions],
     ) -> Record:
         """Keep the steps up to `at`, with `edit` in place of the last, and go on live as a new conversation."""
-        audience = Audience(False, on_event, person)
+        interaction = Interaction(False, on_event, person)
         return wait_for(
-            fork(self.folder, conversation, at, edit, flow, _options(options | _ONE_CONVERSATION), audience)
+            fork(self.folder, conversation, at, edit, flow, _options({**options, **_ONE_CONVERSATION}), interaction)
         )
 
-    def to_dataset(self, **options: Any) -> "Dataset | DatasetDict":
+    def to_dataset(self, **options: Unpack[RowOptions]) -> "Dataset | DatasetDict":
         """The rows of the `hf` export; by split, if `test_size` is given."""
-        from camel_rp.dataset.export import to_dataset
+        from camel_rp.export.exporter import to_dataset
 
         return to_dataset([self.folder], **options)
 
-    def export(self, out: Folder, **options: Any) -> "ExportReport":
+    def export(self, out: Folder, **options: Unpack[ExportOptions]) -> "ExportReport":
         """Write a dataset. The report, when printed, says what was left out and why."""
-        from camel_rp.dataset.export import export
+        from camel_rp.export.exporter import export
 
         return export([self.folder], Path(out), **options)
 
@@ -102,14 +104,14 @@ async def arun(
     out: Folder | None = None,
     on_event: Watcher | None = None,
     person: Person | None = None,
-    **options: Any,
+    **options: Unpack[RunOptions],
 ) -> Record:
     """Have one conversation, and save it to `out` or to a new folder under `data/`."""
     if isinstance(task, str) and not task.strip():
         raise UsageError("The task is empty. Say what the agents are to do.")
     folder = expanded(out) if out else new_folder()
     conversation = await run_job(
-        _job(flow, options | _ONE_CONVERSATION), read_tasks([task]), folder, Audience(False, on_event, person)
+        _job(flow, {**options, **_ONE_CONVERSATION}), read_tasks([task]), folder, Interaction(False, on_event, person)
     )
     with RunReader(folder) as reader:
         record = reader.record(conversation)
@@ -124,13 +126,13 @@ async def agenerate(
     out: Folder,
     progress: bool = True,
     person: Person | None = None,
-    **options: Any,
+    **options: Unpack[GenerateOptions],
 ) -> Run:
     """Have a conversation for each task that `out` lacks one for."""
     if not out:
         raise UsageError('Name the run folder, such as out="data/run".')
     job = _job(flow, options)
-    await run_job(job, job.read(tasks), expanded(out), Audience(progress, None, person, gave_the_tasks=progress))
+    await run_job(job, job.read(tasks), expanded(out), Interaction(progress, None, person, gave_the_tasks=progress))
     return Run(out)
 
 
@@ -141,7 +143,7 @@ def run(
     out: Folder | None = None,
     on_event: Watcher | None = None,
     person: Person | None = None,
-    **options: Any,
+    **options: Unpack[RunOptions],
 ) -> Record:
     """Have one conversation, and save it to `out` or to a new folder under `data/`."""
     return wait_for(arun(flow, task, out=out, on_event=on_event, person=person, **options))
@@ -154,16 +156,23 @@ def generate(
     out: Folder,
     progress: bool = True,
     person: Person | None = None,
-    **options: Any,
+    **options: Unpack[GenerateOptions],
 ) -> Run:
     """Have a conversation for each task that `out` lacks one for."""
     return wait_for(agenerate(flow, tasks, out=out, progress=progress, person=person, **options))
 
 
-async def astream(flow: FlowLike, task: TaskLike, **options: Any) -> AsyncGenerator[Event, None]:
+async def astream(
+    flow: FlowLike,
+    task: TaskLike,
+    *,
+    out: Folder | None = None,
+    person: Person | None = None,
+    **options: Unpack[RunOptions],
+) -> AsyncGenerator[Event, None]:
     """Have one conversation, as `run` does, and yield its events. The last, `end`, holds the record."""
     events: asyncio.Queue[Event | None] = asyncio.Queue()
-    conversation = asyncio.create_task(arun(flow, task, on_event=events.put_nowait, **options))
+    conversation = asyncio.create_task(arun(flow, task, out=out, on_event=events.put_nowait, person=person, **options))
     conversation.add_done_callback(lambda _: events.put_nowait(None))
     try:
         while event := await events.get():
@@ -175,9 +184,16 @@ async def astream(flow: FlowLike, task: TaskLike, **options: Any) -> AsyncGenera
         await asyncio.gather(conversation, return_exceptions=True)
 
 
-def stream(flow: FlowLike, task: TaskLike, **options: Any) -> Iterator[Event]:
+def stream(
+    flow: FlowLike,
+    task: TaskLike,
+    *,
+    out: Folder | None = None,
+    person: Person | None = None,
+    **options: Unpack[RunOptions],
+) -> Iterator[Event]:
     """Have one conversation, as `run` does, and yield its events. The last, `end`, holds the record."""
-    return iterate(astream(flow, task, **options))
+    return iterate(astream(flow, task, out=out, person=person, **options))
 
 
 def new_folder() -> Path:

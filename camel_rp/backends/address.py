@@ -1,6 +1,5 @@
 """Where an endpoint is, and the key and proxy that reach it."""
 
-import base64
 import ipaddress
 import json
 import os
@@ -100,8 +99,9 @@ def _key(variable: str, *, required: bool) -> str:
 def _basic_login(parts: SplitResult) -> str:
     if not (parts.username or parts.password):
         return ""
-    login = unquote(f"{parts.username}:{parts.password or ''}")
-    return f"Basic {base64.b64encode(login.encode()).decode()}"
+    from aiohttp import encode_basic_auth
+
+    return encode_basic_auth(unquote(parts.username or ""), unquote(parts.password or ""))
 
 
 def _secrets(parts: SplitResult) -> list[str]:

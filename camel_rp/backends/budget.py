@@ -5,11 +5,10 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from camel_rp.backends.call import Call
-from camel_rp.backends.faults import Transient
+from camel_rp.backends.failures import Transient
 from camel_rp.backends.prices import Price, Tokens
 from camel_rp.core.agent import Model
-from camel_rp.core.backend import BYTES_PER_TOKEN, Reply
+from camel_rp.core.backend import BYTES_PER_TOKEN, Call, Reply
 from camel_rp.core.errors import Error
 from camel_rp.core.halt import Halt, Halted
 

@@ -5,25 +5,17 @@ import sqlite3
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
 import orjson
 
-from camel_rp.core.backend import CONTEXT_LIMIT, Reply, Request
+from camel_rp.core.backend import CONTEXT_LIMIT, Reply
 from camel_rp.core.errors import UsageError
 
 _FILE = "replies.sqlite"
 _FORMAT = 1
 _BUSY_SECONDS = 30
-
-
-def cache_key(request: Request) -> str:
-    model = request.model
-    sampling = (model.temperature, model.top_p, model.max_tokens, model.seed, model.extra_body)
-    asked = (request.messages, request.schema, request.pattern if model.is_local else "", request.tools)
-    return sha256(orjson.dumps((model.model, sampling, asked, request.draw), option=orjson.OPT_SORT_KEYS)).hexdigest()
 
 
 class Cache:

@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 from math import inf
 from time import monotonic
 
-from camel_rp.backends.faults import CacheFull, TimedOut, Transient
-from camel_rp.backends.line import Line
+from camel_rp.backends.failures import CacheFull, TimedOut, Transient
+from camel_rp.backends.pacing import PriorityLock
 from camel_rp.core.backend import Reply
 from camel_rp.core.halt import Halt
 
@@ -24,7 +24,7 @@ class Capacity:
 
     def __init__(self, halt: Halt) -> None:
         self.in_flight = 0
-        self._halt, self._line, self._freed = halt, Line(), asyncio.Event()
+        self._halt, self._lock, self._freed = halt, PriorityLock(), asyncio.Event()
         self._limit = self._safe = inf
         """Each round of quick replies doubles the limit. Past `_safe`, half of what last failed, it adds one."""
         self._slots_taken = 0
@@ -36,7 +36,7 @@ class Capacity:
 
     async def in_slot(self, rank: int, work: Callable[[], Awaitable[Reply]]) -> Reply:
         if self._limit < inf:
-            async with self._line.at_front(rank):
+            async with self._lock.held(rank):
                 while self._slots_taken + 1 > self._limit:
                     self._freed.clear()
                     await self._freed.wait()

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from time import monotonic
 
-from camel_rp.backends.faults import TimedOut, Transient, Unreachable
+from camel_rp.backends.failures import TimedOut, Transient, Unreachable
 from camel_rp.core.backend import Json, Reply
 
 _FAILURES_IN_A_ROW = 5

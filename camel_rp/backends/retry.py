@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import inf
 from time import monotonic
 
-from camel_rp.backends.faults import Forbidden, TimedOut, Transient, Unserved
+from camel_rp.backends.failures import Forbidden, TimedOut, Transient, Unserved
 from camel_rp.core.backend import Reply
 from camel_rp.core.errors import CallFailed, Paused
 from camel_rp.core.halt import Halt

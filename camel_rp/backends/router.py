@@ -8,16 +8,16 @@ from pathlib import Path
 
 from camel_rp.backends.budget import Budget, Ledger
 from camel_rp.backends.cache import Cache
-from camel_rp.backends.call import Call
 from camel_rp.backends.capacity import Capacity
-from camel_rp.backends.faults import Unserved
+from camel_rp.backends.embedded import Embedded
+from camel_rp.backends.endpoint import Endpoint
+from camel_rp.backends.failures import Unserved
 from camel_rp.backends.pacing import Pacer, SharedLimit
 from camel_rp.backends.prices import FREE, Price, price_of
 from camel_rp.backends.replicas import Replicas
 from camel_rp.backends.retry import Health, Retry
-from camel_rp.backends.senders import Senders
 from camel_rp.core.agent import Model
-from camel_rp.core.backend import Json, Reply, Request, TextListener
+from camel_rp.core.backend import Call, Json, Reply, Request, TextListener
 from camel_rp.core.errors import CallFailed, UsageError
 from camel_rp.core.halt import Halt
 
@@ -170,3 +170,32 @@ class Router:
 
 def _urls(model: Model) -> tuple[str, ...]:
     return model.base_url or ("",)
+
+
+OnLimits = Callable[[str, str, float | None, float | None], None]
+"""Takes the base URL, the model, and the requests and tokens a minute that its headers state."""
+
+
+class Senders:
+    """The connections of one process. A Ray worker has these and no router."""
+
+    def __init__(self, on_limits: OnLimits, say: Callable[[str], None]) -> None:
+        self._on_limits, self._say = on_limits, say
+        self._embedded = Embedded(say)
+        self._endpoints: dict[tuple[str, str], Endpoint] = {}
+
+    async def send(self, request: Request, listener: TextListener | None, url: str, price: Price | None) -> Reply:
+        if request.model.is_local:
+            return await self._embedded.complete(request, listener)
+        return await self.endpoint(url, request.model.api_key_env).complete(request, listener, price)
+
+    def endpoint(self, url: str, api_key_env: str) -> Endpoint:
+        """Raises if the address or the key is unusable."""
+        if (url, api_key_env) not in self._endpoints:
+            self._endpoints[url, api_key_env] = Endpoint(url, api_key_env, partial(self._on_limits, url), self._say)
+        return self._endpoints[url, api_key_env]
+
+    async def aclose(self) -> None:
+        await self._embedded.close()
+        for endpoint in self._endpoints.values():
+            await endpoint.close()

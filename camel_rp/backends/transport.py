@@ -11,7 +11,7 @@ import httpx2
 import openai
 
 from camel_rp.backends.address import Address
-from camel_rp.backends.faults import Transient, Unreachable
+from camel_rp.backends.failures import Transient, Unreachable
 from camel_rp.backends.replies import Chunks
 from camel_rp.backends.wire import Answer, as_object, decode, encode, first_choice
 from camel_rp.core.backend import Json, TextListener

@@ -7,49 +7,23 @@ from typing import Any
 
 import click
 
-from camel_rp.cli.options import (
-    cache_option,
-    company_options,
-    concurrency_option,
-    flow_options,
-    listed,
-    model_options,
-    spending_options,
-    task_file_options,
-)
+from camel_rp.cli.options import Verb, flags_of, flow_option
 from camel_rp.core.errors import Diverged, Paused, UsageError
-from camel_rp.core.paths import expanded
 from camel_rp.core.text import printable
+from camel_rp.runner.options import GenerateOptions
+from camel_rp.sources.files import expanded
 
 
-@click.command()
+@click.command(cls=Verb)
 @click.argument("tasks_file")
 @click.option("--out", metavar="DIR", help="The run folder. [required]")
-@click.option("--limit", type=int, metavar="N", help="Only the first N tasks.")
-@click.option("--samples", type=int, metavar="N", help="Conversations for each task. [default: 1]")
-@click.option(
-    "--retry",
-    multiple=True,
-    callback=listed,
-    metavar="REASON",
-    help="Reopen conversations that ended so, from the step that failed.",
-)
 @click.option("--dry-run", is_flag=True, default=None, help="Check the inputs and estimate the cost. Makes no call.")
-@concurrency_option("Conversations")
-@click.option(
-    "--ray", is_flag=False, flag_value="local", metavar="[ADDRESS]", help="Run on a Ray cluster, or start a local one."
-)
-@click.option("--workers", type=click.IntRange(1), metavar="N", help="Ray workers. [default: one for each CPU]")
-@task_file_options
-@model_options
-@flow_options
-@company_options
-@cache_option
-@spending_options()
+@flow_option
+@flags_of(GenerateOptions)
 def generate(tasks_file: str, **flags: Any) -> None:
     """Act out every task in TASKS_FILE. The same command again continues where it stopped."""
     from camel_rp import api
-    from camel_rp.batch.config import with_config
+    from camel_rp.runner.config import with_config
 
     options = with_config(flags)
     folder, flow = options.pop("out", None), options.pop("flow", "")
@@ -69,9 +43,9 @@ def generate(tasks_file: str, **flags: Any) -> None:
 
 
 def _dry_run(flow: str, tasks_file: str, folder: Path | None, options: dict[str, Any]) -> None:
-    from camel_rp.batch.blocking import wait_for
-    from camel_rp.batch.dry_run import dry_run
-    from camel_rp.batch.job import Job
+    from camel_rp.runner.blocking import wait_for
+    from camel_rp.runner.dry_run import dry_run
+    from camel_rp.runner.job import Job
 
     job = Job.prepare(flow, options)
     click.echo(printable(wait_for(dry_run(job, job.read(tasks_file), folder))))
@@ -79,7 +53,7 @@ def _dry_run(flow: str, tasks_file: str, folder: Path | None, options: dict[str,
 
 def _report(folder: Path, *, is_paused: bool = False) -> bool:
     """Returns whether any conversation failed."""
-    from camel_rp.batch.progress import say, summary
+    from camel_rp.runner.progress import say, summary
     from camel_rp.store.reader import RunReader
     from camel_rp.store.schema import TRANSCRIPTS
 

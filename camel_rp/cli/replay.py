@@ -6,21 +6,19 @@ from typing import Any
 
 import click
 
-from camel_rp.cli.options import cache_option, company_options, flow_options, model_options, spending_options
+from camel_rp.cli.options import Verb, flags_of, flow_option
 from camel_rp.core.errors import UsageError
+from camel_rp.runner.options import RunOptions
 
 
-@click.command()
+@click.command(cls=Verb)
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 @click.argument("conversation", metavar="ID")
 @click.option("--at", type=int, metavar="STEP", help="The last step to keep. [default: the last]")
 @click.option("--edit", metavar="TEXT", help="With --continue: replace what was said at that step.")
 @click.option("--continue", "go_on", is_flag=True, help="Go on live, as a new conversation, and print its id.")
-@model_options
-@flow_options
-@company_options
-@cache_option
-@spending_options()
+@flow_option
+@flags_of(RunOptions)
 def replay(folder: Path, conversation: str, at: int | None, edit: str | None, go_on: bool, **flags: Any) -> None:
     """Play a conversation back with no call, or continue it differently from any step.
 
@@ -36,8 +34,8 @@ def replay(folder: Path, conversation: str, at: int | None, edit: str | None, go
 
 
 def _play_back(folder: Path, prefix: str, at: int | None) -> None:
-    from camel_rp.batch.progress import say
-    from camel_rp.batch.rewind.inheritance import live_steps
+    from camel_rp.runner.progress import say
+    from camel_rp.runner.rewind.inheritance import live_steps
     from camel_rp.store.reader import RunReader
     from camel_rp.viewer.live import closing
     from camel_rp.viewer.terminal import print_head, print_steps
@@ -62,8 +60,8 @@ def _play_back(folder: Path, prefix: str, at: int | None) -> None:
 def _fork(folder: Path, prefix: str, at: int | None, edit: str | None, flags: dict[str, Any]) -> bool:
     """Returns whether it failed. The dialogue goes to stderr, so that stdout is the new id alone."""
     from camel_rp.api import Run
-    from camel_rp.batch.config import with_config
-    from camel_rp.batch.progress import say
+    from camel_rp.runner.config import with_config
+    from camel_rp.runner.progress import say
     from camel_rp.viewer.live import LivePrinter, closing
 
     if edit is not None and at is None:

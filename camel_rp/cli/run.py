@@ -7,27 +7,25 @@ from typing import Any
 
 import click
 
-from camel_rp.cli.options import cache_option, company_options, flow_options, model_options, spending_options
+from camel_rp.cli.options import Verb, flags_of, flow_option
 from camel_rp.core.errors import UsageError
+from camel_rp.runner.options import RunOptions
 
 _TASK_FILE = re.compile(r"\S+\.(jsonl|ndjson|json|csv|tsv|xlsx|parquet|txt)", re.IGNORECASE)
 
 
-@click.command()
+@click.command(cls=Verb)
 @click.argument("task")
 @click.option("--out", metavar="DIR", help="The run folder. [default: a new one under data/]")
 @click.option("--json", "as_json", is_flag=True, default=None, help="Print the record instead of the dialogue.")
-@model_options
-@flow_options
-@company_options
-@cache_option
-@spending_options()
+@flow_option
+@flags_of(RunOptions)
 @click.pass_context
 def run(ctx: click.Context, /, task: str, as_json: bool | None, **flags: Any) -> None:
     """Act out one TASK, and watch it."""
     from camel_rp import api
-    from camel_rp.batch.config import with_config
-    from camel_rp.batch.progress import say
+    from camel_rp.runner.config import with_config
+    from camel_rp.runner.progress import say
     from camel_rp.store.transcripts import json_line
     from camel_rp.viewer.live import LivePrinter, closing
 

@@ -12,7 +12,7 @@ import click
 def status(folder: str, as_json: bool) -> None:
     """Show how a run stands, also while it is going."""
     from camel_rp.api import Run
-    from camel_rp.batch.progress import summary
+    from camel_rp.runner.progress import summary
 
     found = Run(folder).status()
     click.echo(json.dumps(asdict(found), indent=2) if as_json else summary(found))

@@ -3,43 +3,25 @@
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import Any
-
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, field_validator
+from typing import TYPE_CHECKING, Any
 
 from camel_rp.core.errors import UsageError
+from camel_rp.core.options import ModelOptions
 from camel_rp.core.tools import Context, Tool, tool_of, transfer_to
+from camel_rp.core.validation import model_of
 
 LOCAL_PREFIX = "local:"
 
 
-class Model(BaseModel):
+class Model(model_of(ModelOptions)):  # type: ignore[misc]
     """Which model answers, where, and how it samples. A field left unset is not sent."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    model: str = ""
-    base_url: tuple[str, ...] = ()
-    """Several are replicas."""
-    api_key_env: str = ""
-    temperature: float | None = Field(None, ge=0)
-    top_p: float | None = Field(None, gt=0, le=1)
-    max_tokens: int | None = Field(None, gt=0)
-    seed: int | None = None
-    timeout: float = Field(600, gt=0)
-    extra_body: dict[str, Any] = {}
-    price: tuple[NonNegativeFloat, ...] | None = Field(None, min_length=2, max_length=3)
-    """US dollars per million tokens: input, output and, if it differs, cached input."""
-
-    @field_validator("base_url", mode="before")
-    @classmethod
-    def _one_or_several(cls, urls: Any) -> Any:
-        return [urls] * bool(urls) if isinstance(urls, str) else urls
-
-    @field_validator("price", mode="before")
-    @classmethod
-    def _split_price(cls, price: Any) -> Any:
-        return price.replace("$", "").split(",") if isinstance(price, str) else price
+    if TYPE_CHECKING:  # The fields are `ModelOptions`, as they are once checked.
+        model: str
+        base_url: tuple[str, ...]
+        max_tokens: int | None
+        extra_body: dict[str, Any]
+        price: tuple[float, ...] | None
 
     @property
     def reply_cap(self) -> int | None:

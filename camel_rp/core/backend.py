@@ -2,7 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from hashlib import sha256
 from typing import Any, Protocol
+
+import orjson
 
 from camel_rp.core.agent import Model
 from camel_rp.core.debris import has_end_token
@@ -38,6 +41,28 @@ class Request:
     tools: list[Json] | None = None
     draw: tuple[Any, ...] = ()
     """Tells apart equal requests: the conversation's draw, and how many times it has asked this."""
+
+
+@dataclass(slots=True)
+class Call:
+    """What the router needs to know about a request. It is small, so that a Ray worker can send it instead."""
+
+    model: Model
+    conversation: str
+    prompt_bytes: int
+    cache_key: str
+
+    @classmethod
+    def of(cls, request: Request, *, cached: bool) -> "Call":
+        size = len(orjson.dumps((request.messages, request.schema, request.tools, request.model.extra_body)))
+        return cls(request.model, request.conversation, size, _cache_key(request) if cached else "")
+
+
+def _cache_key(request: Request) -> str:
+    model = request.model
+    sampling = (model.temperature, model.top_p, model.max_tokens, model.seed, model.extra_body)
+    asked = (request.messages, request.schema, request.pattern if model.is_local else "", request.tools)
+    return sha256(orjson.dumps((model.model, sampling, asked, request.draw), option=orjson.OPT_SORT_KEYS)).hexdigest()
 
 
 @dataclass(slots=True)

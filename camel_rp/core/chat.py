@@ -11,11 +11,11 @@ from pydantic import BaseModel
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json, Reply
-from camel_rp.core.drafts import ANY_TEXT, Drafter, Form
+from camel_rp.core.drafts import ANY_TEXT, Drafter, ReplyRules
 from camel_rp.core.engine import Engine
 from camel_rp.core.journal import OFFERED, Step
-from camel_rp.core.output import schema_of, typed
 from camel_rp.core.perspective import Perspective
+from camel_rp.core.reading import Reading, schema_of, typed, with_tools
 from camel_rp.core.records import Message
 from camel_rp.core.requests import digest
 from camel_rp.core.tape import Tape
@@ -23,7 +23,6 @@ from camel_rp.core.threads import call_off_loop
 from camel_rp.core.tool_calls import apply_changes, run_call
 from camel_rp.core.tools import Context
 from camel_rp.core.transcript import ToolRound, last_round, opens_itself, rounds_in_turn
-from camel_rp.core.verdict import Verdict, with_tools
 
 Output = TypeVar("Output", bound=BaseModel)
 
@@ -43,13 +42,13 @@ class Chat:
             if step.came_with_fork and step.inherited != OFFERED:
                 self._restore(step)
 
-    async def turn(self, agent: Agent, form: Form = ANY_TEXT) -> Message:
+    async def turn(self, agent: Agent, rules: ReplyRules = ANY_TEXT) -> Message:
         """Let an agent speak to the task and the transcript, using its tools until it answers or hands over."""
         opening = "" if opens_itself(self.messages) else self.variables["task"]
-        return await self.respond(agent, lambda: self.draft(agent, self.view(agent, self.messages, opening), form))
+        return await self.respond(agent, lambda: self.draft(agent, self.view(agent, self.messages, opening), rules))
 
     @overload
-    async def ask(self, agent: Agent, prompt: str, *, form: Form = ..., remember: str = "") -> str: ...
+    async def ask(self, agent: Agent, prompt: str, *, rules: ReplyRules = ..., remember: str = "") -> str: ...
 
     @overload
     async def ask(self, agent: Agent, prompt: str, *, output: type[Output], remember: str = "") -> Output: ...
@@ -60,16 +59,16 @@ class Chat:
         prompt: str,
         *,
         output: type[BaseModel] | None = None,
-        form: Form = ANY_TEXT,
+        rules: ReplyRules = ANY_TEXT,
         remember: str = "",
     ) -> Any:
         """A side call, outside the transcript and without tools. One that is remembered stands in any fork."""
         text = self.notes.get(remember)
         if text is None:
             if output:
-                form = Form(typed(output), schema_of(output))
-                prompt += "\n\n" + self.prompt("output", schema=orjson.dumps(form.schema).decode())
-            step = await self._drafter.draft(agent, self.view(agent, [], prompt), form)
+                rules = ReplyRules(typed(output), schema_of(output))
+                prompt += "\n\n" + self.prompt("output", schema=orjson.dumps(rules.schema).decode())
+            step = await self._drafter.draft(agent, self.view(agent, [], prompt), rules)
             text = step.text
             if remember:
                 self.notes[remember], step.note = text, remember
@@ -100,7 +99,7 @@ class Chat:
         """Put words into the transcript that need no call."""
 
         async def perform(step: Step) -> None:
-            step.verdict = Verdict(text)
+            step.reading = Reading(text)
 
         wanted = Step(self.tape.next_number, "say", agent.name, digest(agent.name, text), {}, role=role)
         return self.keep(await self.tape.play(wanted, perform), role)
@@ -112,7 +111,7 @@ class Chat:
 
     def view(self, agent: Agent, transcript: Sequence[Message], opening: str = "", *, named: bool = True) -> list[Json]:
         """The messages of the agent's next request. `opening` stands first, as the user's words."""
-        model = self.engine.casting.model_for(agent).model
+        model = self.engine.role_models.model_for(agent).model
 
         def own_reply(message: Message) -> Reply | None:
             step = self.tape.steps[message.step - 1]
@@ -121,13 +120,13 @@ class Chat:
         system = agent.instructions if isinstance(agent.instructions, str) else agent.instructions(self.context)
         return Perspective(agent.name, self.prompt, own_reply, named).of(system, opening, transcript)
 
-    async def draft(self, agent: Agent, messages: list[Json], form: Form = ANY_TEXT) -> Step:
-        """A reply that has passed its judge, and is not yet in the transcript."""
+    async def draft(self, agent: Agent, messages: list[Json], rules: ReplyRules = ANY_TEXT) -> Step:
+        """A reply that has passed the rules, and is not yet in the transcript."""
         if agent.tools or agent.handoffs:
             may_call = rounds_in_turn(self.messages) < agent.max_tool_rounds
             tools = agent.tool_schemas(lambda taker, about: self.prompt("transfer", taker=taker, description=about))
-            form = replace(form, judge=with_tools(form.judge, may_call=may_call), tools=tools)
-        return await self._drafter.draft(agent, messages, form)
+            rules = replace(rules, read=with_tools(rules.read, may_call=may_call), tools=tools)
+        return await self._drafter.draft(agent, messages, rules)
 
     def keep(self, step: Step, role: str = "assistant") -> Message:
         """Enter a step into the transcript."""
@@ -162,7 +161,7 @@ class Chat:
 
         async def perform(step: Step) -> None:
             text, step.result = await run_call(agent, call, self.context, position, bool(calling.handoff))
-            step.verdict = Verdict(text)
+            step.reading = Reading(text)
 
         request = {"caller": agent.name, "id": call["id"], "arguments": call["arguments"]}
         wanted = Step(self.tape.next_number, "tool", call["name"], digest(call), request, role="tool")

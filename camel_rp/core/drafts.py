@@ -1,4 +1,4 @@
-"""Getting a usable reply from a model: the call, the verdict, and the repair."""
+"""Getting a usable reply from a model: the call, the reading, and the repair."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -12,26 +12,25 @@ from camel_rp.core.dropped import DROPPED, PromptCounts
 from camel_rp.core.engine import Engine
 from camel_rp.core.errors import Stop
 from camel_rp.core.journal import Step
-from camel_rp.core.output import INVALID_OUTPUT
+from camel_rp.core.reading import INVALID_OUTPUT, Reading, ReadReply, plain
 from camel_rp.core.requests import Packer, digest, request_key, unpack
 from camel_rp.core.tape import Tape
-from camel_rp.core.verdict import Judge, Verdict, plain
 
 ATTEMPTS = 3
 _UNPARSED = "Its tool call or its JSON could not be read. Write it exactly in the form that is asked for."
 
 
 @dataclass(frozen=True, slots=True)
-class Form:
+class ReplyRules:
     """What a reply must be like."""
 
-    judge: Judge = plain
+    read: ReadReply = plain
     schema: Json | None = None
     pattern: str = ""
     tools: list[Json] | None = None
 
 
-ANY_TEXT = Form()
+ANY_TEXT = ReplyRules()
 
 
 class Drafter:
@@ -40,31 +39,31 @@ class Drafter:
         self._engine, self._tape, self._prompt = engine, tape, prompt
         self._counts = PromptCounts()
         # A conversation that is tried again must not get its failed replies back, from a cache or by a seed.
-        self._failed = Counter(step.key for step in tape.superseded if step.verdict and step.verdict.fault)
+        self._failed = Counter(step.key for step in tape.superseded if step.reading and step.reading.fault)
         self._draws = self._failed.copy()
 
-    async def draft(self, agent: Agent, messages: list[Json], form: Form) -> Step:
-        """A reply that passes its judge. A bad one is asked for again, with a note on what was wrong."""
+    async def draft(self, agent: Agent, messages: list[Json], rules: ReplyRules) -> Step:
+        """A reply that passes the rules. A bad one is asked for again, with a note on what was wrong."""
         first, asked = self._tape.next_number, messages
         for attempt in range(1, ATTEMPTS + 1):
-            step, request = await self._call(agent, asked, form)
-            verdict = self._judged(step, request, form.judge)
-            if not verdict.fault:
+            step, request = await self._call(agent, asked, rules)
+            reading = self._read(step, request, rules.read)
+            if not reading.fault:
                 self.packer.know(step)
                 return step
-            self._engine.tell("rejected", step, verdict.fault)
-            if verdict.fault == CONTEXT_LIMIT:
+            self._engine.tell("rejected", step, reading.fault)
+            if reading.fault == CONTEXT_LIMIT:
                 break
             note = self._prompt(
-                "repair", fault=verdict.fault, detail=verdict.detail, speaker=agent.name, attempt=attempt
+                "repair", fault=reading.fault, detail=reading.detail, speaker=agent.name, attempt=attempt
             )
             asked = [*messages[:-1], messages[-1] | {"content": f"{messages[-1]['content']}\n\n{note}"}]
-        raise Stop(verdict.fault, first)
+        raise Stop(reading.fault, first)
 
-    async def _call(self, agent: Agent, messages: list[Json], form: Form) -> tuple[Step, Request]:
+    async def _call(self, agent: Agent, messages: list[Json], rules: ReplyRules) -> tuple[Step, Request]:
         engine, number, conversation = self._engine, self._tape.next_number, self._tape.conversation
-        model = engine.casting.model_for(agent)
-        request = Request(model, messages, conversation, None, form.schema, form.pattern, form.tools)
+        model = engine.role_models.model_for(agent)
+        request = Request(model, messages, conversation, None, rules.schema, rules.pattern, rules.tools)
         key = self._key(request, number)
         if model.seed is not None:
             retries = [self._failed[key]] if self._failed[key] else []
@@ -90,19 +89,19 @@ class Drafter:
                 return step.key
         return request_key(request)
 
-    def _judged(self, step: Step, request: Request, judge: Judge) -> Verdict:
+    def _read(self, step: Step, request: Request, read: ReadReply) -> Reading:
         reply = step.reply
         assert reply
         has_dropped = self._counts.shows_dropping(step.agent, request, reply)
-        # A recorded verdict stands, so that a change to the guards buys nothing again.
-        if not step.verdict:
+        # A recorded reading stands, so that a change to the guards buys nothing again.
+        if not step.reading:
             if has_dropped:
-                step.verdict = Verdict(fault=CONTEXT_LIMIT, detail=DROPPED.format(tokens=reply.prompt_tokens))
+                step.reading = Reading(fault=CONTEXT_LIMIT, detail=DROPPED.format(tokens=reply.prompt_tokens))
             elif reply.finish == CONTEXT_LIMIT:
-                step.verdict = Verdict(fault=CONTEXT_LIMIT)
+                step.reading = Reading(fault=CONTEXT_LIMIT)
             elif reply.finish == BAD_SAMPLE:
-                step.verdict = Verdict(fault=INVALID_OUTPUT, detail=_UNPARSED)
+                step.reading = Reading(fault=INVALID_OUTPUT, detail=_UNPARSED)
             else:
-                step.verdict = judge(reply)
+                step.reading = read(reply)
             self._tape.amend(step)
-        return step.verdict
+        return step.reading

@@ -1,16 +1,30 @@
-"""What all the conversations of a run share."""
+"""What all the conversations of a run share, and what someone who watches them is told."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from camel_rp.core.backend import Backend
-from camel_rp.core.casting import Casting
-from camel_rp.core.events import Event, Watcher
 from camel_rp.core.journal import Step
 from camel_rp.core.prompts import Prompts
-from camel_rp.core.records import Message
+from camel_rp.core.records import Message, Record
+from camel_rp.core.role_models import RoleModels
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    kind: Literal["text", "rejected", "message", "tool_call", "tool_result", "handoff", "end"]
+    """`text` streams a reply raw, `rejected` names the guard that refused it, and `message` is what was kept."""
+    agent: str
+    step: int
+    text: str = ""
+    record: Record | None = None
+    """On the `end` event of a stream."""
+
+
+Watcher = Callable[[Event], None]
+
 
 Person = Callable[[str, str], Any]
 """Given a seat's name and a question, returns what a person answers. It may be async."""
@@ -19,7 +33,7 @@ Person = Callable[[str, str], Any]
 @dataclass(frozen=True)
 class Engine:
     backend: Backend
-    casting: Casting
+    role_models: RoleModels
     prompts: Prompts
     person: Person
     watcher: Watcher | None = None

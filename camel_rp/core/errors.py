@@ -9,6 +9,15 @@ class UsageError(Error):
     """Bad options or input, a wrong key or a wrong model. It stops the whole run."""
 
 
+class OverlappingSteps(UsageError):
+    def __init__(self, *_: object) -> None:
+        super().__init__(
+            "A conversation takes one step at a time, and this flow began one while another was under way. Await each"
+            " call of the chat before the next, and make none inside a tool or a chat.step. To work in parallel, make"
+            " the parts separate tasks, or gather plain functions inside one chat.step."
+        )
+
+
 class Paused(Error):
     """The run cannot go on for now. Starting it again continues it."""
 

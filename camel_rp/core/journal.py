@@ -6,8 +6,8 @@ from typing import Any, Protocol
 import orjson
 
 from camel_rp.core.backend import Json, Reply
+from camel_rp.core.reading import Reading
 from camel_rp.core.records import Message
-from camel_rp.core.verdict import Verdict
 
 RESTORED, OFFERED = "restored", "offered"
 EDITED, CLOSING, REOPENS = "edited", "closing", "reopens"
@@ -30,7 +30,7 @@ class Step:
     result: Any = None
     started: float = 0
     seconds: float = 0
-    verdict: Verdict | None = None
+    reading: Reading | None = None
     role: str = ""
     """Its role in the transcript, if it entered it."""
     note: str = ""
@@ -46,7 +46,7 @@ class Step:
 
     @property
     def text(self) -> str:
-        return self.verdict.text if self.verdict else ""
+        return self.reading.text if self.reading else ""
 
     @property
     def message(self) -> Message:
@@ -65,4 +65,4 @@ class Journal(Protocol):
         """Returns once the step is committed."""
 
     def amend(self, conversation: str, step: Step) -> None:
-        """Stores the step's verdict, role and note, no later than the conversation's next step."""
+        """Stores the step's reading, role and note, no later than the conversation's next step."""

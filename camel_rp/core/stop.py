@@ -11,7 +11,7 @@ from camel_rp.core.transcript import Transcript, spoken
 
 __all__ = ["handoff", "messages", "text", "timeout", "tokens", "tool", "when"]
 
-Check = Callable[[Transcript], Any]
+Predicate = Callable[[Transcript], Any]
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,11 @@ class Condition:
     reason: Callable[[Transcript], str]
     """The stop reason, or nothing while the chat is to go on."""
 
-    def __or__(self, other: "Condition | Check") -> "Condition":
+    def __or__(self, other: "Condition | Predicate") -> "Condition":
         second = when(other)
         return Condition(f"({self} | {second})", lambda said: self.reason(said) or second.reason(said))
 
-    def __and__(self, other: "Condition | Check") -> "Condition":
+    def __and__(self, other: "Condition | Predicate") -> "Condition":
         second = when(other)
 
         def both(said: Transcript) -> str:
@@ -33,10 +33,10 @@ class Condition:
 
         return Condition(f"({self} & {second})", both)
 
-    def __ror__(self, other: Check) -> "Condition":
+    def __ror__(self, other: Predicate) -> "Condition":
         return when(other) | self
 
-    def __rand__(self, other: Check) -> "Condition":
+    def __rand__(self, other: Predicate) -> "Condition":
         return when(other) & self
 
     def __bool__(self) -> bool:
@@ -89,25 +89,25 @@ def timeout(seconds: float) -> Condition:
     return _named("timeout", seconds, lambda said: said.seconds >= seconds)
 
 
-def when(check: Condition | Check) -> Condition:
+def when(predicate: Condition | Predicate) -> Condition:
     """A function of the transcript returns true. The stop reason is its name, or the text that it returns."""
-    if isinstance(check, Condition):
-        return check
-    if not callable(check):
-        raise UsageError(f'{check!r} is no stop condition. Use one such as rp.stop.text("DONE"), or a function.')
-    name = str(getattr(check, "__name__", "function")).replace("<lambda>", "function")
-    if inspect.iscoroutinefunction(check):
+    if isinstance(predicate, Condition):
+        return predicate
+    if not callable(predicate):
+        raise UsageError(f'{predicate!r} is no stop condition. Use one such as rp.stop.text("DONE"), or a function.')
+    name = str(getattr(predicate, "__name__", "function")).replace("<lambda>", "function")
+    if inspect.iscoroutinefunction(predicate):
         raise UsageError(f"The stop condition {name} is async. Write it as a plain function of the transcript.")
 
     def reason(said: Transcript) -> str:
-        outcome = check(said)
+        outcome = predicate(said)
         return outcome if isinstance(outcome, str) else name if outcome else ""
 
     return Condition(name, reason)
 
 
-def _named(reason: str, setting: object, check: Check) -> Condition:
-    return Condition(f"{reason}({setting!r})", lambda said: reason if check(said) else "")
+def _named(reason: str, setting: object, predicate: Predicate) -> Condition:
+    return Condition(f"{reason}({setting!r})", lambda said: reason if predicate(said) else "")
 
 
 def _check_positive(name: str, amount: object) -> None:

@@ -1,9 +1,10 @@
 """A conversation's place in its journal: recorded steps return at once, and new ones are committed first."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
 
-from camel_rp.core.errors import Diverged
+from camel_rp.core.errors import Diverged, OverlappingSteps
 from camel_rp.core.journal import CLOSING, OFFERED, REOPENS, Journal, Step
 
 Perform = Callable[[Step], Awaitable[None]]
@@ -20,6 +21,8 @@ class Tape:
         self.closing_from = 0
         """The first of the steps that wrap the conversation up. They are set aside if it is reopened."""
         self._journal = journal
+        self._performing = asyncio.Lock()
+        self._overlap: OverlappingSteps | None = None
         self._offered = [step for step in recorded if step.inherited == OFFERED]
 
     @property
@@ -28,6 +31,9 @@ class Tape:
 
     async def play(self, wanted: Step, perform: Perform) -> Step:
         """`perform` fills in the step's reply or result, unless the journal has it."""
+        if self._performing.locked() or self._overlap:
+            self._overlap = OverlappingSteps()
+            raise self._overlap
         for index, step in enumerate(self._offered):
             if step.key == wanted.key:
                 return self._offered.pop(index)
@@ -40,12 +46,21 @@ class Tape:
                 raise Diverged(f"step {step.number} ({step.agent or step.kind}) differs from the recorded one", wanted)
         else:
             step, wanted.started = wanted, time.time()
-            await perform(step)
-            step.seconds = time.time() - step.started
-            await self._journal.append(self.conversation, step)
-            self.steps.append(step)
+            async with self._performing:
+                await perform(step)
+                if self._overlap and step.kind != "call":
+                    raise self._overlap  # The effect went on without the step that it asked for.
+                step.seconds = time.time() - step.started
+                await self._journal.append(self.conversation, step)
+                self.steps.append(step)
         self.next_number += 1
         return step
+
+    async def end(self) -> None:
+        """Wait for a step that the flow has left running, since it is paid for. Raise if steps ever overlapped."""
+        async with self._performing:
+            if self._overlap:
+                raise self._overlap
 
     def _set_aside_closing(self, wanted: Step) -> None:
         """A conversation that was cut off as it wrapped up may since have been given a higher limit."""

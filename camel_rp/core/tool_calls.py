@@ -1,4 +1,4 @@
-"""Running one tool call. Whatever goes wrong becomes its result, for the model to read."""
+"""Running one tool call. Whatever goes wrong becomes its result, for the model to read, unless it asks for a pause."""
 
 import asyncio
 import logging
@@ -13,7 +13,8 @@ from pydantic_core import to_json
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
-from camel_rp.core.output import complaints
+from camel_rp.core.errors import OverlappingSteps, Paused
+from camel_rp.core.reading import complaints
 from camel_rp.core.text import storable
 from camel_rp.core.threads import call_off_loop
 from camel_rp.core.tools import Context, Handoff, Tool
@@ -43,6 +44,8 @@ async def run_call(agent: Agent, call: Json, context: Context, position: int, ha
         text, outcome = await _run(agent, call, context)
         if handed_off and outcome.pop("handoff", None):
             text += " (The handoff was ignored: an earlier call has made one.)"
+    except (Paused, OverlappingSteps):
+        raise
     except _Refused as refusal:
         text, outcome = f"Error: {refusal}", {"error": True} | ({"invalid": True} if type(refusal) is _Invalid else {})
     except (Exception, SystemExit) as error:

@@ -1,26 +1,40 @@
-"""What the runner needs to know about a flow."""
+"""A flow, and all that the rest of the program may know about one."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from pydantic import BaseModel, ConfigDict, ModelWrapValidatorHandler, ValidationError, model_validator
+from pydantic_core import to_jsonable_python
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
-from camel_rp.core.casting import Casting
 from camel_rp.core.chat import Chat
 from camel_rp.core.errors import UsageError
-from camel_rp.core.records import Message, Task
-from camel_rp.core.verdict import Verdict
+from camel_rp.core.options import declared
+from camel_rp.core.reading import Reading
+from camel_rp.core.records import Message, Record, Task
+from camel_rp.core.role_models import RoleModels
+from camel_rp.core.validation import checked
+from camel_rp.flows import registry
+from camel_rp.flows.options import NoOptions
+from camel_rp.flows.own_code import import_code
+from camel_rp.flows.traits import SYSTEM_TOKENS, ExportStyle, Grid, Load
 
 FlowFunction = Callable[[Chat, Task], Awaitable[str | None]]
 DEFAULT_SEAT = Agent("default")
 """Stands for the agents of a flow that does not say who they are."""
 
 
-class Flow(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True)
+class Flow:
+    option_type: ClassVar[type] = NoOptions
+    defaults: ClassVar[Mapping[str, Any]] = {}
+    """Where they differ from the declared ones."""
+    parsers: ClassVar[Mapping[str, Callable[[Any], Any]]] = {}
+    """For options that hold code. Each loads what is named, and raises `ValueError` for what cannot be used."""
+    given_anew: ClassVar[tuple[str, ...]] = ()
+    """Options that a fork never takes from a run folder, which may be someone else's."""
+    is_own_code: ClassVar[bool] = False
+    """Whether it cannot be made again from a run folder."""
 
     prompt_folders: ClassVar[tuple[str, ...]] = ()
     """Under `prompts/`. A later folder outranks an earlier one, and the last names the flow."""
@@ -28,35 +42,55 @@ class Flow(BaseModel):
     """The columns that its prompts use, with the value for a row that has none."""
     variables: ClassVar[frozenset[str]] = frozenset()
     """What it gives every prompt, besides the task, the roles and the columns."""
-
+    grid: ClassVar[Grid | None] = None
+    export_style: ClassVar[ExportStyle] = ExportStyle()
     has_workspace: ClassVar[bool] = False
     """Whether its conversations write files."""
     has_chosen_folder: ClassVar[bool] = True
     """Whether the user names its run folder, and so could name another."""
 
-    @model_validator(mode="wrap")
-    @classmethod
-    def _explain_faults(cls, values: Any, validate: ModelWrapValidatorHandler[Self]) -> Self:
-        try:
-            return validate(values)
-        except ValidationError as error:
-            raise bad_setting(cls, error) from None
+    def __init__(self, **given: Any) -> None:
+        self.given = given
+        values = {**self.defaults, **given}
+        for name in self.parsers.keys() & values.keys():
+            try:
+                values[name] = self.parsers[name](values[name])
+            except ValueError as error:
+                raise UsageError(f"Bad {name}: {error}.") from None
+        self.options: Any = checked(self.option_type, values)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            """Users' programs read an option as `flow.max_turns`."""
+            try:
+                return vars(self)["options"][name]
+            except KeyError:
+                raise AttributeError(f"{type(self).__name__} has no attribute {name!r}") from None
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self.given.items())})"
+
+    def changed(self, **options: Any) -> Self:
+        return type(self)(**self.given | options) if options else self
 
     @property
     def name(self) -> str:
-        return self.prompt_folders[-1]
+        return self.prompt_folders[-1] if self.prompt_folders else type(self).__name__
 
     async def __call__(self, chat: Chat, task: Task) -> str:
         """Act the task out, and return the stop reason."""
         raise NotImplementedError
 
-    def cast(self) -> list[Agent]:
+    # For the runner.
+
+    def callers(self) -> list[Agent]:
         """The agents that will call a model."""
         return [DEFAULT_SEAT]
 
     def seats(self) -> list[str]:
         """The names that settings can be given for."""
-        return [agent.name for agent in self.cast()]
+        return [agent.name for agent in self.callers()]
 
     def failure_reasons(self) -> list[str]:
         """The stop reasons of conversations that a failed step has ended."""
@@ -69,21 +103,21 @@ class Flow(BaseModel):
     def column_defaults(self) -> Json:
         return self.columns
 
-    def suited_to(self, casting: Casting) -> Self:
+    def suited_to(self, role_models: RoleModels) -> Self:
         """With the defaults filled in that depend on the models."""
         return self
 
-    def completed(self, task: Task) -> Task:
-        """With the roles filled in that the row lacks."""
+    def with_default_roles(self, task: Task) -> Task:
         return task
 
-    def as_said(self, text: str, role: str) -> Verdict:
+    def as_said(self, text: str, role: str) -> Reading:
         """A person's edit, as it enters the transcript."""
-        return Verdict(text)
+        return Reading(text)
 
     def describe(self) -> Json:
-        """The settings that shape its conversations. A run folder keeps them, and refuses others."""
-        return self.model_dump(mode="json", fallback=code_name)
+        """The options that shape its conversations. A run folder keeps them, and refuses others."""
+        described: Json = to_jsonable_python(self.options, fallback=code_name)
+        return described
 
     def record_fields(self, chat: Chat) -> Json:
         """What a record says about the conversation besides its messages."""
@@ -92,45 +126,91 @@ class Flow(BaseModel):
     def write_workspace(self, folder: Path, messages: Sequence[Message]) -> None:
         """Make whichever of a conversation's files are missing."""
 
+    # For estimates.
+
+    @property
+    def most_turns(self) -> int:
+        return int(self.options.get("max_turns", 20))
+
+    @property
+    def assumption(self) -> str:
+        return f"all conversations running to {self.most_turns} turns"
+
+    def loads(self, reply_tokens: Mapping[str, int]) -> dict[str, Load]:
+        """By role, under its `assumption` and with replies of these lengths."""
+        calls = self.most_turns / len(reply_tokens)
+        prompt = SYSTEM_TOKENS + (self.most_turns - 1) / 2 * max(reply_tokens.values())
+        return {name: Load(calls, calls * prompt, calls * tokens) for name, tokens in reply_tokens.items()}
+
+    # For those who read a stored run.
+
+    @classmethod
+    def without_markers(cls, record: Record, text: str, role: str) -> str:
+        return text
+
+    @classmethod
+    def input_of(cls, request: str) -> str:
+        """The part of a user's message that is material to work on, and no instruction."""
+        return ""
+
+    @classmethod
+    def members(cls, options: Json) -> list[str]:
+        """The agents that its stored options name."""
+        return []
+
+    @classmethod
+    def declared_routes(cls, options: Json) -> Iterator[tuple[str, str, str]]:
+        """The kind, source and target of each handoff or tool that its stored options allow."""
+        return iter(())
+
+
+FlowLike = Flow | FlowFunction | str
+
 
 class OwnFlow(Flow):
     """A user's own async function of a chat and a task."""
 
-    function: FlowFunction
+    def __init__(self, function: FlowFunction) -> None:
+        super().__init__()
+        self._function = function
 
     @property
     def name(self) -> str:
-        return code_name(self.function)
+        return code_name(self._function)
 
     async def __call__(self, chat: Chat, task: Task) -> str:
-        return str(await self.function(chat, task) or "task_done")
+        return str(await self._function(chat, task) or "task_done")
 
     def seats(self) -> list[str]:
         return []
 
-    def describe(self) -> Json:
-        return {}
+
+def as_flow(flow: Any, options: Mapping[str, Any]) -> Flow:
+    """A flow, a name or a function, with those of the options that are its own."""
+    if isinstance(flow, str):
+        flow = named(flow or registry.implied_by(options) or registry.DEFAULT)
+        if isinstance(flow, type) and issubclass(flow, Flow):
+            return flow(**_own(flow.option_type, options))
+    if isinstance(flow, Flow):
+        return flow.changed(**_own(flow.option_type, options))
+    if isinstance(flow, type) or not callable(flow):
+        raise UsageError(f"{flow!r} is not a flow. Give one such as RolePlay(), or an async function of (chat, task).")
+    return OwnFlow(flow)
+
+
+def named(name: str) -> Any:
+    """A built-in flow's class, or whatever `module:name` stands for."""
+    if name in registry.BUILT_IN:
+        return registry.built_in(name)
+    if ":" not in name:
+        raise UsageError(f"There is no flow {name!r}. Choose {', '.join(registry.BUILT_IN)}, or module:function.")
+    return import_code(name)
+
+
+def _own(kind: type, options: Mapping[str, Any]) -> Json:
+    return {name: options[name] for name in declared(kind) if name in options}
 
 
 def code_name(code: Any) -> str:
     """Without its module, which is `__main__` in a script and something else when it is imported."""
     return str(getattr(code, "__name__", type(code).__name__))
-
-
-def as_list(value: Any) -> list[Any]:
-    """A setting that takes several values also takes one, or names with commas between them."""
-    if isinstance(value, str):
-        return [name.strip() for name in value.split(",")]
-    return list(value) if isinstance(value, list | tuple | set) else [value]
-
-
-def bad_setting(kind: type[BaseModel], error: ValidationError, prefix: str = "") -> UsageError:
-    """Reports a fault without the value, which may be a key in the wrong place."""
-    fault = error.errors()[0]
-    name = prefix + ".".join(part for part in fault["loc"] if isinstance(part, str))
-    if fault["type"] == "extra_forbidden":
-        return UsageError(f"There is no setting {name} here. Choose from: {', '.join(kind.model_fields)}.")
-    if name.endswith("price"):
-        return UsageError(f"Give {name} as IN,OUT in US dollars per million tokens, such as 0.15,0.60.")
-    problem = fault["msg"].removeprefix("Value error, ")
-    return UsageError(f"Bad {name or 'settings'}: {problem[0].lower()}{problem[1:]}.")

@@ -1,12 +1,12 @@
 """A user's own code, named as `module:name` in a flag or a config file. A stored run never names any."""
 
-import importlib
 import sys
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from camel_rp.core.errors import UsageError
-from camel_rp.flows.base import as_list
+from camel_rp.core.options import as_list
 
 
 def import_code(reference: str) -> Any:
@@ -17,7 +17,8 @@ def import_code(reference: str) -> Any:
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
     try:
-        return getattr(importlib.import_module(module.removesuffix(".py")), name)
+        # Not `pkgutil.resolve_name`, which refuses a file such as my-tools.py.
+        return getattr(import_module(module.removesuffix(".py")), name)
     except Exception as error:
         raise UsageError(
             f"Cannot load {reference}: {type(error).__name__}: {error}. The module must be installed or in this folder."
@@ -25,5 +26,5 @@ def import_code(reference: str) -> Any:
 
 
 def functions(given: Any) -> list[Any]:
-    """A setting's functions, of which any may be given by name."""
+    """An option's functions, of which any may be given by name."""
     return [import_code(item) if isinstance(item, str) else item for item in as_list(given)]

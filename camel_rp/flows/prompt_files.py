@@ -6,8 +6,7 @@ from pathlib import Path
 
 from camel_rp.core.errors import UsageError
 from camel_rp.flows.base import Flow
-from camel_rp.flows.shipped import shipped
-from camel_rp.flows.text_files import read_text
+from camel_rp.sources.files import read_text, shipped
 
 _SMALL = ".small"
 _FOREIGN_SLOT = re.compile(r"(?<!\{)\{(task|assistant_role|user_role)\}(?!\})|<(TASK|ASSISTANT_ROLE|USER_ROLE)>")

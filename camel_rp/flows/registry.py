@@ -1,43 +1,54 @@
-"""Flows by name."""
+"""The built-in flows. This is the one place outside its folder that names a flow."""
 
-from collections.abc import Mapping
-from typing import Any
+from functools import cache
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
 
-from camel_rp.core.errors import UsageError
-from camel_rp.flows.base import Flow, FlowFunction, OwnFlow
-from camel_rp.flows.company.flow import Company
-from camel_rp.flows.group.flow import GroupChat
-from camel_rp.flows.own_code import import_code
-from camel_rp.flows.roleplay.flow import RolePlay
-from camel_rp.flows.roleplay.variants import Code, Natural, QuestionAnswer
+from camel_rp.flows.company.options import CompanyOptions
+from camel_rp.flows.group.options import TeamOptions
+from camel_rp.flows.roleplay.options import RolePlayLists, RolePlayOptions
 
-FlowLike = Flow | FlowFunction | str
+if TYPE_CHECKING:
+    from collections.abc import Mapping
 
-BUILT_IN: dict[str, type[Flow]] = {
-    "roleplay": RolePlay,
-    "code": Code,
-    "qa": QuestionAnswer,
-    "natural": Natural,
-    "group": GroupChat,
-    "company": Company,
+    from camel_rp.core.records import Record
+    from camel_rp.flows.base import Flow
+
+DEFAULT = "roleplay"
+# Imported on first use, since `--help` reads this file.
+BUILT_IN = {
+    "roleplay": "camel_rp.flows.roleplay.flow:RolePlay",
+    "code": "camel_rp.flows.roleplay.variants:Code",
+    "qa": "camel_rp.flows.roleplay.variants:QuestionAnswer",
+    "natural": "camel_rp.flows.roleplay.variants:Natural",
+    "group": "camel_rp.flows.group.flow:GroupChat",
+    "company": "camel_rp.flows.company.flow:Company",
 }
 
 
-def as_flow(flow: FlowLike, options: Mapping[str, Any]) -> Flow:
-    """With no name, it is a role play, or the team that the options hold."""
-    if isinstance(flow, str):
-        flow = flow or ("group" if "agents" in options else "roleplay")
-        if flow == "group":
-            if "agents" not in options:
-                raise UsageError("The group flow needs a team. Write its [[agents]] in a file, and give --config FILE.")
-            return GroupChat(options["agents"])
-        if flow in BUILT_IN:
-            return BUILT_IN[flow]()
-        if ":" not in flow:
-            raise UsageError(f"There is no flow {flow!r}. Choose {', '.join(BUILT_IN)}, or module:function.")
-        flow = import_code(flow)
-    if isinstance(flow, Flow):
-        return flow
-    if isinstance(flow, type) or not callable(flow):
-        raise UsageError(f"{flow!r} is not a flow. Give one such as RolePlay(), or an async function of (chat, task).")
-    return OwnFlow(function=flow)
+class FlowOptions(RolePlayOptions, TeamOptions, CompanyOptions, total=False):
+    """Those of every built-in flow."""
+
+
+class ListOptions(RolePlayLists, total=False):
+    """The lists from which `camel-rp tasks` makes their grids."""
+
+
+@cache
+def built_in(name: str) -> "type[Flow]":
+    kind: type[Flow] = resolve_name(BUILT_IN[name])
+    return kind
+
+
+def implied_by(options: "Mapping[str, Any]") -> str:
+    """The flow that options call for, where none is named."""
+    return "group" if "agents" in options else ""
+
+
+def maker_of(record: "Record") -> "type[Flow]":
+    """The class that knows how to read a stored record. A run folder never has a user's own code imported."""
+    from camel_rp.flows.base import Flow
+
+    if record.flow in BUILT_IN:
+        return built_in(record.flow)
+    return built_in(DEFAULT) if record.instructions_from else Flow

@@ -8,9 +8,9 @@ import orjson
 
 from camel_rp.core.backend import Reply
 from camel_rp.core.journal import Step
+from camel_rp.core.reading import Reading
 from camel_rp.core.records import Record, Task
 from camel_rp.core.requests import briefings
-from camel_rp.core.verdict import Verdict
 
 Row = tuple[Any, ...]
 
@@ -18,7 +18,7 @@ INSERT_STEP = """
     INSERT INTO steps (conversation, number, kind, agent, key, model, started, seconds, inherited,
                        prompt_tokens, completion_tokens, cost, request, text, detail)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
-INSERT_VERDICT = """
+INSERT_READING = """
     INSERT OR REPLACE INTO verdicts
     SELECT id, ?, ?, ?, ?, ?, ?, ?, ? FROM steps WHERE conversation = ? AND number = ? AND NOT superseded"""
 SELECT_STEPS = """
@@ -50,16 +50,16 @@ def step_row(seq: int, step: Step) -> Row:
     return (*head, *paid, dumps(step.request), reply.text, dumps(detail))
 
 
-def verdict_row(seq: int, step: Step) -> Row:
+def reading_row(seq: int, step: Step) -> Row:
     """Normalising mostly changes the marker, so the text is a short head plus a span of the raw reply."""
-    verdict = step.verdict or Verdict()
-    raw, text = step.reply.text if step.reply else "", verdict.text
+    reading = step.reading or Reading()
+    raw, text = step.reply.text if step.reply else "", reading.text
     span = (text, 0, 0)
     for cut in (0, _MARKER_ROOM):
         if (start := raw.find(text[cut:])) >= 0:
             span = (text[:cut], start, start + len(text[cut:]))
             break
-    return (step.role, step.note, verdict.fault, verdict.detail, verdict.done, *span, seq, step.number)
+    return (step.role, step.note, reading.fault, reading.detail, reading.done, *span, seq, step.number)
 
 
 def read_step(row: Row) -> Step:
@@ -74,7 +74,7 @@ def read_step(row: Row) -> Step:
         paid = {"prompt_tokens": prompt_tokens, "completion_tokens": completion_tokens, "cost": cost}
         step.reply = Reply(text, **paid, **orjson.loads(detail))
     if role is not None:
-        step.verdict = Verdict(head + (text or "")[start:stop], fault, objection, bool(done))
+        step.reading = Reading(head + (text or "")[start:stop], fault, objection, bool(done))
         step.role, step.note = role, note
     return step
 

@@ -14,14 +14,14 @@ _CHUNK = 1 << 20
 
 
 @dataclass(frozen=True)
-class Seal:
+class Checksum:
     """What the file should hold."""
 
     size: int = 0
     checksum: int = 0
 
-    def extended(self, data: bytes) -> "Seal":
-        return Seal(self.size + len(data), zlib.crc32(data, self.checksum))
+    def extended(self, data: bytes) -> "Checksum":
+        return Checksum(self.size + len(data), zlib.crc32(data, self.checksum))
 
 
 def json_line(text: str) -> bytes:
@@ -31,13 +31,13 @@ def json_line(text: str) -> bytes:
     return text.encode() + b"\n"
 
 
-def seal_of(path: Path) -> Seal:
-    seal = Seal()
+def checksum_of(path: Path) -> Checksum:
+    checksum = Checksum()
     if path.exists():
         with path.open("rb") as file:
             while chunk := file.read(_CHUNK):
-                seal = seal.extended(chunk)
-    return seal
+                checksum = checksum.extended(chunk)
+    return checksum
 
 
 def size_of(path: Path) -> int:
@@ -55,23 +55,23 @@ def append(path: Path, data: bytes) -> None:
             raise
 
 
-async def rebuild(path: Path, reader: RunReader, expected: Seal | None, say: Callable[[str], None]) -> Seal:
+async def rebuild(path: Path, reader: RunReader, expected: Checksum | None, say: Callable[[str], None]) -> Checksum:
     """A file with a line that the database lacks is kept under another name."""
-    strays = 0 if expected == await asyncio.to_thread(seal_of, path) else await count_strays(path, reader)
-    partial, seal = path.with_name(f".{path.name}.partial"), Seal()
+    strays = 0 if expected == await asyncio.to_thread(checksum_of, path) else await count_strays(path, reader)
+    partial, checksum = path.with_name(f".{path.name}.partial"), Checksum()
     try:
         with partial.open("wb") as file:
             for record in _loadable_order(reader):
                 line = json_line(record.model_dump_json())
                 file.write(line)
-                seal = seal.extended(line)
+                checksum = checksum.extended(line)
                 await asyncio.sleep(0)  # So that Ctrl-C need not wait for a large run's file.
         if strays:
             say(set_aside(path, strays))
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-    return seal
+    return checksum
 
 
 def _loadable_order(reader: RunReader) -> Iterator[Record]:

@@ -21,7 +21,7 @@ from camel_rp.store.committer import Committer, cannot_write
 from camel_rp.store.mounts import warn_if_remote
 from camel_rp.store.reader import RunReader, Setup
 from camel_rp.store.totals import NANO, Totals
-from camel_rp.store.transcripts import Seal
+from camel_rp.store.transcripts import Checksum
 
 _SET_META = "INSERT OR REPLACE INTO meta VALUES (?, ?)"
 _MARK_STALE = "UPDATE records SET stale = 1 WHERE stop_reason = ?"
@@ -41,7 +41,7 @@ _DROP_FORK = (
 )
 _STATEMENTS = (
     *(_SET_META, _MARK_STALE, _MARK_FAILED, _BEGIN, _SET_FORK_SETUP, _SUPERSEDE, _SUPERSEDE_FROM, _MARK_REOPENED),
-    *(rows.INSERT_STEP, rows.INSERT_VERDICT, rows.INSERT_RECORD, *_DROP_FORK),
+    *(rows.INSERT_STEP, rows.INSERT_READING, rows.INSERT_RECORD, *_DROP_FORK),
 )
 _LOCK_SECONDS = 0.5  # A reader takes the lock for an instant, to see whether a run is going.
 
@@ -53,7 +53,7 @@ class RunWriter:
         self._file = reader.folder / schema.TRANSCRIPTS
         self._committer = Committer(db, self._file, _STATEMENTS, reader.totals())
         self._last_seq = db.execute("SELECT coalesce(max(seq), 0) FROM conversations").fetchone()[0]
-        self._seal: Seal | None = Seal(*stored) if (stored := reader.meta("transcripts")) else None
+        self._checksum: Checksum | None = Checksum(*stored) if (stored := reader.meta("transcripts")) else None
         self._outdated = bool(reader.meta("transcripts_outdated"))
         self._open: dict[str, int] = {}
         self._former: dict[str, Record] = {}
@@ -103,7 +103,7 @@ class RunWriter:
         batch.totals["run", "conversations"] += 1
         for step in steps:
             batch.rows[rows.INSERT_STEP].append(rows.step_row(seq, step))
-            if step.verdict:
+            if step.reading:
                 self.amend(conversation, step)
         await self._committer.commit()
 
@@ -130,16 +130,16 @@ class RunWriter:
             batch.rows[_SUPERSEDE_FROM].append((self._open[conversation], step.number))
         batch.rows[rows.INSERT_STEP].append(rows.step_row(self._open[conversation], step))
         batch.totals.add_step(step)
-        if step.verdict:
+        if step.reading:
             self.amend(conversation, step)
         self.release(conversation)
         await self._committer.commit()
 
     def amend(self, conversation: str, step: Step) -> None:
-        seq, verdicts = self._open[conversation], self._committer.batch.rows[rows.INSERT_VERDICT]
-        if verdicts and verdicts[-1][-2:] == (seq, step.number):
-            verdicts.pop()
-        verdicts.append(rows.verdict_row(seq, step))
+        seq, readings = self._open[conversation], self._committer.batch.rows[rows.INSERT_READING]
+        if readings and readings[-1][-2:] == (seq, step.number):
+            readings.pop()
+        readings.append(rows.reading_row(seq, step))
 
     async def reserve(self, conversation: str, usd: float) -> None:
         """Commit the worst case of a call. It counts as spent until the call's step or `release` settles it."""
@@ -159,36 +159,40 @@ class RunWriter:
         batch = self._committer.batch
         batch.rows[rows.INSERT_RECORD].append(rows.record_row(self._open.pop(record.id), record, reopen_from))
         batch.totals.add_record(record)
-        assert self._seal
+        assert self._checksum
         if former := self._former.pop(record.id, None):
             batch.totals.add_record(former, -1)
-        if former or not (record.messages or self._seal.size):
+        if former or not (record.messages or self._checksum.size):
             self._outdated = True
             self.note("transcripts_outdated", True)
         if not former:
             batch.lines.append(transcripts.json_line(record.model_dump_json()))
-            self._set_seal(self._seal.extended(batch.lines[-1]))
+            self._set_checksum(self._checksum.extended(batch.lines[-1]))
         await self._committer.commit()
 
     async def mend_transcripts(self) -> None:
         """Make the file again if it is missing, damaged or behind the database."""
-        if self._outdated or self._seal != await asyncio.to_thread(transcripts.seal_of, self._file):
+        if self._outdated or self._checksum != await asyncio.to_thread(transcripts.checksum_of, self._file):
             await self._rebuild()
 
     async def _rebuild(self) -> None:
         with RunReader(self.reader.folder) as reader:
-            self._set_seal(await transcripts.rebuild(self._file, reader, self._seal, self._say))
+            self._set_checksum(await transcripts.rebuild(self._file, reader, self._checksum, self._say))
         self._outdated = False
         self.note("transcripts_outdated", False)
         await self._committer.commit()
 
-    def _set_seal(self, seal: Seal) -> None:
-        self._seal = seal
-        self.note("transcripts", [seal.size, seal.checksum])
+    def _set_checksum(self, checksum: Checksum) -> None:
+        self._checksum = checksum
+        self.note("transcripts", [checksum.size, checksum.checksum])
 
     async def _wind_up(self, *, in_a_hurry: bool) -> None:
         await self._committer.commit()
-        if self._seal and not in_a_hurry and (self._outdated or self._seal.size != transcripts.size_of(self._file)):
+        if (
+            self._checksum
+            and not in_a_hurry
+            and (self._outdated or self._checksum.size != transcripts.size_of(self._file))
+        ):
             await self._rebuild()
 
 

@@ -5,8 +5,8 @@ import sys
 
 from rich.cells import cell_len, set_cell_size
 
-from camel_rp.batch.progress import money, say
 from camel_rp.core.backend import Json
+from camel_rp.runner.progress import money, say
 from camel_rp.store import browse
 from camel_rp.store.reader import RunReader
 from camel_rp.viewer.terminal import excerpt

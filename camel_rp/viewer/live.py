@@ -7,10 +7,10 @@ from pathlib import Path
 
 from rich.console import Console
 
-from camel_rp.batch.progress import money, reused, tokens
-from camel_rp.core.events import Event
+from camel_rp.core.engine import Event
 from camel_rp.core.records import Message, Record
 from camel_rp.core.text import labelled, printable
+from camel_rp.runner.progress import money, reused, tokens
 from camel_rp.store.schema import WORKSPACES
 
 _TITLES = {

@@ -6,10 +6,10 @@ import orjson
 from rich.text import Text
 from rich.tree import Tree
 
-from camel_rp.batch.progress import money
 from camel_rp.core.journal import EDITED, Step
 from camel_rp.core.records import Record, Task
 from camel_rp.core.text import labelled, printable
+from camel_rp.runner.progress import money
 from camel_rp.store.reader import RunReader
 from camel_rp.viewer.live import closing, plain_console, speaker_style, title_of
 
@@ -86,12 +86,12 @@ def _action(step: Step, steps: Sequence[Step]) -> str:
 
 
 def _fate(step: Step, steps: Sequence[Step]) -> str:
-    verdict, outcome = step.verdict, step.result if step.kind == "tool" else {}
+    reading, outcome = step.reading, step.result if step.kind == "tool" else {}
     remarks = {
         "superseded": step.superseded,
         "edited": step.request.get(EDITED),
-        f"rejected by {verdict and verdict.fault}": verdict and verdict.fault,
-        "ends the task": verdict and verdict.done,
+        f"rejected by {reading and reading.fault}": reading and reading.fault,
+        "ends the task": reading and reading.done,
         "not picked": any(other.kind == "pick" and step.number in other.result["rejected"] for other in steps),
         "failed": outcome.get("error"),
         f"hands over to {outcome.get('handoff')}": outcome.get("handoff"),
@@ -121,8 +121,8 @@ def _details(step: Step) -> Iterator[str]:
     elif step.kind == "pick":
         yield f"reason: {excerpt(step.result['reason'])}"
     elif step.kind != "route":
-        if step.verdict and step.verdict.detail:
-            yield f"why: {excerpt(step.verdict.detail)}"
+        if step.reading and step.reading.detail:
+            yield f"why: {excerpt(step.reading.detail)}"
         if step.reply and step.reply.reasoning:
             yield f"reasoning: {excerpt(step.reply.reasoning)}"
         if words := step.text or (step.reply.text or step.reply.refusal if step.reply else step.result):

@@ -13,8 +13,8 @@ from bench import measure
 
 from camel_rp.core.backend import Reply
 from camel_rp.core.journal import Step
+from camel_rp.core.reading import Reading
 from camel_rp.core.records import Record, Task
-from camel_rp.core.verdict import Verdict
 from camel_rp.store.reader import RunReader, Setup
 from camel_rp.store.writer import RunWriter, open_run
 
@@ -55,7 +55,7 @@ async def write_conversation(writer: RunWriter, number: int) -> None:
             break
         text, request = shape.format(said), {"from": 0, "keep": 0, "add": [["user", "Go on."]]}
         steps.append(
-            Step(len(steps) + 1, "call", role, "", request, "sim", Reply(text), verdict=Verdict(text), role=role)
+            Step(len(steps) + 1, "call", role, "", request, "sim", Reply(text), reading=Reading(text), role=role)
         )
         await writer.append(name, steps[-1])
     fields = {"flow": "roleplay", "instructions_from": "user", "stop_reason": "task_done"}

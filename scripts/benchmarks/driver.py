@@ -8,7 +8,7 @@ from pathlib import Path
 from bench import Bench, bench
 
 import camel_rp as rp
-from camel_rp.batch.cluster.connection import connected
+from camel_rp.runner.cluster.connection import connected
 
 _MODELS = {"model": "sim", "user_model": "sim-user", "assistant_model": "sim-assistant"}
 _CONVERSATIONS = 10_000_000

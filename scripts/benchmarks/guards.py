@@ -6,7 +6,7 @@ from time import process_time
 
 from camel_rp.core.backend import Reply
 from camel_rp.core.records import Message
-from camel_rp.flows.roleplay.guards import GUARDS, judge
+from camel_rp.flows.roleplay.guards import GUARDS, read_turn
 
 MOST_RATIO = 20
 """For ten times the text. Time that grew with the square would give 100."""
@@ -23,7 +23,7 @@ def seconds(text: str, history: list[Message], repeats: int) -> float:
     started = process_time()
     for _ in range(repeats):
         for role in ("assistant", "user"):
-            judge(Reply(text), role, history, "A task", GUARDS)
+            read_turn(Reply(text), role, history, "A task", GUARDS)
     return (process_time() - started) / repeats / 2
 
 

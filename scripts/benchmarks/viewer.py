@@ -15,9 +15,9 @@ from pathlib import Path
 
 from camel_rp.core.backend import Reply
 from camel_rp.core.journal import Step
+from camel_rp.core.reading import Reading
 from camel_rp.core.records import Record, Task
 from camel_rp.core.requests import digest
-from camel_rp.core.verdict import Verdict
 from camel_rp.store.marks import Mark, Marked, replace_marks
 from camel_rp.store.reader import Setup
 from camel_rp.store.writer import RunWriter, open_run
@@ -43,7 +43,7 @@ async def write_conversation(writer: RunWriter, number: int) -> Marked:
         text = " ".join([marker, *draw.choices(_WORDS, k=words)])
         request = {"from": 0, "keep": 0, "add": [["user", len(steps) or task.text]]}
         steps.append(
-            Step(len(steps) + 1, "call", role, "", request, "sim", Reply(text), verdict=Verdict(text), role=role)
+            Step(len(steps) + 1, "call", role, "", request, "sim", Reply(text), reading=Reading(text), role=role)
         )
         await writer.append(name, steps[-1])
     messages = [step.message for step in steps]

@@ -10,7 +10,7 @@ import pytest
 
 import camel_rp as rp
 from camel_rp.backends.capacity import Capacity, Deadlines
-from camel_rp.backends.faults import CacheFull, TimedOut, Transient
+from camel_rp.backends.failures import CacheFull, TimedOut, Transient
 from camel_rp.core.backend import Reply
 from camel_rp.core.halt import Halt
 from tests.support.clock import run_on_a_skipping_clock
@@ -139,7 +139,7 @@ def test_a_slow_call_outlasts_the_patience_of_others(scripted):
 
 
 def test_a_pause_waits_for_the_replies_in_flight(scripted, monkeypatch):
-    monkeypatch.setattr("camel_rp.batch.pool._GRACE_ON_PAUSE", 0)
+    monkeypatch.setattr("camel_rp.runner.pool._GRACE_ON_PAUSE", 0)
     both_sent = threading.Barrier(2, timeout=30)
 
     def script(request):

@@ -15,7 +15,7 @@ import pytest
 import trustme
 
 from camel_rp.backends.endpoint import Endpoint
-from camel_rp.backends.faults import Transient
+from camel_rp.backends.failures import Transient
 from camel_rp.core.agent import Model
 from camel_rp.core.backend import CONTEXT_LIMIT, Reply, Request
 from camel_rp.core.errors import CallFailed, Paused, UsageError

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from camel_rp.backends.rates import RateFinder
+from camel_rp.backends.pacing import RateFinder
 from tests.support.runs import dialogue, generate, tasks
 
 

@@ -1,4 +1,4 @@
-from tests.dataset.curate_runs import varied_answer as answer
+from tests.curate.curate_runs import varied_answer as answer
 
 __all__ = ["BEFORE", "answer"]
 

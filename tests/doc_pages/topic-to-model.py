@@ -1,3 +1,3 @@
-from tests.dataset.curate_runs import varied_answer as answer
+from tests.curate.curate_runs import varied_answer as answer
 
 __all__ = ["answer"]

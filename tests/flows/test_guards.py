@@ -3,9 +3,9 @@ import random
 import pytest
 
 from camel_rp.core.backend import Reply
+from camel_rp.core.reading import Reading
 from camel_rp.core.records import Message
-from camel_rp.core.verdict import Verdict
-from camel_rp.flows.roleplay.guards import GUARDS, empty_reply, judge
+from camel_rp.flows.roleplay.guards import GUARDS, empty_reply, read_turn
 
 FIRST = "Instruction: List three vegetables that store well.\nInput: None"
 ANSWER = "Solution: Carrots, cabbage and onions all keep for weeks in a cool place.\nNext request."
@@ -23,7 +23,7 @@ def fault(reply, *contents, markers=True):
     """The guard that rejects `reply` as the next turn after `contents`."""
     reply = reply if isinstance(reply, Reply) else Reply(reply)
     role = ("user", "assistant")[len(contents) % 2]
-    return judge(reply, role, transcript(*contents), "Plan cheap meals", GUARDS, markers=markers).fault
+    return read_turn(reply, role, transcript(*contents), "Plan cheap meals", GUARDS, markers=markers).fault
 
 
 def cases(table):
@@ -258,24 +258,24 @@ def test_a_natural_user_may_be_brief(reply, name):
 
 def test_done_needs_work_before_it():
     assert fault("<TASK_DONE>") == "early_done"
-    assert judge(Reply("<TASK_DONE>"), "user", transcript(FIRST, ANSWER), "", GUARDS) == Verdict(done=True)
+    assert read_turn(Reply("<TASK_DONE>"), "user", transcript(FIRST, ANSWER), "", GUARDS) == Reading(done=True)
 
 
 def test_with_no_guards_a_reply_is_still_normalised():
-    assert judge(Reply("**Solution:** I will do it soon.", "length"), "assistant", [], "", ()) == Verdict(
+    assert read_turn(Reply("**Solution:** I will do it soon.", "length"), "assistant", [], "", ()) == Reading(
         "Solution: I will do it soon."
     )
 
 
 def test_a_blank_is_caught_when_the_guard_for_its_cause_is_off():
-    assert judge(Reply(finish="length"), "assistant", [], "", [empty_reply]).fault == "empty_reply"
+    assert read_turn(Reply(finish="length"), "assistant", [], "", [empty_reply]).fault == "empty_reply"
 
 
 def test_a_plain_function_is_a_guard():
     def no_meat(turn):
         return "bacon" in turn.body and f"{turn.task} means no bacon."
 
-    verdict = judge(Reply("Fry bacon."), "assistant", [], "Vegan", [*GUARDS, no_meat])
+    verdict = read_turn(Reply("Fry bacon."), "assistant", [], "Vegan", [*GUARDS, no_meat])
     assert (verdict.fault, verdict.detail) == ("no_meat", "Vegan means no bacon.")
 
 

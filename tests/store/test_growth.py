@@ -15,8 +15,8 @@ import camel_rp as rp
 from camel_rp.core.agent import Model
 from camel_rp.core.backend import Request
 from camel_rp.core.journal import Step
+from camel_rp.core.reading import Reading
 from camel_rp.core.requests import Packer, unpack
-from camel_rp.core.verdict import Verdict
 from camel_rp.store.reader import RunReader
 
 
@@ -78,7 +78,7 @@ def test_any_series_of_requests_comes_back(pool, picks):
     for number, picked in enumerate(picks, 1):
         request = Request(Model(model="m"), [pool[index % len(pool)] for index in picked])
         packed = orjson.loads(orjson.dumps(packer.pack("agent", request)))
-        step = steps[number] = Step(number, "call", "agent", "", packed, verdict=Verdict(TEXTS[-number % 5]))
+        step = steps[number] = Step(number, "call", "agent", "", packed, reading=Reading(TEXTS[-number % 5]))
         packer.sent(step, request)
         packer.know(step)
         assert unpack(step, steps) == request.messages

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator
 
 from camel_rp.core.backend import Reply
-from camel_rp.core.verdict import Verdict, plain
+from camel_rp.core.reading import Reading, plain
 
 _FENCE = re.compile(r"^( {0,3})(`{3,}|~{3,})[ \t]*([^`\n]*)$", re.MULTILINE)
 _PROSE = (".md", ".txt", ".rst")
@@ -13,16 +13,16 @@ _MOST_FENCES = 40
 _LONGEST_PREAMBLE = 3
 
 
-def judge_file(path: str, reply: Reply) -> Verdict:
-    verdict = plain(reply)
-    if verdict.fault:
-        return verdict
-    content = _content(path, verdict.text.replace("\r\n", "\n"))
+def read_file_reply(path: str, reply: Reply) -> Reading:
+    reading = plain(reply)
+    if reading.fault:
+        return reading
+    content = _content(path, reading.text.replace("\r\n", "\n"))
     if not content.strip() and not path.endswith("__init__.py"):
-        return Verdict(fault="empty_reply")
+        return Reading(fault="empty_reply")
     if problem := syntax_error(path, content):
-        return Verdict(content, "syntax_error", problem)
-    return Verdict(content)
+        return Reading(content, "syntax_error", problem)
+    return Reading(content)
 
 
 def syntax_error(path: str, content: str) -> str:
@@ -45,9 +45,9 @@ def _content(path: str, text: str) -> str:
         return text
     if path.lower().endswith(".py"):
         # A fence may be part of a string, or end the file. The longest reading that compiles settles it.
-        readings = sorted([text, *_python_readings(text, fences)], key=len, reverse=True)
+        candidates = sorted([text, *_python_candidates(text, fences)], key=len, reverse=True)
         whole = _first_block(text, fences)
-        sound = next((code for code in readings if not syntax_error(path, code)), None)
+        sound = next((code for code in candidates if not syntax_error(path, code)), None)
         return whole if sound is None or len(sound) < len(whole) / 2 else sound
     first, last = fences[0], fences[-1]
     is_prose, preamble = path.lower().endswith(_PROSE), text[: first.start()]
@@ -58,7 +58,7 @@ def _content(path: str, text: str) -> str:
     return _between(text, first, last) if is_wrapped and not last[3] else text
 
 
-def _python_readings(text: str, fences: list[re.Match[str]]) -> Iterator[str]:
+def _python_candidates(text: str, fences: list[re.Match[str]]) -> Iterator[str]:
     fences = [*fences[: _MOST_FENCES - 1], *fences[_MOST_FENCES - 1 :][-1:]]
     for index, opening in enumerate(fences):
         if opening[3].lower().startswith("py") or (not index and not opening[3]):

@@ -6,6 +6,7 @@ from pathlib import Path
 from camel_rp.core.errors import Paused
 from camel_rp.core.records import Message
 from camel_rp.flows.company.markdown import versions
+from camel_rp.tools.execution import on_disk
 
 
 def write_workspace(folder: Path, messages: Sequence[Message]) -> None:
@@ -48,7 +49,3 @@ def read_file(folder: Path, path: str) -> str | None:
 def as_read(content: str) -> str:
     """Without what editors change of their own accord."""
     return content.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")
-
-
-def on_disk(content: str) -> bytes:
-    return f"{content}\n".encode() if content else b""

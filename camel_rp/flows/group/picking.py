@@ -9,11 +9,10 @@ from typing import Any
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Reply
 from camel_rp.core.chat import Chat
-from camel_rp.core.drafts import Form
+from camel_rp.core.drafts import ReplyRules
 from camel_rp.core.errors import Stop
-from camel_rp.core.output import INVALID_OUTPUT
+from camel_rp.core.reading import INVALID_OUTPUT, Reading, plain
 from camel_rp.core.transcript import Transcript, last_round
-from camel_rp.core.verdict import Verdict, plain
 from camel_rp.flows.group.team import SELECTOR, Team
 
 Pick = str | Callable[[Transcript], Any]
@@ -55,18 +54,18 @@ async def _ask_selector(chat: Chat, team: Team, said: Transcript, candidates: li
     dialogue = [(message.speaker, message.content) for message in said if message.role != "tool" and message.content]
     prompt = chat.prompt("selector", members=team.descriptions.items(), dialogue=dialogue, candidates=candidates)
     pattern = "|".join(_REGEX_SIGN.sub(r"\\\g<0>", name) for name in candidates)
-    return await chat.ask(SELECTOR, prompt, form=Form(partial(_judge, team.order, candidates), pattern=pattern))
+    return await chat.ask(SELECTOR, prompt, rules=ReplyRules(partial(_read, team.order, candidates), pattern=pattern))
 
 
-def _judge(names: list[str], candidates: list[str], reply: Reply) -> Verdict:
-    verdict = plain(reply)
-    if verdict.fault:
-        return verdict
+def _read(names: list[str], candidates: list[str], reply: Reply) -> Reading:
+    reading = plain(reply)
+    if reading.fault:
+        return reading
     # An answer that reasons first names several, and ends with its choice.
-    for text in (verdict.text, verdict.text.splitlines()[-1]):
+    for text in (reading.text, reading.text.splitlines()[-1]):
         if len(named := _mentioned(text, names)) == 1 and named[0] in candidates:
-            return Verdict(named[0])
-    return replace(verdict, fault=INVALID_OUTPUT, detail=f"Give exactly one of these names: {', '.join(candidates)}.")
+            return Reading(named[0])
+    return replace(reading, fault=INVALID_OUTPUT, detail=f"Give exactly one of these names: {', '.join(candidates)}.")
 
 
 def _mentioned(text: str, names: list[str]) -> list[str]:

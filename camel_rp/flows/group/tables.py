@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from functools import reduce
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter, ValidationError
 
 from camel_rp.core import stop as conditions
 from camel_rp.core.agent import Agent
@@ -14,7 +14,7 @@ from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
 from camel_rp.core.prompts import Prompts
 from camel_rp.core.tools import Context
-from camel_rp.flows.base import bad_setting
+from camel_rp.core.validation import bad_setting
 from camel_rp.flows.own_code import import_code
 
 _PICKS = ("round_robin", "selector", "handoff")
@@ -55,7 +55,11 @@ class _AgentTable(BaseModel):
 
 
 def agents(given: Any) -> Any:
-    if not isinstance(given, list | tuple):
+    if not given:
+        raise UsageError(
+            "The group flow needs a team of agents. Write its [[agents]] in a file, and give --config FILE."
+        )
+    if not isinstance(given, list | tuple) or not all(isinstance(agent, Agent | Mapping) for agent in given):
         raise ValueError("give a list of agents; in a config file, an [[agents]] table for each")
     try:
         return [_AgentTable.model_validate(agent).agent() if isinstance(agent, Mapping) else agent for agent in given]
@@ -69,6 +73,13 @@ def variables_of(team: Iterable[Agent]) -> Json:
     return {name: "" for agent in team for name in sorted(getattr(agent.instructions, "variables", ()))}
 
 
+def context(given: Any) -> Json:
+    try:
+        return TypeAdapter(dict[str, JsonValue]).validate_python(given)
+    except ValidationError:
+        raise ValueError("give a table whose values are JSON") from None
+
+
 def pick(given: Any) -> Any:
     chosen = import_code(given) if isinstance(given, str) and ":" in given else given
     if not (chosen in _PICKS or callable(chosen)) or inspect.iscoroutinefunction(chosen):
@@ -76,7 +87,7 @@ def pick(given: Any) -> Any:
     return chosen
 
 
-def stop(given: Any) -> Any:
+def stop(given: Any) -> conditions.Condition | None:
     """Any one key of a table ends the chat; `all` holds a table whose keys must all be met."""
     if given is None:
         return None

@@ -8,19 +8,18 @@ from functools import partial
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import CONTEXT_LIMIT, Json, Reply
 from camel_rp.core.chat import Chat
-from camel_rp.core.drafts import Form
+from camel_rp.core.drafts import ReplyRules
 from camel_rp.core.errors import Stop
 from camel_rp.core.journal import Step
-from camel_rp.core.output import INVALID_OUTPUT, json_objects
+from camel_rp.core.reading import INVALID_OUTPUT, Reading, json_objects, plain
 from camel_rp.core.requests import digest
 from camel_rp.core.text import storable
-from camel_rp.core.verdict import Verdict, plain
 from camel_rp.flows.roleplay import grammars
 from camel_rp.flows.roleplay.options import RolePlayOptions
 
 CRITIC = Agent("critic")
 
-_VERDICT = re.compile(r"(?:^|[{,.])[^\w\n]{0,4}choice\W{1,8}(?:candidate|option)?\W{0,4}(\d{1,2})\b", re.I | re.M)
+_CHOICE_FIELD = re.compile(r"(?:^|[{,.])[^\w\n]{0,4}choice\W{1,8}(?:candidate|option)?\W{0,4}(\d{1,2})\b", re.I | re.M)
 _LABELLED = re.compile(r"\b(?:choice|answer|best|winner)\W{0,8}(?:is )?(?:candidate|option)?\W{0,4}(\d{1,2})\b", re.I)
 _DECLARED = re.compile(r"\b(?:choose|pick|select|prefer)\W{1,4}(?:candidate|option)?\W{0,4}(\d{1,2})\b", re.I)
 _LEADING = re.compile(r"\A\W{0,4}(?:candidate|option)?\W{0,4}(\d{1,2})\b", re.I)
@@ -28,17 +27,19 @@ _REASON_LABEL = re.compile(r"\A\W{0,4}reason\W{0,3}:\**\s*", re.I)
 _CHOICE_LINE = re.compile(r"^[^\w\n]{0,4}choice\b.{0,30}$", re.I | re.M)
 
 
-async def best_draft(chat: Chat, agent: Agent, messages: list[Json], form: Form, options: RolePlayOptions) -> Step:
-    candidates = await _draw(chat, agent, messages, form, options.candidates)
+async def best_draft(
+    chat: Chat, agent: Agent, messages: list[Json], rules: ReplyRules, options: RolePlayOptions
+) -> Step:
+    candidates = await _draw(chat, agent, messages, rules, options["candidates"])
     if len(candidates) == 1:
         return candidates[0]
     # Critics favour a position, so the order is shuffled; by a hash, so that it is the same on resume and in a fork.
     candidates.sort(key=lambda step: digest(chat.variables["task"], step.number, step.text))
     shown = {"speaker": agent.name, "candidates": [step.text or "<TASK_DONE>" for step in candidates]}
-    if options.critic == "human":
+    if options["critic"] == "human":
         by, (index, reason) = "human", await _ask_person(chat, shown, len(candidates))
     else:
-        by, index, reason = await _ask_model(chat, shown, len(candidates), options.window)
+        by, index, reason = await _ask_model(chat, shown, len(candidates), options["window"])
     chosen = candidates.pop(index)
     pick = {
         "chosen": chosen.number,
@@ -50,14 +51,14 @@ async def best_draft(chat: Chat, agent: Agent, messages: list[Json], form: Form,
     return chosen
 
 
-async def _draw(chat: Chat, agent: Agent, messages: list[Json], form: Form, count: int) -> list[Step]:
+async def _draw(chat: Chat, agent: Agent, messages: list[Json], rules: ReplyRules, count: int) -> list[Step]:
     """The distinct drafts that pass the guards. The first must: a turn that cannot be repaired is not drawn again."""
-    drafts = [await chat.draft(agent, messages, form)]
+    drafts = [await chat.draft(agent, messages, rules)]
     if drafts[0].message.tool_calls:
         return drafts
     for _ in range(count - 1):
         try:
-            drafts.append(await chat.draft(agent, messages, form))
+            drafts.append(await chat.draft(agent, messages, rules))
         except Stop:
             break
     return list({step.text: step for step in drafts if not step.message.tool_calls}.values())
@@ -67,7 +68,7 @@ async def _ask_model(chat: Chat, shown: Json, count: int, window: int | None) ->
     recent = chat.messages[-2 * window - 1 :] if window else chat.messages
     prompt = chat.prompt("critic", dialogue=[(message.role, message.content) for message in recent], **shown)
     try:
-        answer = await chat.ask(CRITIC, prompt, form=Form(partial(_judge, count), pattern=grammars.choice(count)))
+        answer = await chat.ask(CRITIC, prompt, rules=ReplyRules(partial(_read, count), pattern=grammars.choice(count)))
     except Stop as stop:
         cause = "The candidates outgrew its context" if stop.reason == CONTEXT_LIMIT else "It named no candidate"
         return "fallback", 0, f"{cause} ({stop.reason})."
@@ -83,15 +84,15 @@ async def _ask_person(chat: Chat, shown: Json, count: int) -> tuple[int, str]:
     return choice - 1, _LEADING.sub("", answer).lstrip(" .,:-")
 
 
-def _judge(count: int, reply: Reply) -> Verdict:
-    verdict = plain(reply)
-    if verdict.fault or _choice(verdict.text, count):
-        return verdict
-    return replace(verdict, fault=INVALID_OUTPUT, detail=f"End with `Choice: N`, where N is from 1 to {count}.")
+def _read(count: int, reply: Reply) -> Reading:
+    reading = plain(reply)
+    if reading.fault or _choice(reading.text, count):
+        return reading
+    return replace(reading, fault=INVALID_OUTPUT, detail=f"End with `Choice: N`, where N is from 1 to {count}.")
 
 
 def _choice(
-    answer: str, count: int, patterns: Sequence[re.Pattern[str]] = (_VERDICT, _LABELLED, _DECLARED, _LEADING)
+    answer: str, count: int, patterns: Sequence[re.Pattern[str]] = (_CHOICE_FIELD, _LABELLED, _DECLARED, _LEADING)
 ) -> int | None:
     for pattern in patterns:
         if found := pattern.findall(answer):

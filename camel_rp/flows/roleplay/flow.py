@@ -1,50 +1,45 @@
 """The role play: an AI user instructs, and an AI assistant solves."""
 
-from typing import ClassVar
-
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
 from camel_rp.core.chat import Chat
 from camel_rp.core.records import Task
 from camel_rp.core.transcript import spoken
 from camel_rp.flows.roleplay import preparation
-from camel_rp.flows.roleplay.options import RolePlayOptions
+from camel_rp.flows.roleplay.base import RolePlayBase
 from camel_rp.flows.roleplay.protocol import strip_markers
-from camel_rp.flows.roleplay.scene import Scene
+from camel_rp.flows.roleplay.speakers import Speakers
 
 
-class RolePlay(RolePlayOptions):
+class RolePlay(RolePlayBase):
     """Two agents act a task out, one instruction and one solution a turn."""
 
-    prompt_folders: ClassVar[tuple[str, ...]] = ("roleplay",)
-    variables: ClassVar[frozenset[str]] = frozenset({"original_task", "plan", "dialogue_language", "structured"})
-
     async def __call__(self, chat: Chat, task: Task) -> str:
-        chat.variables |= {"original_task": task.text, "dialogue_language": self.language}
-        chat.variables |= {"plan": "", "structured": self.structured}
-        if self.specify:
+        chat.variables |= {"original_task": task.text, "dialogue_language": self.options["language"]}
+        chat.variables |= {"plan": "", "structured": self.options["structured"]}
+        if self.options["specify"]:
             chat.variables["task"] = await preparation.specify(chat)
-        if self.plan:
+        if self.options["plan"]:
             chat.variables["plan"] = await preparation.plan(chat)
-        scene = Scene(chat, self)
+        speakers = Speakers(chat, self)
         try:
-            stop_reason = await self._converse(scene)
+            stop_reason = await self._converse(speakers)
         finally:
-            scene.drop_unanswered()
-        if self.final_answer and scene.turns:
+            speakers.drop_unanswered()
+        if self.options["final_answer"] and speakers.turns:
             await self._conclude(chat)
         return stop_reason
 
-    async def _converse(self, scene: Scene) -> str:
+    async def _converse(self, speakers: Speakers) -> str:
         while True:
-            if not scene.awaits_solution:
-                if scene.is_played_out:
+            if not speakers.awaits_solution:
+                if speakers.is_played_out:
                     return "task_done"
-                if scene.turns >= self.max_turns:
+                if speakers.turns >= self.options["max_turns"]:
                     return "max_turns"
-                if not await scene.instruct():
+                if not await speakers.instruct():
                     return "task_done"
-            await scene.solve()
+            await speakers.solve()
 
     async def _conclude(self, chat: Chat) -> None:
         chat.tape.closing_from = chat.tape.next_number
@@ -52,5 +47,5 @@ class RolePlay(RolePlayOptions):
         await chat.ask(Agent("summarizer"), chat.prompt("summarizer", dialogue=dialogue), remember="final_answer")
 
     def record_fields(self, chat: Chat) -> Json:
-        source = "human" if "user" in self.human else "plan" if Scene.follows_plan(chat, self) else "user"
+        source = "human" if "user" in self.options["human"] else "plan" if Speakers.follows_plan(chat, self) else "user"
         return {"instructions_from": source if self.markers else ""} | chat.notes

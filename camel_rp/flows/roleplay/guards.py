@@ -8,10 +8,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from camel_rp.core.backend import Reply
+from camel_rp.core.reading import Reading
 from camel_rp.core.records import Message
 from camel_rp.core.text import HIDDEN, mask_code, mask_literals
-from camel_rp.core.verdict import Verdict
-from camel_rp.flows.roleplay import phrases, repeats
+from camel_rp.flows import phrases
+from camel_rp.flows.roleplay import repeats
 from camel_rp.flows.roleplay.markers import DONE_TOKEN, NOTHING, closing_start
 from camel_rp.flows.roleplay.protocol import parse, split_input, strip_markers
 
@@ -172,7 +173,7 @@ GUARDS: tuple[Guard, ...] = (
 )
 
 
-def judge(
+def read_turn(
     reply: Reply,
     role: str,
     history: Sequence[Message],
@@ -180,7 +181,7 @@ def judge(
     guards: Sequence[Guard],
     *,
     markers: bool = True,
-) -> Verdict:
+) -> Reading:
     """Normalise a reply, and name the first guard that rejects it."""
     parsed = parse(reply.text, role, markers=markers, asked=_last_instruction(role, history))
     turn = Turn(
@@ -199,11 +200,11 @@ def judge(
     for guard in guards:
         if objection := guard(turn):
             name = getattr(guard, "__name__", type(guard).__name__)
-            return Verdict(turn.text, fault=name, detail=objection if isinstance(objection, str) else "")
+            return Reading(turn.text, fault=name, detail=objection if isinstance(objection, str) else "")
     # `empty_reply` leaves a blank with a known cause to a later guard, which may be switched off.
     if _is_blank(turn) and empty_reply in guards:
-        return Verdict(turn.text, fault=empty_reply.__name__)
-    return Verdict(turn.text, done=turn.done)
+        return Reading(turn.text, fault=empty_reply.__name__)
+    return Reading(turn.text, done=turn.done)
 
 
 def _last_instruction(role: str, history: Sequence[Message]) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from camel_rp.core.debris import split_reasoning
 from camel_rp.core.text import mask_literals, trim
-from camel_rp.flows.roleplay import phrases
+from camel_rp.flows import phrases
 from camel_rp.flows.roleplay.markers import (
     DONE_TOKEN,
     NOTHING,

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from camel_rp.core.backend import Json, Reply
 from camel_rp.core.debris import split_reasoning
-from camel_rp.core.output import json_objects
+from camel_rp.core.reading import json_objects
 from camel_rp.core.text import storable
 
 SCHEMA: Json = {

@@ -14,7 +14,7 @@ from camel_rp.store.reader import RunReader
 from camel_rp.store.routes import routes_of
 from camel_rp.viewer.web.graph import graph
 from camel_rp.viewer.web.markup import to_html
-from camel_rp.viewer.web.turns import turns_of
+from camel_rp.viewer.web.step_groups import groups_of
 
 
 def conversation(reader: RunReader, name: str) -> Json:
@@ -34,7 +34,7 @@ def conversation(reader: RunReader, name: str) -> Json:
         "shared": _last_shared(steps),
         "unrecorded": sorted({message.step for message in said} - {message.step for message in messages}),
         "steps": [_step(step) for step in steps],
-        "parts": turns_of(steps),
+        "parts": groups_of(steps),
         "graph": graph(reader.setup(found), routes_of(messages), calls),
     }
 
@@ -84,6 +84,6 @@ def _step(step: Step) -> Json:
         "html": to_html(step.text) if is_prose else "",
         "request": None if step.kind == "call" else step.request,
         "reply": asdict(step.reply) if step.reply else None,
-        "fault": step.verdict.fault if step.verdict else "",
-        "objection": step.verdict.detail if step.verdict else "",
+        "fault": step.reading.fault if step.reading else "",
+        "objection": step.reading.detail if step.reading else "",
     }

@@ -1,4 +1,4 @@
-// The inside of a turn: each step with its request, raw reply, verdict and result.
+// The inside of a turn: each step with its request, raw reply, fault and result.
 
 const requestsOf = new WeakMap();
 

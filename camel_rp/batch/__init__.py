@@ -1,1 +1,0 @@
-"""Task files, settings and the runner."""

@@ -1,0 +1,64 @@
+"""The checks that cost nothing."""
+
+from collections.abc import Collection
+
+from camel_rp.checks import Check, rejection
+from camel_rp.checks.plain import plain
+from camel_rp.checks.similar import NearDuplicates
+from camel_rp.core.records import Record
+from camel_rp.core.requests import digest
+from camel_rp.store.marks import Mark
+
+
+def stop_reason(wanted: Collection[str], *, include_stopped: bool) -> Check:
+    async def check(record: Record) -> Mark | None:
+        is_chosen = record.stop_reason in wanted if wanted else record.completed
+        is_wanted = record.stop_reason != "error" if include_stopped else is_chosen
+        return None if is_wanted else rejection("stop_reason", f"It ended in {record.stop_reason}.")
+
+    return check
+
+
+def tests(wanted: Collection[str]) -> Check:
+    async def check(record: Record) -> Mark | None:
+        if (outcome := record.tests or "not_run") in wanted:
+            return None
+        return rejection("tests", f"Its tests {outcome.replace('not_run', 'were not run')}.")
+
+    return check
+
+
+def turns(fewest: int, most: int | None) -> Check:
+    async def check(record: Record) -> Mark | None:
+        return rejection("turns", _outside(record.turns, "turn(s)", fewest, most))
+
+    return check
+
+
+def length(fewest: int, most: int | None) -> Check:
+    async def check(record: Record) -> Mark | None:
+        return rejection("length", _outside(plain(record).characters, "characters", fewest, most))
+
+    return check
+
+
+def _outside(count: int, unit: str, fewest: int, most: int | None) -> str:
+    if count < fewest:
+        return f"It has {count:,} {unit}, fewer than {fewest:,}."
+    return f"It has {count:,} {unit}, more than {most:,}." if most and count > most else ""
+
+
+def copies(similarity: float) -> Check:
+    """It remembers each record that it passes. A fork is meant to resemble its parent, and is let through."""
+    first: dict[str, str] = {}
+    seen = NearDuplicates[str](similarity)
+
+    async def check(record: Record) -> Mark | None:
+        if record.parent:
+            return None
+        if (original := first.setdefault(digest(plain(record).texts), record.id)) != record.id:
+            return rejection("duplicate", f"It says the same as {original}.")
+        near = seen.add(record.id, plain(record).text) if similarity < 1 else None
+        return rejection("near_duplicate", f"It says nearly the same as {near}.") if near else None
+
+    return check

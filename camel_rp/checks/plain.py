@@ -1,0 +1,65 @@
+"""A conversation as a check reads it: what was said, without the protocol's markers."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from camel_rp.core.records import Message, Record
+from camel_rp.core.requests import digest
+from camel_rp.flows.base import Flow
+from camel_rp.flows.registry import maker_of
+
+
+@dataclass(frozen=True)
+class PlainRecord:
+    record: Record
+
+    @property
+    def task(self) -> str:
+        return self.record.specified_task or self.record.task
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return [self._text_of(message) for message in self.record.messages]
+
+    @cached_property
+    def text(self) -> str:
+        return "\n".join(self.texts)
+
+    @property
+    def characters(self) -> int:
+        return sum(map(len, self.texts))
+
+    @property
+    def instructions(self) -> list[str]:
+        return [text for message, text in zip(self.record.messages, self.texts, strict=True) if message.role == "user"]
+
+    @property
+    def dialogue(self) -> list[tuple[str, str]]:
+        return [(message.speaker, text) for message, text in zip(self.record.messages, self.texts, strict=True)]
+
+    @property
+    def edition(self) -> str:
+        """Names the conversation as it stands: one that goes on later gets another name."""
+        return f"{self.record.id}-{digest([message.content for message in self.record.messages])}"
+
+    @cached_property
+    def _flow(self) -> type[Flow]:
+        return maker_of(self.record)
+
+    def _text_of(self, message: Message) -> str:
+        said = message.content
+        if message.role != "tool":
+            said = self._flow.without_markers(self.record, said, message.role)
+        calls = [f"{call['name']}({call['arguments']})" for call in message.calls]
+        return "\n".join(filter(None, [said, *calls]))
+
+
+_last = [PlainRecord(Record(id="", flow="", task="", stop_reason=""))]
+
+
+def plain(record: Record) -> PlainRecord:
+    """Several checks read one record in a row, and its markers are stripped once."""
+    found = _last[0]
+    if found.record is not record:
+        found = _last[0] = PlainRecord(record)
+    return found

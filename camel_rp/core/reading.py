@@ -1,0 +1,98 @@
+"""What is made of a reply once it is safe in the journal: its text, or the fault for which it is asked again."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+from pydantic import BaseModel, ValidationError
+
+from camel_rp.core.backend import Json, Reply
+from camel_rp.core.debris import split_reasoning
+from camel_rp.core.text import storable
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    text: str = ""
+    """The reply as it would enter the transcript."""
+    fault: str = ""
+    """The name of the guard that rejected it."""
+    detail: str = ""
+    """What the guard wants the model to be told, beyond the usual note for its name."""
+    done: bool = False
+    """The speaker declares the task finished, and says nothing for the transcript."""
+
+
+ReadReply = Callable[[Reply], Reading]
+
+
+def plain(reply: Reply) -> Reading:
+    """Accept any reply that is whole, without its reasoning."""
+    text = split_reasoning(reply.text)[1].strip()
+    if reply.is_filtered:
+        return Reading(text, fault="refusal")
+    if reply.is_cut_off:
+        return Reading(text, fault="truncated")
+    return Reading(text, fault="" if text else "empty_reply")
+
+
+def with_tools(read: ReadReply, *, may_call: bool) -> ReadReply:
+    """A reply that calls tools needs no words, and is not yet the agent's answer."""
+
+    def read_or_call(reply: Reply) -> Reading:
+        if not reply.tool_calls:
+            return read(reply)
+        reading = plain(reply)
+        fault = "" if reading.fault == "empty_reply" else reading.fault
+        return Reading(reading.text, fault if may_call else "tool_limit")
+
+    return read_or_call
+
+
+INVALID_OUTPUT = "invalid_output"
+_OBJECT_OPENING = re.compile(r'\{\s*+["}]')
+_MOST_FAILURES = 200
+_MOST_COMPLAINTS = 5
+
+
+@cache
+def schema_of(output: type[BaseModel]) -> Json:
+    return output.model_json_schema()
+
+
+def json_objects(text: str) -> list[Json]:
+    """The last first. Models without a schema mode put prose, formulas or an example before the one that they mean."""
+    found, position, failures = [], 0, 0
+    while failures < _MOST_FAILURES and (opening := _OBJECT_OPENING.search(text, position)):
+        try:
+            value, position = json.JSONDecoder(strict=False).raw_decode(text, opening.start())
+            found.append(value)
+        except (ValueError, RecursionError):
+            position, failures = opening.start() + 1, failures + 1
+    return sorted(found, key=bool)[::-1]
+
+
+def typed(output: type[BaseModel]) -> ReadReply:
+    def read(reply: Reply) -> Reading:
+        reading = plain(reply)
+        if reading.fault:
+            return reading
+        objection = ""
+        for found in json_objects(reading.text):
+            text = storable(json.dumps(found, ensure_ascii=False))
+            try:
+                output.model_validate_json(text)
+            except ValidationError as error:
+                objection = objection or complaints(error)
+            else:
+                return Reading(text)
+        return Reading(reading.text, INVALID_OUTPUT, objection or "It held no JSON object.")
+
+    return read
+
+
+def complaints(error: ValidationError) -> str:
+    found = error.errors()[:_MOST_COMPLAINTS]
+    return "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}".removeprefix(": ") for e in found)

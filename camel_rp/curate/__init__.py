@@ -1,0 +1,1 @@
+"""Marking the conversations that exports should leave out, each with its reason."""

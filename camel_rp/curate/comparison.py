@@ -1,0 +1,76 @@
+"""The CAMEL paper's experiment: does the conversation solve the task better than one reply does?"""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import sqrt
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, field_validator
+
+from camel_rp.core.agent import Agent
+from camel_rp.core.chat import Chat
+from camel_rp.core.records import Record, Task
+from camel_rp.curate.side_run import JUDGE, SINGLE_SHOT, SUMMARIZER, SideFlow
+
+_Z_95 = 1.96
+_OUTCOMES = {("A", "B"): "win", ("B", "A"): "loss"}
+"""By the preferences with the conversation's answer first, then second. A judge that follows the order gives a tie."""
+
+
+class Preference(BaseModel):
+    reason: str
+    better: Literal["A", "B", "tie"]
+
+    @field_validator("better", mode="before")
+    @classmethod
+    def _in_any_case(cls, better: Any) -> Any:
+        return {"a": "A", "b": "B", "tie": "tie"}.get(str(better).strip().lower(), better)
+
+
+class Comparing(SideFlow):
+    name = "compare"
+    uses = ("summarizer", "single_shot", "compare")
+    most_turns = 4
+
+    def callers(self) -> list[Agent]:
+        return [SUMMARIZER, SINGLE_SHOT, JUDGE]
+
+    async def __call__(self, chat: Chat, task: Task) -> str:
+        ours = task.metadata["final_answer"]
+        ours = ours or await chat.ask(SUMMARIZER, chat.prompt("summarizer", dialogue=task.metadata["dialogue"]))
+        single = await chat.ask(SINGLE_SHOT, chat.prompt("single_shot"))
+        preferences = await _better(chat, ours, single), await _better(chat, single, ours)
+        await chat.say(JUDGE, _OUTCOMES.get(preferences, "tie"))
+        return "task_done"
+
+
+async def _better(chat: Chat, first: str, second: str) -> str:
+    return (await chat.ask(JUDGE, chat.prompt("compare", first=first, second=second), output=Preference)).better
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """From the side of the conversations."""
+
+    wins: int
+    ties: int
+    losses: int
+    unscored: int
+    win_rate: float | None
+    """Among those that were no tie."""
+    interval: tuple[float, float] | None
+    """Wilson's, at 95%."""
+
+    @classmethod
+    def of(cls, findings: Iterable[Record]) -> Self:
+        counts = Counter(finding.messages[-1].content if finding.messages else "" for finding in findings)
+        wins, decided = counts["win"], counts["win"] + counts["loss"]
+        rate, interval = (wins / decided, _wilson(wins, decided)) if decided else (None, None)
+        return cls(wins, counts["tie"], counts["loss"], counts[""], rate, interval)
+
+
+def _wilson(successes: int, trials: int) -> tuple[float, float]:
+    centre = (successes + _Z_95**2 / 2) / (trials + _Z_95**2)
+    margin = _Z_95 * sqrt(successes * (trials - successes) / trials + _Z_95**2 / 4) / (trials + _Z_95**2)
+    return max(centre - margin, 0), min(centre + margin, 1)

@@ -1,0 +1,92 @@
+"""How long and how varied the kept conversations are."""
+
+import random
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from camel_rp.checks.plain import PlainRecord
+from camel_rp.checks.similar import ngrams, words
+from camel_rp.core.backend import BYTES_PER_TOKEN
+
+_TRAINER_LIMITS = (1024, 2048, 4096, 8192)
+_DRAWN = 1000
+_OPENINGS, _OPENING_WORDS = 3, 2
+
+
+@dataclass(frozen=True)
+class Spread:
+    least: float
+    median: float
+    p90: float
+    most: float
+
+    @classmethod
+    def of(cls, values: Sequence[float]) -> Self | None:
+        if not (ranked := sorted(values)):
+            return None
+        return cls(ranked[0], ranked[len(ranked) // 2], ranked[len(ranked) * 9 // 10], ranked[-1])
+
+
+@dataclass(frozen=True)
+class Variety:
+    count: int
+    distinct: int
+    """Apart from case and punctuation."""
+    distinct_word_pairs: float
+    """Their share of all pairs, in a random draw of fixed size, since it falls as a text grows."""
+    openings: dict[str, float]
+    """The commonest first words, with their share of that draw."""
+
+
+class _Texts:
+    def __init__(self) -> None:
+        self._count = 0
+        self._hashes: set[int] = set()
+        self._drawn: list[list[str]] = []
+        self._random = random.Random(0)
+
+    def add(self, text: str) -> None:
+        said = words(text)
+        self._count += 1
+        self._hashes.add(hash(tuple(said)))
+        if self._count <= _DRAWN:
+            self._drawn.append(said)
+        elif (place := self._random.randrange(self._count)) < _DRAWN:
+            self._drawn[place] = said
+
+    def variety(self) -> Variety | None:
+        if not self._count:
+            return None
+        pairs = Counter(pair for said in self._drawn for pair in ngrams(said, 2))
+        openings = Counter(" ".join(said[:_OPENING_WORDS]) for said in self._drawn).most_common(_OPENINGS)
+        shares = {opening: count / len(self._drawn) for opening, count in openings}
+        return Variety(self._count, len(self._hashes), len(pairs) / (pairs.total() or 1), shares)
+
+
+@dataclass(frozen=True)
+class Profile:
+    tasks: Variety | None
+    instructions: Variety | None
+    turns: Spread | None
+    characters: Spread | None
+    tokens: Spread | None
+    """Estimated, with the task, which an export puts into the system message."""
+    over_tokens: dict[int, int]
+    """How many conversations a trainer would cut at each usual limit."""
+
+    @classmethod
+    def of(cls, conversations: Iterable[PlainRecord]) -> Self:
+        tasks, instructions = _Texts(), _Texts()
+        turns, characters, tokens = [], [], []
+        for conversation in conversations:
+            tasks.add(conversation.task)
+            for instruction in conversation.instructions:
+                instructions.add(instruction)
+            turns.append(conversation.record.turns)
+            characters.append(conversation.characters)
+            tokens.append(len((conversation.task + conversation.text).encode()) // BYTES_PER_TOKEN)
+        over = {limit: sum(count > limit for count in tokens) for limit in _TRAINER_LIMITS}
+        spreads = Spread.of(turns), Spread.of(characters), Spread.of(tokens)
+        return cls(tasks.variety(), instructions.variety(), *spreads, over)

@@ -1,0 +1,1 @@
+"""Runs as training data."""

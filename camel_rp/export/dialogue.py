@@ -1,0 +1,137 @@
+"""From a record to the messages that a trainer sees, whatever the format."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+from camel_rp.core.backend import Json
+from camel_rp.core.debris import split_reasoning
+from camel_rp.core.journal import Step
+from camel_rp.core.perspective import Perspective
+from camel_rp.core.prompts import Prompts
+from camel_rp.core.records import Message, Record
+from camel_rp.core.transcript import opens_itself
+from camel_rp.export.messages import RowMessage, as_two_sides, turns_of, without_mended_calls
+from camel_rp.export.options import ExportOptions
+from camel_rp.flows.registry import maker_of
+from camel_rp.flows.traits import ExportStyle
+from camel_rp.sources.files import shipped
+
+_NAMES = ("continue", "handoff", "handed_over")
+
+
+class JoiningPrompts:
+    """The words that stand between turns to keep them alternating, as the run had them."""
+
+    def __init__(self, stored: Mapping[str, str]) -> None:
+        common = shipped("prompts") / "common"
+        self._prompts = Prompts({n: stored.get(n) or (common / f"{n}.txt").read_text("utf-8") for n in _NAMES})
+        self._blanks = {variable: "" for name in _NAMES for variable in self._prompts.variables(name)}
+
+    def render(self, record: Record, name: str, **variables: str) -> str:
+        task = {"task": record.task, "assistant_role": record.assistant_role, "user_role": record.user_role}
+        return self._prompts.render(name, **(self._blanks | record.metadata | task | variables))
+
+
+class Dialogue:
+    def __init__(
+        self, record: Record, steps: Sequence[Step], options: ExportOptions, style: ExportStyle, joining: JoiningPrompts
+    ) -> None:
+        self.record, self._style, self._flow = record, style, maker_of(record)
+        self.steps = {step.number: step for step in steps if not step.superseded}
+        self.speaker = options["speaker"] or next(iter(speakers_of(record)), "")
+        self.tools: list[Json] = record.tools.get(self.speaker, [])
+        self._prompt = partial(joining.render, record)
+        self._is_among_others = style.sides == "team" or (style.sides == "either" and bool(options["speaker"]))
+        self.system = self._own_system() if options["system"] is None else options["system"]
+        self._strips_markers = not options["keep_markers"]
+        self._keeps_reasoning = options["keep_reasoning"]
+        self.turns = self.before(max(self.steps, default=0) + 1)
+        """They alternate, from the user's to the assistant's. Empty if the speaker said nothing."""
+        own = [index for index, turn in enumerate(self.turns) if turn.role == "assistant"]
+        if own and self._ends_in_a_call() and not self.turns[own[-1]].calls:
+            own.pop()  # Not the speaker's words, but those that join a handoff to the next turn.
+        del self.turns[own[-1] + 1 if own else 0 :]
+
+    def before(self, number: int) -> list[RowMessage]:
+        """The transcript up to a step. Where no user opened it, the task does."""
+        said = self._said([message for message in self.record.messages if message.step < number])
+        task = self.record.specified_task or self.record.task
+        if self._is_among_others:
+            view = Perspective(self.speaker, self._prompt, lambda _: None, named=True)
+            return turns_of(view.of("", "" if opens_itself(said) else task, said))
+        view = Perspective("assistant", self._prompt, lambda _: None, named=False)
+        turns = turns_of(view.of("", "" if said and said[0].role == "user" else task, as_two_sides(said)))
+        return turns[:-1] if said and said[-1].role == "assistant" else turns
+
+    def is_own(self, message: Message) -> bool:
+        return message.role == "assistant" and (message.speaker == self.speaker or not self._is_among_others)
+
+    def words(self, step: Step, role: str = "assistant") -> str:
+        return self._flow.without_markers(self.record, step.text, role) if self._strips_markers else step.text
+
+    def content(self, step: Step, role: str = "assistant") -> str:
+        words = self.words(step, role)
+        if words and role == "assistant" and self._keeps_reasoning and (reasoning := _reasoning(step)):
+            return f"<think>\n{reasoning}\n</think>\n\n{words}"
+        return words
+
+    def last_request(self) -> tuple[str, str]:
+        """The last answered turn of the user, as an instruction and its input."""
+        content = self.turns[-2].content
+        if self._strips_markers and self.record.instructions_from:
+            for message in reversed(self.record.messages):
+                if (
+                    message.role == "user"
+                    and self._flow.without_markers(self.record, message.content, "user") == content
+                ):
+                    given = self._flow.input_of(message.content)
+                    if given and content.endswith(f"\n\n{given}"):
+                        return content.removesuffix(f"\n\n{given}"), given
+                    break
+        return content, ""
+
+    def _said(self, messages: list[Message]) -> list[Message]:
+        if invalid := {m.step for m in messages if m.role == "tool" and self.steps[m.step].result.get("invalid")}:
+            messages = without_mended_calls(messages, invalid)
+        worded = (replace(message, content=self._wording(message)) for message in messages)
+        return [message for message in worded if message.content or message.tool_calls or message.role == "tool"]
+
+    def _wording(self, message: Message) -> str:
+        if message.role == "tool":
+            return message.content
+        return (self.content if self.is_own(message) else self.words)(self.steps[message.step], message.role)
+
+    def _ends_in_a_call(self) -> bool:
+        return bool(next((m.tool_calls for m in reversed(self.record.messages) if self.is_own(m)), ""))
+
+    def _own_system(self) -> str:
+        if self._is_among_others:
+            return str(self.record.system_prompts.get(self.speaker, ""))
+        return _default_system(self.record, self._style)
+
+
+def speakers_of(record: Record) -> list[str]:
+    """Those whose side an export can take."""
+    return list(dict.fromkeys(message.speaker for message in record.messages if message.role == "assistant"))
+
+
+@cache
+def _system_prompts(briefing: str) -> Prompts:
+    return Prompts({"system": (shipped("prompts") / "export" / "system.txt").read_text("utf-8"), "briefing": briefing})
+
+
+def _default_system(record: Record, style: ExportStyle) -> str:
+    prompts = _system_prompts(style.briefing)
+    return prompts.render(
+        "system",
+        briefing=prompts.render("briefing", columns=record.metadata) if style.briefing else "",
+        tells_task=style.tells_task,
+        task=record.specified_task or record.task,
+        assistant_role=record.assistant_role,
+        user_role=record.user_role,
+    )
+
+
+def _reasoning(step: Step) -> str:
+    return (step.reply.reasoning or split_reasoning(step.reply.text)[0]).strip() if step.reply else ""

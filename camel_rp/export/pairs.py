@@ -1,0 +1,55 @@
+"""Preference pairs: a kept turn of the assistant against each reply that lost to it."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from camel_rp.core.backend import CONTEXT_LIMIT
+from camel_rp.core.journal import Step
+from camel_rp.export.dialogue import Dialogue
+from camel_rp.export.messages import RowMessage
+
+_CRITICS = ("model", "human")
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    prompt: list[RowMessage]
+    chosen: str
+    rejected: str
+
+
+def pairs(dialogue: Dialogue) -> Iterator[Pair]:
+    passed_over = _passed_over(dialogue.steps)
+    for message in dialogue.record.messages:
+        kept = dialogue.steps[message.step]
+        losers = [*_repaired(kept, dialogue.steps), *passed_over[kept.number]]
+        if not dialogue.is_own(message) or message.tool_calls or not losers or not dialogue.words(kept):
+            continue
+        prompt = dialogue.before(kept.number)
+        if prompt[-1].role == "assistant":
+            continue
+        seen = {"", dialogue.words(kept)}
+        for loser in losers:
+            if not loser.message.tool_calls and (words := dialogue.words(loser)) not in seen:
+                seen.add(words)
+                yield Pair(prompt, dialogue.content(kept), dialogue.content(loser))
+
+
+def _passed_over(steps: Mapping[int, Step]) -> defaultdict[int, list[Step]]:
+    """By the step that was picked. A fallback pick says nothing about quality."""
+    found = defaultdict(list)
+    for step in steps.values():
+        if step.kind == "pick" and isinstance(pick := step.result, dict) and pick.get("by") in _CRITICS:
+            found[pick["chosen"]] = [steps[number] for number in pick["rejected"] if number in steps]
+    return found
+
+
+def _repaired(kept: Step, steps: Mapping[int, Step]) -> list[Step]:
+    attempts = []
+    number = kept.number - 1
+    while (step := steps.get(number)) and step.agent == kept.agent and step.reading and step.reading.fault:
+        if step.reading.fault != CONTEXT_LIMIT:
+            attempts.append(step)
+        number -= 1
+    return attempts[::-1]

@@ -1,0 +1,37 @@
+"""What an export did."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import orjson
+
+from camel_rp.core.backend import Json
+from camel_rp.export.selection import tally
+
+
+@dataclass(frozen=True)
+class ExportReport:
+    files: list[Path]
+    rows: dict[str, int]
+    """By split."""
+    conversations: int
+    left_out: dict[str, int]
+    """Conversations, by reason."""
+    unregistered: Json
+    """Entries to add to a `dataset_info.json` that was there already."""
+    url: str = ""
+    uncurated: int = 0
+
+    def __str__(self) -> str:
+        lines = [f"Conversations exported: {self.conversations:,}. Rows: {tally(self.rows)}."]
+        if self.left_out:
+            lines.append(f"Left out: {sum(self.left_out.values()):,} ({tally(self.left_out)}).")
+        if self.uncurated:
+            lines.append(f"{self.uncurated:,} ended after the run was curated, and went unchecked. Curate it again.")
+        lines += [f"Wrote {file}" for file in self.files]
+        if self.unregistered:
+            entries = orjson.dumps(self.unregistered, option=orjson.OPT_INDENT_2).decode()
+            lines.append(f"dataset_info.json was there already and is unchanged. Add to it:\n{entries}")
+        if self.url:
+            lines.append(f"Uploaded to {self.url}")
+        return "\n".join(lines)

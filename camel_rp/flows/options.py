@@ -1,0 +1,19 @@
+"""The options that several flows share."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from typing_extensions import TypedDict
+
+from camel_rp.core.options import Option
+
+
+class NoOptions(TypedDict, total=False):
+    pass
+
+
+class TurnOptions(TypedDict, total=False):
+    """Conversation."""
+
+    max_turns: Annotated[int, Option(20, "A turn is an instruction and its solution.", first=True, gt=0)]
+    human: Annotated[Sequence[str], Option((), "Take a seat yourself, such as user.", "SEAT")]

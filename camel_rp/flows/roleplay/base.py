@@ -1,0 +1,127 @@
+"""What a role play tells the rest of the program about itself. The dialogue is in `flow`."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, ClassVar, Self, Unpack
+
+from camel_rp.core.agent import Agent
+from camel_rp.core.backend import Json
+from camel_rp.core.errors import UsageError
+from camel_rp.core.reading import Reading
+from camel_rp.core.records import Record, Task
+from camel_rp.core.role_models import RoleModels
+from camel_rp.flows.base import Flow, code_name
+from camel_rp.flows.own_code import functions
+from camel_rp.flows.roleplay.guards import GUARDS, Guard
+from camel_rp.flows.roleplay.options import RolePlayOptions
+from camel_rp.flows.roleplay.protocol import parse, split_input, strip_markers
+from camel_rp.flows.traits import SYSTEM_TOKENS, Axis, ExportStyle, Grid, Load
+
+_INSTRUCTION_TOKENS = 60
+
+
+def _guards(given: Any) -> list[Guard]:
+    guards = functions(given)
+    for guard in filter(inspect.iscoroutinefunction, guards):
+        raise ValueError(f"{code_name(guard)} is async; write it as a plain function of one turn")
+    return guards
+
+
+def _tools(given: Any) -> list[Callable[..., Any]]:
+    return [tool.function for tool in Agent("assistant", tools=functions(given)).toolbox.values()]
+
+
+class RolePlayBase(Flow):
+    options: RolePlayOptions
+    option_type = RolePlayOptions
+    parsers: ClassVar = {"guards": _guards, "tools": _tools}
+    prompt_folders: ClassVar[tuple[str, ...]] = ("roleplay",)
+    variables = frozenset({"original_task", "plan", "dialogue_language", "structured"})
+    grid = Grid((Axis("assistant_roles", "assistant_role"), Axis("user_roles", "user_role")))
+    export_style = ExportStyle("pair")
+
+    markers: ClassVar[bool] = True
+    """Whether turns are marked `Instruction:` and `Solution:`."""
+    length: ClassVar[int | None] = None
+    """The number of turns after which the task is done, if that is not for the AI user to say."""
+
+    def __init__(self, **options: Unpack[RolePlayOptions]) -> None:
+        super().__init__(**options)
+        if options.keys() & {"candidates", "critic_for"} and not self.options["critic"]:
+            raise UsageError("Candidates need someone to pick among them. Add --critic model or --critic human.")
+        if set(self.options["human"]) - {"user", "assistant"}:
+            raise UsageError("Bad human: a person can take the seat 'user' or 'assistant'.")
+        known, off = [code_name(guard) for guard in GUARDS], self.options["guards_off"]
+        for name in (name for name in off if name not in (*known, "all")):
+            raise UsageError(f"Bad guards_off: there is no guard {name!r}; the guards are {', '.join(known)}, or all.")
+        self.options["guards_off"] = tuple(name for name in known if name in off or "all" in off)
+        self.active_guards = [guard for guard in GUARDS if code_name(guard) not in self.options["guards_off"]]
+        self.active_guards += functions(self.options["guards"])
+
+    def callers(self) -> list[Agent]:
+        options = self.options
+        needed = {
+            "specifier": options["specify"],
+            "planner": options["plan"],
+            "user": "user" not in options["human"],
+            "assistant": "assistant" not in options["human"],
+            "critic": options["critic"] == "model",
+            "summarizer": options["final_answer"],
+        }
+        return [Agent(name) for name, is_needed in needed.items() if is_needed]
+
+    def seats(self) -> list[str]:
+        return ["specifier", "planner", "user", "assistant", "critic", "summarizer"]
+
+    def failure_reasons(self) -> list[str]:
+        guards = (*GUARDS, *self.options["guards"])
+        return list(dict.fromkeys([*super().failure_reasons(), *map(code_name, guards)]))
+
+    def suited_to(self, role_models: RoleModels) -> Self:
+        if self.options["plan"] is not None:
+            return self
+        return self.changed(plan=not self.options["human"] and role_models.model_for(Agent("user")).is_local)
+
+    def with_default_roles(self, task: Task) -> Task:
+        assistant, user = task.assistant_role or self.options["assistant"], task.user_role or self.options["user"]
+        return replace(task, assistant_role=assistant, user_role=user)
+
+    def as_said(self, text: str, role: str) -> Reading:
+        parsed = parse(text, role, markers=self.markers)
+        return Reading(parsed.text or text, done=parsed.done)
+
+    def describe(self) -> Json:
+        # The roles are part of each task, and so of its id.
+        return {name: value for name, value in super().describe().items() if name not in ("assistant", "user")}
+
+    @property
+    def most_turns(self) -> int:
+        return self.length or self.options["max_turns"]
+
+    def loads(self, reply_tokens: Mapping[str, int]) -> dict[str, Load]:
+        if "assistant" not in reply_tokens:
+            return super().loads(reply_tokens)
+        options, turns, solution = self.options, self.most_turns, reply_tokens["assistant"]
+        per_turn = solution + _INSTRUCTION_TOKENS
+        history = sum(min(turn, options["window"] or turns) for turn in range(turns)) / turns * per_turn
+        picked = [
+            seat for seat in ("user", "assistant") if options["critic"] and options["critic_for"] in (seat, "both")
+        ]
+        draws = dict.fromkeys(picked, options["candidates"])
+        calls_read_written = {
+            "user": (turns * draws.get("user", 1), history, _INSTRUCTION_TOKENS),
+            "assistant": (turns * draws.get("assistant", 1), history + _INSTRUCTION_TOKENS, solution),
+            "critic": (turns * len(picked), history + options["candidates"] * per_turn, _INSTRUCTION_TOKENS),
+            "summarizer": (1, turns * per_turn, 2 * solution),
+        }
+        shapes = {name: calls_read_written.get(name, (1, 0, 2 * _INSTRUCTION_TOKENS)) for name in reply_tokens}
+        return {name: Load(n, n * (SYSTEM_TOKENS + read), n * wrote) for name, (n, read, wrote) in shapes.items()}
+
+    @classmethod
+    def without_markers(cls, record: Record, text: str, role: str) -> str:
+        return strip_markers(text, role) if record.instructions_from else text
+
+    @classmethod
+    def input_of(cls, request: str) -> str:
+        return split_input(request)[1]

@@ -1,0 +1,109 @@
+"""The two seats of one role play, and how each takes its turn."""
+
+from camel_rp.core.agent import Agent
+from camel_rp.core.backend import Reply
+from camel_rp.core.chat import Chat
+from camel_rp.core.drafts import ReplyRules
+from camel_rp.core.journal import Step
+from camel_rp.core.reading import Reading
+from camel_rp.core.records import Message
+from camel_rp.core.transcript import spoken
+from camel_rp.flows.own_code import functions
+from camel_rp.flows.people import hear
+from camel_rp.flows.roleplay import critic, grammars, guards, structured
+from camel_rp.flows.roleplay.base import RolePlayBase
+from camel_rp.flows.roleplay.preparation import planned_steps
+from camel_rp.flows.roleplay.protocol import parse
+
+
+class Speakers:
+    def __init__(self, chat: Chat, flow: RolePlayBase) -> None:
+        self._chat, self._flow, self._options, self._guards = chat, flow, flow.options, flow.active_guards
+        self._user = Agent("user", chat.prompt("user"))
+        self._assistant = Agent("assistant", chat.prompt("assistant"), tools=functions(flow.options["tools"]))
+        self._kickoff = chat.prompt("kickoff")
+        self._planned = planned_steps(chat.variables["plan"]) if self.follows_plan(chat, flow) else []
+
+    @staticmethod
+    def follows_plan(chat: Chat, flow: RolePlayBase) -> bool:
+        """The embedded model repeats itself as the AI user, so the planned steps are its instructions."""
+        if "user" in flow.options["human"]:
+            return False
+        if not (flow.options["plan"] and flow.markers and chat.engine.role_models.model_for(Agent("user")).is_local):
+            return False
+        return bool(planned_steps(chat.notes.get("plan", "")))
+
+    @property
+    def turns(self) -> int:
+        return sum(message.role == "user" for message in self._chat.messages) - self.awaits_solution
+
+    @property
+    def awaits_solution(self) -> bool:
+        return bool(self._chat.messages) and not self._chat.messages[-1].ends_turn
+
+    @property
+    def is_played_out(self) -> bool:
+        length = self._flow.length or len(self._planned)
+        return bool(length) and self.turns >= length
+
+    async def instruct(self) -> bool:
+        """False if the AI user ends the task instead."""
+        if "user" in self._options["human"]:
+            return await self._hear(self._user, "Type the next instruction, or <TASK_DONE> to finish.")
+        if self._planned:
+            await self._chat.say(self._user, f"Instruction: {self._planned[self.turns]}", "user")
+            return True
+        schema = structured.SCHEMA if self._options["structured"] else None
+        pattern = grammars.INSTRUCTION if self._flow.markers and not schema else ""
+        step = await self._draft(self._user, self._kickoff, ReplyRules(self._read_instruction, schema, pattern))
+        if step.reading and step.reading.done:
+            return False
+        self._chat.keep(step, "user")
+        return True
+
+    async def solve(self) -> None:
+        if "assistant" in self._options["human"]:
+            await self._hear(self._assistant, "Type the solution.")
+            return
+        rules = ReplyRules(self._read_solution, pattern=grammars.SOLUTION)
+        await self._chat.respond(self._assistant, lambda: self._draft(self._assistant, "", rules))
+
+    def drop_unanswered(self) -> None:
+        while self.awaits_solution:
+            self._chat.messages.pop()
+
+    async def _hear(self, seat: Agent, hint: str) -> bool:
+        """A person's words get their marker, and no guard. False if they end the task."""
+        while True:
+            parsed = parse(await hear(self._chat, seat.name, hint), seat.name, markers=self._flow.markers)
+            if parsed.done:
+                return False
+            if parsed.text:
+                await self._chat.say(seat, parsed.text, seat.name)
+                return True
+
+    async def _draft(self, agent: Agent, opening: str, rules: ReplyRules) -> Step:
+        messages = self._chat.view(agent, self._in_window(), opening, named=False)
+        if self._options["critic"] and self._options["critic_for"] in (agent.name, "both"):
+            return await critic.best_draft(self._chat, agent, messages, rules, self._options)
+        return await self._chat.draft(agent, messages, rules)
+
+    def _in_window(self) -> list[Message]:
+        messages, window = self._chat.messages, self._options["window"]
+        if not window or self.turns <= window:
+            return messages
+        starts = [index for index, message in enumerate(messages) if message.role == "user"]
+        return messages[starts[self.turns - window] :]
+
+    def _read_instruction(self, reply: Reply) -> Reading:
+        if self._options["structured"]:
+            reply = structured.as_text(reply, markers=self._flow.markers)
+        return self._read(reply, "user")
+
+    def _read_solution(self, reply: Reply) -> Reading:
+        return self._read(reply, "assistant")
+
+    def _read(self, reply: Reply, role: str) -> Reading:
+        chat = self._chat
+        history = spoken(chat.messages) if self._options["tools"] else chat.messages
+        return guards.read_turn(reply, role, history, chat.variables["task"], self._guards, markers=self._flow.markers)

@@ -1,0 +1,79 @@
+"""Under a budget, starting a conversation only if the money looks enough to finish it and the open ones."""
+
+import asyncio
+
+from camel_rp.backends.budget import Budget
+from camel_rp.backends.prices import Tokens, total
+from camel_rp.backends.router import Router
+from camel_rp.runner.job import Job, cost_of_load
+from camel_rp.store.reader import Averages
+from camel_rp.store.totals import NANO
+from camel_rp.store.writer import RunWriter
+
+_GENEROUS_REPLY = 800
+_MARGIN = 1.1
+_OVERRUN = 0.1
+"""What a conversation is still expected to need once it has outrun the average, as a share of that."""
+_TOO_MUCH_TO_LEAVE = 0.25
+"""With this share of the budget left, one more conversation begins in any case. A higher budget finishes it."""
+
+
+class Admission:
+    def __init__(self, budget: Budget, guess: float, calls: float, so_far: Averages) -> None:
+        """`guess` is a generous cost for one conversation of that many `calls`. It fades as real ones finish."""
+        self._budget, self._guess, self._calls = budget, guess, calls
+        self._finished, self._their_cost = so_far.priced, so_far.priced * so_far.cost
+        self._queue = asyncio.Lock()
+        self._news = asyncio.Event()
+        budget.on_first_bill = self._news.set
+
+    async def has_room(self) -> bool:
+        """Waits while the first bill, or finishing conversations, may still show that there is."""
+        budget = self._budget
+        async with self._queue:
+            while budget.by_conversation:
+                guess = max(self._guess, self._calls * budget.usual_overrun)
+                expected = (guess + self._their_cost) / (1 + self._finished) * _MARGIN
+                if (budget.has_seen_a_bill or self._finished) and self._is_enough(expected):
+                    return True
+                self._news.clear()
+                await self._news.wait()
+            has_plenty = budget.limit - budget.spent > _TOO_MUCH_TO_LEAVE * budget.limit
+            return has_plenty or not self._finished or self._is_enough(self._their_cost / self._finished)
+
+    def enter(self, conversation: str, spent: float = 0) -> None:
+        self._budget.by_conversation[conversation] = spent
+
+    def leave(self, conversation: str, *, finished: bool) -> None:
+        cost = self._budget.by_conversation.pop(conversation)
+        if finished:
+            self._finished += 1
+            self._their_cost += cost
+        self._news.set()
+
+    def _is_enough(self, expected: float) -> bool:
+        budget = self._budget
+        promised = sum(max(expected - spent, _OVERRUN * expected) for spent in budget.by_conversation.values())
+        return budget.limit - budget.spent - promised >= expected + budget.dearest_call
+
+
+def start_budget(job: Job, store: RunWriter, router: Router) -> Admission | None:
+    """Put the router under the job's budget, counting all that the folder has spent."""
+    if job.settings["budget"] is None:
+        return None
+    totals = store.totals
+    spent = (totals["money", "cost"] + totals["money", "reserved"]) / NANO
+    # Calls that were made before the model had a price count at today's.
+    for name, prompt_tokens in totals.of("unpriced_prompt_tokens").items():
+        price = router.price_for_budget(job.model_named(name))
+        tokens = Tokens(prompt_tokens, totals["unpriced_completion_tokens", name])
+        spent += total(price, tokens, totals.sum("calls") * prompt_tokens / totals.sum("prompt_tokens"))
+    budget = router.limit_spending(job.settings["budget"], spent, store)
+    loads = job.loads(_GENEROUS_REPLY)
+    guess = sum(
+        cost_of_load(load, known)
+        for role, load in loads.items()
+        if job.models[role].model and (known := router.price(job.models[role]))
+    )
+    calls = sum(load.calls for load in loads.values())
+    return Admission(budget, guess or job.settings["budget"], calls, store.reader.averages())

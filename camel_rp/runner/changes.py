@@ -1,0 +1,78 @@
+"""What may differ between a run folder and the command that continues it."""
+
+from collections.abc import Iterator
+from math import inf
+from pathlib import Path
+
+from camel_rp.core.errors import UsageError
+from camel_rp.runner.job import Job
+from camel_rp.store.reader import RunReader, Setup
+from camel_rp.store.totals import Totals
+
+
+def reconcile(job: Job, run: RunReader) -> tuple[Job, list[str]]:
+    """The job as it continues this run, and the stop reasons to reopen: for a higher limit, or for --retry."""
+    totals = run.totals()
+    _check_retries(job, run)
+    if not totals["run", "steps"]:
+        return job, []
+    stored = run.setup()
+    job = job.with_stored_prompts(stored)
+    return job, list(dict.fromkeys([*_overtaken_limits(run.folder, stored, job, totals), *job.settings["retry"]]))
+
+
+def _check_retries(job: Job, run: RunReader) -> None:
+    known = job.flow.failure_reasons()
+    for reason in job.settings["retry"]:
+        if reason not in known and not run.ended_in_failure(reason):
+            hint = (
+                "A higher --max-turns lets those go on" if reason == "max_turns" else f"Choose from: {', '.join(known)}"
+            )
+            raise UsageError(f"--retry takes the stop reason of a failed step, which {reason!r} is not. {hint}.")
+
+
+def _overtaken_limits(folder: Path, stored: Setup, job: Job, totals: Totals) -> list[str]:
+    wanted = job.setup
+    # A role that has made no call may change: its model was perhaps mistyped.
+    called = [
+        role for role in stored.models if totals["calls", role] or totals["cache_hits", role] or role == "default"
+    ]
+    roles = [role for role in called if role in wanted.models]
+    if differences := list(_differences(stored, wanted, roles)):
+        raise UsageError(
+            f"{folder} holds a run that was made with other settings:\n"
+            + "".join(f"  {difference}\n" for difference in differences)
+            + f"Use those settings to continue it{', or choose another --out' * job.flow.has_chosen_folder}."
+        )
+    reasons = ["max_turns"] * (wanted.options.get("max_turns", 0) > stored.options.get("max_turns", inf))
+    caps = [(stored.models[role]["max_tokens"] or inf, wanted.models[role]["max_tokens"] or inf) for role in roles]
+    return reasons + ["truncated"] * any(now > before for before, now in caps)
+
+
+def _differences(stored: Setup, wanted: Setup, roles: list[str]) -> Iterator[str]:
+    if stored.flow != wanted.flow:
+        yield f"flow: {stored.flow} there, {wanted.flow} now"
+        return
+    # A setting that the stored run does not have came with a later version, and its default changes nothing.
+    for name, before in stored.options.items():
+        now = wanted.options.get(name, before)
+        if now != before and not (name == "max_turns" and now > before):
+            yield _difference(name, before, now)
+    changed: dict[str, list[str]] = {}
+    for role in roles:
+        for name, before in stored.models[role].items():
+            now = wanted.models[role].get(name)
+            if now != before and not (name == "max_tokens" and (not now or not before or now > before)):
+                changed.setdefault(_difference(name, before, now), []).append(role)
+    yield from (f"{difference} ({', '.join(whose)})" for difference, whose in changed.items())
+    for name in sorted({*stored.own_prompts, *wanted.own_prompts}):
+        if stored.prompts.get(name) != wanted.prompts.get(name):
+            yield f"the prompt {name}.txt differs"
+
+
+def _difference(name: str, before: object, now: object) -> str:
+    if name == "extra_body" or len(f"{before}{now}") > 200:
+        return f"{name} differs"
+    shown = ["not set" if value in (None, "") else value for value in (before, now)]
+    limit = "; a limit can only be raised" if name in ("max_turns", "max_tokens") else ""
+    return f"{name}: {shown[0]} there, {shown[1]} now{limit}"

@@ -1,0 +1,108 @@
+"""From what a user gave to a flow and its settings. `--config FILE.toml` has the same options as the flags."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from camel_rp.core.errors import UsageError
+from camel_rp.core.options import Declared, ModelOptions, declared
+from camel_rp.core.text import storable
+from camel_rp.core.validation import checked
+from camel_rp.flows import registry
+from camel_rp.flows.base import Flow, FlowLike, as_flow
+from camel_rp.runner.options import GenerateOptions, Settings
+from camel_rp.sources.files import expanded, read_text
+
+
+def with_config(options: Mapping[str, Any], kind: type = GenerateOptions) -> dict[str, Any]:
+    """The options that are set, over those of the file that `config` names."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if "config" not in given:
+        return given
+    path = expanded(given.pop("config"))
+    known = declared(kind)
+    stored = _renamed(_read(path), known)
+    for name in ("out", "flow"):
+        if not isinstance(stored.get(name, ""), str):
+            raise UsageError(f'{path} must give {name} as text, such as {name} = "name".')
+    for name, value in stored.items():
+        if isinstance(value, dict) and not (name in known and known[name].is_table):
+            raise UsageError(f"{path} has a table [{name}]. A role's settings go under [roles.{name}].")
+    if "json" not in options:
+        stored.pop("json", None)  # Only `run` prints a record, and one file may serve every verb.
+    if isinstance(roles := stored.get("roles"), dict):
+        stored["roles"] = {
+            name: _renamed(role, known) if isinstance(role, dict) else role for name, role in roles.items()
+        }
+    return stored | given
+
+
+def split_options(flow_like: FlowLike, options: Mapping[str, Any]) -> tuple[Flow, Settings]:
+    """An option of the flow overrides what the flow was made with. One that is None is not set."""
+    given = {name: value for name, value in options.items() if value is not None}
+    for name, value in given.items():
+        if isinstance(value, str) and name not in ("prompts", "cache") and storable(value) != value:
+            raise UsageError(f"The value of {name} is not UTF-8 text. Type it again in a UTF-8 terminal.")
+    flow = as_flow(flow_like, given)
+    given = {name: value for name, value in given.items() if name not in flow.options}
+    for name in given.keys() - declared(Settings).keys():
+        raise UsageError(_unknown(name, flow))
+    settings = checked(Settings, given)
+    if settings["workers"] and not settings["ray"]:
+        raise UsageError(
+            "--workers are Ray's. Add --ray, or set how many conversations run at once with --concurrency."
+        )
+    for role, values in settings["roles"].items():
+        if flow.seats() and role not in flow.seats():
+            raise UsageError(f"The {flow.name} flow has no role {role!r}. Its roles are: {', '.join(flow.seats())}.")
+        checked(ModelOptions, values, f"roles.{role}.")
+    return flow, settings
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    close = get_close_matches(name, list(known), 1)
+    return f"Did you mean {close[0]}?" if close else "See --help."
+
+
+def _unknown(name: str, flow: Flow) -> str:
+    if name == "api_key":
+        return "A key is never a setting. Put it in an environment variable, and name that with api_key_env."
+    for owner in registry.BUILT_IN:
+        if found := declared(registry.built_in(owner).option_type).get(name):
+            flag = f" ({found.option.flag})" if found.option.flag else ""
+            return f"The {flow.name} flow has no setting {name}{flag}. Leave it out, or use --flow {owner}."
+    return f"There is no setting {name!r}. {suggestion(name, [*flow.options, *declared(Settings)])}"
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path, "config file"))
+    except tomllib.TOMLDecodeError as error:
+        raise UsageError(f'{path} is not valid TOML: {error}. Lines look like: model = "name"') from None
+    except RecursionError:
+        raise UsageError(f"{path} is nested too deeply. Flatten it.") from None
+
+
+def _renamed(table: Mapping[str, Any], known: Mapping[str, Declared]) -> dict[str, Any]:
+    """A key may be spelt like its flag: `max-turns`, `no-specify`."""
+    by_flag = {each.option.flag[2:].replace("-", "_"): name for name, each in known.items() if each.option.flag}
+    options = {}
+    for key, value in table.items():
+        name = key.replace("-", "_")
+        if name in by_flag:
+            name = by_flag[name]
+            value = _as_pairs(value) if known[name].is_table else value
+        elif name.startswith("no_") and isinstance(value, bool):
+            name, value = name.removeprefix("no_"), not value
+        options[name] = value
+    return options
+
+
+def _as_pairs(value: Any) -> Any:
+    """Columns may be a table, or be written as for the flag: `"task=question"`."""
+    pairs = value if isinstance(value, list) else [value]
+    if all(isinstance(pair, str) and "=" in pair for pair in pairs):
+        return dict(pair.split("=", 1) for pair in pairs)
+    return value

@@ -1,0 +1,126 @@
+"""`--dry-run`: check everything, show the first prompts and estimate the cost, with no call and no write."""
+
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import aclosing, suppress
+from pathlib import Path
+from typing import Any, cast
+
+from camel_rp.backends.prices import Price, price_of
+from camel_rp.backends.router import Router
+from camel_rp.core.agent import Model
+from camel_rp.core.chat import Chat
+from camel_rp.core.engine import Engine
+from camel_rp.core.errors import UsageError
+from camel_rp.core.halt import Halt, Halted
+from camel_rp.core.journal import Step
+from camel_rp.core.records import Task
+from camel_rp.core.tape import Tape
+from camel_rp.core.text import labelled
+from camel_rp.flows.traits import Load
+from camel_rp.runner.changes import reconcile
+from camel_rp.runner.job import Job, cost_of_load
+from camel_rp.runner.progress import money, say
+from camel_rp.runner.queue import Work, WorkQueue
+from camel_rp.store.reader import RunReader
+from camel_rp.store.schema import DATABASE
+from camel_rp.store.totals import Totals
+
+_USUAL_REPLY = 400
+
+
+class _BlankTape(Tape):
+    """Stops a flow at its first effect."""
+
+    async def play(self, wanted: Step, perform: Callable[[Step], Awaitable[None]]) -> Step:
+        self.steps.append(wanted)
+        raise Halted
+
+
+async def dry_run(job: Job, tasks: Iterable[Task], folder: Path | None) -> str:
+    with WorkQueue(job, tasks) as queue:
+        loads, basis, reopened = _assumed(job), _assumption(job), 0
+        if folder and (folder / DATABASE).exists():
+            with RunReader(folder) as run:
+                job, overtaken = reconcile(job, run)
+                queue.compare(run.states())
+                totals, averages = run.totals(), run.averages()
+                reopened = sum(totals["stop_reason", reason] for reason in overtaken)
+                if averages.ended:
+                    loads = _measured(job, totals, averages.tokens)
+                    basis = f"the averages of the {averages.ended:,} conversations in {folder}."
+        else:
+            queue.compare([])
+        count = queue.count_pending()
+        lines = {"Tasks": f"{queue.count_rows():,}", "Conversations": f"{count:,} to go"}
+        if reopened:
+            lines["Reopened"] = f"{reopened:,} more are reopened, and are not in the estimate"
+        lines |= await _estimate(job, loads, count) | {"Based on": basis}
+        prompts = await _first_prompts(job, queue.first())
+    shown = "".join(f"--- {title} ---\n{text}\n\n" for title, text in prompts.items())
+    return shown + labelled(lines, 15)
+
+
+async def _first_prompts(job: Job, work: Work) -> dict[str, str]:
+    nobody = cast(Any, None)
+    tape = _BlankTape(work.id, nobody)
+    chat = Chat(Engine(nobody, job.role_models, job.prompts, nobody), tape, job.variables_of(work.task))
+    with suppress(Halted):
+        await job.flow(chat, work.task)
+    ready = [n for n in job.models if n in job.prompts.texts and job.prompts.variables(n) <= chat.variables.keys()]
+    prompts = {f"{name}.txt": chat.prompt(name) for name in ready}
+    if not prompts and tape.steps and tape.steps[0].kind == "call":
+        return {f"{tape.steps[0].agent} ({role})": text for role, text, *_ in tape.steps[0].request["add"]}
+    return prompts
+
+
+def _assumed(job: Job) -> list[tuple[Model, Load]]:
+    return [(job.models[role], load) for role, load in job.loads(_USUAL_REPLY).items()]
+
+
+def _assumption(job: Job) -> str:
+    return (
+        f"{job.flow.assumption}, with replies of up to {_USUAL_REPLY} tokens,"
+        " no repairs and no cached tokens. For a better estimate, run with --limit 20, then --dry-run again."
+    )
+
+
+def _measured(job: Job, totals: Totals, usual_tokens: float) -> list[tuple[Model, Load]]:
+    # Conversations that are open or failed have used tokens too; only the mix of models is taken from all.
+    share = usual_tokens / (totals.sum("prompt_tokens") + totals.sum("completion_tokens") or 1)
+    loads = []
+    for name, prompt_tokens in totals.of("prompt_tokens").items():
+        calls = totals.sum("calls") * prompt_tokens / totals.sum("prompt_tokens")
+        used = (calls, prompt_tokens, totals["completion_tokens", name], totals["cached_tokens", name])
+        loads.append((job.model_named(name), Load(*(amount * share for amount in used))))
+    return loads
+
+
+async def _estimate(job: Job, loads: list[tuple[Model, Load]], count: int) -> dict[str, str]:
+    prices = await _prices(job, [model for model, _ in loads])
+    costs = [cost_of_load(load, price) if price else None for price, (_, load) in zip(prices, loads, strict=True)]
+    named = {model.model: price for price, (model, _) in zip(prices, loads, strict=True) if not model.is_local}
+    calls, read, written = (
+        round(count * sum(getattr(load, name) for _, load in loads))
+        for name in ("calls", "prompt_tokens", "completion_tokens")
+    )
+    total = count * sum(filter(None, costs))
+    return {
+        "Calls": f"about {calls:,}",
+        "Tokens": f"about {read:,} in, {written:,} out",
+        "Cost": "unknown (--price IN,OUT sets a price)" if None in costs else f"about {money(total)}",
+        "Prices": "; ".join(f"{name}: {price}" for name, price in named.items() if price),
+    }
+
+
+async def _prices(job: Job, models: list[Model]) -> list[Price | None]:
+    if unnamed := [role for role, model in job.models.items() if not model.model and role != "default"]:
+        raise UsageError(f"No model is named for the {unnamed[0]}. Give one with --model.")
+    async with aclosing(Router(job.policy, Halt(), say)) as router:
+        try:
+            prices = [router.price(model) for model in models]
+        except UsageError as problem:
+            # People ask what a run would cost before they have a key.
+            say(f"Before a real run: {problem}")
+            return [price_of(model) for model in models]
+        await job.check_models(router)
+        return prices

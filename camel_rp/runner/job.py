@@ -1,0 +1,170 @@
+"""A flow with its settings, models and prompts: checked, and ready to run."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+from camel_rp.backends.embedded import DEFAULT_MODEL
+from camel_rp.backends.prices import Price, Tokens, total
+from camel_rp.backends.router import Policy, Router
+from camel_rp.core.agent import Agent, Model
+from camel_rp.core.backend import Json
+from camel_rp.core.prompts import Prompts
+from camel_rp.core.records import Task
+from camel_rp.core.role_models import RoleModels
+from camel_rp.flows.base import DEFAULT_SEAT, Flow, FlowLike
+from camel_rp.flows.prompt_files import own_prompts, shipped_prompts
+from camel_rp.flows.traits import Load
+from camel_rp.runner.config import split_options
+from camel_rp.runner.options import Settings
+from camel_rp.runner.progress import say
+from camel_rp.sources.files import expanded
+from camel_rp.sources.taskfile import read_tasks
+from camel_rp.store.reader import Setup
+
+TASK_VARIABLES = frozenset({"task", "assistant_role", "user_role"})
+_CONCURRENCY = 32
+_REPLY_CAP_UNDER_BUDGET = 4096
+STORED = {"model", "temperature", "top_p", "max_tokens", "seed", "extra_body"}
+"""Of a model's settings. The rest say where and how it is reached, and may change between restarts."""
+
+
+@dataclass(frozen=True)
+class Job:
+    flow: Flow
+    settings: Settings
+    role_models: RoleModels
+    shipped: dict[str, str]
+    own: dict[str, str]
+    """The user's prompts, which outrank the shipped ones."""
+
+    @classmethod
+    def prepare(cls, flow_like: FlowLike, options: Mapping[str, Any]) -> Self:
+        flow, settings = split_options(flow_like, options)
+        role_models = _role_models(flow, settings)
+        flow = flow.suited_to(role_models)
+        small = [agent.name for agent in flow.callers() if role_models.model_for(agent).is_local]
+        small += ["output"] * (len(small) == len(flow.callers()))  # A grammar holds every reply to its schema.
+        shipped = shipped_prompts(flow, small)
+        own = own_prompts(expanded(folder), flow, small) if (folder := settings["prompts"]) else {}
+        return cls(flow, settings, role_models, shipped, {n: text for n, text in own.items() if text != shipped.get(n)})
+
+    def with_stored_prompts(self, stored: Setup) -> Self:
+        """A run keeps the prompts that it began with, also when a new version ships others."""
+        kept = {name: text for name, text in stored.prompts.items() if name not in stored.own_prompts}
+        return replace(self, shipped=self.shipped | kept)
+
+    @cached_property
+    def prompts(self) -> Prompts:
+        return Prompts(self.shipped | self.own)
+
+    @cached_property
+    def models(self) -> dict[str, Model]:
+        return {agent.name: self.role_models.model_for(agent) for agent in self.flow.callers()}
+
+    @cached_property
+    def own_columns(self) -> dict[str, str]:
+        """The variables of the user's prompts that can only be columns, each with the prompt that uses it."""
+        replaced = Prompts({name: self.shipped[name] for name in self.own if name in self.shipped})
+        given = TASK_VARIABLES | self.flow.variables | self.flow.column_defaults().keys()
+        return {
+            variable: name
+            for name in replaced.texts
+            for variable in sorted(self.prompts.variables(name) - given - replaced.variables(name))
+        }
+
+    @cached_property
+    def _column_defaults(self) -> dict[str, Any]:
+        return dict.fromkeys(self.own_columns, "") | self.flow.column_defaults()
+
+    def model_named(self, name: str) -> Model:
+        default = self.role_models.default.model_copy(update={"model": name})
+        return next((model for model in self.models.values() if model.model == name), default)
+
+    def loads(self, reply_tokens: int) -> dict[str, Load]:
+        """What one conversation asks of each role, if no reply is longer than this."""
+        return self.flow.loads(
+            {name: min(reply_tokens, m.reply_cap or reply_tokens) for name, m in self.models.items()}
+        )
+
+    def read(self, source: Any) -> Iterator[Task]:
+        return read_tasks(source, columns=self.settings["columns"], encoding=self.settings["encoding"], say=say)
+
+    def columns_of(self, task: Task) -> Json:
+        """The columns that the prompts use, and that are therefore part of the task's identity."""
+        given = {name.lower(): value for name, value in task.metadata.items()} | task.metadata
+        given |= _own_variables(task)
+        return {
+            name: default if given.get(name) in (None, "") else given[name]
+            for name, default in self._column_defaults.items()
+        }
+
+    def variables_of(self, task: Task) -> Json:
+        return self.columns_of(task) | _own_variables(task)
+
+    @property
+    def concurrency(self) -> int:
+        # The embedded model writes one reply at a time, so more would only delay the first result.
+        is_local = all(model.is_local for model in self.models.values())
+        return self.settings["concurrency"] or (1 if is_local else _CONCURRENCY)
+
+    @property
+    def policy(self) -> Policy:
+        settings, cache = self.settings, self.settings["cache"]
+        return Policy(settings["rpm"], settings["tpm"], settings["patience"], expanded(cache) if cache else None)
+
+    @cached_property
+    def setup(self) -> Setup:
+        models = {name: model.model_dump(mode="json", include=STORED) for name, model in self.models.items()}
+        role_models = {
+            "default": self.role_models.default.model_dump(mode="json", include=STORED | {"price"}, exclude_none=True),
+            "roles": {
+                name: Model(**role).model_dump(mode="json", include=STORED | {"price"}, exclude_unset=True)
+                for name, role in self.role_models.roles.items()
+            },
+            "had_address": bool(os.environ.get("OPENAI_BASE_URL")) or any(m.base_url for m in self.models.values()),
+        }
+        return Setup(self.flow.name, self.flow.describe(), models, self.prompts.texts, sorted(self.own), role_models)
+
+    async def check_models(self, router: Router) -> None:
+        """Raise for a missing model, key or price, before any call."""
+        for name, model in self.models.items():
+            if name == DEFAULT_SEAT.name and not model.is_local:
+                continue  # Its agents may each name a model of their own.
+            if not model.model:
+                raise await router.no_model(
+                    model, f"the {name}" if any(m.model for m in self.models.values()) else "this endpoint"
+                )
+            if self.settings["budget"] is None:
+                router.price(model)
+            else:
+                router.price_for_budget(model)
+
+
+def cost_of_load(load: Load, price: Price) -> float:
+    return total(price, Tokens(load.prompt_tokens, load.completion_tokens, load.cached_tokens), load.calls or 1)
+
+
+def _own_variables(task: Task) -> Json:
+    return {"task": task.text, "assistant_role": task.assistant_role, "user_role": task.user_role}
+
+
+def _role_models(flow: Flow, settings: Settings) -> RoleModels:
+    roles = {name: dict(values) for name, values in settings["roles"].items()}
+    for name, model in (("user", settings["user_model"]), ("assistant", settings["assistant_model"])):
+        if model:
+            roles.setdefault(name, {})["model"] = model
+    default = Model(**{name: value for name, value in settings.items() if name in Model.model_fields})
+    cap = None if settings["budget"] is None else _REPLY_CAP_UNDER_BUDGET
+    if not default.model and not _names_an_endpoint(RoleModels(default, roles), flow.callers()):
+        default = default.model_copy(update={"model": DEFAULT_MODEL})
+    return RoleModels(default, roles, cap, flow.file_writers())
+
+
+def _names_an_endpoint(role_models: RoleModels, callers: list[Agent]) -> bool:
+    models = [role_models.model_for(agent) for agent in callers]
+    if any(model.model for model in models) and all(model.is_local or not model.model for model in models):
+        return bool(role_models.default.base_url)
+    return bool(os.environ.get("OPENAI_BASE_URL")) or any(model.model or model.base_url for model in models)

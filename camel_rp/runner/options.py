@@ -1,0 +1,93 @@
+"""What a user can ask of a job, besides the options of its flow."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any
+
+from typing_extensions import TypedDict
+
+from camel_rp.core.options import ModelOptions, Option, StrPath
+from camel_rp.flows.registry import FlowOptions
+
+_PER_MODEL = "a minute, for each model."
+
+
+class _Files(TypedDict, total=False):
+    """Files."""
+
+    config: Annotated[StrPath | None, Option(None, "Sets any flag, and settings per role.", "FILE.toml")]
+    prompts: Annotated[StrPath | None, Option(None, "A folder of prompts that replace the shipped ones.", "DIR")]
+    cache: Annotated[StrPath | None, Option(None, "Reuse replies from earlier runs that asked the same.", "DIR")]
+
+
+class _Spending(TypedDict, total=False):
+    """Money and limits."""
+
+    budget: Annotated[
+        float | None, Option(None, "A hard cap on the total cost, over restarts.", "USD", first=True, ge=0)
+    ]
+    rpm: Annotated[float | None, Option(None, f"Requests {_PER_MODEL}", usually="find the limit", gt=0)]
+    tpm: Annotated[float | None, Option(None, f"Tokens {_PER_MODEL}", usually="find the limit", gt=0)]
+    patience: Annotated[float, Option(60, "Pause after this long without a success.", "SECONDS", gt=0)]
+
+
+class CallOptions(ModelOptions, _Spending, _Files, total=False):
+    """Models."""
+
+    roles: Annotated[Mapping[str, Mapping[str, Any]], Option({}, "Settings of the model for each role.", flag=None)]
+
+
+class _Seats(TypedDict, total=False):
+    """Models."""
+
+    assistant_model: Annotated[str, Option("", "The AI assistant's model.", "NAME")]
+    user_model: Annotated[str, Option("", "The AI user's model.", "NAME")]
+
+
+class _Concurrency(TypedDict, total=False):
+    """Money and limits."""
+
+    concurrency: Annotated[int | None, Option(None, "The most calls at once.", usually="32", gt=0, le=100_000)]
+
+
+class BatchOptions(CallOptions, _Concurrency, total=False):
+    """Files."""
+
+    encoding: Annotated[str, Option("utf-8", "Of the task file, lists or benchmark.", "NAME")]
+
+
+def _address(ray: Any) -> Any:
+    return "local" * ray if isinstance(ray, bool) else ray
+
+
+class RayOptions(TypedDict, total=False):
+    """Ray."""
+
+    ray: Annotated[
+        str | bool, Option("", "Run on a Ray cluster, or start a local one.", "[ADDRESS]", bare="local", parse=_address)
+    ]
+    workers: Annotated[int, Option(0, "Ray workers.", usually="one for each CPU", ge=0, le=10_000)]
+
+
+class TaskFileOptions(TypedDict, total=False):
+    """Tasks."""
+
+    limit: Annotated[int | None, Option(None, "Only the first N tasks.", first=True, gt=0)]
+    samples: Annotated[int, Option(1, "Conversations for each task.", gt=0)]
+    retry: Annotated[
+        Sequence[str], Option((), "Reopen conversations that ended so, from the step that failed.", "REASON")
+    ]
+    columns: Annotated[
+        Mapping[str, str], Option({}, "Map a column, as in task=question.", "OURS=THEIRS", flag="--column")
+    ]
+
+
+class Settings(TaskFileOptions, BatchOptions, _Seats, RayOptions, total=False):
+    """All that a job keeps."""
+
+
+class RunOptions(CallOptions, _Seats, FlowOptions, total=False):
+    """Of one conversation."""
+
+
+class GenerateOptions(Settings, FlowOptions, total=False):
+    """Of a run over many tasks."""

@@ -1,0 +1,118 @@
+"""The tasks of a run, checked in full and held on disk, so that memory stays flat."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from camel_rp.core.errors import Paused, UsageError
+from camel_rp.core.records import Task
+from camel_rp.core.requests import digest
+from camel_rp.runner.job import TASK_VARIABLES, Job
+from camel_rp.store.rows import dumps, read_task
+
+_TABLES = """
+    CREATE TABLE tasks (position INTEGER PRIMARY KEY, content TEXT, task TEXT);
+    CREATE TABLE stored (id TEXT PRIMARY KEY, row_id TEXT, state TEXT) WITHOUT ROWID;
+"""
+_NUMBER_ROWS = """
+    CREATE TABLE rows AS SELECT position, digest(content, occurrence) AS row_id, occurrence FROM (
+        SELECT position, content, row_number() OVER (PARTITION BY content ORDER BY position) AS occurrence FROM tasks
+    ) ORDER BY position"""
+# Open conversations go first, since they are partly paid for; failed ones last, since they may fail again.
+_FIND_PENDING = """
+    CREATE TABLE pending AS
+    WITH RECURSIVE samples(sample) AS (SELECT 1 UNION ALL SELECT sample + 1 FROM samples WHERE sample < :samples)
+    SELECT wanted.*, coalesce(state, 'new') AS state
+    FROM (SELECT digest(row_id, sample) AS id, row_id, position, occurrence, sample FROM rows, samples
+          WHERE position <= :limit LIMIT -1) AS wanted
+    LEFT JOIN stored USING (id) WHERE state IS NOT 'ended'
+    ORDER BY state IS NOT 'open', state IS 'failed', position, sample"""
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """One conversation to be had."""
+
+    id: str
+    row_id: str
+    task: Task
+    state: str
+    """`new`, `open`, `stale` or `failed`."""
+    draw: object = (1, 1)
+    """Its occurrence among equal rows and its sample number; for a fork, its id."""
+    parent: tuple[str, int] = ("", 0)
+    """For a fork: the conversation and the step that it goes on from."""
+
+
+class WorkQueue:
+    def __init__(self, job: Job, tasks: Iterable[Task]) -> None:
+        self._job = job
+        self._db = sqlite3.connect("", check_same_thread=False)
+        self._db.create_function("digest", 2, digest, deterministic=True)
+        self._db.executescript(_TABLES)
+        self._missing_columns = dict(job.own_columns)
+        try:
+            self._db.executemany("INSERT INTO tasks (content, task) VALUES (?, ?)", map(self._row, tasks))
+            self._check_columns()
+            self._db.execute(_NUMBER_ROWS)
+        except BaseException as error:
+            self._db.close()
+            if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+                raise Paused(
+                    f"Cannot keep the tasks in a temporary file: {error}."
+                    " If the disk is full, free some space, or set TMPDIR to another folder."
+                ) from None
+            raise
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._db.close()
+
+    def compare(self, stored: Iterable[tuple[str, str, str]]) -> None:
+        """Work out what is left to do, given the id, row and state of each stored conversation."""
+        settings = self._job.settings
+        self._db.executemany("INSERT INTO stored VALUES (?, ?, ?)", stored)
+        self._db.execute(_FIND_PENDING, {"samples": settings["samples"], "limit": settings["limit"] or 2**62})
+
+    def pending(self) -> Iterator[Work]:
+        query = """SELECT id, row_id, task, state, occurrence, sample
+                   FROM pending CROSS JOIN tasks USING (position) ORDER BY pending.rowid"""
+        for conversation, row_id, task, state, occurrence, sample in self._db.execute(query):
+            yield Work(conversation, row_id, read_task(task), state, (occurrence, sample))
+
+    def first(self) -> Work:
+        row_id, task = self._db.execute(
+            "SELECT row_id, task FROM rows JOIN tasks USING (position) WHERE position = 1"
+        ).fetchone()
+        return Work(digest(row_id, 1), row_id, read_task(task), "new")
+
+    def count_rows(self) -> int:
+        return self._count("SELECT count(*) FROM tasks")
+
+    def count_pending(self, state: str = "%") -> int:
+        return self._count("SELECT count(*) FROM pending WHERE state LIKE ?", state)
+
+    def count_departed(self) -> int:
+        """Rows that the folder has conversations for, and that are no longer among the tasks."""
+        return self._count("SELECT count(DISTINCT row_id) FROM stored WHERE row_id NOT IN (SELECT row_id FROM rows)")
+
+    def _count(self, query: str, *values: str) -> int:
+        return int(self._db.execute(query, values).fetchone()[0])
+
+    def _row(self, task: Task) -> tuple[str, str]:
+        task = self._job.flow.with_default_roles(task)
+        if self._missing_columns:
+            self._missing_columns = {n: p for n, p in self._missing_columns.items() if n not in task.metadata}
+        return digest(task.text, task.assistant_role, task.user_role, self._job.columns_of(task)), dumps(task)
+
+    def _check_columns(self) -> None:
+        for variable, prompt in self._missing_columns.items():
+            flow, first = self._job.flow, read_task(self._db.execute("SELECT task FROM tasks").fetchone()[0])
+            known = sorted({*TASK_VARIABLES, *flow.variables, *flow.column_defaults(), *first.metadata})
+            raise UsageError(
+                f"The prompt {prompt}.txt uses {{{{ {variable} }}}}, which is neither a variable nor a column"
+                f" of the tasks. Choose from: {', '.join(known)}."
+            )

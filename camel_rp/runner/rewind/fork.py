@@ -1,0 +1,67 @@
+"""Going on from a step of a stored conversation, as a new one."""
+
+from collections.abc import Callable, Mapping
+from contextlib import aclosing
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from camel_rp.backends.router import Router
+from camel_rp.core.errors import UsageError
+from camel_rp.core.halt import Halt
+from camel_rp.core.records import Record
+from camel_rp.core.requests import digest
+from camel_rp.flows.base import FlowLike
+from camel_rp.flows.registry import BUILT_IN, built_in
+from camel_rp.runner.progress import say
+from camel_rp.runner.queue import Work
+from camel_rp.runner.rewind.inheritance import edited, inheritance, live_steps
+from camel_rp.runner.rewind.stored_job import check_address, stored_job
+from camel_rp.runner.runner import Interaction, Runner
+from camel_rp.store.reader import RunReader
+from camel_rp.store.writer import open_run
+
+
+async def fork(
+    folder: Path,
+    prefix: str,
+    at: int | None,
+    edit: str | None,
+    flow: FlowLike,
+    options: Mapping[str, Any],
+    interaction: Interaction,
+) -> Record:
+    with RunReader(folder) as run, run.snapshot():
+        parent = run.find(prefix)
+        stored, task = run.setup(parent), run.task(parent)
+        live, at = live_steps(run.steps(parent), at)
+        steps = inheritance(live, at, run.record(parent), run.reopen_from(parent))
+    anew = built_in(stored.flow).given_anew if stored.flow in BUILT_IN else ()
+    stored = replace(stored, options={name: value for name, value in stored.options.items() if name not in anew})
+    job, halt = stored_job(stored, flow, options), Halt()
+    check_address(stored, job)
+    task = job.flow.with_default_roles(task.with_roles(options.get("assistant"), options.get("user")))
+    if edit is not None:
+        steps[-1:] = [edited(live, at, edit, job.flow)]
+    async with aclosing(Router(job.policy, halt, say)) as router:
+        await job.check_models(router)
+        async with open_run(folder, say) as store:
+            await store.mend_transcripts()
+            conversation = _unfinished(store.reader, lambda n: digest(parent, at, ascii(edit), task, job.setup, n))
+            if conversation not in store.reader.forks_of(parent):
+                await store.fork(conversation, parent, task, job.setup, steps)
+            work = Work(conversation, "", task, "open", conversation, (parent, at))
+            try:
+                await Runner(job, store, router, interaction).run(iter([work]), 1, 1, halt)
+            except UsageError:
+                store.drop_if_untouched(conversation)
+                raise
+            record = store.reader.record(conversation)
+    assert record
+    return record
+
+
+def _unfinished(run: RunReader, nth_id: Callable[[int], str]) -> str:
+    """The same command continues a fork that was interrupted or failed, and otherwise makes another."""
+    return next(found for found in map(nth_id, count()) if not (record := run.record(found)) or record.error)

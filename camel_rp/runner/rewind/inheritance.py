@@ -1,0 +1,59 @@
+"""The steps that a fork begins with."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from camel_rp.core.backend import Reply
+from camel_rp.core.errors import UsageError
+from camel_rp.core.journal import EDITED, OFFERED, RESTORED, Step
+from camel_rp.core.reading import Reading
+from camel_rp.core.records import Record
+from camel_rp.core.text import storable
+from camel_rp.flows.base import Flow
+
+
+def live_steps(steps: Sequence[Step], at: int | None) -> tuple[list[Step], int]:
+    """Without the superseded ones, and `at` checked against them. It defaults to the last."""
+    live = [step for step in steps if not step.superseded]
+    if at is not None and not 0 <= at <= len(live):
+        raise UsageError(f"The conversation has steps 1 to {len(live)}, so there is no step {at}. --trace shows them.")
+    return live, len(live) if at is None else at
+
+
+def inheritance(live: list[Step], at: int, record: Record | None, reopen_from: int) -> list[Step]:
+    """What was said or settled is restored. The rest is offered, should the fork ask for exactly that again."""
+    unpicked = {step.result["chosen"] for step in live[at:] if step.kind == "pick"} - {at}
+    # The attempts that ended a conversation would end its fork too.
+    has_failed = bool(record and not record.completed and reopen_from and at == len(live))
+    steps = []
+    for step in live[:at]:
+        is_closing = 0 < reopen_from <= step.number
+        if step.number in unpicked or (is_closing and not has_failed):
+            steps.append(replace(step, inherited=OFFERED, role="", note=""))
+        else:
+            steps.append(replace(step, inherited=RESTORED if step.role or step.note or is_closing else OFFERED))
+    return steps
+
+
+def edited(live: list[Step], at: int, text: str, flow: Flow) -> Step:
+    """Step `at`, with other words."""
+    if not at or live[at - 1].kind not in ("call", "say", "tool", "human"):
+        raise UsageError(f"Nothing was said at step {at}, so it cannot be edited. --trace shows the steps.")
+    if not (text := storable(text.strip())):
+        raise UsageError("The edit is empty. Give the text that is to stand at that step.")
+    step = replace(live[at - 1], inherited="", request=live[at - 1].request | {EDITED: True})
+    if step.kind == "tool":
+        return replace(step, reading=Reading(text), result=step.result | {"error": False})
+    if step.kind == "human":
+        return replace(step, inherited=OFFERED, result=text)
+    # A rejected or unpicked reply has no place of its own; it takes that of the agent's nearest kept one.
+    nearest = sorted(live, key=lambda other: (other.number < at, abs(other.number - at)))
+    place = next((other for other in nearest if other.agent == step.agent and (other.role or other.note)), None)
+    role = place.role if place else step.agent * (step.agent in ("user", "assistant"))
+    reading = flow.as_said(text, role) if role else Reading(text)
+    if reading.done or not (role or place):
+        if step.kind != "call":
+            raise UsageError(f"To end the conversation there, fork at step {at - 1} with a lower --max-turns.")
+        return replace(step, inherited=OFFERED, reply=Reply(text, cost=0), reading=None, role="", note="")
+    note = place.note if place else ""
+    return Step(at, "say", step.agent, "", {EDITED: True}, started=step.started, reading=reading, role=role, note=note)

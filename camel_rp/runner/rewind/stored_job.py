@@ -1,0 +1,65 @@
+"""The job that made a stored conversation, with whatever the user now changes."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from camel_rp.core.errors import UsageError
+from camel_rp.flows.base import FlowLike, as_flow
+from camel_rp.flows.registry import BUILT_IN, built_in, implied_by
+from camel_rp.runner.job import STORED, Job
+from camel_rp.store.reader import Setup
+
+
+def stored_job(stored: Setup, flow: FlowLike, options: Mapping[str, Any]) -> Job:
+    given = {name: value for name, value in options.items() if value is not None}
+    can_be_remade = stored.flow in BUILT_IN and not built_in(stored.flow).is_own_code
+    if flow == "" and not implied_by(given):
+        if not can_be_remade:
+            raise UsageError(
+                f"This conversation was made by your own code ({stored.flow}), which a run folder does not hold."
+                " Name it again with --flow module:name or --config FILE."
+            )
+        flow = stored.flow
+    if flow == stored.flow and can_be_remade:
+        given = _stored_options(stored, given) | given
+    # Only these, since a folder from someone else could hold any setting. A price goes with its model.
+    kept = STORED if given.keys() & {"model", "user_model", "assistant_model", "roles"} else STORED | {"price"}
+    stored_roles = {name: _only(kept, role) for name, role in stored.casting.get("roles", {}).items()}
+    given_roles = given.get("roles", {})
+    seats = as_flow(flow, given).seats() or stored_roles
+    if isinstance(given_roles, dict) and all(isinstance(role, dict) for role in given_roles.values()):
+        roles = {name: role for name, role in stored_roles.items() if name in seats}
+        given["roles"] = roles | {name: roles.get(name, {}) | role for name, role in given_roles.items()}
+    job = Job.prepare(flow, _only(kept, stored.casting.get("default", {})) | given)
+    if job.flow.name != stored.flow:
+        return job
+    job = job.with_stored_prompts(stored)
+    return replace(job, own={name: stored.prompts[name] for name in stored.own_prompts} | job.own)
+
+
+def check_address(stored: Setup, job: Job) -> None:
+    """No address is taken from a folder, since one from someone else could send your key to theirs."""
+    hosted = [model for model in job.models.values() if not model.is_local]
+    is_unchanged = job.role_models.default.model == stored.casting.get("default", {}).get("model")
+    is_named = os.environ.get("OPENAI_BASE_URL") or any(model.base_url for model in hosted)
+    if stored.casting.get("had_address") and hosted and is_unchanged and not is_named:
+        raise UsageError("A run folder does not keep the endpoint's address. Give it again with --base-url.")
+
+
+def _only(names: set[str], settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if name in names}
+
+
+def _stored_options(stored: Setup, given: Mapping[str, Any]) -> dict[str, Any]:
+    kind = built_in(stored.flow)
+    defaults = kind().describe()
+    changed = {name: value for name, value in stored.options.items() if value != defaults.get(name, value)}
+    for name in kind.parsers:  # A folder keeps only the name of a user's code, and that is never imported.
+        if changed.pop(name, None) and name not in given:
+            raise UsageError(
+                f"This conversation used {name} of your own, which a run folder does not hold."
+                " Name them again with --config FILE or --flow module:name."
+            )
+    return changed

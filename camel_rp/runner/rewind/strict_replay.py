@@ -1,0 +1,77 @@
+"""Running a flow against a stored conversation, with no call, no tool and no write: a regression test."""
+
+import json
+from collections.abc import Mapping
+from difflib import unified_diff
+from pathlib import Path
+from typing import Any, NoReturn
+
+from camel_rp.core.engine import Engine
+from camel_rp.core.errors import Diverged
+from camel_rp.core.journal import Step
+from camel_rp.core.records import Record
+from camel_rp.core.requests import rules_of, unpack
+from camel_rp.core.tape import Perform, Tape
+from camel_rp.core.text import printable
+from camel_rp.flows.base import FlowLike
+from camel_rp.runner.conversation import converse
+from camel_rp.runner.rewind.inheritance import live_steps
+from camel_rp.runner.rewind.stored_job import stored_job
+from camel_rp.store.reader import RunReader
+
+_MOST_LINES = 60
+
+
+class _ReadOnlyTape(Tape):
+    async def play(self, wanted: Step, perform: Perform) -> Step:
+        async def refuse(step: Step) -> NoReturn:
+            raise Diverged(f"step {step.number} ({step.agent or step.kind}) was never recorded", step)
+
+        return await super().play(wanted, refuse)
+
+    def amend(self, step: Step) -> None:
+        pass
+
+
+async def replay_strictly(folder: Path, prefix: str, flow: FlowLike, options: Mapping[str, Any]) -> Record:
+    with RunReader(folder) as run, run.snapshot():
+        conversation = run.find(prefix)
+        job, task = stored_job(run.setup(conversation), flow, options), run.task(conversation)
+        (steps, _), recorded = live_steps(run.steps(conversation), None), run.record(conversation)
+    nobody: Any = None
+    tape = _ReadOnlyTape(conversation, nobody, steps)
+    try:
+        replayed, _ = await converse(job, Engine(nobody, job.role_models, job.prompts, nobody), tape, task)
+    except Diverged as error:
+        assert isinstance(error.wanted, Step)
+        raise Diverged(printable(f"In {conversation}, {error}:\n{_difference(error.wanted, steps)}")) from None
+    ending = f"ends as {replayed.stop_reason} after step {len(tape.played)}" + f" ({replayed.error})" * bool(
+        replayed.error
+    )
+    if not recorded or len(tape.played) < len(steps) or replayed.stop_reason != recorded.stop_reason:
+        was = f"ended as {recorded.stop_reason}" if recorded else "is still open"
+        raise Diverged(printable(f"{conversation} now {ending}. The recorded one {was} after step {len(steps)}."))
+    return recorded
+
+
+def _difference(wanted: Step, steps: list[Step]) -> str:
+    by_number = {step.number: step for step in steps}
+    before = _lines(by_number[wanted.number], by_number) if wanted.number in by_number else []
+    lines = list(unified_diff(before, _lines(wanted, by_number), "recorded", "now", lineterm="", n=2))
+    if not lines:
+        return "The messages are the same, so temperature, top_p or extra_body differs."
+    return "\n".join(lines[:_MOST_LINES] + ["..."] * (len(lines) > _MOST_LINES))
+
+
+def _lines(step: Step, steps: Mapping[int, Step]) -> list[str]:
+    lines = [f"{step.kind}: {step.agent}"]
+    if step.kind != "call":
+        return [*lines, *_as_json(step.request)]
+    lines.append(f"model: {step.model}")
+    for message in unpack(step, steps):
+        lines += [f"[{message.pop('role')}]", *(message.pop("content") or "").splitlines(), *_as_json(message)]
+    return lines + _as_json(rules_of(step, steps))
+
+
+def _as_json(value: Any) -> list[str]:
+    return json.dumps(value, indent=1, ensure_ascii=False).splitlines() if value else []

@@ -1,0 +1,219 @@
+"""Running a job over its tasks, into a run folder."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import aclosing, asynccontextmanager, suppress
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from time import monotonic
+
+from camel_rp.backends.budget import OverBudget
+from camel_rp.backends.embedded import DEFAULT_MODEL
+from camel_rp.backends.router import Router
+from camel_rp.core.backend import CONTEXT_LIMIT
+from camel_rp.core.engine import Engine, Person, Watcher
+from camel_rp.core.errors import Diverged, Paused, Waiting
+from camel_rp.core.halt import Halt
+from camel_rp.core.journal import Step
+from camel_rp.core.records import Record, Task
+from camel_rp.core.tape import Tape
+from camel_rp.runner.admission import Admission, start_budget
+from camel_rp.runner.breaker import Breaker
+from camel_rp.runner.changes import reconcile
+from camel_rp.runner.conversation import converse, cost_of
+from camel_rp.runner.job import Job
+from camel_rp.runner.person import Terminal
+from camel_rp.runner.pool import drain, rarer_collections
+from camel_rp.runner.progress import Progress, money, say
+from camel_rp.runner.queue import Work, WorkQueue
+from camel_rp.store.reader import RunReader
+from camel_rp.store.schema import WORKSPACES
+from camel_rp.store.totals import Status
+from camel_rp.store.writer import RunWriter, open_run
+
+_TICK_SECONDS = 0.5
+
+Converse = Callable[[Work, Task, Sequence[Step]], Awaitable[tuple[Record, int]]]
+
+
+@dataclass(frozen=True)
+class Interaction:
+    """How a run deals with whoever started it."""
+
+    progress: bool = False
+    watcher: Watcher | None = None
+    person: Person | None = None
+    gave_the_tasks: bool = False
+    """Whether to tell them of stored rows that the tasks now lack."""
+
+
+async def run_job(job: Job, tasks: Iterable[Task], folder: Path, interaction: Interaction) -> str:
+    """Have every conversation that the folder lacks. Returns the id of the first task's."""
+    halt = Halt()
+    async with aclosing(Router(job.policy, halt, say)) as router:
+        with WorkQueue(job, tasks) as queue:
+            await job.check_models(router)
+            async with open_run(folder, say) as store:
+                job, overtaken = reconcile(job, store.reader)
+                store.note("export_style", job.flow.export_style)
+                await store.start(job.setup, overtaken)
+                await store.mend_transcripts()
+                _restore_workspaces(job, store.reader)
+                queue.compare(store.reader.states())
+                store.expect(queue.count_pending("new"))
+                if interaction.gave_the_tasks and (departed := queue.count_departed()):
+                    say(
+                        f"{departed:,} of the rows in {folder} are no longer among the tasks. Their conversations stay."
+                    )
+                if pending := queue.count_pending():
+                    wanted = min(queue.count_rows(), job.settings["limit"] or 2**62) * job.settings["samples"]
+                    await Runner(job, store, router, interaction).run(queue.pending(), pending, wanted, halt)
+            return queue.first().id
+
+
+def _restore_workspaces(job: Job, run: RunReader) -> None:
+    for record in run.records() if job.flow.has_workspace else ():
+        if record.id.isalnum():  # It becomes a path, and the folder may be someone else's.
+            job.flow.write_workspace(run.folder / WORKSPACES / record.id, record.messages)
+
+
+@cache
+def _mention_trial_model() -> None:
+    """Once, since some commands run several jobs."""
+    say("Using SmolLM2-360M, a small, slow trial model. Name a better one with --model (and --base-url).")
+
+
+class Runner:
+    def __init__(self, job: Job, store: RunWriter, router: Router, interaction: Interaction) -> None:
+        self._job, self._store, self._interaction = job, store, interaction
+        self._engine = Engine(
+            router,
+            job.role_models,
+            job.prompts,
+            interaction.person or Terminal(),
+            interaction.watcher,
+            store.reader.folder / WORKSPACES,
+        )
+        self._admission: Admission | None = start_budget(job, store, router)
+        self._router, self._breaker = router, Breaker(store, job.concurrency)
+        self._ended = self._begun = self._last_rank = 0
+        self._is_short_of_money = self._has_warned = False
+        self._waiting = 0
+        self._diverged, self._first_divergence = 0, ""
+
+    async def run(self, works: Iterator[Work], pending: int, wanted: int, halt: Halt) -> None:
+        if any(model.model == DEFAULT_MODEL for model in self._job.models.values()):
+            _mention_trial_model()
+        progress = Progress(wanted, wanted - pending) if self._interaction.progress else None
+        started = monotonic()
+        # Under a rate limit, older conversations go first, while their prefixes are still cached. The last pool
+        # of them ranks alike and so ends together: a few stragglers could not use the rate.
+        self._last_rank = pending - self._job.concurrency
+
+        def report() -> None:
+            rate = self._ended / (monotonic() - started)
+            seconds_left = (pending - self._ended) / rate if rate else None
+            self._store.note("seconds_left", seconds_left)
+            self._store.note("replicas", self._router.replica_report())
+            if progress:
+                progress.update(self._ended, Status.of(self._store.totals, seconds_left=seconds_left))
+
+        async def tick() -> None:
+            while True:
+                await asyncio.sleep(_TICK_SECONDS)
+                report()
+                with suppress(Paused):  # The conversations meet a full disk too, and pause the run.
+                    await self._store.commit()
+
+        ticker = asyncio.create_task(tick())
+        try:
+            size = min(self._job.concurrency, pending)
+            async with self._here_or_on_ray(size) as have_conversation:
+                with rarer_collections():
+                    await drain(works, partial(self._handle, have_conversation), size, halt, self._router.is_answering)
+            await self._breaker.conclude()
+        finally:
+            ticker.cancel()
+            report()
+            if progress:
+                progress.close()
+        self._raise_if_unfinished()
+
+    @asynccontextmanager
+    async def _here_or_on_ray(self, most_at_once: int) -> AsyncIterator[Converse]:
+        """A conversation that is watched stays here, where its text can stream."""
+        job, engine, store = self._job, self._engine, self._store
+        if not job.settings["ray"] or engine.watcher:
+            yield lambda work, task, recorded: converse(job, engine, Tape(work.id, store, recorded, work.draw), task)
+            return
+        from camel_rp.runner.cluster.driver import on_ray
+
+        async with on_ray(job, engine, self._router, store, most_at_once) as cluster:
+            yield cluster.converse
+
+    async def _handle(self, have_conversation: Converse, work: Work) -> bool:
+        admission = self._admission
+        if not await self._breaker.may_begin():
+            return False
+        if admission and work.state != "open" and (self._is_short_of_money or not await admission.has_room()):
+            self._is_short_of_money = True
+            return False
+        finished = False
+        self._router.enter(work.id, min(self._begun, self._last_rank))
+        self._begun += 1
+        self._breaker.enter()
+        if admission:
+            admission.enter(work.id)
+        try:
+            task, recorded = await self._open(work)
+            if admission:
+                admission.enter(work.id, cost_of(recorded) or 0)
+            record, reopen_from = await have_conversation(work, task, recorded)
+            record.parent, record.parent_step = work.parent
+            await self._breaker.finish(work, record, reopen_from, self._router.unserved(work.id))
+            self._warn_of_dropped_messages(record)
+            self._ended += 1
+            finished = not record.error
+        except OverBudget:
+            self._is_short_of_money = True
+        except Waiting:
+            self._waiting += 1
+        except Diverged as difference:
+            self._diverged += 1
+            self._first_divergence = self._first_divergence or f"{work.id}: {difference}"
+        finally:
+            self._router.leave(work.id)
+            self._breaker.leave()
+            if admission:
+                admission.leave(work.id, finished=finished)
+        return True
+
+    async def _open(self, work: Work) -> tuple[Task, list[Step]]:
+        if work.state != "new":
+            return await self._store.resume(work.id)
+        self._store.begin(work.id, work.row_id, work.task)
+        return work.task, []
+
+    def _warn_of_dropped_messages(self, record: Record) -> None:
+        if record.stop_reason == CONTEXT_LIMIT and not self._has_warned:
+            reading = [step.reading for step in self._store.reader.steps(record.id) if not step.superseded][-1]
+            if reading and reading.detail:
+                self._has_warned = True
+                say(reading.detail)
+
+    def _raise_if_unfinished(self) -> None:
+        if self._diverged:
+            raise Diverged(
+                f"{self._diverged:,} conversation(s) no longer ask what their journal recorded, and were left as they"
+                f" are. The first is {self._first_divergence}. Restore the code that made them, or go on from a step"
+                " with: camel-rp replay DIR ID --continue"
+            )
+        if self._is_short_of_money:
+            raise Paused(
+                f"What is left of the budget of {money(self._job.settings['budget'])} is too little to go on."
+                " Raise --budget. Each call sets aside its longest possible reply, so in a new run a lower"
+                " --max-tokens needs less."
+            )
+        if self._waiting:
+            raise Paused(f"{self._waiting:,} conversation(s) wait for a person to answer. Continue at a terminal.")

@@ -1,0 +1,37 @@
+"""Paths as people write them, the files that come with the package, and small text files."""
+
+import io
+import os
+from pathlib import Path
+
+from camel_rp.core.errors import UsageError
+
+
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """No shell expands the `~` of a config file or a Python string, and a folder of that name is risky to delete."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises for a name that is no user's.
+
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+
+
+def shipped(folder: str) -> Path:
+    """A wheel holds `prompts/` and `tasks/` inside the package; a checkout has them beside it."""
+    packaged = _PACKAGE / "_shipped" / folder
+    return packaged if packaged.is_dir() else _PACKAGE.parent / folder
+
+
+_MOST_BYTES = 1_000_000
+
+
+def read_text(path: Path, what: str, most_bytes: int = _MOST_BYTES) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(most_bytes + 1)
+        if len(data) > most_bytes:
+            raise UsageError(f"{path} is over the limit of {most_bytes:,} bytes for a {what}. Shorten it.")
+        return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise UsageError(f"Cannot read the {what} {path}: {error.strerror}. Check its path.") from None

@@ -1,0 +1,89 @@
+"""Column names and cell values in one spelling, whichever format they came from."""
+
+import base64
+import datetime
+import math
+import re
+import unicodedata
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from camel_rp.sources.taskfile.origin import MAX_DEPTH, MAX_ROW_CHARS, TOO_DEEP, TOO_LONG
+
+_WORD_BREAKS = re.compile(r"[\s\-\u200b\ufeff]+")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+_RUN_TOGETHER = {"assistantrole": "assistant_role", "userrole": "user_role"}
+_JSON_INTEGERS = range(-(2**63), 2**64)
+
+
+def column_name(header: object) -> str:
+    """` Assistant Role ` becomes `assistant_role`."""
+    text = str(header)
+    return _remembered_name(text) if len(text) < 200 else _spell_name(text)
+
+
+def _spell_name(header: str) -> str:
+    folded = unicodedata.normalize("NFKC", _encodable(header)).lower()
+    name = "_".join(_WORD_BREAKS.sub(" ", folded).split())
+    return _RUN_TOGETHER.get(name, name)
+
+
+_remembered_name = lru_cache(maxsize=4096)(_spell_name)
+
+
+def clean_row(row: Mapping[Any, Any]) -> dict[str, Any]:
+    """Give an empty cell as None. Raises ValueError with a message for the user."""
+    cleaned: dict[str, Any] = {}
+    for header, value in row.items():
+        name, cell = column_name(header), _clean_cell(value)
+        if cleaned.get(name) is None:
+            cleaned[name] = cell
+        elif cell is not None and cell != cleaned[name]:
+            raise ValueError(f"two columns are named {name[:60]!r}. Rename one of them.")
+    return cleaned
+
+
+def _clean_cell(value: Any) -> Any:
+    cell = _json_safe(value, depth=1)
+    if not isinstance(cell, str):
+        return cell
+    if "\r" in cell:
+        cell = cell.replace("\r\n", "\n").replace("\r", "\n")
+    stripped = cell.strip()
+    # Several lines may be code, whose first indent matters.
+    return cell if "\n" in stripped else stripped or None
+
+
+def _json_safe(value: Any, depth: int) -> Any:
+    if isinstance(value, str):
+        if len(value) > MAX_ROW_CHARS:
+            raise ValueError(TOO_LONG)
+        return _encodable(value)
+    if value is None or isinstance(value, bool):
+        return value
+    if isinstance(value, int):
+        return int(value) if int(value) in _JSON_INTEGERS else str(value)
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if depth > MAX_DEPTH:
+        raise ValueError(TOO_DEEP)
+    if isinstance(value, Mapping):
+        return {_encodable(str(key)): _json_safe(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_json_safe(item, depth + 1) for item in value]
+    return _json_safe(_plain(value), depth + 1)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat() if value == value else None  # pandas' missing time differs from itself.
+    if isinstance(value, bytes | bytearray | memoryview):
+        return base64.b64encode(value).decode()
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=repr)
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def _encodable(text: str) -> str:
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)

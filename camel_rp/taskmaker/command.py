@@ -1,0 +1,109 @@
+"""`camel-rp tasks`, from its options to its file."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from camel_rp.backends.prices import Tokens, price_of
+from camel_rp.core.errors import Error, UsageError
+from camel_rp.core.options import declared
+from camel_rp.core.validation import checked
+from camel_rp.flows.base import named
+from camel_rp.flows.registry import BUILT_IN, FlowOptions, built_in
+from camel_rp.flows.traits import Grid
+from camel_rp.runner.job import Job
+from camel_rp.runner.progress import money, say, tokens
+from camel_rp.store.reader import RunReader
+from camel_rp.taskmaker.lister import LISTER, BoughtLists, Lister, ListRequest, prompt_for
+from camel_rp.taskmaker.maker import make_rows
+from camel_rp.taskmaker.options import TaskOptions
+from camel_rp.taskmaker.output import Output
+from camel_rp.taskmaker.plan import Plan
+
+# One config file can serve both verbs.
+_FOR_GENERATE = {"limit", "samples", "columns", "roles", "user_model", "assistant_model", "out", *declared(FlowOptions)}
+
+
+def prepare(given: Mapping[str, Any]) -> tuple[Plan, Job]:
+    """`given` has the flags, with underscores."""
+    rest = {name: value for name, value in given.items() if name not in _FOR_GENERATE}
+    options = checked(TaskOptions, {name: rest.pop(name) for name in declared(TaskOptions) if name in rest})
+    grid = _grid_of(options["flow"])
+    rest = {name: value for name, value in rest.items() if name not in declared(named(options["flow"]).option_type)}
+    files = {axis.name: str(rest.pop(axis.name)) for axis in grid.axes if axis.name in rest and not axis.nested}
+    for owner, other in _built_in_grids().items():
+        for flag in (axis.name.replace("_", "-") for axis in other.axes if axis.name in rest and not axis.nested):
+            raise UsageError(
+                f"--{flag} is for the {owner} flow, not {options['flow']}. Add --flow {owner}, or leave it out."
+            )
+    job = Job.prepare(Lister(grid.axes), rest)
+    prompts = {axis.name: axis.prompt for axis in grid.axes} | {options["flow"]: grid.prompt}
+    job = replace(job, shipped=job.shipped | {name: text for name, text in prompts.items() if text})
+    return Plan.make(options, grid, files, job), job
+
+
+def _grid_of(flow: str) -> Grid:
+    grid: Grid | None = getattr(named(flow), "grid", None) if flow in BUILT_IN or ":" in flow else None
+    if not grid:
+        raise UsageError(f"Tasks cannot be made for the flow {flow!r}. Choose from: {', '.join(_built_in_grids())}.")
+    return grid
+
+
+def _built_in_grids() -> dict[str, Grid]:
+    return {name: grid for name in BUILT_IN if (grid := built_in(name).grid)}
+
+
+async def make_tasks(plan: Plan, job: Job, out: Path) -> None:
+    """Write the file, and say how it went. Raises `Error` if calls failed that are worth another try."""
+    output = Output(out)
+    say(str(plan))
+    bought_lists = BoughtLists(job, output.run_folder)
+    rows = await make_rows(plan, bought_lists)
+    if rows:
+        output.write(rows)
+        say(f"Wrote {len(rows):,} tasks to {out}.")
+    say(_spending(output.run_folder))
+    if error := next((record.error for record in bought_lists.failures if record.error), ""):
+        raise Error(f"Some calls failed, and the same command tries them again. One of them said: {error}")
+    if not rows:
+        raise Error(f"The model gave no usable list{_reasons(bought_lists)}. {_remedy(bought_lists)}")
+    if len(rows) < plan.count:
+        say(
+            f"That is {plan.count - len(rows):,} short of {plan.count:,}: the model repeated itself"
+            f" or gave too few{_reasons(bought_lists)}. {_remedy(bought_lists)}"
+        )
+
+
+def _spending(folder: Path) -> str:
+    with RunReader(folder) as reader:
+        status = reader.status()
+    return f"{folder} holds {status.usage.calls:,} call(s). Tokens: {tokens(status.usage)}. Cost: {money(status.cost)}."
+
+
+def _reasons(bought_lists: BoughtLists) -> str:
+    counts = Counter(record.stop_reason for record in bought_lists.failures)
+    return f" ({', '.join(f'{reason} {count:,}' for reason, count in counts.items())})" if counts else ""
+
+
+def _remedy(bought_lists: BoughtLists) -> str:
+    if any(record.stop_reason == "truncated" for record in bought_lists.failures):
+        return "Raise --max-tokens."
+    return "Try other lists or another --topic, or another --model with a new --out."
+
+
+_ITEM_TOKENS = 35
+_CHARACTERS_PER_TOKEN = 4
+
+
+def preview(plan: Plan, job: Job) -> str:
+    cell = tuple((axis.column, plan.values.get(axis, [f"<{axis.column}>"])[0]) for axis in plan.lengths)
+    task = ListRequest(plan.flow, plan.subject, cell).as_task(plan.list_length, [])
+    prompt = prompt_for(task, lambda name, **more: job.prompts.render(name, **(job.variables_of(task) | more)))
+    price = price_of(job.models[LISTER.name])
+    cost = "unknown (--price IN,OUT sets a price)"
+    if price:
+        per_call = price.of(Tokens(len(prompt) / _CHARACTERS_PER_TOKEN, plan.list_length * _ITEM_TOKENS))
+        cost = f"about {money(plan.calls * per_call)}, without reasoning tokens or lists that are already bought"
+    return f"--- {plan.flow}.txt ---\n{prompt}\n\n{plan}\nCost: {cost}"

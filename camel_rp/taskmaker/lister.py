@@ -1,0 +1,128 @@
+"""Asking a model for lists, each in a conversation of its own."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from camel_rp.core.agent import Agent
+from camel_rp.core.backend import Json, Reply
+from camel_rp.core.chat import Chat
+from camel_rp.core.debris import split_reasoning
+from camel_rp.core.drafts import ReplyRules
+from camel_rp.core.reading import Reading
+from camel_rp.core.records import Record, Task
+from camel_rp.flows.base import Flow
+from camel_rp.flows.phrases import is_refusal
+from camel_rp.flows.shapes import SENTENCE
+from camel_rp.flows.traits import Axis
+from camel_rp.runner.job import Job
+from camel_rp.runner.runner import Interaction, run_job
+from camel_rp.store.reader import RunReader
+from camel_rp.taskmaker.lists import read_list
+
+LISTER = Agent("lister")
+
+_ALWAYS_IN_ID = ("subject", "number", "language", "domain", "topic", "subtopic", "persona")
+"""Stored lists have these columns in their ids, whatever their grid."""
+_NOT_OF_THE_CELL = ("subject", "number", "count", "taken")
+# Letters of any script. A word is bounded, or a small model joins words up to get past the last one.
+_LETTER = r"[^\x00-@\[-`\x7b-\x7f\u2000-\u303f]"
+_NAME = rf"{_LETTER}{{2,24}}([ '-]{_LETTER}{{1,24}}){{0,6}}"
+
+Cell = tuple[tuple[str, str], ...]
+"""A place in a grid: its columns with their values."""
+
+
+@dataclass(frozen=True, slots=True)
+class ListRequest:
+    """A list that is wanted. Equal requests are one conversation in the run folder, and so are bought once."""
+
+    prompt: str
+    subject: str
+    cell: Cell
+    number: int = 1
+    """Which of the cell's lists."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "cell", tuple(sorted(self.cell)))
+
+    def as_task(self, count: int, taken: list[str]) -> Task:
+        columns = dict(self.cell)
+        roles = columns.pop("assistant_role", ""), columns.pop("user_role", "")
+        columns["subject"] = self.subject
+        return Task(self.prompt, *roles, columns | {"number": self.number, "count": count, "taken": taken})
+
+    @classmethod
+    def of(cls, task: Task) -> "ListRequest":
+        values = {"assistant_role": task.assistant_role, "user_role": task.user_role} | task.metadata
+        cell = tuple((column, values[column]) for column in values if values[column] and column not in _NOT_OF_THE_CELL)
+        return cls(task.text, values["subject"], cell, task.metadata["number"])
+
+
+class Lister(Flow):
+    """The task's text names the prompt. The one message holds the items, one a line."""
+
+    prompt_folders = ("tasks",)
+    # Not columns, and so not part of a list's identity: one that was bought at another length still serves.
+    variables = frozenset({"count", "taken"})
+    most_turns = 1
+
+    def __init__(self, axes: Sequence[Axis]) -> None:
+        super().__init__()
+        self._axes = axes
+
+    def column_defaults(self) -> Json:
+        own = [axis.column for axis in self._axes if axis.column not in ("assistant_role", "user_role")]
+        return dict.fromkeys((*_ALWAYS_IN_ID, *own), "")
+
+    async def __call__(self, chat: Chat, task: Task) -> str:
+        count, names = task.metadata["count"], any(axis.has_names and axis.name == task.text for axis in self._axes)
+        pattern = r"\n".join(rf"{n}\. {_NAME if names else SENTENCE}" for n in range(1, count + 1))
+        rules = ReplyRules(partial(_read, names=names), pattern=pattern)
+        chat.keep(await chat.draft(LISTER, [{"role": "user", "content": prompt_for(task, chat.prompt)}], rules))
+        return "task_done"
+
+    def callers(self) -> list[Agent]:
+        return [LISTER]
+
+
+def prompt_for(task: Task, render: Callable[..., str]) -> str:
+    given = {name: task.metadata[name] for name in Lister.variables}
+    return render(LISTER.name, request=render(task.text, **given), **given)
+
+
+def _read(reply: Reply, *, names: bool) -> Reading:
+    text = split_reasoning(reply.text)[1]
+    if reply.is_filtered or is_refusal(text):
+        return Reading(fault="refusal")
+    if items := read_list(text, names=names, cut_off=reply.is_cut_off):
+        return Reading("\n".join(items))
+    return Reading(fault="truncated" if reply.is_cut_off else "invalid_output" if text.strip() else "empty_reply")
+
+
+class BoughtLists:
+    """The lists that this command has asked for, bought now or found in the run folder.
+
+    It ignores the folder's other lists. So a command gives the same file however often it is run.
+    """
+
+    def __init__(self, job: Job, folder: Path) -> None:
+        self._job, self._folder = job, folder
+        self.lists: dict[ListRequest, list[str]] = {}
+        """Empty for a request that the model did not fill."""
+        self.failures: list[Record] = []
+
+    async def buy(self, tasks: Iterable[Task]) -> None:
+        wanted = {ListRequest.of(task): task for task in tasks}
+        await run_job(self._job, wanted.values(), self._folder, Interaction(progress=True))
+        with RunReader(self._folder) as reader:
+            for record in reader.records():
+                if (request := ListRequest.of(_task(record))) in wanted:
+                    self.lists[request] = [item for message in record.messages for item in message.content.split("\n")]
+                    if not record.messages:
+                        self.failures.append(record)
+
+
+def _task(record: Record) -> Task:
+    return Task(record.task, record.assistant_role, record.user_role, record.metadata)

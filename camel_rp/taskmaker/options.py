@@ -1,0 +1,44 @@
+"""What a user can ask of the task maker."""
+
+from typing import Annotated, Any
+
+from typing_extensions import TypedDict
+
+from camel_rp.core.options import Option
+from camel_rp.flows.registry import DEFAULT, ListOptions
+from camel_rp.runner.options import BatchOptions
+
+MOST_PER_PAIR = 200
+
+
+def _stripped(text: Any) -> Any:
+    return text.strip() if isinstance(text, str) else text
+
+
+class TaskOptions(TypedDict, total=False):
+    """Tasks."""
+
+    flow: Annotated[str, Option(DEFAULT, "The flow that the tasks are for.", "NAME", first=True)]
+    topic: Annotated[
+        str | None,
+        Option(
+            None,
+            "What the tasks are about. The model writes the lists that you omit.",
+            "TEXT",
+            first=True,
+            parse=_stripped,
+            min_length=1,
+            max_length=2000,
+        ),
+    ]
+    count: Annotated[
+        int | None,
+        Option(None, "How many tasks.", usually="the grid, or 100 if it has over 1,000", first=True, gt=0, le=200_000),
+    ]
+    per_pair: Annotated[
+        int | None, Option(None, "Tasks for each cell of the grid.", usually="10", gt=0, le=MOST_PER_PAIR)
+    ]
+
+
+class TaskFlags(TaskOptions, ListOptions, BatchOptions, total=False):
+    """Those of the verb."""

@@ -1,0 +1,46 @@
+"""Follows docs/topic-to-model.md to its end, with real trainers."""
+
+import json
+import math
+import os
+import subprocess
+from hashlib import sha256
+from pathlib import Path
+
+import pytest
+
+from tests.curate.curate_runs import varied_answer
+from tests.support.endpoints import ROOT
+from tests.test_docs import blocks_of, run_commands, usual_answer
+
+TRAINER = ROOT / ".venv/trainer/bin/python"
+
+
+def train(script, model):
+    """Returns the log of each step, and a hash of the saved weights."""
+    # Offline, `datasets` does not report the load to its maker.
+    environment = os.environ | {"HF_DATASETS_OFFLINE": "1", "HF_DATASETS_CACHE": "cache", "DO_NOT_TRACK": "1"}
+    environment["OMP_NUM_THREADS"] = "1"  # More would spin while other tests hold the cores.
+    result = subprocess.run([TRAINER, script], env=environment, capture_output=True, text=True, timeout=900)
+    assert result.returncode == 0, result.stderr[-3000:]
+    history = json.loads(Path(model, "checkpoint-3/trainer_state.json").read_text())["log_history"]
+    return [step for step in history if "loss" in step], sha256(Path(model, "model.safetensors").read_bytes()).digest()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not TRAINER.with_name("trl").exists(), reason="TRL is not installed: run scripts/setup-trainer")
+def test_a_topic_becomes_a_fine_tuned_model(scripted, cli, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", scripted(lambda request: varied_answer(request) or usual_answer(request)).url)
+    for block in blocks_of(ROOT / "docs/topic-to-model.md"):
+        if block.title:
+            Path(block.title).write_text(block.code)
+        else:
+            run_commands(block.code, cli, monkeypatch)
+
+    supervised, tuned = train("sft.py", "bees-model")
+    preference, aligned = train("dpo.py", "bees-model-dpo")
+
+    assert len(supervised) == len(preference) == 3
+    assert all(0 < step[name] < math.inf for step in supervised + preference for name in ("loss", "grad_norm"))
+    assert preference[0]["loss"] == pytest.approx(math.log(2), abs=0.01)  # The model starts as its own reference.
+    assert tuned != aligned
