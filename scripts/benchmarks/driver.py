@@ -30,15 +30,15 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=2)
     options = parser.parse_args()
 
-    crews = {"One process": {}, "Driver": {"ray": "local", "workers": options.workers}}
+    placements = {"One process": {}, "Driver": {"ray": "local", "workers": options.workers}}
     per_call = {}
     with bench(options.conversations, "--latency", 0.2, "--turns", 10) as rig:
         measure_here(rig, rig.scratch / "imports", limit=1)
         print(f"{'':<12}{'Calls':>8}{'Calls a second':>16}{'CPU per call':>15}")
-        for name, crew in crews.items():
-            with connected("local") if crew else nullcontext():
+        for name, placement in placements.items():
+            with connected("local") if placement else nullcontext():
                 calls, rate, per_call[name] = measure_here(
-                    rig, rig.scratch / name, concurrency=options.in_flight, **crew
+                    rig, rig.scratch / name, concurrency=options.in_flight, **placement
                 )
             print(f"{name:<12}{calls:>8,}{rate:>16,.0f}{1000 * per_call[name]:>12.2f} ms", flush=True)
         folder_bytes = sum(file.stat().st_size for file in (rig.scratch / "Driver").iterdir())

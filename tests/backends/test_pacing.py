@@ -1,40 +1,76 @@
-"""Pacing. These tests bound how soon requests come, never how late: scripts/benchmarks/trials.py shows the speed."""
+"""Pacing, on a clock that the tests control. scripts/benchmarks/trials.py shows the speed."""
 
+import asyncio
 import random
 import time
+from itertools import pairwise
 
 import pytest
 
 from camel_rp.backends.pacing import RateFinder
+from camel_rp.backends.router import Policy, Router
+from camel_rp.core.agent import Model
+from camel_rp.core.backend import Call, Reply
+from camel_rp.core.halt import Halt
+from camel_rp.runner.job import Job
+from tests.support.clock import run_on_a_skipping_clock
 from tests.support.runs import dialogue, generate, tasks
 
-
-def arrivals(scripted, reply_with=None, **options):
-    """When each of the assistant's ten requests came."""
-    times = []
-
-    def script(request):
-        if request["model"] == "assistant":
-            times.append(time.monotonic())
-        return {"message": {"content": dialogue(1)(request)}} | (reply_with or {})
-
-    began = time.monotonic()
-    generate(scripted(script), tasks(10), max_turns=1, **options)
-    return [moment - began for moment in sorted(times)]
+URL = "http://127.0.0.1:1/v1"
 
 
-def test_rpm_spaces_requests_evenly(scripted):
-    assert all(moment >= place * 0.05 for place, moment in enumerate(arrivals(scripted, rpm=1200)))
+def gaps(policy, *, stated=(None, None), tokens=0, at_once=True, timeout=600):
+    """The seconds between ten requests, each of which is answered at once."""
+    model, times = Model(model="m", base_url=URL, price=(0, 0), timeout=timeout), []
+
+    async def send(url, price):
+        times.append(asyncio.get_running_loop().time())
+        return Reply("Soup.", prompt_tokens=tokens)
+
+    async def main():
+        router = Router(policy, Halt(), print)
+        router.note_limits(URL, "m", *stated)
+        calls = [router.govern(Call(model, str(number), 40, ""), send) for number in range(10)]
+        for batch in [calls] if at_once else zip(calls):
+            await asyncio.gather(*batch)
+
+    run_on_a_skipping_clock(main)
+    return [later - earlier for earlier, later in pairwise(times)]
 
 
-def test_tpm_goes_by_the_tokens_that_were_used(scripted):
-    usage = {"prompt_tokens": 4000, "completion_tokens": 1000}
-    assert arrivals(scripted, {"usage": usage}, tpm=3_000_000, concurrency=1)[-1] >= 8 * 0.1
+def test_without_a_limit_nothing_waits():
+    assert gaps(Policy()) == [0] * 9
 
 
-@pytest.mark.parametrize("limit", [{"x-ratelimit-limit-requests": 600}, {"x-ratelimit-limit-tokens": 66_000}])
-def test_a_limit_is_taken_from_the_headers(scripted, limit):
-    assert arrivals(scripted, {"headers": limit}, concurrency=1)[-1] >= 6 * 0.1
+def test_rpm_spaces_requests_evenly():
+    assert gaps(Policy(rpm=6)) == pytest.approx([10] * 9)
+
+
+def test_tpm_goes_by_the_tokens_that_were_used():
+    assert gaps(Policy(tpm=30_000), tokens=5000, at_once=False)[1:] == pytest.approx([10] * 8, abs=0.1)
+
+
+@pytest.mark.parametrize("stated", [(60, None), (None, 6000)])
+def test_a_stated_limit_is_kept_to(stated):
+    assert gaps(Policy(), stated=stated, tokens=100, at_once=False)[1:] == pytest.approx([1.01] * 8, abs=0.06)
+
+
+def test_waiting_for_our_own_pace_is_no_timeout():
+    assert gaps(Policy(rpm=1, patience=0.01), timeout=1) == pytest.approx([60] * 9)
+
+
+@pytest.mark.parametrize(
+    ("header", "stated"), [("x-ratelimit-limit-requests", (6e6, None)), ("x-ratelimit-limit-tokens", (None, 6e6))]
+)
+def test_a_limit_is_taken_from_the_headers(scripted, monkeypatch, header, stated):
+    noted = set()
+    monkeypatch.setattr("camel_rp.backends.pacing.Pacer.stated", lambda _, *limits: noted.add(limits))
+    generate(scripted(lambda r: {"message": {"content": dialogue(1)(r)}, "headers": {header: 6_000_000}}), tasks(1))
+    assert noted == {stated}
+
+
+def test_the_options_become_the_policy():
+    assert Job.prepare("", {"model": "m", "rpm": 30, "tpm": 900, "patience": 5}).policy == Policy(30, 900, 5)
 
 
 @pytest.mark.parametrize("burst", [1, 64, 512])

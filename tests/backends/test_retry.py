@@ -88,9 +88,3 @@ def test_an_outage_is_not_blamed_on_the_only_request_to_a_model(scripted):
 def test_a_request_that_always_fails_ends_only_its_conversation(scripted):
     endpoint = scripted(lambda request: failure(500) if "002" in str(request) else dialogue()(request))
     assert generate(endpoint, tasks(6)).status().stop_reasons == {"task_done": 5, "error": 1}
-
-
-def test_waiting_for_our_own_pace_is_no_timeout(scripted):
-    endpoint = scripted(dialogue(1))
-    assert generate(endpoint, tasks(16), rpm=1800, timeout=5, patience=0.01).status().done == 16
-    assert len(endpoint.requests) == 48
