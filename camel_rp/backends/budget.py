@@ -14,7 +14,7 @@ from camel_rp.core.halt import Halt, Halted
 
 _MARGIN, _MOST_FOR_A_LONGER_PROMPT = 1.05, 0.25
 _HEADROOM = 3
-"""Calls without a true worst case overlap only while the money would cover each of them this many times."""
+"""Once replies have cost more than their worst case, calls overlap only if the money covers this many times each."""
 
 
 class OverBudget(Exception):
@@ -29,10 +29,10 @@ class Ledger(Protocol):
         """The call cost nothing."""
 
     def forfeit(self, conversation: str) -> None:
-        """The call may have been billed, and nobody will say how much."""
+        """The call may have been billed for an unknown sum, so its whole reservation stays spent."""
 
     def latest_replies(self, model: str) -> Sequence[Reply]:
-        """With their tokens and cost."""
+        """Recent replies of the model, with their tokens and cost, so that a restart knows how it bills."""
 
 
 @dataclass
@@ -44,7 +44,7 @@ class _Bills:
     dearest: float = 0
     longest_prompt: float = 1
     prompt_share: float = 0
-    """Of the dearest reply's tokens."""
+    """The prompt's share of the tokens in the dearest reply."""
     has_overrun: bool = False
     in_flight: int = 0
 
@@ -58,7 +58,7 @@ class _Bills:
             self.prompt_share = reply.prompt_tokens / (reply.prompt_tokens + reply.completion_tokens or 1)
 
     def likely_worst(self, prompt_bytes: float = 0) -> float:
-        """The dearest so far, and as much again as that was above the average."""
+        """The dearest cost so far, plus a margin and its lead over the average. 0 until a reply overruns."""
         if not self.has_overrun:
             return 0
         growth = min(self.prompt_share * max(prompt_bytes / self.longest_prompt - 1, 0), _MOST_FOR_A_LONGER_PROMPT)
@@ -134,7 +134,7 @@ class Budget:
                 needed = max(worst, seen)
                 headroom = _HEADROOM if seen and self._held else 1
                 is_affordable = self.spent + (self._held_sum + needed) * headroom <= self.limit
-                # Only bills show whether the worst case holds, so a model's first call goes alone, then two at once.
+                # The worst case is unproven at first, so a model starts with one call, and gains one for each reply.
                 if is_affordable and bills.in_flight <= bills.count:
                     break
                 if not self._held:

@@ -35,11 +35,11 @@ class Cache:
         self._thread = ThreadPoolExecutor(1, "cache")
 
     async def reuse_or(self, key: str, buy: Callable[[], Awaitable[Reply]]) -> Reply:
-        with suppress(sqlite3.Error, ValueError, TypeError):  # A cache that fails only saves nothing.
+        with suppress(sqlite3.Error, ValueError, TypeError):  # A broken cache is only a miss.
             if found := await asyncio.wrap_future(self._thread.submit(self._look_up, key)):
                 return Reply(**orjson.loads(found[0]) | {"cost": 0.0, "from_cache": True})
         reply = await buy()
-        # A server's context size is not part of the key, and may be larger next time.
+        # An overflow is not kept: the context size is not in the key, and may be larger next time.
         if reply.finish != CONTEXT_LIMIT:
             self._thread.submit(
                 self._db.execute, "INSERT OR REPLACE INTO replies VALUES (?, ?)", [key, orjson.dumps(reply)]

@@ -14,19 +14,19 @@ from camel_rp.core.halt import Halt
 
 _SLOW_IN_A_ROW = 16
 _NO_FASTER = 0.85
-"""Latency that stays above this share of what it was, with half as many calls, is not due to a queue."""
+"""If halving the calls leaves latency above this share of what it was, the server is slow and not overloaded."""
 _SENT_TOGETHER = 0.05
 """As a share of the timeout. Calls that leave so close together may reach the server in any order."""
 
 
 class Capacity:
-    """For one server. There is no limit until even its quickest replies come near the timeout, or calls time out."""
+    """Limits the calls in flight at one server, once all its replies come near the timeout or calls time out."""
 
     def __init__(self, halt: Halt) -> None:
         self.in_flight = 0
         self._halt, self._lock, self._freed = halt, PriorityLock(), asyncio.Event()
         self._limit = self._safe = inf
-        """Each round of quick replies doubles the limit. Past `_safe`, half of what last failed, it adds one."""
+        """A round of quick replies doubles the limit up to `_safe` (half of what last failed), and then adds one."""
         self._slots_taken = 0
         self._unqueued = inf
         """The latency of a call that meets no queue."""
@@ -85,12 +85,12 @@ class Capacity:
                 self._latency_before_cut = least
 
     def _failed(self, started: float, fault: Transient) -> None:
-        # A call that later ones have overtaken was in no queue: the fault is its own.
+        # If a later call has been answered, this one was not stuck in a queue, so the load is not the cause.
         has_queued = self._last_answered_start < started and (
             isinstance(fault, TimedOut) or (fault.status == 504 and monotonic() - started > 4 * self._unqueued)
         )
         if has_queued and self._limit < 2:
-            self._limit = inf  # It fails even alone, and the others would each wait out a timeout to learn that.
+            self._limit = inf  # Even one call times out, so a limit would only make the others fail one by one.
         elif (has_queued or isinstance(fault, CacheFull)) and self.in_flight > 1:
             self._halve()
             self._safe = self._limit
@@ -111,7 +111,7 @@ class Deadlines:
 
     def __init__(self) -> None:
         self._late_answers = deque[tuple[float, float]](maxlen=1024)
-        """When each was sent, and when it was answered."""
+        """For each call that took over half its timeout: when it was sent, and when it was answered."""
 
     @asynccontextmanager
     async def timeout(self, seconds: float) -> AsyncIterator[None]:

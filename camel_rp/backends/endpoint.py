@@ -54,7 +54,7 @@ class Endpoint:
     async def _negotiate(
         self, request: Request, listener: TextListener | None, price: Price | None
     ) -> tuple[Reply, Answer]:
-        """Send the request again for as long as a refusal teaches another way to write it."""
+        """Send the request. If the server refuses a field that has another form, send it again in that form."""
         dialect, room = self._dialects[request.model.model], inf
         body = dialect.body(request, stream=listener is not None)
         while True:
@@ -199,13 +199,13 @@ class Dialect:
             body["stream"] = True
             if "stream_options" not in self._unknown:
                 body["stream_options"] = {"include_usage": True}
-        # An estimate spares a refusal. Where little is left, it is worth one to learn the exact figure.
+        # Estimate the room, to avoid a refusal. If little is left, let the server refuse and state the exact figure.
         if room == inf > self._context and (likely := self._likely_room(body)) > self._context / 2:
             room = likely
         return body | {name: min(cap, room, self._longest_reply) for name, cap in _caps(body).items()}
 
     def learn(self, failure: Failure, sent: Json) -> None:
-        """Each lesson is learnt once and never undone, so resending comes to an end."""
+        """Note what the server refused. No change is ever undone, so resending cannot loop."""
         if _caps(sent) and failure.longest_reply:
             self._longest_reply = min(self._longest_reply, failure.longest_reply)
         elif self._first_cap in sent and failure.lacks(self._first_cap):

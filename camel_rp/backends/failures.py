@@ -69,7 +69,7 @@ _CONTEXT_SIZE = re.compile(
     r"(?:context (?:length|window|size|limit)(?: is only| is| of)?|max_model_len=(?:max_total_tokens=)?"
     r"|must be <=) ?\(?(\d+)\b(?! \+)|\d+ \+ \d+ > (\d+)"
 )
-# Not "at least N", which is only the context less the cap.
+# Skips "at least N": that N is the context minus the reply cap, and not the prompt's size.
 _PROMPT_SIZE = re.compile(
     r"(?<!at least )(?<!bound for )\b(\d+) (?:in (?:the|your) (?:messages|prompt)|(?:`inputs`|input|prompt) tokens"
     r"|tokens (?:from|in) the (?:input|prompt|messages)|of (?:text|tool) input|in the (?:functions|tools))"
@@ -123,7 +123,7 @@ class Failure:
 
     @property
     def finish(self) -> str:
-        """The finish reason to record, if the answer is a result of this very prompt and no fault."""
+        """The finish reason, if the error is this prompt's own result, such as an overflow. Otherwise empty."""
         clues = self._clues
         if self._status == 429 or _QUOTA.search(clues):
             return ""

@@ -52,7 +52,7 @@ class PriorityLock:
 
 
 CATCH_UP_SECONDS = 0.05
-"""How much of a late wake-up the following requests may make good."""
+"""If a request leaves up to this late, the next ones keep their schedule."""
 
 _BACKGROUND_SHARE = 0.1
 """Up to this share of 429s is noise. Only the excess over it adds up to evidence of a limit."""
@@ -105,7 +105,7 @@ class RateFinder:
             self._accepted.pop()
         if ticket <= self._last_before_restart:
             return
-        # By tickets and not by the clock, since refusals come back sooner than replies, and in bunches.
+        # Evidence fades by requests sent, not by time, since refusals return sooner than replies and in bunches.
         self._evidence = max(self._evidence - _BACKGROUND_SHARE * abs(ticket - self._last_refused), 0) + 1
         self._last_refused = ticket
         if self._evidence >= _EVIDENCE:
@@ -118,7 +118,7 @@ class RateFinder:
             self._grow_at += _TRUST_STATED_SECONDS
 
     def _likely_limit(self) -> float:
-        """What got through in the shortest span that tells. A limit that is counted by the minute comes in spurts."""
+        """The accepted rate in the shortest span with enough requests, or over a minute if that is clearly higher."""
         now, accepted = monotonic(), self._accepted
         counts = {span: len(accepted) - bisect(accepted, now - span) for span in (1, 3, 10, _MEMORY_SECONDS)}
         span = next((span for span, count in counts.items() if count >= _EVIDENCE), _MEMORY_SECONDS)
@@ -194,7 +194,7 @@ class Pacer:
             return own.take_slot(now, was_held=held_by_own), shared.take_slot(now, was_held=held_by_shared)
 
     async def _wait_for(self, moment: Callable[[], float]) -> bool:
-        """Returns whether it had to."""
+        """Returns whether it had to wait."""
         was_held = False
         while (wait := moment() - monotonic()) > 0:
             was_held = True

@@ -55,7 +55,7 @@ class ListedPrice:
     """The list does not know the address, so this is what the maker of a model of that name charges."""
 
     def of(self, tokens: Tokens, tier: str = "") -> float:
-        """Now, at the service tier that the reply names."""
+        """The cost at this time of day, and at the service tier that the reply names."""
         return float(self._calculate(tokens, tier or self.asked_tier).total_price)
 
     def at_worst(self, tokens: Tokens) -> float:

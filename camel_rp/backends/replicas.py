@@ -62,7 +62,7 @@ class Replicas:
             home.conversations -= 1
 
     def report(self) -> list[Json]:
-        """Nothing, for an endpoint that stands alone."""
+        """The state of each replica. Empty if there is only one."""
         return [
             {"address": r.address, "up": not r.rest, "open": r.conversations, "calls": r.calls, "failures": r.failures}
             for r in self._all * (len(self._all) > 1)
@@ -73,7 +73,7 @@ class Replicas:
             return home
         self.leave(conversation)
         now = monotonic()
-        # One that is left out gets a single conversation now and then; with all out, each in turn.
+        # A replica that is left out gets one trial conversation when it is due. If all are out, the next due gets it.
         usable = [r for r in self._all if not r.rest or (r.try_at <= now and not r.in_flight)]
         if usable:
             home = min(usable, key=lambda replica: (replica.conversations, replica.calls))

@@ -165,7 +165,7 @@ def read_echo(message: Json) -> Json:
 
 
 class CallChunks:
-    """Gathers the same from the deltas of a stream."""
+    """Gathers tool calls, and the fields that go back with them, from the deltas of a stream."""
 
     def __init__(self) -> None:
         self._calls: list[Json] = []

@@ -76,7 +76,7 @@ class Router:
         self._ranks[conversation] = rank
 
     def unserved(self, conversation: str) -> Unserved | None:
-        """Its call that was given up with no proof that the request was at fault, if it had one."""
+        """The conversation's call that was given up, if the endpoint may be to blame and not the request."""
         return self._unserved.get(conversation)
 
     def is_answering(self, urls: Iterable[str] = ()) -> bool:

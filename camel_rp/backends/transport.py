@@ -54,7 +54,7 @@ class Transport:
             proxy=address.proxy,
             max_field_size=2**16,
         )
-        # The client's notes on its own platform are not true of the aiohttp route, and each costs time.
+        # Without the openai client's platform headers, which are false for aiohttp and cost time.
         self._plain_headers = {
             name: value
             for name, value in self._headers.items()
@@ -160,7 +160,7 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 @cache
 def _tls_context(*_certificate_settings: str | None) -> ssl.SSLContext:
-    """Loading the authorities takes a fifth of a second."""
+    """Cached, since loading the certificate authorities takes a fifth of a second."""
     try:
         return httpx2.create_ssl_context()
     except OSError as error:

@@ -15,7 +15,7 @@ from camel_rp.curate.side_run import JUDGE, SINGLE_SHOT, SUMMARIZER, SideFlow
 
 _Z_95 = 1.96
 _OUTCOMES = {("A", "B"): "win", ("B", "A"): "loss"}
-"""By the preferences with the conversation's answer first, then second. A judge that follows the order gives a tie."""
+"""By the judge's picks with the conversation's answer shown first, then second. Picks that disagree are a tie."""
 
 
 class Preference(BaseModel):
@@ -51,7 +51,7 @@ async def _better(chat: Chat, first: str, second: str) -> str:
 
 @dataclass(frozen=True)
 class Comparison:
-    """From the side of the conversations."""
+    """A win means that the conversation's answer beat the single reply."""
 
     wins: int
     ties: int

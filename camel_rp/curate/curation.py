@@ -83,7 +83,7 @@ class _Curation:
         self._reader, self._options, self._progress = reader, options, progress
         self._side_runs = reader.folder / SIDE_RUNS
         self._judge: Json | None = (reader.meta("curation") or {}).get("judge")
-        """Whose scores count: the last one that was named."""
+        """The judge whose scores count: the last one that was named."""
         self._judging = _judging(reader, options, settings) if options["judge"] else None
         self._comparing = _comparing(reader, options, settings) if options["compare"] else None
         if options["min_score"] and not (self._judge or self._judging):

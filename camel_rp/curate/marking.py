@@ -26,13 +26,13 @@ class Marking:
         """The edition of each conversation that the free checks keep, by its id."""
         self.forks: set[str] = set()
         self.failed = 0
-        """Calls of the judge, which are made again next time."""
+        """How many calls of the judge failed. They are made again next time."""
         self._scores: dict[str, Mark] | None = None
 
     async def check(self, checks: Sequence[Check], copies: Check | None) -> None:
         """Each conversation gets the mark of the first check that objects."""
         for record in self._reader.records():
-            # Copies come last, so that no conversation is dropped for one that is itself left out.
+            # Look for copies last, so that nothing is dropped as a copy of a conversation that is itself left out.
             last = [copies] if copies and self._by_hand.get(record.id) is not False else []
             marked = Marked.of(record, await _first_mark(record, [*checks, *last]))
             self.conversations.append(marked)

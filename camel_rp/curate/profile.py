@@ -35,9 +35,9 @@ class Variety:
     distinct: int
     """Apart from case and punctuation."""
     distinct_word_pairs: float
-    """Their share of all pairs, in a random draw of fixed size, since it falls as a text grows."""
+    """The share of word pairs that are distinct. It falls as text grows, so it uses a sample of fixed size."""
     openings: dict[str, float]
-    """The commonest first words, with their share of that draw."""
+    """The commonest first words, with their share of that sample."""
 
 
 class _Texts:

@@ -32,7 +32,7 @@ class SideFlow(Flow):
     columns: ClassVar[dict[str, str]] = {"edition": ""}
     has_chosen_folder: ClassVar[bool] = False
     uses: ClassVar[tuple[str, ...]]
-    """Its own among the folder's prompts."""
+    """The prompts in `prompts/curate/` that this flow uses."""
 
     def seats(self) -> list[str]:
         return [JUDGE.name, SUMMARIZER.name, SINGLE_SHOT.name]
@@ -42,7 +42,7 @@ class SideRun:
     def __init__(self, run_folder: Path, flow: SideFlow, settings: Json) -> None:
         job, used = Job.prepare(flow, settings), {*flow.uses, "output", "repair"}
         self.job = replace(job, own={name: text for name, text in job.own.items() if name in used})
-        # A reply cap is no part of the name: a budget sets one, and a higher one retries only what was cut off.
+        # The folder's name ignores the reply cap: a budget sets one, and raising it should retry only cut replies.
         models = {role: model | {"max_tokens": None} for role, model in self.job.setup.models.items()}
         # Older folders have the secrets of `extra_body` in the hash too.
         with_secrets = {role: models[role] | {"extra_body": m.extra_body} for role, m in self.job.models.items()}
@@ -67,7 +67,7 @@ class SideRun:
 
 
 def findings(folder: Path) -> Iterator[tuple[str, Record]]:
-    """Each by the edition that it is about."""
+    """The side run's records, each with the edition of the conversation that it examined."""
     for reader in _begun([folder]):
         yield from ((record.metadata["edition"], record) for record in reader.records())
 
@@ -84,7 +84,7 @@ def _spent(folders: Iterable[Path]) -> float:
 
 def _begun(folders: Iterable[Path]) -> Iterator[RunReader]:
     for folder in folders:
-        # An empty database is what a run leaves that was killed as it began.
+        # A run that was killed as it began leaves an empty database.
         with suppress(FileNotFoundError, NotADirectoryError):
             if (folder / DATABASE).stat().st_size:
                 with RunReader(folder) as reader:

@@ -1,4 +1,4 @@
-"""Moving a finished export into place, over nothing but its own earlier files."""
+"""Moving a finished export into place. It overwrites only the files of an earlier export."""
 
 import hashlib
 from collections.abc import Iterator
@@ -71,7 +71,7 @@ class Destination:
         shared = {name for export, files in self._manifest.items() if export != self.file for name, _ in files}
         for name in names:
             (self.folder / name).parent.mkdir(exist_ok=True)
-        # Both sets count as ours until the last rename, so that the same command mends an interruption.
+        # List old and new files until the last rename, so that an interrupted export can be run again.
         self._note(staged, former | written)
         for name in names:
             (staged / name).replace(self.folder / name)

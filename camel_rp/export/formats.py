@@ -116,7 +116,7 @@ def _chat_message(turn: RowMessage) -> Json:
 
 
 def _tools(schemas: list[Json]) -> Json:
-    """As text, which has one type whatever the schemas."""
+    """The schemas as JSON text, so that the column has one type."""
     return {"tools": dumps(schemas)} if schemas else {}
 
 
@@ -145,4 +145,4 @@ LLAMA_FACTORY: dict[str, Json] = {
         },
     },
 }
-"""A format's entry in `dataset_info.json`, but for the file's name."""
+"""A format's entry in `dataset_info.json`, without the file's name."""

@@ -34,7 +34,7 @@ class RowBuffer:
         self._db.execute("INSERT INTO rows VALUES (?, ?, ?)", [draw, width, data])
 
     def split(self, test_size: float) -> dict[str, int]:
-        """Hold out the tasks with the lowest draws, and count the rows of each side."""
+        """Hold out the tasks with the lowest seeded hashes, and count the rows of each split."""
         if test_size:
             tasks = self._one("SELECT count(DISTINCT draw) FROM rows")[0]
             wanted = int(test_size) if test_size >= 1 else max(1, min(tasks - 1, round(tasks * test_size)))
@@ -55,7 +55,7 @@ class RowBuffer:
         return row
 
     def rows(self, split: str) -> Iterator[bytes]:
-        """In order, but for the fullest, which leads: `datasets` takes its types from the start of a file."""
+        """In order, except that the fullest row is first: `datasets` takes its types from the start of a file."""
         side = f"FROM rows WHERE {_SIDE[split]}"
         first, row = self._one(f"SELECT rowid, row {side} ORDER BY width DESC, rowid LIMIT 1")
         yield row

@@ -56,7 +56,7 @@ class Staging:
         return [name]
 
     def _maps_tools(self, buffer: RowBuffer) -> bool:
-        """LLaMA-Factory wants a column that its entry maps in every row."""
+        """Whether `dataset_info.json` names a `tools` column. LLaMA-Factory then wants one in every row."""
         return self._options["format"] == "sharegpt" and "tools" in buffer.fullest
 
     def _jsonl_name(self, split: str) -> str:

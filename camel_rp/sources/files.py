@@ -8,7 +8,7 @@ from camel_rp.core.errors import UsageError
 
 
 def expanded(path: str | os.PathLike[str]) -> Path:
-    """No shell expands the `~` of a config file or a Python string, and a folder of that name is risky to delete."""
+    """Expand `~`, which no shell does for a config file or Python. A folder named `~` would be risky to delete."""
     return Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser raises for a name that is no user's.
 
 

@@ -56,7 +56,7 @@ class Query(BaseModel):
 
 
 def count(reader: RunReader) -> int:
-    """Of the conversations that have begun."""
+    """How many conversations have begun."""
     query = "SELECT total(value) FROM totals WHERE kind = 'run' AND name = 'conversations'"
     return int(reader.db.execute(query).fetchone()[0])
 
@@ -66,12 +66,12 @@ def first_ids(reader: RunReader, limit: int) -> list[str]:
 
 
 def matching(reader: RunReader, query: Query) -> list[int]:
-    """The `seq` of each, in order, whatever the page."""
+    """The `seq` of every conversation that matches, in order, on all pages."""
     return _select(reader, query, *_conditions(reader, query))
 
 
 def page(reader: RunReader, query: Query) -> Json:
-    """`total` matches, and the summaries on the page. A page past the end gives the last one."""
+    """The number of matches, and the summaries on one page. A page past the end gives the last one."""
     conditions, values = _conditions(reader, query)
     # A filter's one scan gives both the count and the page.
     found = _select(reader, query, conditions, values) if conditions else []
@@ -110,7 +110,7 @@ def summary(reader: RunReader, seq: int) -> Json:
 
 
 def remarks(reader: RunReader, seq: int) -> list[Json]:
-    """What the marks of a conversation give as their reasons."""
+    """The reasons given by a conversation's marks."""
     query = "SELECT name, reason FROM marks WHERE conversation = ? AND reason != ''"
     return [{"name": name, "reason": reason} for name, reason in reader.db.execute(query, [seq])]
 

@@ -39,7 +39,7 @@ class Setup:
     """The `default` and the `roles` as the user gave them, from which a fork starts."""
 
     def __post_init__(self) -> None:
-        # Here, so that it also holds for what is read from a run that stored them.
+        # Secrets are removed here, so that those which an older run stored are removed on reading too.
         for model in (*self.models.values(), self.casting.get("default", {}), *self.casting.get("roles", {}).values()):
             if model.get("extra_body"):
                 model["extra_body"] = without_secrets(model["extra_body"])
@@ -115,7 +115,7 @@ class RunReader:
         return bool(self.db.execute(query, [stop_reason]).fetchone())
 
     def latest_replies(self, model: str) -> list[Reply]:
-        """The dearest among the latest steps, with their tokens and cost alone."""
+        """The model's dearest replies among the latest steps. Only their tokens and cost are filled in."""
         query = """SELECT prompt_tokens, completion_tokens, cost FROM steps
                    WHERE id > (SELECT max(id) FROM steps) - 2000 AND model = ? AND completion_tokens AND cost IS NOT 0
                    ORDER BY cost DESC, completion_tokens DESC LIMIT 100"""
@@ -141,7 +141,7 @@ class RunReader:
         return (record for record, _ in self.traces())
 
     def traces(self) -> Iterator[tuple[Record, list[Step]]]:
-        """The same, each with its steps."""
+        """Every finished conversation, with its steps."""
         last = 0
         while True:
             # A page at a time, since a long read would keep a live run from trimming its log.
@@ -168,7 +168,7 @@ class RunReader:
         return [name for name, rejects in marks.items() if rejects]
 
     def find(self, prefix: str) -> str:
-        """The id of the one conversation that begins so."""
+        """The one conversation id that starts with `prefix`."""
         start = storable(prefix.strip().lower())
         query = "SELECT id FROM conversations WHERE id >= ?1 AND id < ?1 || '~' ORDER BY id LIMIT 6"
         found = [row[0] for row in self.db.execute(query, [start])]

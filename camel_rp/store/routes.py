@@ -1,4 +1,4 @@
-"""The ways that a transcript took: from speaker to speaker, and from a speaker to a tool."""
+"""The edges of the viewer's graph: from speaker to speaker, and from a speaker to a tool."""
 
 from collections import Counter
 from collections.abc import Iterable

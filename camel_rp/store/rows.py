@@ -51,7 +51,7 @@ def step_row(seq: int, step: Step) -> Row:
 
 
 def reading_row(seq: int, step: Step) -> Row:
-    """Normalising mostly changes the marker, so the text is a short head plus a span of the raw reply."""
+    """The kept text is stored as a short prefix plus a span of the raw reply, since mostly only its marker differs."""
     reading = step.reading or Reading()
     raw, text = step.reply.text if step.reply else "", reading.text
     span = (text, 0, 0)

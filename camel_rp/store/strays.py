@@ -26,7 +26,7 @@ async def count_strays(path: Path, reader: RunReader) -> int:
 
 
 def set_aside(path: Path, strays: int) -> str:
-    """Returns what to tell the user. The caller holds the folder's lock."""
+    """Keep the file under another name, and return what to tell the user. The caller holds the folder's lock."""
     names = (path.with_stem(f"{path.stem}.kept-{number}") for number in count(1))
     kept = path.rename(next(name for name in names if not os.path.lexists(name)))
     return (

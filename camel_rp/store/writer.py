@@ -64,7 +64,7 @@ class RunWriter:
         return self._committer.totals
 
     async def start(self, setup: Setup, reopened: Iterable[str]) -> None:
-        """`reopened` are stop reasons that a higher limit has overtaken, or that the user wants tried again."""
+        """Conversations with a stop reason in `reopened` will go on: a limit was raised, or --retry names it."""
         self.note("setup", setup)
         self.note("seconds_left", None)
         self._committer.batch.rows[_MARK_STALE] += [(reason,) for reason in reopened]
@@ -108,7 +108,7 @@ class RunWriter:
         await self._committer.commit()
 
     def drop_if_untouched(self, fork: str) -> None:
-        """A fork that could not make its first call is not worth a place in the run."""
+        """Remove a fork that could not make its first call."""
         if not self.reader.record(fork) and all(step.came_with_fork for step in self.reader.steps(fork)):
             for statement in _DROP_FORK:
                 self._committer.batch.rows[statement].append((self.reader.seq(fork),))
@@ -198,7 +198,7 @@ class RunWriter:
 
 @asynccontextmanager
 async def open_run(folder: Path, say: Callable[[str], None] = warnings.warn) -> AsyncIterator[RunWriter]:
-    """Lock a run folder for writing, making it if need be. One that was made in vain is removed again."""
+    """Lock a run folder for writing, making it if need be. A new folder that stays unused is removed again."""
     is_new = not folder.exists()
     with ExitStack() as stack:
         _lock(folder, stack)

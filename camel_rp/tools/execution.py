@@ -25,7 +25,7 @@ _MOST_OUTPUT = 1_000_000
 _HEAD, _TAIL = 2000, 6000
 _DURATION = re.compile(r"^(Ran \d+ tests?) in [\d.]+s$", re.MULTILINE)
 _ADDRESS = re.compile(r" at 0x[0-9a-f]{6,}")
-# More runs than cores would use up each other's time limits.
+# One test run for each core. More would slow each other into their time limits.
 _cores = threading.BoundedSemaphore(os.cpu_count() or 1)
 
 
@@ -77,7 +77,7 @@ def _portable(output: str, project: Path) -> str:
 
 
 def wrapper_command(wrapper: str) -> list[str]:
-    """Its program gets an absolute path, since it starts in another folder."""
+    """Split the wrapper into words. Its program gets an absolute path, since it starts in another folder."""
     try:
         words = shlex.split(wrapper)
     except ValueError as error:
@@ -129,7 +129,7 @@ def _watch(process: subprocess.Popen[bytes], deadline: float) -> tuple[str, byte
     with selectors.DefaultSelector() as selector:
         selector.register(process.stdout, selectors.EVENT_READ)
         while monotonic() < deadline and len(output) <= _MOST_OUTPUT:
-            # A child that it left behind may hold the pipe open, so the end of the output is no sign.
+            # A child that it left behind may hold the pipe open, so watch the process and not the pipe.
             has_ended = process.poll() is not None
             chunk = os.read(process.stdout.fileno(), 65536) if selector.select(0 if has_ended else 0.05) else None
             if has_ended and not chunk:

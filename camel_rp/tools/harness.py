@@ -57,7 +57,7 @@ def _plain_tests(module: ModuleType) -> Iterator[unittest.TestCase]:
 
 
 def _driven(function: Callable[[], object]) -> Callable[[], None]:
-    """Calling an async test or a generator runs none of it, and so would pass."""
+    """Wrap an async or generator test so that it runs. A plain call would run none of it, and pass."""
 
     def test() -> None:
         outcome = function()

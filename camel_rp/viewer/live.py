@@ -41,7 +41,7 @@ def speaker_style(name: str) -> str:
 
 
 class LivePrinter:
-    """Streams each reply raw, then shows what was kept wherever that is not plain to see."""
+    """Streams each reply raw, then prints what was kept if the stream did not make that clear."""
 
     def __init__(self, *, stderr: bool = False) -> None:
         self._console = plain_console(stderr=stderr)
@@ -104,7 +104,7 @@ class LivePrinter:
         self._write("\n" * self._is_mid_line + text + "\n", style)
 
     def _write(self, text: str, style: str = "") -> None:
-        # A reader that has gone away is no reason to lose the conversation.
+        # A closed pipe must not end the conversation.
         with suppress(OSError, SystemExit):
             self._console.print(printable(text), style=style, end="")
         self._is_mid_line = not text.endswith("\n") if text else self._is_mid_line

@@ -24,7 +24,7 @@ def print_conversation(run: RunReader, conversation: str, *, trace: bool) -> Non
         print_trace(steps)
     else:
         kept = {message.step for message in record.messages} if record else {step.number for step in steps if step.role}
-        # A flow's other notes are drafts of what it then says.
+        # Show only the notes that are fields of the record. The others are drafts of later messages.
         print_steps([s for s in steps if not s.superseded and (s.number in kept or s.note in Record.model_fields)])
     plain_console().print(printable(closing(record, run.folder)) if record else "It has not ended.")
 

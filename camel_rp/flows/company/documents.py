@@ -21,7 +21,7 @@ def _mermaid(kind: str) -> AfterValidator:
     return AfterValidator(with_header)
 
 
-# The pattern steers a grammar. What is accepted is for `checked_path` to say.
+# The pattern only guides a model's grammar. `checked_path` decides what is accepted.
 ProjectPath = Annotated[
     str, AfterValidator(checked_path), WithJsonSchema({"type": "string", "pattern": "^[A-Za-z0-9_.][A-Za-z0-9_./-]*$"})
 ]

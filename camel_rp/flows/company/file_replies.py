@@ -26,7 +26,7 @@ def read_file_reply(path: str, reply: Reply) -> Reading:
 
 
 def syntax_error(path: str, content: str) -> str:
-    """Compiling runs nothing."""
+    """The file's syntax error, if any. It is compiled, and never run."""
     if not path.lower().endswith(".py"):
         return ""
     try:
@@ -44,7 +44,7 @@ def _content(path: str, text: str) -> str:
     if not fences:
         return text
     if path.lower().endswith(".py"):
-        # A fence may be part of a string, or end the file. The longest reading that compiles settles it.
+        # A fence may be part of a string, or end the file. Take the longest candidate that compiles.
         candidates = sorted([text, *_python_candidates(text, fences)], key=len, reverse=True)
         whole = _first_block(text, fences)
         sound = next((code for code in candidates if not syntax_error(path, code)), None)
@@ -66,7 +66,7 @@ def _python_candidates(text: str, fences: list[re.Match[str]]) -> Iterator[str]:
 
 
 def _first_block(text: str, fences: list[re.Match[str]]) -> str:
-    """Up to the fence that matches the first. One with a language opens a block within; a bare one closes."""
+    """The first fenced block. A fence with a language opens a nested block, and a bare fence closes one."""
     opening, depth = fences[0], 1
     for fence in fences[1:]:
         if fence[2].startswith(opening[2]):

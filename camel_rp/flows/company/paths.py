@@ -21,7 +21,7 @@ def _is_plain(name: str) -> bool:
 
 
 def check_together(paths: Iterable[str]) -> None:
-    """On some systems case makes no difference, and on none can a name be both a file and a folder."""
+    """Refuse paths that differ only in case, and a name that is used for both a file and a folder."""
     seen: set[str] = set()
     for path in paths:
         if path.casefold() in seen:

@@ -35,7 +35,7 @@ class Project:
         return markdown.latest(self.chat.messages)
 
     async def hand_in(self, speaker: str, make: Callable[[], Awaitable[str]], role: str = "assistant") -> str:
-        """Say what `make` gives, unless a fork has brought the message along."""
+        """Add the text from `make` to the transcript, unless this is a fork that inherited the message."""
         if self.has_inherited(speaker):
             content = self._inherited.popleft().content
         else:
@@ -89,7 +89,7 @@ class Project:
         return await self.chat.ask(self._briefed(role), prompt, output=output, remember=name)
 
     def draft_name(self, role: Agent, about: str) -> str:
-        """Under it a reply is remembered, so that a fork never buys it again."""
+        """The name under which a reply is remembered, so that a fork never buys it again."""
         self._drafts[name := f"{role.name}: {about}"] += 1
         return f"{name} #{self._drafts[name]}"
 

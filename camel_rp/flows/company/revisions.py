@@ -94,7 +94,7 @@ async def test_and_mend(
     limits: Limits | None,
     rounds: int,
 ) -> None:
-    """Without limits nothing is run, but a fork still passes over the rounds that it has brought along."""
+    """Run the tests and mend failures. With no `limits` nothing runs, but a fork still replays inherited rounds."""
 
     async def make() -> str:
         assert limits
@@ -118,7 +118,7 @@ async def test_and_mend(
 
 
 async def _mend(project: Project, stage: Stage, items: Sequence[Item], tests: list[str], report: str) -> None:
-    """Only the role's own files: one that could rewrite the tests could pass them without mending anything."""
+    """The role may rewrite only its own files. If it could rewrite the tests, it could pass without a fix."""
     paths = [item.path for item in items]
 
     async def diagnose(name: str) -> str:

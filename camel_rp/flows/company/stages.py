@@ -75,7 +75,7 @@ def check_procedure(stages: Sequence[Stage]) -> None:
         earlier, name = stages[:index], stage.role.name
         written = [IDEA, *(other.writes for other in earlier if other.writes)]
         if any(hasattr(other.output, "other_files") or other.for_each for other in earlier):
-            named = [stage.for_each]  # Those stages name their files only as they run.
+            named = [stage.for_each]  # `reads` cannot be checked: earlier stages name files as they run.
         else:
             named = [stage.for_each, *(path for path in stage.reads if "*" not in path)]
         if missing := next((path for path in named if path and path not in written), None):

@@ -47,5 +47,5 @@ def read_file(folder: Path, path: str) -> str | None:
 
 
 def as_read(content: str) -> str:
-    """Without what editors change of their own accord."""
+    """The content without the changes that editors make by themselves, so that those count as no edit."""
     return content.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").rstrip("\n")

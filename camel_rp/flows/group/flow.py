@@ -93,7 +93,7 @@ class GroupChat(Flow):
 
 
 def _unsigned(name: str, reply: Reply) -> Reading:
-    """An agent sees the others' words under their names, and often signs its own the same way."""
+    """Strip a leading name. An agent sees the others' words under their names, and often copies that."""
     reading = plain(reply)
     for signature in (f"{name}:", f"**{name}:**", f"**{name}**:", f"{name}："):
         if reading.text[: len(signature)].casefold() == signature.casefold():

@@ -2,7 +2,7 @@
 
 from camel_rp.flows.shapes import turn_pattern
 
-# No early colon, since it would sign with another agent's name.
+# No colon near the start, or the model would begin with another agent's name.
 _START = r"[^\s`#*\-0-9:：][^\n:：]"
 _END = r"[^\s:：]\n{0,2}"
 _PARAGRAPH = rf"{_START}{{0,30}}{_END}|{_START}{{30}}[^\n]*{_END}"

@@ -20,7 +20,7 @@ class Team:
         """The seats that take turns."""
         self.people = {*human, *[USER] * (USER not in by_name)}
         self.descriptions = {name: by_name[name].description if name in by_name else "" for name in self.order}
-        # With the takers as agents, so that each transfer tool can carry its taker's description.
+        # Handoff targets become agents, so that each transfer tool can carry its target's description.
         self.models = {
             name: replace(agent, handoffs=[by_name.get(taker, taker) for taker in agent.takers])
             for name, agent in by_name.items()

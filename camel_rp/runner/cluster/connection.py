@@ -75,7 +75,7 @@ def _join(address: str) -> None:
         with _own_termination():
             if address == "local":
                 with without_cloud_probes():
-                    init(include_dashboard=False, resources={"TPU": 0})  # It would ask Google's about a TPU.
+                    init(include_dashboard=False, resources={"TPU": 0})  # Or Ray asks Google's metadata server.
             else:
                 init()
     except UsageError:
@@ -121,7 +121,7 @@ def packed(job: Job) -> bytes:
 
 
 def secrets_of(job: Job) -> dict[str, str]:
-    """They travel as the argument of a call. Ray would log and display them in a runtime environment."""
+    """The keys that workers need. They go as a call's argument, since Ray logs and shows a runtime environment."""
     named = [
         job.role_models.default.api_key_env,
         *(role.get("api_key_env", "") for role in job.role_models.roles.values()),

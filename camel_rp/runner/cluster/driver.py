@@ -25,11 +25,11 @@ _MOST_LOSSES = 5
 
 
 class _WorkerLost(Exception):
-    """A call that it had in flight may have been billed."""
+    """The worker died. A call that it had in flight may have been billed."""
 
 
 class _NeverSent(_WorkerLost, Error):
-    """As an `Error`, it frees the call's reservation."""
+    """The worker died before the call was sent. Being an `Error` makes the budget release its reservation."""
 
 
 class _BrokenOff(Exception):
@@ -98,7 +98,7 @@ class Cluster:
 
 
 class _RemoteConversation:
-    """One conversation's stay on one worker."""
+    """The driver's side of one conversation, for as long as one worker runs it."""
 
     def __init__(self, cluster: Cluster, link: Link, conversation: str, recorded: Sequence[Step]) -> None:
         self._cluster, self._link, self._id = cluster, link, conversation

@@ -16,7 +16,7 @@ class Link:
         import ray
 
         self.inboxes: dict[str, Inbox] = {}
-        """Of the conversations that it has. Messages about any other are dropped, so none is recorded twice."""
+        """One for each conversation on this worker. Other messages are dropped, so no step is recorded twice."""
         self.outbox: list[WorkerMessage] = []
         self.is_up = False
         self._session = 0

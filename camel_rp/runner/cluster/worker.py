@@ -30,7 +30,7 @@ class Worker:
         self._for_life.enter_context(rarer_collections())
 
     async def start(self, number: int, job: bytes, secrets: dict[str, str]) -> None:
-        """Whatever it was doing is dropped: the driver has given those conversations to others.
+        """Begin a new session and drop the old one, whose conversations the driver has given to other workers.
 
         Ray may deliver a call twice, or after it has reported it as failed. The session's number tells those apart.
         """
@@ -126,7 +126,7 @@ class _Session:
 
     @contextmanager
     def _alone(self, conversation: str) -> Iterator[None]:
-        """After a step that overlaps another or is cancelled, messages and answers would no longer match."""
+        """Allow one step at a time. After an overlap or a cancellation, answers would not match their messages."""
         if conversation in self._in_a_step:
             raise UsageError(_OUT_OF_STEP)
         self._in_a_step.add(conversation)

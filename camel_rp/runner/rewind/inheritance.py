@@ -13,7 +13,7 @@ from camel_rp.flows.base import Flow
 
 
 def live_steps(steps: Sequence[Step], at: int | None) -> tuple[list[Step], int]:
-    """Without the superseded ones, and `at` checked against them. It defaults to the last."""
+    """The steps that are not superseded, and `at`, which must be one of them and defaults to the last."""
     live = [step for step in steps if not step.superseded]
     if at is not None and not 0 <= at <= len(live):
         raise UsageError(f"The conversation has steps 1 to {len(live)}, so there is no step {at}. --trace shows them.")
@@ -21,9 +21,9 @@ def live_steps(steps: Sequence[Step], at: int | None) -> tuple[list[Step], int]:
 
 
 def inheritance(live: list[Step], at: int, record: Record | None, reopen_from: int) -> list[Step]:
-    """What was said or settled is restored. The rest is offered, should the fork ask for exactly that again."""
+    """Messages and notes are restored. Other steps are offered: reused only if the fork makes the same request."""
     unpicked = {step.result["chosen"] for step in live[at:] if step.kind == "pick"} - {at}
-    # The attempts that ended a conversation would end its fork too.
+    # Failed attempts at the end must not be offered, or the fork would fail in the same way.
     has_failed = bool(record and not record.completed and reopen_from and at == len(live))
     steps = []
     for step in live[:at]:
@@ -46,7 +46,7 @@ def edited(live: list[Step], at: int, text: str, flow: Flow) -> Step:
         return replace(step, reading=Reading(text), result=step.result | {"error": False})
     if step.kind == "human":
         return replace(step, inherited=OFFERED, result=text)
-    # A rejected or unpicked reply has no place of its own; it takes that of the agent's nearest kept one.
+    # A rejected or unpicked reply has no role or note, so it borrows those of the agent's nearest kept reply.
     nearest = sorted(live, key=lambda other: (other.number < at, abs(other.number - at)))
     place = next((other for other in nearest if other.agent == step.agent and (other.role or other.note)), None)
     role = place.role if place else step.agent * (step.agent in ("user", "assistant"))

@@ -24,7 +24,7 @@ def stored_job(stored: Setup, flow: FlowLike, options: Mapping[str, Any]) -> Job
         flow = stored.flow
     if flow == stored.flow and can_be_remade:
         given = _stored_options(stored, given) | given
-    # Only these, since a folder from someone else could hold any setting. A price goes with its model.
+    # Take only these settings, since the folder may be someone else's. Drop the price if the model may change.
     kept = STORED if given.keys() & {"model", "user_model", "assistant_model", "roles"} else STORED | {"price"}
     stored_roles = {name: _only(kept, role) for name, role in stored.casting.get("roles", {}).items()}
     given_roles = given.get("roles", {})

@@ -1,4 +1,4 @@
-"""JSON Lines, a JSON array and indented objects: all are values in a row, read one at a time."""
+"""JSON Lines, a JSON array and indented objects: each is a series of values, read one at a time."""
 
 import json
 import re
@@ -61,7 +61,7 @@ class _Cursor:
                 return value
 
     def _read_on_after(self, error: json.JSONDecodeError) -> None:
-        # No token spans lines, so more text can mend only an error on an unfinished last line.
+        # No token spans lines, so reading more helps only if the error is on the last, unfinished line.
         if self._text.find("\n", error.pos) < 0:
             if len(self._text) - self._position > MAX_ROW_CHARS:
                 raise self._origin.fault(TOO_LONG, self.line) from None

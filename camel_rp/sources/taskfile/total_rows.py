@@ -25,7 +25,7 @@ _LONGEST_LABEL = 60
 def total_label(cells: Sequence[Any], task_at: int | None) -> str:
     """The row's label if it reads as a total, or else nothing. `task_at` is the place of the task column.
 
-    Such a row has only labels and figures. Where the task cell is empty, no task can be lost, and less will do.
+    A total has only labels and figures. If its task cell is empty, it is enough that its words begin with a label.
     """
     task = "".join(map(_text, cells[task_at : task_at + 1])) if task_at is not None else None
     if task and not (_is_label(task) or _is_figure(task)):

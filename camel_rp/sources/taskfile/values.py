@@ -77,7 +77,7 @@ def _json_safe(value: Any, depth: int) -> Any:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, datetime.date | datetime.time):
-        return value.isoformat() if value == value else None  # pandas' missing time differs from itself.
+        return value.isoformat() if value == value else None  # pandas' NaT is not equal to itself.
     if isinstance(value, bytes | bytearray | memoryview):
         return base64.b64encode(value).decode()
     if isinstance(value, set | frozenset):

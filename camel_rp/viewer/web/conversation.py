@@ -1,4 +1,4 @@
-"""One conversation for the page: its turns and steps, and apart from them its requests."""
+"""One conversation for the page: its turns and steps. Its requests are loaded separately."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -40,7 +40,7 @@ def conversation(reader: RunReader, name: str) -> Json:
 
 
 def requests(reader: RunReader, name: str) -> Json:
-    """By the position of the step. Requests repeat each other, so they hold places in one list of `pieces`."""
+    """Each step's request, in order. Requests repeat each other, so they hold indexes into one list of `pieces`."""
     found = reader.find(name)
     steps, models = reader.steps(found), reader.setup(found).models
     places: dict[bytes, int] = {}

@@ -28,7 +28,7 @@ def graph(setup: Setup, taken: Counter[Route], calls: Mapping[str, int]) -> Json
 
 
 def _opener(taken: Counter[Route]) -> list[str]:
-    """The agent that passes the turn on more often than it is given it."""
+    """The agent that spoke first: it passes the turn on more often than it receives it."""
     surplus: Counter[str] = Counter()
     for (kind, source, target), count in taken.items():
         if kind != "tool":

@@ -95,7 +95,7 @@ def _app(folder: Path) -> web.Application:
 
 @web.middleware
 async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """`Host` stops a site whose name leads to this machine; `Origin` stops one that writes from afar."""
+    """Check `Host` against DNS rebinding, and `Origin` against writes from another site."""
     host = request.headers.get("Host", "")
     if not _OWN_HOST.fullmatch(host):
         return _json({"error": "Open the viewer at 127.0.0.1 or localhost."}, 403)
