@@ -36,6 +36,7 @@ from tests.support.dialogue import DONE, INSTRUCTIONS, SOLUTIONS, SPECIFIED, tex
 from tests.support.endpoints import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+CONTRIBUTING = ROOT / "CONTRIBUTING.md"
 BLOCK = re.compile(r'^(?:<!-- example: ([^\n]*) -->\n+)?```(\w*)(?: title="([^"]+)")?\n(.*?)^```$', re.M | re.S)
 ADDRESS = re.compile(r"""https?://[^\s"')]+""")
 
@@ -126,10 +127,30 @@ def test_examples(page, blocks, scripted, cli, monkeypatch):
             monkeypatch.setenv("OPENAI_BASE_URL", endpoint.url)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    links = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", BLOCK.sub("", page.read_text(encoding="utf-8")))
-    assert [link for link in links if not (page.parent / link).exists()] == []
+def prose_of(page):
+    return BLOCK.sub("", page.read_text(encoding="utf-8"))
+
+
+def anchors_of(page):
+    """Those that GitHub makes of its headings, and those that it names itself."""
+    headings = re.findall(r"^#+ (.+)", prose := prose_of(page), re.M)
+    made = {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+    return made | set(re.findall(r'<a id="([^"]+)">', prose))
+
+
+@pytest.mark.parametrize("page", [*PAGES, CONTRIBUTING], ids=lambda page: page.name)
+def test_links_lead_to_files_and_headings(page):
+    links = re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)", prose_of(page))
+    targets = [(page.parent / (file or page.name), anchor) for file, anchor in links]
+    assert [file for file, _ in targets if not file.exists()] == []
+    assert [(file.name, anchor) for file, anchor in targets if anchor and anchor not in anchors_of(file)] == []
+
+
+@pytest.mark.parametrize("page", [ROOT / "docs/architecture.md", CONTRIBUTING], ids=lambda page: page.name)
+def test_the_source_files_that_a_page_names_exist(page):
+    named = re.findall(r"`([a-z_]+/[\w/-]+\.(?:py|txt|md))`", prose_of(page))
+    missing = [name for name in named if not ((ROOT / name).exists() or (ROOT / "camel_rp" / name).exists())]
+    assert [name for name in missing if "NAME" not in name and "debate" not in name] == []
 
 
 def test_the_command_line_reference_is_current():
