@@ -10,6 +10,8 @@ from camel_rp.export.dialogue import Dialogue
 from camel_rp.export.messages import RowMessage
 
 _CRITICS = ("model", "human")
+# The model may have been right to refuse, and a pair would then teach it to make something up.
+_NO_WORSE = (CONTEXT_LIMIT, "refusal")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +51,7 @@ def _repaired(kept: Step, steps: Mapping[int, Step]) -> list[Step]:
     attempts = []
     number = kept.number - 1
     while (step := steps.get(number)) and step.agent == kept.agent and step.reading and step.reading.fault:
-        if step.reading.fault != CONTEXT_LIMIT:
+        if step.reading.fault not in _NO_WORSE:
             attempts.append(step)
         number -= 1
     return attempts[::-1]

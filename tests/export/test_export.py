@@ -159,6 +159,17 @@ def test_pairs_come_from_picks_and_repairs_of_the_assistant(rows):
     ]
 
 
+def test_a_rejected_refusal_makes_no_pair(rows):
+    steps = [
+        call("user", "Instruction: A"),
+        call("assistant", "Solution: I will do it.", fault="flake"),
+        call("assistant", "Solution: I can't answer that.", fault="refusal"),
+        call("assistant", "Solution: B"),
+    ]
+    pairs = rows(conversation(steps=steps), format="preference", system="")
+    assert [said(pair, "rejected") for pair in pairs] == [["I will do it."]]
+
+
 def test_what_is_left_out_is_counted_by_reason(tmp_path):
     reasons = ["task_done", "task_done", "max_turns", "role_flip", "error"]
     others = [conversation(parent="c0"), conversation(steps=[])]
