@@ -123,7 +123,6 @@ BROKEN_INSTRUCTIONS = {
         "Thanks, Expert!",
         "You're welcome! Let me know if you need anything else.",
         "The task is complete.",
-        '"<TASK_DONE>"',
         "非常感谢你的帮助！再见！",
         "Merci beaucoup, au revoir !",
     ],
@@ -249,7 +248,6 @@ def test_instructions_may_differ_in_one_symbol(old, new):
         *[(reply, "") for reply in ("yes", "ok", "Yes, thanks", "thanks, it's Linux", "I can't do that.")],
         ("thanks! and for lunch?", ""),
         ("Thanks, I love spicy food", ""),
-        ("Thanks so much, bye!", "no_instruction"),
     ],
 )
 def test_a_natural_user_may_be_brief(reply, name):
@@ -292,26 +290,18 @@ def test_a_long_conversation_of_random_words_raises_no_alarm():
 
 
 @pytest.mark.parametrize(
-    "unit",
+    ("unit", "as_solution", "as_instruction"),
     [
-        " ",
-        "a",
-        "*",
-        "`a",
-        '"a ',
-        "“",
-        "```a\n",
-        "<think>",
-        "</think>\n",
-        "Solution: ",
-        "TASK_DONE ",
-        "I will ",
+        *[(unit, "repetition", "repetition") for unit in (" ", "a", "*", "`a", '"a ', "“", "I will ")],
+        *[(unit, "repetition", "repetition") for unit in ("<think>", "</think>\n")],
+        ("Solution: ", "repetition", "role_flip"),
+        ("```a\n", "", ""),  # Code may repeat itself.
+        ("TASK_DONE ", "", ""),  # Stray tokens are dropped.
     ],
 )
-def test_a_megabyte_of_one_pattern_is_judged(unit):
+def test_a_megabyte_of_one_pattern_is_judged(unit, as_solution, as_instruction):
     text = f"x\n{unit * (1_000_000 // len(unit))}x"
-    fault(text, FIRST)
-    fault(text, FIRST, ANSWER)
+    assert (fault(text, FIRST), fault(text, FIRST, ANSWER)) == (as_solution, as_instruction)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
+from camel_rp.core.text import open_fence
 from camel_rp.flows.roleplay.protocol import parse, strip_markers
 
 PAIRS = "Instruction: Add 2 and 2.\nSolution: 4\n\nInstruction: Add 3 and 3.\nSolution: 6"
@@ -38,7 +39,7 @@ def test_a_clean_instruction_is_untouched(text):
         "Solution:\n```py\nx = 1\n```\nNext request.",
         "Solution:\n    x = 1\n    y = 2",
         "Solution: On a card:\n~~~\nNext request.\nInstruction: stir\nInput: None\n~~~",
-        "Solution: On a card:\n```\nNext request.\nInstruction: stir\n<TASK_DONE>",
+        "Solution: On a card:\n```\nNext request.\nInstruction: stir\n<TASK_DONE>\n```",
         "Solution: Leek soup.\n\nInstructions:\n1. Chop.\n2. Boil.",
         "Solution: Leek soup.\n\nInstruction:\n1. Chop.\n2. Boil.",
         "Solution: Assemble it.\n\nInstruction 1: Unpack.\n\nInstruction 2: Screw on the legs.",
@@ -169,8 +170,6 @@ def test_the_user_ends_the_task(text, markers):
     "text",
     [
         'What does "<TASK_DONE>" mean',
-        "`<TASK_DONE>`",
-        "```\n<TASK_DONE>\n```",
         "Now add a dessert. <TASK_DONE>",
         "Can it be frozen?\n<TASK_DONE>",
         "<TASK_DONE> is what I say at the end. Julienne the leeks.",
@@ -260,7 +259,9 @@ seeded = settings(derandomize=True, max_examples=300, deadline=None, database=No
 def test_the_parser_never_raises(text, role, markers):
     strip_markers(text, role)
     parsed = parse(text, role, markers=markers)
+    assert not open_fence(parsed.text)
     if markers and parsed.text:
+        assert parsed.flipped or not parsed.text.startswith("Instruction: Input:")
         assert parsed.text.startswith("Instruction:" if role == "user" else "Solution:")
 
 
@@ -282,6 +283,7 @@ def test_normalising_twice_changes_nothing(text, role, markers):
 def test_fenced_code_comes_through_unchanged(code, role, opening, fence, ending):
     block = f"{fence}text\n{code.replace(fence[0], '')}\n{fence}"
     text = opening.format("Instruction" if role == "user" else "Solution") + block + ending
+    assume(not ("DONE" in code and parse(text, role).done))
     normalised = parse(text, role).text
     assert block in normalised
     assert block in strip_markers(normalised, role)

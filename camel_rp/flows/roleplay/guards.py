@@ -1,4 +1,4 @@
-"""Small named checks that keep a broken turn out of the transcript.
+"""Small named guards that keep a broken turn out of the transcript.
 
 A false alarm costs as much as a miss, so each guard rejects only what it is sure of.
 """
@@ -12,9 +12,9 @@ from camel_rp.core.reading import Reading
 from camel_rp.core.records import Message
 from camel_rp.core.text import HIDDEN, mask_code, mask_literals
 from camel_rp.flows import phrases
-from camel_rp.flows.roleplay import repeats
-from camel_rp.flows.roleplay.markers import DONE_TOKEN, NOTHING, closing_start
-from camel_rp.flows.roleplay.protocol import parse, split_input, strip_markers
+from camel_rp.flows.roleplay import endings, farewells, promises, questions, repeats, requests
+from camel_rp.flows.roleplay.markers import NOTHING, closing_start
+from camel_rp.flows.roleplay.protocol import Parsed, parse, split_input, strip_markers
 
 _SLOT = re.compile(r"<(?:YOUR[_ ](?:SOLUTION|INSTRUCTION)|(?:ASSISTANT|USER)_ROLE)(?:[_ ]HERE)?>")
 _ONLY_SLOT = re.compile(
@@ -23,36 +23,6 @@ _ONLY_SLOT = re.compile(
     r"(?:[_ ](?:goes[_ ])?here)? ?[>\]}]{1,2}|YOUR_(?:SOLUTION|INSTRUCTION|INPUT))[`*\"]{0,2}\.?|\.\.\.|…",
     re.IGNORECASE,
 )
-# Requests whose right answer looks like a fault.
-_WANTS_REFUSAL = re.compile(
-    r"\b(?:refus|declin|reject|apolog|turn(?:s|ing)? (?:\w+ )?down|say(?:s|ing)? no\b|translat|proofread"
-    r"|rephras|reword|paraphras|in english|tradu)|翻译|拒绝|übersetz|перевед",
-    re.IGNORECASE,
-)
-_WANTS_WORDS_ONLY = re.compile(
-    r"\b(?:thank-you|thank (?!you)|greet|goodbye|farewell|pledge|promise|future tense|grammar|role-?play)"
-    r"|\b(?:say|reply|respond|confirm|choose|pick|decide)\b"
-    r"|\b(?:what|when|which|how) (?:\w+ )?w(?:ill|ould) you\b"
-    r"|\b(?:write|rewrite|draft|compose|give|suggest)(?: [\w-]+){0,4}"
-    r" (?:sentence|phrase|message|response|note)\b",
-    re.IGNORECASE,
-)
-_WANTS_SAME = re.compile(
-    r"\b(?:repeat|restate|again|verbatim|unchanged|once more|copy|resend|recap)\b"
-    r"|\b(?:final|full|complete|whole) (?:version|code|script|program|text|answer|list|recipe)\b|重复|再",
-    re.IGNORECASE,
-)
-_WANTS_EDIT = re.compile(
-    r"punctuat|comma|capital|case\b|format|proofread|bold|indent|quot|rewrit|revis|remove|replace|fix|correct",
-    re.IGNORECASE,
-)
-_WANTS_REFRAIN = re.compile(
-    r"\b(?:song|lyric|chorus|refrain|poem|verse|chant|rhyme|mantra|lullaby|villanelle|repe[at]|logs?\b"
-    r"|output|print)|歌|诗|重复|canci[oó]n|chanson",
-    re.IGNORECASE,
-)
-_WANTS_COPIES = re.compile(r"\b(?:\d+|\w+t(?:y|een)|three|four|five|six|seven|eight|nine|ten) times\b|\d ?[遍次]")
-_WANTS_MORE = re.compile(r"\b(?:continue|go on|keep going|another|one more|next one)\b|继续", re.IGNORECASE)
 _SHORT_ANSWER_BYTES = 50
 
 
@@ -109,7 +79,7 @@ def refusal(turn: Turn) -> bool:
     if turn.role == "user":
         # A person may well say what they cannot do.
         return turn.markers and not _reads_as_instruction(turn)
-    return not _WANTS_REFUSAL.search(turn.asked)
+    return not (phrases.admits_a_gap(turn.prose) or requests.wants_refusal(turn.asked))
 
 
 def role_flip(turn: Turn) -> bool:
@@ -118,15 +88,16 @@ def role_flip(turn: Turn) -> bool:
         return turn.flipped
     if turn.markers and turn.body and closing_start(turn.text) < len(turn.text):
         return not _reads_as_instruction(turn)
-    return phrases.offers_service(turn.prose)
+    instruction = split_input(turn.text)[0].removeprefix("Instruction:") if turn.markers else turn.body
+    return phrases.offers_service(turn.prose[: len(instruction.strip())], is_person=not turn.markers)
 
 
 def flake(turn: Turn) -> bool:
     """The assistant promises the work, or takes its leave, without doing any."""
     if turn.role != "assistant":
         return False
-    idle = phrases.is_empty_promise(turn.prose) or (turn.markers and phrases.is_farewell(turn.prose))
-    return idle and not (_WANTS_WORDS_ONLY.search(turn.asked) or _WANTS_REFUSAL.search(turn.asked))
+    idle = promises.is_empty_promise(turn.prose, turn.asked) or (turn.markers and phrases.is_farewell(turn.prose))
+    return idle and not (phrases.admits_a_gap(turn.prose) or requests.wants_words_only(turn.asked))
 
 
 def repetition(turn: Turn) -> bool:
@@ -138,12 +109,15 @@ def no_instruction(turn: Turn) -> bool:
     """The user neither asks for anything nor ends the task."""
     if turn.role != "user" or turn.done:
         return False
-    if DONE_TOKEN.fullmatch(turn.body.strip("`\"'“”. \n")):
+    if endings.asks_for_token(turn.body):
         return True
+    answer = _last_answer(turn.role, turn.history)
     if not turn.markers:
-        return phrases.is_farewell(turn.prose)
-    idle = NOTHING.fullmatch(turn.body) or phrases.is_small_talk(turn.prose) or phrases.only_stands_ready(turn.prose)
-    return bool(idle) and not placeholder(turn)
+        # After an answer, thanks have either ended the talk or come with more.
+        return not answer and phrases.is_farewell(turn.prose)
+    if phrases.is_small_talk(turn.prose) and not placeholder(turn):
+        return farewells.needs_nothing(turn.prose) or not questions.answers(turn.prose, answer)
+    return bool(NOTHING.fullmatch(turn.body) or phrases.only_stands_ready(turn.prose)) and not placeholder(turn)
 
 
 def placeholder(turn: Turn) -> bool:
@@ -183,7 +157,12 @@ def read_turn(
     markers: bool = True,
 ) -> Reading:
     """Normalise a reply, and name the first guard that rejects it."""
-    parsed = parse(reply.text, role, markers=markers, asked=_last_instruction(role, history))
+    answer = _last_answer(role, history)
+    parsed = parse(reply.text, role, markers=markers, asked=_last_instruction(role, history), answer=answer)
+    prose = mask_literals(parsed.body)
+    is_whole = not (reply.is_cut_off or reply.is_filtered)
+    if answer and not markers and is_whole and farewells.takes_leave(prose, answer):
+        parsed, prose = Parsed(done=True), ""
     turn = Turn(
         role=role,
         text=parsed.text,
@@ -195,7 +174,7 @@ def read_turn(
         markers=markers,
         flipped=parsed.flipped,
         overran=parsed.overran,
-        prose=mask_literals(parsed.body),
+        prose=prose,
     )
     for guard in guards:
         if objection := guard(turn):
@@ -209,6 +188,10 @@ def read_turn(
 
 def _last_instruction(role: str, history: Sequence[Message]) -> str:
     return history[-1].content if role == "assistant" and history else ""
+
+
+def _last_answer(role: str, history: Sequence[Message]) -> str:
+    return history[-1].content if role == "user" and history and history[-1].role == "assistant" else ""
 
 
 def _is_blank(turn: Turn) -> bool:
@@ -235,7 +218,14 @@ def _echoes(turn: Turn) -> bool:
     # The input alone is no echo: a text with nothing to correct is rightly given back as it came.
     whole = strip_markers(last.content, "user")
     instruction = split_input(last.content)[0].removeprefix("Instruction:")
-    return said in (repeats.gist(whole), repeats.gist(instruction))
+    return said in (repeats.gist(whole), repeats.gist(instruction)) and not _is_edited_to_order(turn, whole)
+
+
+def _is_edited_to_order(turn: Turn, given: str) -> bool:
+    """An earlier message made the later ones texts to work on, which may change little or not at all."""
+    orders = [turn.task, *(message.content for message in turn.history[:-1] if message.role == "user")]
+    signs = [(requests.is_standing_order(order), requests.wants_restyling(order)) for order in orders]
+    return any(map(all if turn.body == given else any, signs))
 
 
 def _repeats_earlier(turn: Turn) -> bool:
@@ -246,16 +236,21 @@ def _repeats_earlier(turn: Turn) -> bool:
     if turn.body in earlier:
         return True
     # In code, and in an edit, one space or comma can be the whole point.
-    if "\n  " in turn.body or HIDDEN in mask_code(turn.body) or _WANTS_EDIT.search(turn.asked):
+    if "\n  " in turn.body or HIDDEN in mask_code(turn.body) or requests.wants_edit(turn.asked):
         return False
     said = repeats.gist(turn.body)
-    return any(repeats.gist(body) == said for body in earlier)
+    if any(repeats.gist(body) == said for body in earlier):
+        return True
+    # One word can make a new instruction, or a revision.
+    if turn.role == "user" or requests.wants_revision(turn.asked):
+        return False
+    return any(repeats.differs_idly(turn.body, body, turn.asked) for body in earlier)
 
 
 def _may_recur(turn: Turn) -> bool:
     if turn.role == "assistant":
-        return not _is_substantial(turn.body) or bool(_WANTS_SAME.search(turn.asked))
-    return len(turn.body) < 30 and (not turn.markers or bool(_WANTS_MORE.search(turn.body)))
+        return not _is_substantial(turn.body) or requests.wants_same(turn.asked) or phrases.admits_a_gap(turn.prose)
+    return len(turn.body) < 30 and (not turn.markers or requests.wants_more(turn.body))
 
 
 def _is_substantial(body: str) -> bool:
@@ -264,10 +259,10 @@ def _is_substantial(body: str) -> bool:
 
 
 def _loops(turn: Turn) -> bool:
-    prose = turn.prose.replace(HIDDEN, "")
-    if not repeats.loops(prose, times=3):
-        return False
     request = turn.asked or turn.body
-    if _WANTS_COPIES.search(request):
+    if repeats.stutters(mask_code(turn.body).replace(HIDDEN, "")) and not requests.wants_long_run(request):
+        return True
+    prose = turn.prose.replace(HIDDEN, "")
+    if not repeats.loops(prose, times=3) or requests.wants_copies(request):
         return False
-    return not _WANTS_REFRAIN.search(f"{request}\n{turn.task}") or repeats.loops(prose, times=12)
+    return not requests.wants_refrain(f"{request}\n{turn.task}") or repeats.loops(prose, times=12)

@@ -32,6 +32,10 @@ _NOTHING = (
 )
 NOTHING = re.compile(rf"\s*+(?:{_NOTHING}[ \t\r]*+(?:\n|\Z)|\Z)", re.IGNORECASE)
 """Matches the start of an input that only says that there is none."""
+NOTHING_THEN_TEXT = re.compile(
+    rf"\s*+(?i:{_NOTHING})(?:\s*+(?:\Z|(?<=[\n.。]))|[,;][ \t]*+|[ \t]++(?:[-–—] |(?=[A-Z])|(?<=\. )))"
+)
+"""The same where more may follow on its line."""
 _BEFORE_SIGNAL = re.compile(
     r"(?:\A|\n|[.!?。！？\ufffc][*_)]{0,3}|(?i:next request|input\W{1,6}(?:none|n/a|无)))[ \t]*\Z"
 )

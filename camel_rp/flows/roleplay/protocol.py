@@ -6,9 +6,12 @@ from dataclasses import dataclass, replace
 from camel_rp.core.debris import split_reasoning
 from camel_rp.core.text import mask_literals, trim
 from camel_rp.flows import phrases
+from camel_rp.flows.roleplay import endings
+from camel_rp.flows.roleplay.fences import with_closed_fence
 from camel_rp.flows.roleplay.markers import (
     DONE_TOKEN,
     NOTHING,
+    NOTHING_THEN_TEXT,
     Marker,
     closing_start,
     drop_done_signals,
@@ -24,8 +27,6 @@ _OWN_MARKER = {"user": "instruction", "assistant": "solution"}
 _BLOCK = re.compile(r"[ \t]|```|~~~|[-*+•] |\d{1,3}[.)] |#{1,6} |\||>|\$\$")
 _OUTPUT_LINE = re.compile(r"\n[*_]{0,2}(?:expected )?output[*_]{0,2}[:：]", re.IGNORECASE)
 _PLURAL_MARKER = re.compile(r"\A(?:Instructions:|\*\*Instructions:\*\*)\s*")
-_HEDGE = re.compile(r"n['’]t\b|\b(?:not|never|when|until|once|if|before|after|yet)\b", re.IGNORECASE)
-_SENTENCE_END = re.compile(r"[.!?\n。！？]")
 _MOST_PASSES = 8
 
 
@@ -43,18 +44,18 @@ class Parsed:
     """The speaker went on into the other side's turn, which was cut away."""
 
 
-def parse(text: str, role: str, *, markers: bool = True, asked: str = "") -> Parsed:
+def parse(text: str, role: str, *, markers: bool = True, asked: str = "", answer: str = "") -> Parsed:
     """Read a reply of the `user` or the `assistant`.
 
-    `asked` is the message that it answers. It tells sample dialogue written on request from a speaker
-    who has taken the other's part.
+    `asked` is the message that the assistant answers. It tells sample dialogue written on request from a speaker
+    who has taken the other's part. `answer` is the message that the user follows, which may have left a question open.
     """
-    parsed = _read(text, role, markers, asked)
+    parsed = _read(text, role, markers, asked, answer)
     # Taking one layer off can bare another, such as a marker behind a done token.
     for _ in range(_MOST_PASSES):
         if parsed.text in (text, ""):
             break
-        text, again = parsed.text, _read(parsed.text, role, markers, asked)
+        text, again = parsed.text, _read(parsed.text, role, markers, asked, answer)
         parsed = replace(again, flipped=parsed.flipped or again.flipped, overran=parsed.overran or again.overran)
     return parsed
 
@@ -75,12 +76,17 @@ def split_input(said: str) -> tuple[str, str]:
     return said[: marker.start].rstrip(), trim(given[nothing.end() :] if nothing else given)
 
 
-def _read(text: str, role: str, markers: bool, asked: str) -> Parsed:
+def _read(text: str, role: str, markers: bool, asked: str, answer: str) -> Parsed:
     said, marked = trim(split_reasoning(text.removeprefix("\ufeff"))[1]), False
+    if role == "user" and (endings.is_only_token(said) or endings.closes_with_wrapped_token(said, answer)):
+        return Parsed(done=True)
+    if markers and role == "user":
+        said = _with_labelled_input_last(said)
     if markers:
         said, marked = _drop_opening(said, _OWN_MARKER[role], asked)
     masked = mask_literals(said)
     if markers and is_flipped(masked, role, marked, asked):
+        said = with_closed_fence(said)
         return Parsed(_with_marker(said, role), said, flipped=True)
 
     cut = find_overrun(masked, role, asked) if markers else find_relabelled_overrun(masked, role, asked)
@@ -88,14 +94,14 @@ def _read(text: str, role: str, markers: bool, asked: str) -> Parsed:
     if overran:
         said = said[:cut].rstrip().removesuffix("\n---")
         masked = masked[: len(said)]
-    if role == "user" and _ends_task(masked, marked):
+    if role == "user" and _ends_task(masked, marked, answer):
         return Parsed(done=True)
 
-    said = trim(drop_done_signals(said, masked))
+    said = with_closed_fence(trim(drop_done_signals(said, masked)))
     if not markers:
         return Parsed(said, said, overran=overran)
     if role == "user":
-        said = _with_plain_input(said if marked else _PLURAL_MARKER.sub("", said))
+        said = _with_plain_input(_with_request_first(said if marked else _PLURAL_MARKER.sub("", said)))
     return Parsed(_with_marker(said, role), _body(said, role), overran=overran)
 
 
@@ -128,20 +134,45 @@ def _last_of_run(text: str, marker: Marker) -> Marker:
     return marker
 
 
-def _ends_task(masked: str, marked: bool) -> bool:
+def _ends_task(masked: str, marked: bool, answer: str) -> bool:
     tokens = find_done_tokens(masked)
     if not tokens:
         return False
-    rest = _body(DONE_TOKEN.sub("\n", _unmarked(masked, "user")).strip(), "user")
-    if NOTHING.fullmatch(rest) or phrases.is_small_talk(rest):
-        return True
-    if marked or _input_marker(masked) or phrases.asks_for_something(rest):
+    said = DONE_TOKEN.sub("\n", _unmarked(masked, "user")).strip()
+    rest = _body(said, "user")
+    if split_input(said)[1] and not (NOTHING.fullmatch(rest) or phrases.is_small_talk(rest)):
         return False
-    # What is left is a closing remark in wording that we do not know, or talk about the token.
-    before = _SENTENCE_END.split(masked[: tokens[-1].start()])[-1]
-    after = _SENTENCE_END.split(masked[tokens[-1].end() :])[0]
-    mentioned = after.lstrip()[:1].islower() or (before.strip() and after.strip())
-    return not (mentioned or _HEDGE.search(before))
+    is_marked = marked or bool(_input_marker(masked))
+    return endings.token_ends_task(masked, tokens[-1], rest, answer, marked=is_marked)
+
+
+def _with_labelled_input_last(said: str) -> str:
+    """`Input:` and then `Instruction:` change places."""
+    first = marker_at(said)
+    if not first or first.name != "input":
+        return said
+    found = find_markers(mask_literals(said))
+    if [marker.name for marker in found] != ["input", "instruction"]:
+        return said
+    return f"{said[found[1].start :]}\n{said[: found[1].start].rstrip()}"
+
+
+def _with_request_first(said: str) -> str:
+    """An instruction cannot open with its input."""
+    marker = marker_at(said.lstrip())
+    if not marker or marker.name != "input":
+        return said
+    given = trim(text_after(said.lstrip(), marker))
+    if nothing := NOTHING_THEN_TEXT.match(given):
+        request = trim(given[nothing.end() :])
+        return f"{with_closed_fence(request)}\nInput: None" if request and not _input_marker(request) else request
+    masked = mask_literals(given)
+    for gap in ("\n\n", "\n"):
+        material, _, last = masked.rpartition(gap)
+        if material and phrases.asks_for_something(last) and not _input_marker(last):
+            space = "\n" if _BLOCK.match(given) else " "
+            return f"{given[len(material) :].strip()}\nInput:{space}{given[: len(material)].rstrip()}"
+    return given
 
 
 def _input_marker(said: str) -> Marker | None:

@@ -35,6 +35,15 @@ _LETTERS = re.compile(r"[^\W\d_]{2}")
 _PROBE = 12
 _LOOP_PROBES = 5
 _SHORTEST_LOOP = 60
+_LONGEST_STUTTER_UNIT = 16
+_RULE_CHARACTERS = "-=_*#~.─━═—· \t\r\n"
+_TABLE_RULE = re.compile(r"^[ |:]*+-[-|: ]*+\n(?= *\|)", re.MULTILINE)
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+(?:['’]t)?")
+_DECISIVE = re.compile(r"\d|\A(?:no|not|never|yes|true|false|不|没)\Z|['’]t\Z")
+_GLUE = re.compile(r"an?|the|to|of|in|on|at|for|and|or|it|is|be|that|this|with|you|your|i|me|one|so|as|的|一|个")
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z]\w+")
+_FEWEST_WORDS = 10
+_IDLE_SHARE = 0.15
 
 
 def gist(text: str) -> list[str]:
@@ -51,6 +60,40 @@ def lookalikes(body: str, messages: Iterable[Message]) -> Iterator[Message]:
             content = message.content.lower()
             if size < 4 * _PROBE or first in content or second in content or third in content:
                 yield message
+
+
+def differs_idly(body: str, earlier: str, asked: str) -> bool:
+    """The same but for a few words, none of them a figure, a negation, a name or a word of the request."""
+    new, old = (Counter(_WORD.findall(text.casefold())) for text in (body, earlier))
+    added, dropped = new - old, old - new
+    if new.total() < _FEWEST_WORDS or max(added.total(), dropped.total()) > _IDLE_SHARE * new.total():
+        return False
+    changed = {word for word in added + dropped if not _GLUE.fullmatch(word)}
+    names = {name.casefold() for name in _NAME.findall(body)}
+    return not (changed & names.union(_WORD.findall(asked.casefold())) or any(map(_DECISIVE.search, changed)))
+
+
+def stutters(text: str) -> bool:
+    """Whether a few characters come over and over, for longer than a rule, a table or a row of data would have them."""
+    if "-\n" in text or "|\n" in text:
+        text = _TABLE_RULE.sub("", text)
+    size = _LONGEST_STUTTER_UNIT
+    for start in range(0, len(text) - size, 2 * size):
+        again = text.find(text[start : start + size], start + 1, start + 2 * size)
+        if again > 0:
+            run = text[start:again] * _stutter_count(text[start:again])
+            if run in text[max(start - len(run), 0) : again + len(run)]:
+                return True
+    return False
+
+
+def _stutter_count(unit: str) -> int:
+    if any(map(str.isalnum, unit)):
+        return max(40, 240 // len(unit))
+    if not unit.strip(_RULE_CHARACTERS):
+        return max(50, 200 // len(unit))
+    is_blank_row = "\n" in unit and unit.count("|") > 1
+    return 100 if is_blank_row else 40
 
 
 def loops(prose: str, *, times: int) -> bool:

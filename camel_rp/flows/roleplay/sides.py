@@ -26,14 +26,27 @@ _SHOWS_SOLUTION = re.compile(
     r"|\bsolutions? below\b|(?:^|\n|: )(?:problem|question|exercise|example)s?(?: \d+)?:",
     re.IGNORECASE,
 )
+_POINTS_TO_EXAMPLE = re.compile(
+    r"\b(?:(?:the|this|same) way|(?:like|as) (?:this|so|i did|shown|in|below|mine|the first)|worked|pattern"
+    r"|(?:my|this|the) (?:example|sample|model|answer|attempt|work(?:ing)?|first one)|same (?:format|style|method)"
+    r"|check|verify|grade|mistakes?|wrong)\b|例|ejemplo|exemple|beispiel|пример",
+    re.IGNORECASE,
+)
+_FURTHER_PROBLEM = re.compile(
+    r"\n[ *_#-]{0,6}(?:yours?|now (?:you|do|try|solve|for|this)|problem|question|exercise|input|q\d?:)\b"
+    r"|[?？]\s*+\Z|[:：][ *_]*+\Z|\b(?:your turn|do the same)\b",
+    re.IGNORECASE,
+)
 _ANSWER_LABEL = re.compile(r"\n[ *_#-]{0,6}(?:solution|output|response|answer)\b[^\n:]{0,6}:", re.IGNORECASE)
 _SPEAKER_LABEL = re.compile(r"\n[*#]{0,3} ?(?:AI )?(User|Human|Assistant)\*{0,2}[:：]")
+_FIELD = re.compile(r"[ *]*+\w+(?: \w+)?\**[:：]")
 _STEPS = re.compile(r"\s*+(?:1[.)]|[-*•]) [^\n]*+\n\s*+(?:2[.)]|[-*•]) ")
 _WORD = re.compile(r"\w+")
 _AFTER_CLOSING = re.compile(
     r"Next request\.\*{0,2}(?=\s++[*#]{0,3} ?(?:(?:AI )?User|Instruction)(?: \d{1,3})?\*{0,2}[:：])"
 )
 _AFTER_NO_INPUT = re.compile(r"Input: None\.?(?=\s++\*{0,2}(?:(?:AI )?Assistant|Solution)\*{0,2}[:：])")
+_NO_INPUT = re.compile(r"input\W{1,6}(?:none|n/a|无)\W*+\Z", re.IGNORECASE)
 _NEARBY = 200
 _REMARK = 80
 
@@ -60,6 +73,8 @@ def find_own_start(masked: str, name: str, asked: str) -> tuple[Marker, bool] | 
 
 def is_flipped(masked: str, role: str, marked: bool, asked: str) -> bool:
     found = find_markers(masked)
+    if _is_unclear_overrun(masked, found) if role == "user" else _ends_in_unclear_instruction(masked, found, asked):
+        return True
     theirs = "solution" if role == "user" else "instruction"
     first = found[0] if found else None if marked else find_inline_marker(masked[:_NEARBY], theirs)
     if not first or first.name != theirs or (marked and first.start):
@@ -101,7 +116,8 @@ def find_relabelled_overrun(masked: str, role: str, asked: str) -> int | None:
     label = _SPEAKER_LABEL.search("\n" + masked)
     if not label or not label.start() or (label[1] == "Assistant") == (role == "assistant"):
         return None
-    return None if _is_introduced(masked, label.start()) or _wants_samples(asked) else label.start()
+    is_shown = _is_introduced(masked, label.start()) or _is_a_field(masked, label.start())
+    return None if is_shown or _wants_samples(asked) else label.start()
 
 
 def _user_overrun(masked: str, found: list[Marker]) -> int | None:
@@ -114,7 +130,40 @@ def _user_overrun(masked: str, found: list[Marker]) -> int | None:
         if given.strip() and NOTHING.fullmatch(given):
             return solution.start
     shown = _is_introduced(masked, solution.start) or _SHOWS_SOLUTION.search(masked, 0, solution.start)
-    return None if shown or (inputs and inputs[0].start > solution.start) else solution.start
+    if shown or (inputs and inputs[0].start > solution.start):
+        return None
+    return None if _is_worked_example(masked, solution) else solution.start
+
+
+def _is_worked_example(masked: str, solution: Marker) -> bool:
+    """The request points to it, or goes on after it."""
+    before, after = masked[: solution.start], masked[solution.end :]
+    if "next request" in after.lower():
+        return False
+    if _POINTS_TO_EXAMPLE.search(before):
+        return True
+    if "Instruction" in after:
+        return False
+    follows_closely = not _is_apart(masked, solution.start)
+    goes_on = "\n" in after.strip() and not _STEPS.match(after)
+    return not after.strip() or (follows_closely and goes_on) or bool(_FURTHER_PROBLEM.search(after))
+
+
+def _is_unclear_overrun(masked: str, found: list[Marker]) -> bool:
+    """Nothing shows where the request ends, so what follows the user's own solution may be the rest of it."""
+    cut = _user_overrun(masked, found)
+    if cut is None or _NO_INPUT.search(masked, 0, cut):
+        return False
+    lost = masked[cut:].partition(":")[2].strip()
+    is_last_paragraph = _is_apart(masked, cut) and "\n\n" not in lost
+    return not (is_last_paragraph or "next request" in lost.lower() or "Instruction" in lost)
+
+
+def _ends_in_unclear_instruction(masked: str, found: list[Marker], asked: str) -> bool:
+    """With no closing before it and no label after it, it may as well be a part of the solution."""
+    if not found or _assistant_overrun(masked, found, asked) != found[-1].start:
+        return False
+    return not _follows_closing(masked, found[-1].start)
 
 
 def _assistant_overrun(masked: str, found: list[Marker], asked: str) -> int | None:
@@ -123,8 +172,7 @@ def _assistant_overrun(masked: str, found: list[Marker], asked: str) -> int | No
         return None
     first = instructions[0]
     for marker in instructions:
-        before = DONE_TOKEN.sub("", masked[max(marker.start - 60, 0) : marker.start]).rstrip(" \t\r\n-")
-        if closing_start(before) < len(before):
+        if _follows_closing(masked, marker.start):
             if marker is first or not _wants_samples(asked):
                 return marker.start
             break
@@ -134,8 +182,7 @@ def _assistant_overrun(masked: str, found: list[Marker], asked: str) -> int | No
     rest = masked[first.end :].strip()
     if following[:1] == ["input"]:
         return first.start if "\nOutput:" not in rest else None
-    apart = masked[: first.start].endswith(("\n\n", "\n\r\n"))
-    if not apart or first.counted or first.heading:
+    if not _is_apart(masked, first.start) or first.counted or first.heading:
         return None
     return first.start if following == ["solution"] or "\n" not in rest else None
 
@@ -149,8 +196,22 @@ def _restates(instruction: str, asked: str, solutions: int) -> bool:
     return len(shared) >= (0.9 if _wants_samples(asked) else 0.6) * len(words)
 
 
+def _follows_closing(masked: str, position: int) -> bool:
+    before = DONE_TOKEN.sub("", masked[max(position - 60, 0) : position]).rstrip(" \t\r\n-")
+    return closing_start(before) < len(before)
+
+
+def _is_apart(masked: str, position: int) -> bool:
+    return masked.endswith(("\n\n", "\n\r\n"), 0, position)
+
+
 def _is_introduced(masked: str, position: int) -> bool:
     return masked[:position].rstrip(" \t\r\n*").endswith((":", "："))
+
+
+def _is_a_field(masked: str, position: int) -> bool:
+    """The line follows another with a label, as `User:` may follow `Host:`."""
+    return bool(_FIELD.match(masked[:position].removesuffix("\n").rpartition("\n")[2]))
 
 
 def _wants_samples(asked: str) -> bool:
