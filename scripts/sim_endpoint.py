@@ -39,6 +39,15 @@ def filler(key: int, size: int) -> str:
     return " ".join(random.Random(key).choices(WORDS, k=size // 4))
 
 
+def under_schema(text: str, body: dict[str, Any]) -> str:
+    """An AI user that is asked to take stock does so."""
+    fields = body.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("properties", {})
+    if body["model"] != "sim-user" or "to_do" not in fields:
+        return text
+    words = text.removeprefix("Instruction: ").removesuffix("\nInput: None") if PART.search(text) else ""
+    return orjson.dumps(dict(zip(fields, (["the next part"] if words else [], words), strict=True))).decode()
+
+
 def in_order(messages: list[dict[str, Any]]) -> bool:
     """User first, sides alternating, and every tool call answered at once."""
     previous, owed = "assistant", set()
@@ -149,6 +158,7 @@ class Endpoint:
         finally:
             self.in_flight -= 1
         text, finish = self.reply(model, messages, self.random.getrandbits(64) if options.vary else key), "stop"
+        text = under_schema(text, body)
         cap = body.get("max_completion_tokens") or body.get("max_tokens")
         if cap and len(text) > 4 * cap:
             text, finish = text[: 4 * cap], "length"

@@ -68,8 +68,8 @@ def _fork(folder: Path, prefix: str, at: int | None, edit: str | None, flags: di
         raise UsageError("Say which step to edit, with --at STEP.")
     options = with_config(flags)
     options.pop("out", None)
-    printer = LivePrinter(stderr=True)
-    record = Run(folder).fork(prefix, at=at, edit=edit, on_event=printer, **options)
+    with LivePrinter(stderr=True) as printer:
+        record = Run(folder).fork(prefix, at=at, edit=edit, on_event=printer, **options)
     printer.finish(record)
     say(closing(record, folder))
     click.echo(record.id)

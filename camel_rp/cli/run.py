@@ -37,11 +37,13 @@ def run(ctx: click.Context, /, task: str, as_json: bool | None, **flags: Any) ->
     if not (out := options.pop("out", None)):
         out = api.new_folder()
         ctx.meta["how_to_go_on"] = f"To continue, run the same command with --out {shlex.quote(str(out))}"
-    printer = None if options.pop("json", False) else LivePrinter()
-    record = api.run(options.pop("flow", ""), task, out=out, on_event=printer, **options)
-    if printer:
-        printer.finish(record)
-    else:
+    flow = options.pop("flow", "")
+    if options.pop("json", False):
+        record = api.run(flow, task, out=out, **options)
         click.echo(json_line(record.model_dump_json()), nl=False)
+    else:
+        with LivePrinter() as printer:
+            record = api.run(flow, task, out=out, on_event=printer, **options)
+        printer.finish(record)
     say(closing(record, out))
     sys.exit(bool(record.error))

@@ -1,7 +1,7 @@
 """Getting a usable reply from a model: the call, the reading, and the repair."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
@@ -17,6 +17,8 @@ from camel_rp.core.requests import Packer, digest, request_key, unpack
 from camel_rp.core.tape import Tape
 
 ATTEMPTS = 3
+REVIEW = "review"
+"""The fault of a reply that its reviewer rejected."""
 _UNPARSED = "Its tool call or its JSON could not be read. Write it exactly in the form that is asked for."
 
 
@@ -28,6 +30,10 @@ class ReplyRules:
     schema: Json | None = None
     pattern: str = ""
     tools: list[Json] | None = None
+    review: Callable[[Step], Awaitable[str]] | None = None
+    """Takes steps of its own to find an objection to a reply that has been read without one."""
+    made_with: Json | None = None
+    """Kept with each call, for a flow that must make the same request again after its options have changed."""
 
 
 ANY_TEXT = ReplyRules()
@@ -48,6 +54,8 @@ class Drafter:
         for attempt in range(1, ATTEMPTS + 1):
             step, request = await self._call(agent, asked, rules)
             reading = self._read(step, request, rules.read)
+            if rules.review and reading.fault in ("", REVIEW):
+                reading = await self._reviewed(step, rules.review)
             if not reading.fault:
                 self.packer.know(step)
                 return step
@@ -75,10 +83,19 @@ class Drafter:
             listener = partial(engine.tell, "text", step) if engine.watcher else None
             step.reply = await engine.backend.complete(request, listener)
 
-        wanted = Step(number, "call", agent.name, key, self.packer.pack(agent.name, request), model.model)
+        packed = self.packer.pack(agent.name, request) | (rules.made_with or {})
+        wanted = Step(number, "call", agent.name, key, packed, model.model)
         step = await self._tape.play(wanted, perform)
         self.packer.sent(step, request)
         return step, request
+
+    async def _reviewed(self, step: Step, review: Callable[[Step], Awaitable[str]]) -> Reading:
+        assert step.reading
+        self.packer.know(step)
+        if objection := await review(step):
+            step.reading = Reading(step.text, REVIEW, objection)
+            self._tape.amend(step)
+        return step.reading
 
     def _key(self, request: Request, number: int) -> str:
         body = request.model.extra_body

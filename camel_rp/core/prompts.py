@@ -15,6 +15,7 @@ class Prompts:
         # Sandboxed, because a run folder from someone else carries its own templates.
         self._jinja = SandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
         self._jinja.globals.clear()
+        self._variables: dict[str, set[str]] = {}
         self._templates = {name: self._compile(name) for name in texts}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -27,7 +28,9 @@ class Prompts:
             raise UsageError(f"The prompt {name}.txt cannot be filled in: {error}. Correct it.") from None
 
     def variables(self, name: str) -> set[str]:
-        return meta.find_undeclared_variables(self._jinja.parse(self.texts[name]))
+        if name not in self._variables:
+            self._variables[name] = meta.find_undeclared_variables(self._jinja.parse(self.texts[name]))
+        return self._variables[name]
 
     def _compile(self, name: str) -> Template:
         try:

@@ -84,6 +84,7 @@ class Record(BaseModel):
     user_role: str = ""
     plan: str = ""
     instructions_from: str = ""
+    manner: str = ""
     stop_reason: str
     completed: bool = True
     """The flow came to its own end, and was not stopped by a guard, the context limit or an error."""

@@ -29,6 +29,11 @@ class Tape:
     def played(self) -> list[Step]:
         return self.steps[: self.next_number - 1]
 
+    @property
+    def upcoming(self) -> Step | None:
+        """The next step, if it is recorded."""
+        return self.steps[self.next_number - 1] if self.next_number <= len(self.steps) else None
+
     async def play(self, wanted: Step, perform: Perform) -> Step:
         """`perform` fills in the step's reply or result, unless the journal has it."""
         if self._performing.locked() or self._overlap:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from camel_rp.core.backend import CONTEXT_LIMIT
+from camel_rp.core.drafts import REVIEW
 from camel_rp.core.journal import Step
 from camel_rp.export.dialogue import Dialogue
 from camel_rp.export.messages import RowMessage
@@ -49,9 +50,14 @@ def _passed_over(steps: Mapping[int, Step]) -> defaultdict[int, list[Step]]:
 
 def _repaired(kept: Step, steps: Mapping[int, Step]) -> list[Step]:
     attempts = []
-    number = kept.number - 1
-    while (step := steps.get(number)) and step.agent == kept.agent and step.reading and step.reading.fault:
-        if step.reading.fault not in _NO_WORSE:
+    number, was_reviewed = kept.number - 1, False
+    while (step := steps.get(number)) and step.reading and not step.role:
+        if step.agent != kept.agent:
+            was_reviewed = True
+        elif not step.reading.fault or (was_reviewed and step.reading.fault != REVIEW):
+            break
+        else:
             attempts.append(step)
+            was_reviewed = False
         number -= 1
-    return attempts[::-1]
+    return [step for step in reversed(attempts) if step.reading and step.reading.fault not in _NO_WORSE]

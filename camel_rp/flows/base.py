@@ -119,6 +119,12 @@ class Flow:
         described: Json = to_jsonable_python(self.options, fallback=code_name)
         return described
 
+    def described_defaults(self) -> Json:
+        """Of the options that are plain values."""
+        defaults = {name: each.option.default for name, each in declared(self.option_type).items()}
+        defaults |= self.defaults
+        return {name: defaults[name] for name in self.describe() if isinstance(defaults.get(name), int | float | str)}
+
     def record_fields(self, chat: Chat) -> Json:
         """What a record says about the conversation besides its messages."""
         return {}

@@ -1,6 +1,7 @@
 """What may differ between a run folder and the command that continues it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import inf
 from pathlib import Path
 
@@ -33,6 +34,8 @@ def _check_retries(job: Job, run: RunReader) -> None:
 
 def _overtaken_limits(folder: Path, stored: Setup, job: Job, totals: Totals) -> list[str]:
     wanted = job.setup
+    # An option that the stored run lacks came with a later version, and counts as having had its default.
+    stored = replace(stored, options=job.flow.described_defaults() | stored.options)
     # A role that has made no call may change: its model was perhaps mistyped.
     called = [
         role for role in stored.models if totals["calls", role] or totals["cache_hits", role] or role == "default"
@@ -53,7 +56,6 @@ def _differences(stored: Setup, wanted: Setup, roles: list[str]) -> Iterator[str
     if stored.flow != wanted.flow:
         yield f"flow: {stored.flow} there, {wanted.flow} now"
         return
-    # A setting that the stored run does not have came with a later version, and its default changes nothing.
     for name, before in stored.options.items():
         now = wanted.options.get(name, before)
         if now != before and not (name == "max_turns" and now > before):

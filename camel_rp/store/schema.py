@@ -98,8 +98,8 @@ _MIGRATIONS = [
         WHERE conversation = NEW.conversation AND name = 'by_hand';
     END;
     """,
-    # The tables stay, but a request may now refer to any part of the one before it, which format 1 could not read.
-    "",
+    # A request may refer to any part of the one before it. A record has a `manner`, which its line must gain too.
+    "INSERT OR REPLACE INTO meta SELECT 'transcripts_outdated', 'true' FROM records LIMIT 1;",
 ]
 FORMAT = len(_MIGRATIONS)
 

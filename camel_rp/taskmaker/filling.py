@@ -7,7 +7,7 @@ from math import ceil
 
 from camel_rp.checks.similar import NearDuplicates
 from camel_rp.core.records import Task
-from camel_rp.taskmaker.lister import BoughtLists, Cell, ListRequest
+from camel_rp.taskmaker.lister import BoughtLists, Cell, Item, ListRequest
 
 _TOP_UPS = 10
 _BARREN_LISTS = 2
@@ -16,7 +16,7 @@ _LISTS_PER_GAIN = 10
 """Topping up ends when a round takes this many lists for each new item."""
 _TAKEN_SHOWN = 60
 
-Row = tuple[Cell, str]
+Row = tuple[Cell, Item]
 
 
 @dataclass(frozen=True)
@@ -40,16 +40,16 @@ class _Supply:
         self.cell = cell
         self._requests = (ListRequest(demand.prompt, demand.subject, cell, number) for number in count(1))
         self._bought_lists = bought_lists
-        self._left: list[str] = []
+        self._left: list[Item] = []
         self._offered: list[str] = []
         self._barren = 0
         self._has_failed = False
         self._lacking: ListRequest | None = None
 
-    def take(self, is_new: Callable[[Cell, str], bool]) -> str | None:
+    def take(self, is_new: Callable[[Cell, str], bool]) -> Item | None:
         while self._left or self._open_next_list():
             item = self._left.pop(0)
-            if is_new(self.cell, item):
+            if is_new(self.cell, item.text):
                 self._barren = 0
                 return item
         return None
@@ -68,7 +68,7 @@ class _Supply:
             self._lacking = request
             return False
         self._left = list(self._bought_lists.lists[request])
-        self._offered += self._left
+        self._offered += [item.text for item in self._left]
         self._barren += 1
         self._has_failed = not self._left
         return bool(self._left)

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json, Reply
 from camel_rp.core.chat import Chat
 from camel_rp.core.debris import split_reasoning
 from camel_rp.core.drafts import ReplyRules
+from camel_rp.core.prompts import Prompts
 from camel_rp.core.reading import Reading
 from camel_rp.core.records import Record, Task
 from camel_rp.flows.base import Flow
@@ -19,6 +21,7 @@ from camel_rp.flows.traits import Axis
 from camel_rp.runner.job import Job
 from camel_rp.runner.runner import Interaction, run_job
 from camel_rp.store.reader import RunReader
+from camel_rp.taskmaker.difficulty import levels_for, without_label
 from camel_rp.taskmaker.lists import read_list
 
 LISTER = Agent("lister")
@@ -60,12 +63,17 @@ class ListRequest:
         return cls(task.text, values["subject"], cell, task.metadata["number"])
 
 
+class Item(NamedTuple):
+    text: str
+    difficulty: str = ""
+
+
 class Lister(Flow):
     """The task's text names the prompt. The one message holds the items, one a line."""
 
     prompt_folders = ("tasks",)
     # Not columns, and so not part of a list's identity: one that was bought at another length still serves.
-    variables = frozenset({"count", "taken"})
+    variables = frozenset({"count", "taken", "difficulties"})
     most_turns = 1
 
     def __init__(self, axes: Sequence[Axis]) -> None:
@@ -88,7 +96,8 @@ class Lister(Flow):
 
 
 def prompt_for(task: Task, render: Callable[..., str]) -> str:
-    given = {name: task.metadata[name] for name in Lister.variables}
+    count = task.metadata["count"]
+    given = {"count": count, "taken": task.metadata["taken"], "difficulties": levels_for(ListRequest.of(task), count)}
     return render(LISTER.name, request=render(task.text, **given), **given)
 
 
@@ -109,7 +118,7 @@ class BoughtLists:
 
     def __init__(self, job: Job, folder: Path) -> None:
         self._job, self._folder = job, folder
-        self.lists: dict[ListRequest, list[str]] = {}
+        self.lists: dict[ListRequest, list[Item]] = {}
         """Empty for a request that the model did not fill."""
         self.failures: list[Record] = []
 
@@ -117,9 +126,14 @@ class BoughtLists:
         wanted = {ListRequest.of(task): task for task in tasks}
         await run_job(self._job, wanted.values(), self._folder, Interaction(progress=True))
         with RunReader(self._folder) as reader:
+            prompts = Prompts(reader.setup().prompts)
             for record in reader.records():
                 if (request := ListRequest.of(_task(record))) in wanted:
-                    self.lists[request] = [item for message in record.messages for item in message.content.split("\n")]
+                    texts = [text for message in record.messages for text in message.content.split("\n")]
+                    self.lists[request] = list(map(Item, texts))
+                    if "difficulties" in prompts.variables(request.prompt):
+                        labelled = map(without_label, texts, levels_for(request, len(texts)))
+                        self.lists[request] = [Item(*pair) for pair in labelled]
                     if not record.messages:
                         self.failures.append(record)
 

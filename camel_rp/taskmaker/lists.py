@@ -27,6 +27,7 @@ _CHATTER = re.compile(
     r"|below (?:are|is)\b|let me know\b|(?:i )?hope th|feel free\b|would you like\b)",
     re.IGNORECASE,
 )
+_NO_PROSE = re.compile(r"[#|{]|\[(?!\w+\]:? \w)")
 _BOLD = re.compile(r"(?<![A-Za-z0-9)])\*\*(?=\S)([^*]+)\*\*")
 _WRAPPED = re.compile(r'"([^"]+)"|“([^“”]+)”|「([^「」]+)」|\*([^*]+)\*')
 _GLOSS = re.compile(r": |：| [-–—] |—")
@@ -131,7 +132,7 @@ def _unmarked(lines: list[str]) -> list[str]:
 
 
 def _is_aside(line: str) -> bool:
-    return line.startswith(("#", "|", "{", "[")) or bool(_CHATTER.match(line)) or is_refusal(line)
+    return bool(_NO_PROSE.match(line) or _CHATTER.match(line)) or is_refusal(line)
 
 
 def _joined(entry: _Entry) -> str:

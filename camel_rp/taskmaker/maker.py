@@ -22,8 +22,9 @@ async def make_rows(plan: Plan, bought_lists: BoughtLists) -> list[dict[str, str
 
 
 def _columns(grid: Grid, row: Row) -> dict[str, str]:
-    cell, task = row
-    return {"task": task} | dict(cell) | ({grid.task_column: task} if grid.task_column else {})
+    cell, (task, difficulty) = row
+    more = {grid.task_column: task, "difficulty": difficulty}
+    return {"task": task} | dict(cell) | {column: value for column, value in more.items() if column and value}
 
 
 async def _grid(plan: Plan, bought_lists: BoughtLists) -> tuple[Callable[[], Iterable[Cell]], int]:
@@ -50,7 +51,7 @@ async def _values(axis: Axis, parents: list[Cell], plan: Plan, bought_lists: Bou
     demand = Demand(
         axis.name, plan.subject, lambda: parents, len(parents) * length, length, length, at_once, axis.has_names
     )
-    return [(*parent, (axis.column, value)) for parent, value in await fill(demand, bought_lists)]
+    return [(*parent, (axis.column, item.text)) for parent, item in await fill(demand, bought_lists)]
 
 
 def _crossed(first: Sequence[Cell], second: Sequence[Cell]) -> Iterator[Cell]:

@@ -4,7 +4,9 @@ import re
 import zlib
 from contextlib import suppress
 from pathlib import Path
+from typing import Self
 
+from pydantic_core import from_json
 from rich.console import Console
 
 from camel_rp.core.engine import Event
@@ -19,8 +21,10 @@ _TITLES = {
     "specifier": "Task specifier",
     "planner": "Planner",
     "critic": "Critic",
+    "reviewer": "Reviewer",
     "summarizer": "Final answer",
 }
+_REPLY_IN_FIELDS = ("user", "specifier", "reviewer")
 _TOOL_LEADS = {"tool_call": "calls ", "handoff": "hands over to "}
 _COLOURS = {"user": "blue", "assistant": "green"}
 _OTHER_COLOURS = ("magenta", "cyan", "yellow", "bright_blue", "bright_green", "bright_magenta")
@@ -41,14 +45,23 @@ def speaker_style(name: str) -> str:
 
 
 class LivePrinter:
-    """Streams each reply raw, then prints what was kept if the stream did not make that clear."""
+    """Streams each reply, then prints what was kept if the stream did not make that clear."""
 
     def __init__(self, *, stderr: bool = False) -> None:
         self._console = plain_console(stderr=stderr)
         self._step, self._speaker = 0, ""
         self._drafts: dict[int, tuple[str, list[str]]] = {}
         """The speaker and the streamed text of each step since the last message."""
+        self._shown = ""
         self._has_printed = self._is_mid_line = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        """An error's message starts on a line of its own."""
+        if error and self._is_mid_line:
+            self._write("\n")
 
     def __call__(self, event: Event) -> None:
         if event.kind == "message":
@@ -57,11 +70,10 @@ class LivePrinter:
             self._step = event.step
             return
         if event.step != self._step and not (event.kind == "handoff" and event.agent == self._speaker):
-            self._step = event.step
+            self._step, self._shown = event.step, ""
             self._heading(event.agent)
         if event.kind == "text":
-            self._drafts.setdefault(event.step, (event.agent, []))[1].append(event.text)
-            self._write(event.text)
+            self._stream(event)
         elif event.kind == "rejected":
             self._drafts.pop(event.step, None)
             self._line(f"(rejected: {event.text})", "dim red")
@@ -81,13 +93,26 @@ class LivePrinter:
         if self._has_printed:
             self._line("")
 
+    def _stream(self, event: Event) -> None:
+        parts = self._drafts.setdefault(event.step, (event.agent, []))[1]
+        parts.append(event.text)
+        if event.agent not in _REPLY_IN_FIELDS:
+            self._write(event.text)
+            return
+        shown = "".join(parts)
+        if (fields := _fields(shown)) is not None:
+            shown = "\n".join(f"{name.replace('_', ' ').capitalize()}: {value}" for name, value in fields.items())
+        if shown.startswith(self._shown):
+            self._write(shown.removeprefix(self._shown))
+            self._shown = shown
+
     def _show_kept(self, event: Event) -> None:
         drafts = {step: "".join(parts) for step, (agent, parts) in self._drafts.items() if agent == event.agent}
         if event.step not in drafts:
             remark = ""
         elif len(drafts) > 1:
             remark = " (picked)"
-        elif _substance(drafts[event.step]) != _substance(event.text):
+        elif not _says_the_same(drafts[event.step], event):
             remark = " (as kept)"
         else:
             return
@@ -113,6 +138,23 @@ class LivePrinter:
 def _with_calls(message: Message) -> str:
     calls = (f"{_TOOL_LEADS['tool_call']}{call['name']}({call['arguments']})" for call in message.calls)
     return "\n".join(filter(None, [message.content, *calls]))
+
+
+def _fields(text: str) -> dict[str, str] | None:
+    """What has come so far of a reply that is a JSON object."""
+    if not text.lstrip().startswith("{"):
+        return None
+    try:
+        found = from_json(text, allow_partial="trailing-strings")
+    except ValueError:
+        return None
+    worded = {name: "; ".join(map(str, value)) if isinstance(value, list) else value for name, value in found.items()}
+    return {name: str(value) for name, value in worded.items()}
+
+
+def _says_the_same(draft: str, kept: Event) -> bool:
+    fields = _fields(draft) if kept.agent in _REPLY_IN_FIELDS else None
+    return _substance(kept.text) in map(_substance, fields.values() if fields else [draft])
 
 
 def _substance(text: str) -> list[str]:

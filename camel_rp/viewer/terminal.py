@@ -125,6 +125,8 @@ def _details(step: Step) -> Iterator[str]:
             yield f"why: {excerpt(step.reading.detail)}"
         if step.reply and step.reply.reasoning:
             yield f"reasoning: {excerpt(step.reply.reasoning)}"
+        if step.reply and step.reply.text.startswith("{") and (step.role or step.note) and step.text != step.reply.text:
+            yield f"raw: {excerpt(step.reply.text)}"
         if words := step.text or (step.reply.text or step.reply.refusal if step.reply else step.result):
             yield excerpt(words)
 

@@ -56,7 +56,8 @@ def test_only_the_parameters_that_were_set_are_sent(scripted, given):
     endpoint = scripted(script())
     play(endpoint, **given)
     for request in endpoint.requests:
-        assert {name: value for name, value in request.items() if name not in ("model", "messages")} == given
+        always = ("model", "messages") if request["model"] == "assistant" else ("model", "messages", "response_format")
+        assert {name: value for name, value in request.items() if name not in always} == given
 
 
 def test_a_repair_note_is_in_the_last_user_message_and_never_later(scripted):

@@ -135,7 +135,7 @@ def test_kept_steps_are_not_bought_again_under_another_model_or_prompt(endpoint,
 def test_an_edit_replaces_what_was_said(endpoint, original, step, edit, index, content):
     record, requests = fork(endpoint, original, at=step, edit=edit)
     assert words(record)[:index] == words(original)[:index]
-    assert record.messages[index].content == requests[0]["messages"][-1]["content"] == content
+    assert record.messages[index].content == requests[0]["messages"][-1]["content"].partition("\n\n[")[0] == content
     assert rp.Run("run").replay(record.id) == record
 
 

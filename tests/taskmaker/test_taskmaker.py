@@ -121,7 +121,7 @@ def test_the_seed_picks_the_sample(maker):
 def test_a_topic_makes_a_file_that_generate_takes(maker, cli, flow, columns, calls):
     make, requests = maker()
     said = make("--flow", flow, "--topic", "养蜂 {{ 7*7 }}", "--count", 3).stderr
-    assert [list(row) for row in rows()] == [["task", *columns]] * 3
+    assert [list(row) for row in rows()] == [["task", *columns, "difficulty"]] * 3
     assert spread(columns[0]) == spread(columns[1]) == [1, 1, 1]
     assert len(requests) == calls
     assert f"about {calls} call" in said
@@ -251,7 +251,7 @@ def test_bad_input_is_refused_before_any_call(maker, flags, said):
 def test_a_dry_run_shows_size_prompt_and_cost(maker):
     make, requests = maker()
     shown = make("--count", 25000, "--price", "1,3", "--dry-run").stdout
-    assert all(part in shown for part in ("2,500 call", "Helper: ", "about $2."))
+    assert all(part in shown for part in ("2,500 call", "Helper: ", "about $3."))
     assert (requests, list(Path().iterdir())) == ([], [])
 
 
@@ -263,3 +263,19 @@ def test_own_prompts_and_the_config_file_of_generate_serve(maker):
     make(*grid(1, 2), "--prompts", "mine", "--config", "c.toml")
     assert (len(rows()), len(requests), requests[0]["temperature"]) == (20, 2, 0.5)
     assert prompt_of(requests[0]).startswith("Riddles for a Client")
+
+
+@pytest.mark.parametrize("per_pair", [1, 6])
+def test_difficulty_is_spread_also_where_a_cell_gets_one_task(maker, per_pair):
+    make, _ = maker()
+    make(*grid(10, 9), "--per-pair", per_pair)
+    counts = Counter(row["difficulty"] for row in rows())
+    assert counts.keys() == {"easy", "medium", "hard"}
+    assert min(counts.values()) >= len(rows()) / 5
+
+
+@pytest.mark.parametrize("form", ["1. [Hard] {}", "[hard] {}", "- **Hard:** {}", "1. {} (hard)", "1. Hard - {}"])
+def test_the_models_own_word_for_the_difficulty_goes_into_the_column_and_not_the_task(maker, form):
+    make, _ = maker(lambda request: form.format(SAME))
+    make(*grid(1, 1), "--per-pair", 1)
+    assert [(row["task"], row["difficulty"]) for row in rows()] == [(SAME, "hard")]

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self, Unpack
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
+from camel_rp.core.drafts import REVIEW
 from camel_rp.core.errors import UsageError
 from camel_rp.core.reading import Reading
 from camel_rp.core.records import Record, Task
@@ -37,7 +38,9 @@ class RolePlayBase(Flow):
     option_type = RolePlayOptions
     parsers: ClassVar = {"guards": _guards, "tools": _tools}
     prompt_folders: ClassVar[tuple[str, ...]] = ("roleplay",)
-    variables = frozenset({"original_task", "plan", "dialogue_language", "structured"})
+    variables = frozenset(
+        {"original_task", "plan", "dialogue_language", "structured", "take_stock", "manner_names", "manner_in_words"}
+    )
     grid = Grid((Axis("assistant_roles", "assistant_role"), Axis("user_roles", "user_role")))
     export_style = ExportStyle("pair")
 
@@ -67,16 +70,17 @@ class RolePlayBase(Flow):
             "user": "user" not in options["human"],
             "assistant": "assistant" not in options["human"],
             "critic": options["critic"] == "model",
+            "reviewer": options["review"],
             "summarizer": options["final_answer"],
         }
         return [Agent(name) for name, is_needed in needed.items() if is_needed]
 
     def seats(self) -> list[str]:
-        return ["specifier", "planner", "user", "assistant", "critic", "summarizer"]
+        return ["specifier", "planner", "user", "assistant", "critic", "reviewer", "summarizer"]
 
     def failure_reasons(self) -> list[str]:
         guards = (*GUARDS, *self.options["guards"])
-        return list(dict.fromkeys([*super().failure_reasons(), *map(code_name, guards)]))
+        return list(dict.fromkeys([*super().failure_reasons(), *map(code_name, guards), REVIEW]))
 
     def suited_to(self, role_models: RoleModels) -> Self:
         if self.options["plan"] is not None:
@@ -113,6 +117,7 @@ class RolePlayBase(Flow):
             "user": (turns * draws.get("user", 1), history, _INSTRUCTION_TOKENS),
             "assistant": (turns * draws.get("assistant", 1), history + _INSTRUCTION_TOKENS, solution),
             "critic": (turns * len(picked), history + options["candidates"] * per_turn, _INSTRUCTION_TOKENS),
+            "reviewer": (2 * turns - 1, history + per_turn, _INSTRUCTION_TOKENS),
             "summarizer": (1, turns * per_turn, 2 * solution),
         }
         shapes = {name: calls_read_written.get(name, (1, 0, 2 * _INSTRUCTION_TOKENS)) for name in reply_tokens}

@@ -7,6 +7,7 @@ from camel_rp.core.records import Task
 from camel_rp.core.transcript import spoken
 from camel_rp.flows.roleplay import preparation
 from camel_rp.flows.roleplay.base import RolePlayBase
+from camel_rp.flows.roleplay.manners import MANNER, manner_of
 from camel_rp.flows.roleplay.protocol import strip_markers
 from camel_rp.flows.roleplay.speakers import Speakers
 
@@ -17,6 +18,8 @@ class RolePlay(RolePlayBase):
     async def __call__(self, chat: Chat, task: Task) -> str:
         chat.variables |= {"original_task": task.text, "dialogue_language": self.options["language"]}
         chat.variables |= {"plan": "", "structured": self.options["structured"]}
+        chat.variables |= {"take_stock": self._takes_stock(chat), "manner_names": self._manner(chat, task)}
+        chat.variables["manner_in_words"] = chat.prompt(MANNER) if chat.variables["manner_names"] else ""
         if self.options["specify"]:
             chat.variables["task"] = await preparation.specify(chat)
         if self.options["plan"]:
@@ -29,6 +32,16 @@ class RolePlay(RolePlayBase):
         if self.options["final_answer"] and speakers.turns:
             await self._conclude(chat)
         return stop_reason
+
+    # The prompt has the last word on both, so a stored run, or a user's own prompt, goes on as it was written.
+
+    def _takes_stock(self, chat: Chat) -> bool:
+        return self.options["take_stock"] and "take_stock" in _known_to_the_user(chat)
+
+    def _manner(self, chat: Chat, task: Task) -> str:
+        if "manner_in_words" not in _known_to_the_user(chat) or "user" in self.options["human"]:
+            return ""
+        return manner_of(chat, task, chat.engine.role_models.model_for(Agent("user")).seed)
 
     async def _converse(self, speakers: Speakers) -> str:
         while True:
@@ -48,4 +61,13 @@ class RolePlay(RolePlayBase):
 
     def record_fields(self, chat: Chat) -> Json:
         source = "human" if "user" in self.options["human"] else "plan" if Speakers.follows_plan(chat, self) else "user"
-        return {"instructions_from": source if self.markers else ""} | chat.notes
+        return {
+            "instructions_from": source if self.markers else "",
+            MANNER: chat.variables["manner_names"],
+        } | chat.notes
+
+
+def _known_to_the_user(chat: Chat) -> set[str]:
+    """The embedded model has grammars of its own, and can follow no more than the shortest prompt."""
+    is_embedded = chat.engine.role_models.model_for(Agent("user")).is_local
+    return set() if is_embedded else chat.engine.prompts.variables("user")

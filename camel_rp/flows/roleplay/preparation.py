@@ -2,22 +2,42 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Reply
 from camel_rp.core.chat import Chat
 from camel_rp.core.drafts import ReplyRules
-from camel_rp.core.reading import Reading, plain
+from camel_rp.core.reading import INVALID_OUTPUT, Reading, json_objects, plain
+from camel_rp.core.text import storable
 from camel_rp.flows import phrases
 from camel_rp.flows.roleplay import grammars
+from camel_rp.flows.roleplay.markers import NOTHING
 
 _SPECIFIER, _PLANNER = Agent("specifier"), Agent("planner")
 _LABEL = re.compile(r"\A[*#_ ]*(?:more )?(?:specific|specified|concrete) task[*_]*[:：][*_]*\s*", re.IGNORECASE)
 _PLANNED_STEP = re.compile(r"^ {0,3}\d{1,2}[.)] +(\S.*)", re.MULTILINE)
+_DETAILS = {
+    "title": "specification",
+    "type": "object",
+    "properties": {"kind": {"type": "string", "enum": ["concrete", "vague"]}, "details": {"type": "string"}},
+    "required": ["kind", "details"],
+    "additionalProperties": False,
+}
+_FACT = re.compile(r"\d+(?:[.,:]\d+)*|(?<=[\w,;] )[A-Z][\w+#]*|\w+_\w+|`[^`\n]+`")
+_WORD = re.compile(r"\w{4,}|[^\x00-\u2e7f]")
+_MOST_WORDS_OF_A_VAGUE_TASK = 6
 
 
 async def specify(chat: Chat) -> str:
-    rules = ReplyRules(_read_task, pattern=grammars.TASK)
+    task = chat.variables["task"]
+    # A prompt that does not name the schema's fields is a stored run's or the user's own, and rewrites the task.
+    if '"details"' in chat.engine.prompts.texts["specifier"]:
+        rules = ReplyRules(partial(_read_details, task), _DETAILS)
+    elif chat.engine.role_models.model_for(_SPECIFIER).is_local:
+        rules = ReplyRules(_read_task, pattern=grammars.TASK)
+    else:
+        rules = ReplyRules(partial(_read_rewritten, task))
     return await chat.ask(_SPECIFIER, chat.prompt("specifier"), rules=rules, remember="specified_task")
 
 
@@ -28,6 +48,37 @@ async def plan(chat: Chat) -> str:
 
 def planned_steps(plan: str) -> list[str]:
     return [step.strip() for step in _PLANNED_STEP.findall(plan)]
+
+
+def _read_details(task: str, reply: Reply) -> Reading:
+    """The task stands word for word, so nothing of it can be lost."""
+    reading = plain(reply)
+    found = next((each for each in json_objects(reading.text) if "details" in each), None)
+    if reading.fault:
+        return reading
+    if not found:
+        is_broken = reading.text.startswith(("{", "```json"))
+        return Reading(reading.text, INVALID_OUTPUT) if is_broken else _read_rewritten(task, reply)
+    details = storable(str(found.get("details") or "")).strip()
+    if found.get("kind") == "concrete" or NOTHING.fullmatch(details):
+        return Reading(task)
+    return Reading(details, "refusal") if phrases.is_refusal(details) else Reading(_joined(task, details))
+
+
+def _read_rewritten(task: str, reply: Reply) -> Reading:
+    """A rewriting that may have lost something is added to the task, and does not replace it."""
+    reading = _read_task(reply)
+    words, said = _WORD.findall(task.casefold()), reading.text.casefold()
+    must_stay = [fact.casefold() for fact in _FACT.findall(task)]
+    must_stay += words if len(words) > _MOST_WORDS_OF_A_VAGUE_TASK else []
+    is_whole = all(re.search(rf"(?<!\d){re.escape(part)}(?!\d)", said) for part in must_stay)
+    return reading if reading.fault or is_whole else Reading(_joined(task, reading.text))
+
+
+def _joined(task: str, details: str) -> str:
+    if task.rstrip(".") in details:
+        return details
+    return task + ("\n\n" if "\n" in task else ". " if task[-1].isalnum() else " ") + details
 
 
 def _read_task(reply: Reply) -> Reading:

@@ -1,7 +1,10 @@
 """The two seats of one role play, and how each takes its turn."""
 
+from dataclasses import replace
+from functools import partial
+
 from camel_rp.core.agent import Agent
-from camel_rp.core.backend import Reply
+from camel_rp.core.backend import Json, Reply
 from camel_rp.core.chat import Chat
 from camel_rp.core.drafts import ReplyRules
 from camel_rp.core.journal import Step
@@ -10,10 +13,13 @@ from camel_rp.core.records import Message
 from camel_rp.core.transcript import spoken
 from camel_rp.flows.own_code import functions
 from camel_rp.flows.people import hear
-from camel_rp.flows.roleplay import critic, grammars, guards, structured
+from camel_rp.flows.roleplay import critic, grammars, guards, review, structured
 from camel_rp.flows.roleplay.base import RolePlayBase
+from camel_rp.flows.roleplay.manners import MANNER
 from camel_rp.flows.roleplay.preparation import planned_steps
 from camel_rp.flows.roleplay.protocol import parse
+
+_TURNS_LEFT = "turns_left"
 
 
 class Speakers:
@@ -21,6 +27,11 @@ class Speakers:
         self._chat, self._flow, self._options, self._guards = chat, flow, flow.options, flow.active_guards
         self._user = Agent("user", chat.prompt("user"))
         self._assistant = Agent("assistant", chat.prompt("assistant"), tools=functions(flow.options["tools"]))
+        self._takes_stock = chat.variables["take_stock"]
+        self._schema = structured.TURN if flow.options["structured"] else None
+        if self._takes_stock:
+            self._schema = structured.STOCK_AND_INSTRUCTION if flow.markers else structured.STOCK_AND_MESSAGE
+        self._notes: dict[tuple[int, bool], str] = {}
         self._kickoff = chat.prompt("kickoff")
         self._planned = planned_steps(chat.variables["plan"]) if self.follows_plan(chat, flow) else []
 
@@ -53,9 +64,11 @@ class Speakers:
         if self._planned:
             await self._chat.say(self._user, f"Instruction: {self._planned[self.turns]}", "user")
             return True
-        schema = structured.SCHEMA if self._options["structured"] else None
-        pattern = grammars.INSTRUCTION if self._flow.markers and not schema else ""
-        step = await self._draft(self._user, self._kickoff, ReplyRules(self._read_instruction, schema, pattern))
+        pattern = grammars.INSTRUCTION if self._flow.markers and not self._schema else ""
+        made_with = {_TURNS_LEFT: self._turns_left()} if self._takes_stock else {}
+        made_with |= {MANNER: manner} if (manner := self._chat.variables["manner_names"]) else {}
+        rules = ReplyRules(self._read_instruction, self._schema, pattern, made_with=made_with)
+        step = await self._draft(self._user, self._kickoff, rules)
         if step.reading and step.reading.done:
             return False
         self._chat.keep(step, "user")
@@ -83,10 +96,33 @@ class Speakers:
                 return True
 
     async def _draft(self, agent: Agent, opening: str, rules: ReplyRules) -> Step:
-        messages = self._chat.view(agent, self._in_window(), opening, named=False)
+        said = self._in_window()
+        messages = self._chat.view(agent, said, opening, named=False)
+        if agent is self._user and self._takes_stock:
+            self._tell_turns_left(messages, said)
+        if self._options["review"]:
+            rules = replace(rules, review=partial(review.objection, self._chat, list(said)))
         if self._options["critic"] and self._options["critic_for"] in (agent.name, "both"):
             return await critic.best_draft(self._chat, agent, messages, rules, self._options)
         return await self._chat.draft(agent, messages, rules)
+
+    def _turns_left(self) -> int:
+        """A recorded call keeps the number that it was told, also if the limit has since been raised."""
+        recorded = self._chat.tape.upcoming
+        now: int = self._options["max_turns"] - self.turns
+        return int(recorded.request.get(_TURNS_LEFT, now)) if recorded else now
+
+    def _tell_turns_left(self, messages: list[Json], said: list[Message]) -> None:
+        """After each message that the AI user has answered too, so that a request still extends the one before."""
+        steps = (self._chat.tape.steps[message.step - 1] for message in said if message.role == "user")
+        counts = [*(step.request.get(_TURNS_LEFT) for step in steps), self._turns_left()]
+        heard = (message for message in messages if message["role"] == "user")
+        for place, (message, count) in enumerate(zip(heard, counts, strict=False)):
+            if count:
+                key = count, place == 0 and len(said) == len(self._chat.messages)
+                if key not in self._notes:
+                    self._notes[key] = self._chat.prompt("turns_left", turns_left=count, is_first=key[1])
+                message["content"] += f"\n\n{self._notes[key]}"
 
     def _in_window(self) -> list[Message]:
         messages, window = self._chat.messages, self._options["window"]
@@ -96,8 +132,8 @@ class Speakers:
         return messages[starts[self.turns - window] :]
 
     def _read_instruction(self, reply: Reply) -> Reading:
-        if self._options["structured"]:
-            reply = structured.as_text(reply, markers=self._flow.markers)
+        if self._schema:
+            reply = structured.as_text(reply, markers=self._flow.markers, is_first=not self._chat.messages)
         return self._read(reply, "user")
 
     def _read_solution(self, reply: Reply) -> Reading:

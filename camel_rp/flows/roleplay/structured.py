@@ -1,44 +1,63 @@
 """The AI user's turn as JSON, and its way back to the text that the transcript has."""
 
+import re
 from dataclasses import replace
+from typing import Any
 
 from camel_rp.core.backend import Json, Reply
 from camel_rp.core.debris import split_reasoning
 from camel_rp.core.reading import json_objects
 from camel_rp.core.text import storable
+from camel_rp.flows.roleplay.markers import NOTHING
 
-SCHEMA: Json = {
-    "title": "turn",
-    "type": "object",
-    "properties": {
-        "instruction": {"type": "string"},
-        "input": {"type": "string"},
-        "done": {"type": "boolean"},
-    },
-    "required": ["instruction", "input", "done"],
-    "additionalProperties": False,
-}
+_TEXT, _LIST = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
+_FIELDS = {"to_do", "instruction", "message", "input", "done"}
+_LABEL = re.compile(r"\A\W{0,2}Instruction\W{0,2}:\**\s*")
+_DONE = "<TASK_DONE>"
 
 
-def as_text(reply: Reply, *, markers: bool) -> Reply:
+def _schema(**properties: Json) -> Json:
+    closed = {"required": list(properties), "additionalProperties": False}
+    return {"title": "turn", "type": "object", "properties": properties, **closed}
+
+
+TURN = _schema(instruction=_TEXT, input=_TEXT, done={"type": "boolean"})
+# A model writes the fields in order, so it has taken stock by the time that it speaks.
+STOCK_AND_INSTRUCTION = _schema(to_do=_LIST, instruction=_TEXT)
+STOCK_AND_MESSAGE = _schema(to_do=_LIST, message=_TEXT)
+
+
+def as_text(reply: Reply, *, markers: bool, is_first: bool) -> Reply:
     """A reply in plain words, from an endpoint that ignores schemas, passes through."""
     text = split_reasoning(reply.text)[1].strip()
-    is_json, fields = text.startswith(("{", "```")), SCHEMA["properties"].keys()
-    # After prose, only an object of just our fields is the turn: another may be the instruction's input.
-    turns = (
-        found
-        for found in json_objects(text)
-        if (found.keys() & fields if is_json else "done" in found and found.keys() <= fields and len(found) > 1)
-    )
-    if not (turn := next(turns, None)):
+    is_json = bool(re.match(r'(?:```(?:json)?\s*)?\{\s*(?:"(?:to_do|instruction|message|input|done)"|\}|\Z)', text))
+    turn = next((found for found in json_objects(text) if _is_a_turn(found, stands_alone=is_json)), None)
+    if not turn:
         return replace(reply, text="") if is_json else reply
-    instruction, given = (str(turn.get(name) or "").strip() for name in ("instruction", "input"))
+    words = str(turn.get("instruction") or turn.get("message") or "").strip()
+    instruction, given = _LABEL.sub("", words), str(turn.get("input") or "").strip()
+    # Before the first answer all is missing, whatever the list says.
+    if "to_do" in turn and _is_nothing(turn["to_do"]) and not (is_first and instruction):
+        return replace(reply, text=_DONE)
     # Beside a real instruction the done token ends nothing, as in plain text.
-    done = "\n<TASK_DONE>" if turn.get("done") is True else ""
+    done = f"\n{_DONE}" if turn.get("done") is True else ""
     if not instruction or not markers:
         said = "\n\n".join(filter(None, (instruction, given))) + done
     elif done:
         said = instruction + (f"\nInput: {given}" if given else "") + done
+    elif "\nInput:" in instruction and not given:
+        said = f"Instruction: {instruction}"
     else:
         said = f"Instruction: {instruction}\nInput: {given or 'None'}"
     return replace(reply, text=storable(said))
+
+
+def _is_a_turn(found: Json, *, stands_alone: bool) -> bool:
+    """Beside prose, only an object of just our fields is the turn: another may be the instruction's input."""
+    if stands_alone:
+        return bool(found.keys() & _FIELDS)
+    return len(found) > 1 and found.keys() <= _FIELDS and bool(found.keys() & {"done", "to_do"})
+
+
+def _is_nothing(missing: Any) -> bool:
+    return all(NOTHING.fullmatch(str(item or "")) for item in (missing if isinstance(missing, list) else [missing]))

@@ -14,12 +14,13 @@ from camel_rp.core.records import Record
 from camel_rp.core.requests import digest
 from camel_rp.flows.base import FlowLike
 from camel_rp.flows.registry import BUILT_IN, built_in
+from camel_rp.runner.job import Job
 from camel_rp.runner.progress import say
 from camel_rp.runner.queue import Work
 from camel_rp.runner.rewind.inheritance import edited, inheritance, live_steps
 from camel_rp.runner.rewind.stored_job import check_address, stored_job
 from camel_rp.runner.runner import Interaction, Runner
-from camel_rp.store.reader import RunReader
+from camel_rp.store.reader import RunReader, Setup
 from camel_rp.store.writer import open_run
 
 
@@ -48,7 +49,8 @@ async def fork(
         await job.check_models(router)
         async with open_run(folder, say) as store:
             await store.mend_transcripts()
-            conversation = _unfinished(store.reader, lambda n: digest(parent, at, ascii(edit), task, job.setup, n))
+            asked = _as_the_run_knew_it(job, stored)
+            conversation = _unfinished(store.reader, lambda n: digest(parent, at, ascii(edit), task, asked, n))
             if conversation not in store.reader.forks_of(parent):
                 await store.fork(conversation, parent, task, job.setup, steps)
             work = Work(conversation, "", task, "open", conversation, (parent, at))
@@ -60,6 +62,17 @@ async def fork(
             record = store.reader.record(conversation)
     assert record
     return record
+
+
+def _as_the_run_knew_it(job: Job, stored: Setup) -> Setup:
+    """Without the options and prompts that a later version has added, so that an upgrade changes no fork's id."""
+    setup, defaults = job.setup, job.flow.described_defaults()
+    if setup.flow != stored.flow:
+        return setup
+    known = {*stored.options, *job.flow.given_anew}
+    options = {name: value for name, value in setup.options.items() if name in known or value != defaults.get(name)}
+    prompts = {name: text for name, text in setup.prompts.items() if name in stored.prompts or name in job.own}
+    return replace(setup, options=options, prompts=prompts)
 
 
 def _unfinished(run: RunReader, nth_id: Callable[[int], str]) -> str:

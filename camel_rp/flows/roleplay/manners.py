@@ -1,0 +1,29 @@
+"""How a person in the `natural` flow writes. `prompts/natural/manner.txt` spells each name out."""
+
+import random
+import re
+
+from camel_rp.core.chat import Chat
+from camel_rp.core.records import Task
+
+MANNER = "manner"
+VOICES = ("terse", "rambling", "careless", "second_language", "impatient", "formal", "breezy")
+HABITS = ("wrong_belief", "pastes", "changes_mind", "", "")
+_ABOUT_CODE = re.compile(
+    r"\b(?:code|coding|script|program(?:mer|ming)|developer|bug|debug|compiler?|regex|stack trace|api|git|docker"
+    r"|python|javascript|typescript|java|rust|sql|html|css|bash)\b",
+    re.IGNORECASE,
+)
+
+
+def manner_of(chat: Chat, task: Task, seed: int | None) -> str:
+    """The task's own, or a voice and perhaps a habit. A fork keeps its parent's."""
+    for step in chat.tape.steps:
+        if MANNER in step.request:
+            return str(step.request[MANNER])
+    if given := str(task.metadata.get(MANNER) or "").strip():
+        return given
+    draw = random.Random(f"{seed or 0} {chat.id}")
+    about = " ".join(str(chat.variables.get(name, "")) for name in ("task", "goal", "persona"))
+    habits = ("developer", "developer", *HABITS[:3]) if _ABOUT_CODE.search(about) else HABITS
+    return ", ".join(filter(None, (draw.choice(VOICES), draw.choice(habits))))

@@ -1,0 +1,31 @@
+"""A model reads a turn for sense, which the guards cannot."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from camel_rp.core.agent import Agent
+from camel_rp.core.chat import Chat
+from camel_rp.core.errors import Stop
+from camel_rp.core.journal import Step
+from camel_rp.core.records import Message
+
+REVIEWER = Agent("reviewer")
+
+
+class Review(BaseModel):
+    reason: str
+    ok: bool
+
+
+async def objection(chat: Chat, earlier: Sequence[Message], draft: Step) -> str:
+    """Empty if there is none. A reviewer that cannot answer costs no turn."""
+    if not draft.text or draft.message.tool_calls or not earlier:
+        return ""
+    dialogue = [(message.role, message.content) for message in earlier if message.content]
+    prompt = chat.prompt("reviewer", dialogue=dialogue, speaker=draft.agent, message=draft.text)
+    try:
+        review = await chat.ask(REVIEWER, prompt, output=Review)
+    except Stop:
+        return ""
+    return "" if review.ok else review.reason.strip() or "It did not do what this point of the conversation calls for."

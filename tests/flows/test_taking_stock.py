@@ -1,0 +1,138 @@
+"""The AI user's stock-taking, the turns that it is told of, and the specifier that only adds."""
+
+import json
+
+import pytest
+
+import camel_rp as rp
+from tests.support.dialogue import DIALOGUE, SOLUTIONS, said, script, text_of, write
+
+CONCRETE = "Write a Rust function parse_date for ISO 8601, with 3 tests and a note in French."
+
+
+def stock(to_do, words, field="instruction"):
+    return json.dumps({"to_do": to_do, field: words})
+
+
+STOCK = [
+    stock(["a shortlist", "the method"], "List three vegetables that store well."),
+    stock(["the method"], "Give a soup recipe that uses them.\nInput: carrots, cabbage, onions"),
+    stock([], ""),
+]
+
+
+def play(endpoint, flow="roleplay", task="Plan cheap meals", **options):
+    return rp.run(flow, task, **(endpoint.options | options))
+
+
+def test_the_stock_is_journaled_and_stays_out_of_the_transcript(scripted, cli):
+    endpoint = scripted(script(user=STOCK))
+    record = play(endpoint, out="run")
+    assert (record.stop_reason, said(record), record.repairs) == ("task_done", DIALOGUE, {})
+    assert not any("shortlist" in text_of(request) for request in endpoint.sent_to("assistant"))
+    assert "shortlist" not in record.model_dump_json()
+    assert "shortlist" in cli("show", "run", record.id, "--trace").stdout
+    schema = endpoint.sent_to("user")[0]["response_format"]["json_schema"]["schema"]
+    assert list(schema["properties"]) == ["to_do", "instruction"]
+
+
+@pytest.mark.parametrize("nothing", [[], [""], ["None"], ["nothing"], "nothing", None])
+def test_nothing_to_do_is_the_end_whatever_is_asked_beside_it(scripted, nothing):
+    record = play(scripted(script(user=[STOCK[0], stock(nothing, "Say it all once more.")])))
+    assert (record.stop_reason, said(record)) == ("task_done", DIALOGUE[:2])
+
+
+def test_an_empty_list_before_any_work_does_not_lose_the_first_instruction(scripted):
+    record = play(scripted(script(user=[stock([], "List three vegetables that store well."), STOCK[2]])))
+    assert (said(record), record.repairs) == (DIALOGUE[:2], {})
+
+
+@pytest.mark.parametrize("broken", ['{"to_do": ["the method"], "instruction": "Give a so', stock(["the method"], "")])
+def test_stock_with_no_whole_instruction_is_asked_for_again(scripted, broken):
+    record = play(scripted(script(user=[STOCK[0], broken, *STOCK[1:]])))
+    assert (said(record), sum(record.repairs.values())) == (DIALOGUE, 1)
+
+
+def test_it_can_be_switched_off(scripted):
+    endpoint = scripted(script())
+    assert said(play(endpoint, take_stock=False)) == DIALOGUE
+    assert not any("response_format" in request or "to_do" in text_of(request) for request in endpoint.sent_to("user"))
+
+
+def test_a_prompt_of_ones_own_is_sent_no_schema_that_it_does_not_explain(scripted):
+    write("mine/user.txt", "Instruct your partner in this: {{ task }}")
+    endpoint = scripted(script())
+    assert said(play(endpoint, prompts="mine")) == DIALOGUE
+    assert not any("response_format" in request for request in endpoint.sent_to("user"))
+
+
+def test_the_user_alone_is_told_the_turns_left_and_a_raised_limit_buys_nothing_again(scripted):
+    endpoint = scripted(script(user=STOCK))
+    play(endpoint, max_turns=1, out="run")
+    record = play(endpoint, max_turns=7, out="run")
+    assert (said(record), len(endpoint.requests)) == (DIALOGUE, 6)
+    notes = [request["messages"][-1]["content"].rpartition("\n")[2] for request in endpoint.sent_to("user")]
+    assert "Last turn" in notes[0]
+    assert "6 turns" in notes[1]
+    assert "5 turns" in notes[2]
+    assert not any(note in text_of(request) for note in notes for request in endpoint.sent_to("assistant"))
+
+
+def specified(scripted, reply, task):
+    return play(scripted(script(other=[reply])), task=task, max_turns=1).specified_task
+
+
+def test_the_specifier_adds_to_a_vague_task(scripted):
+    reply = json.dumps({"kind": "vague", "details": "Write a menu for two days."})
+    assert specified(scripted, reply, "Plan cheap meals") == "Plan cheap meals. Write a menu for two days."
+
+
+@pytest.mark.parametrize(
+    "reply", [{"kind": "concrete", "details": "Add a logo."}, {"kind": "vague", "details": "None"}]
+)
+def test_a_concrete_task_is_left_alone(scripted, reply):
+    assert specified(scripted, json.dumps(reply), CONCRETE) == CONCRETE
+
+
+@pytest.mark.parametrize("lost", ["Rust ", "parse_date ", " 8601", "3 ", "tests and a ", " in French"])
+def test_a_rewriting_in_plain_words_loses_nothing(scripted, lost):
+    assert CONCRETE in specified(scripted, CONCRETE.replace(lost, ""), CONCRETE)
+
+
+def test_run_shows_the_fields_in_words_and_the_instruction_once(sim, cli):
+    shown = cli("run", "Plan cheap meals", *sim("--turns", 1).flags).stdout
+    assert "To do: " in shown
+    assert '{"' not in shown
+    assert "(as kept)" not in shown
+
+
+# The natural flow
+
+
+def manners(scripted, tasks, out, **options):
+    endpoint = scripted(script(user=["what keeps well in winter?"], assistant=SOLUTIONS))
+    run = rp.generate("natural", tasks, out=out, max_turns=1, **(endpoint.options | options))
+    return {record.task: record for record in run.records()}
+
+
+def test_a_manner_is_drawn_under_the_seed_and_told_to_the_user_alone(scripted):
+    tasks = [f"Store {count} cabbages" for count in range(24)]
+    first, again, other = (manners(scripted, tasks, out, seed=seed) for out, seed in (("a", 1), ("b", 1), ("c", 2)))
+    drawn = [{task: record.manner for task, record in run.items()} for run in (first, again, other)]
+    assert drawn[0] == drawn[1] != drawn[2]
+    assert len(set(drawn[0].values())) >= 10
+    assert len({record.system_prompts["assistant"] for record in first.values()}) == 1
+
+
+def test_a_column_sets_the_manner_by_name_or_in_words(scripted):
+    rows = [{"task": "Fix it", "manner": "developer"}, {"task": "Mend it", "manner": "Writes in rhyme"}]
+    records = manners(scripted, rows, "run")
+    assert [records[task].manner for task in ("Fix it", "Mend it")] == ["developer", "Writes in rhyme"]
+    assert "fenced block" in records["Fix it"].system_prompts["user"]
+    assert "Writes in rhyme" in records["Mend it"].system_prompts["user"]
+
+
+def test_a_natural_user_ends_when_nothing_is_left(scripted):
+    user = [stock(["what keeps"], "what keeps in winter?", "message"), stock([], "ta!", "message")]
+    record = play(scripted(script(user=user, assistant=["Cabbage does."])), "natural")
+    assert (record.stop_reason, said(record)) == ("task_done", ["what keeps in winter?", "Cabbage does."])
