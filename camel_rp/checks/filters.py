@@ -54,7 +54,7 @@ def copies(similarity: float) -> Check:
     seen = NearDuplicates[str](similarity)
 
     async def check(record: Record) -> Mark | None:
-        if record.parent:
+        if record.is_replay:
             return None
         if (original := first.setdefault(digest(plain(record).texts), record.id)) != record.id:
             return rejection("duplicate", f"It says the same as {original}.")

@@ -101,8 +101,15 @@ class Record(BaseModel):
     context: JsonText = {}
     parent: str = ""
     parent_step: int = 0
+    attempt: int = 1
+    """Above 1 if an earlier conversation for its task failed a check. With a `parent`, it mends that one."""
     metadata: JsonText = {}
 
     @property
     def turns(self) -> int:
         return sum(message.ends_turn for message in self.messages)
+
+    @property
+    def is_replay(self) -> bool:
+        """Whether it is a fork that a person made, and not a further attempt."""
+        return bool(self.parent) and self.attempt == 1

@@ -38,7 +38,7 @@ class Marking:
             self.conversations.append(marked)
             if not self._rejection(marked):
                 self.passed[record.id] = plain(record).edition
-            if record.parent:
+            if record.is_replay:
                 self.forks.add(record.id)
             await asyncio.sleep(0)  # So that Ctrl-C need not wait for a large run.
 

@@ -96,7 +96,7 @@ def _check_speaker(speaker: str, selection: Selection) -> None:
 
 
 def _objection(record: Record, reader: RunReader, options: ExportOptions) -> str:
-    if record.parent and not options["include_forks"]:
+    if record.is_replay and not options["include_forks"]:
         return "fork"
     if record.stop_reason == "error" or not (record.completed or options["include_stopped"]):
         return record.stop_reason

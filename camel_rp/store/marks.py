@@ -1,5 +1,6 @@
 """Writing the marks that keep conversations out of exports. It takes no lock, so it works during a run."""
 
+import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -13,6 +14,8 @@ from camel_rp.core.text import storable
 from camel_rp.store import rows, schema
 from camel_rp.store.reader import BY_HAND, RunReader
 
+UNSCORED = "unscored: "
+_TURN = re.compile(r"Turn ([1-9]\d{0,5}): ")
 _PAGE = 500
 _STALE, _STALE_REASON = "stale", "It has changed since it was curated. Curate the run again."
 _SEQ = "(SELECT seq FROM conversations WHERE id = ?)"
@@ -26,6 +29,19 @@ class Mark(NamedTuple):
     rejects: bool
     score: float | None
     reason: str
+    """It begins with `Turn N: ` if it names the first bad turn, and with `unscored: ` if the check gave no result."""
+
+    @property
+    def bad_turn(self) -> int | None:
+        return int(found[1]) if (found := _TURN.match(self.reason)) else None
+
+    @property
+    def is_unscored(self) -> bool:
+        return self.reason.startswith(UNSCORED)
+
+
+def at_turn(turn: int | None, reason: str) -> str:
+    return f"Turn {turn}: {reason}" if turn else reason
 
 
 class Marked(NamedTuple):

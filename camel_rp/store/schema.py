@@ -98,7 +98,7 @@ _MIGRATIONS = [
         WHERE conversation = NEW.conversation AND name = 'by_hand';
     END;
     """,
-    # A request may refer to any part of the one before it. A record has a `manner`, which its line must gain too.
+    # A request may refer to any part of the one before it. The lines of records gain `manner` and `attempt`.
     "INSERT OR REPLACE INTO meta SELECT 'transcripts_outdated', 'true' FROM records LIMIT 1;",
 ]
 FORMAT = len(_MIGRATIONS)

@@ -94,12 +94,18 @@ class RunWriter:
         batch.totals["run", "conversations"] += 1
         batch.totals["run", "waiting"] -= 1
 
-    async def fork(self, conversation: str, parent: str, task: Task, setup: Setup, steps: Iterable[Step]) -> None:
-        """Begin a conversation with copies of another's steps. They were paid for there, and count only there."""
+    async def fork(
+        self, conversation: str, parent: str, task: Task, setup: Setup | None, steps: Iterable[Step], row_id: str = ""
+    ) -> None:
+        """Begin a conversation with copies of another's steps. They were paid for there, and count only there.
+
+        A further attempt at a task has the run's own setup, and the task's `row_id`.
+        """
         seq = self._open[conversation] = self._last_seq = self._last_seq + 1
         batch = self._committer.batch
-        batch.rows[_BEGIN].append((seq, conversation, "", rows.dumps(task), parent))
-        batch.rows[_SET_FORK_SETUP].append((seq, rows.dumps(setup)))
+        batch.rows[_BEGIN].append((seq, conversation, row_id, rows.dumps(task), parent))
+        if setup:
+            batch.rows[_SET_FORK_SETUP].append((seq, rows.dumps(setup)))
         batch.totals["run", "conversations"] += 1
         for step in steps:
             batch.rows[rows.INSERT_STEP].append(rows.step_row(seq, step))
