@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import click
 
-from camel_rp.cli import curate, export, generate, replay, run, show, status, tasks, view
+from camel_rp.cli import curate, export, generate, prompts, replay, run, show, status, tasks, view
 from camel_rp.core.errors import Error, Paused, UsageError
 from camel_rp.core.text import printable
 
@@ -57,6 +57,7 @@ def _leave(code: int, message: str) -> NoReturn:
         replay.replay,
         curate.curate,
         export.export,
+        prompts.prompts,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

@@ -37,13 +37,18 @@ def card(
         "## Counts",
         _settings(counts),
         "## Export settings",
-        _settings(
-            {name: value for name, value in options.items() if name in declared(RowOptions) and value is not None}
-        ),
+        _settings(_row_options(options)),
     ]
     for number, source in enumerate(selection.sources, 1):
         parts += [f"## Run {number}", *_run(source)]
     return "\n\n".join(parts) + "\n"
+
+
+def _row_options(options: ExportOptions) -> dict[str, Any]:
+    # `prompts` is a local path. A newer flag is named only if it is on, so that a card keeps its bytes.
+    unsaid = {"prompts"} if options["best_of_samples"] else {"prompts", "best_of_samples"}
+    named = declared(RowOptions).keys() - unsaid
+    return {name: value for name, value in options.items() if name in named and value is not None}
 
 
 def _header(options: ExportOptions, files: dict[str, list[str]], features: Features, fingerprint: str) -> str:

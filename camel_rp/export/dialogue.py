@@ -1,8 +1,9 @@
 """From a record to the messages that a trainer sees, whatever the format."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 from camel_rp.core.backend import Json
 from camel_rp.core.debris import split_reasoning
@@ -13,6 +14,7 @@ from camel_rp.core.records import Message, Record
 from camel_rp.core.transcript import opens_itself
 from camel_rp.export.messages import RowMessage, as_two_sides, turns_of, without_mended_calls
 from camel_rp.export.options import ExportOptions
+from camel_rp.export.system_message import SystemMessage
 from camel_rp.flows.registry import maker_of
 from camel_rp.flows.traits import ExportStyle
 from camel_rp.sources.files import shipped
@@ -35,7 +37,13 @@ class JoiningPrompts:
 
 class Dialogue:
     def __init__(
-        self, record: Record, steps: Sequence[Step], options: ExportOptions, style: ExportStyle, joining: JoiningPrompts
+        self,
+        record: Record,
+        steps: Sequence[Step],
+        options: ExportOptions,
+        style: ExportStyle,
+        joining: JoiningPrompts,
+        system: SystemMessage,
     ) -> None:
         self.record, self._style, self._flow = record, style, maker_of(record)
         self.steps = {step.number: step for step in steps if not step.superseded}
@@ -43,15 +51,19 @@ class Dialogue:
         self.tools: list[Json] = record.tools.get(self.speaker, [])
         self._prompt = partial(joining.render, record)
         self._is_among_others = style.sides == "team" or (style.sides == "either" and bool(options["speaker"]))
-        self.system = self._own_system() if options["system"] is None else options["system"]
+        self.system = system.of(record, style, self.speaker, is_among_others=self._is_among_others)
         self._strips_markers = not options["keep_markers"]
         self._keeps_reasoning = options["keep_reasoning"]
-        self.turns = self.before(max(self.steps, default=0) + 1)
+        self.turns = self._answered_turns()
         """They alternate, from the user's to the assistant's. Empty if the speaker said nothing."""
-        own = [index for index, turn in enumerate(self.turns) if turn.role == "assistant"]
-        if own and self._ends_in_a_call() and not self.turns[own[-1]].calls:
-            own.pop()  # Not the speaker's words, but those that join a handoff to the next turn.
-        del self.turns[own[-1] + 1 if own else 0 :]
+
+    def without_reasoning(self) -> "Dialogue":
+        if not self._keeps_reasoning:
+            return self
+        bare = copy(self)
+        bare._keeps_reasoning = False
+        bare.turns = bare._answered_turns()
+        return bare
 
     def before(self, number: int) -> list[RowMessage]:
         """The transcript up to a step. Where no user opened it, the task does."""
@@ -91,6 +103,13 @@ class Dialogue:
                     break
         return content, ""
 
+    def _answered_turns(self) -> list[RowMessage]:
+        turns = self.before(max(self.steps, default=0) + 1)
+        own = [index for index, turn in enumerate(turns) if turn.role == "assistant"]
+        if own and self._ends_in_a_call() and not turns[own[-1]].calls:
+            own.pop()  # Not the speaker's words, but those that join a handoff to the next turn.
+        return turns[: own[-1] + 1 if own else 0]
+
     def _said(self, messages: list[Message]) -> list[Message]:
         if invalid := {m.step for m in messages if m.role == "tool" and self.steps[m.step].result.get("invalid")}:
             messages = without_mended_calls(messages, invalid)
@@ -105,32 +124,10 @@ class Dialogue:
     def _ends_in_a_call(self) -> bool:
         return bool(next((m.tool_calls for m in reversed(self.record.messages) if self.is_own(m)), ""))
 
-    def _own_system(self) -> str:
-        if self._is_among_others:
-            return str(self.record.system_prompts.get(self.speaker, ""))
-        return _default_system(self.record, self._style)
-
 
 def speakers_of(record: Record) -> list[str]:
     """Those whose side an export can take."""
     return list(dict.fromkeys(message.speaker for message in record.messages if message.role == "assistant"))
-
-
-@cache
-def _system_prompts(briefing: str) -> Prompts:
-    return Prompts({"system": (shipped("prompts") / "export" / "system.txt").read_text("utf-8"), "briefing": briefing})
-
-
-def _default_system(record: Record, style: ExportStyle) -> str:
-    prompts = _system_prompts(style.briefing)
-    return prompts.render(
-        "system",
-        briefing=prompts.render("briefing", columns=record.metadata) if style.briefing else "",
-        tells_task=style.tells_task,
-        task=record.specified_task or record.task,
-        assistant_role=record.assistant_role,
-        user_role=record.user_role,
-    )
 
 
 def _reasoning(step: Step) -> str:

@@ -6,7 +6,7 @@ from itertools import groupby
 from camel_rp.core.backend import Json
 from camel_rp.export.dialogue import Dialogue
 from camel_rp.export.messages import RowMessage
-from camel_rp.export.pairs import pairs
+from camel_rp.export.pairs import Pair, pairs
 from camel_rp.store.rows import dumps
 
 _FROM_RECORD = (
@@ -65,13 +65,16 @@ def _alpaca(dialogue: Dialogue) -> Iterator[Json]:
 
 
 def _preference(dialogue: Dialogue) -> Iterator[Json]:
-    for pair in pairs(dialogue):
-        yield {
-            "prompt": _chat(dialogue.system, pair.prompt),
-            "chosen": [{"role": "assistant", "content": pair.chosen}],
-            "rejected": [{"role": "assistant", "content": pair.rejected}],
-            **_tools(dialogue.tools),
-        }
+    return (preference_row(dialogue, pair) for pair in pairs(dialogue))
+
+
+def preference_row(dialogue: Dialogue, pair: Pair) -> Json:
+    return {
+        "prompt": _chat(dialogue.system, pair.prompt),
+        "chosen": _chat("", pair.chosen),
+        "rejected": _chat("", pair.rejected),
+        **_tools(dialogue.tools),
+    }
 
 
 def _camel(dialogue: Dialogue) -> Iterator[Json]:

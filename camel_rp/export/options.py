@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from typing_extensions import TypedDict
 
-from camel_rp.core.options import Option
+from camel_rp.core.options import Option, StrPath
 
 
 def _test_size(given: Any) -> Any:
@@ -34,10 +34,12 @@ class RowOptions(TypedDict, total=False):
     keep_reasoning: Annotated[bool, Option(False, "Put the assistant's reasoning first, in <think> tags.")]
     include_stopped: Annotated[bool, Option(False, "Add the good turns of conversations that were stopped.")]
     include_forks: Annotated[bool, Option(False, "Add the forks that replay made.")]
+    best_of_samples: Annotated[bool, Option(False, "Take only the best conversation of each task.")]
     speaker: Annotated[str, Option("", "In a team, the agent whose words are the assistant's.", "NAME")]
     system: Annotated[
         str | None, Option(None, "The system message.", "TEXT", usually="roles and task, or the speaker's own")
     ]
+    prompts: Annotated[StrPath | None, Option(None, "A folder with system.txt, the system message's template.", "DIR")]
     test_size: Annotated[float, Option(0, "Hold out this share (0.1) or number (50) of the tasks.", parse=_test_size)]
     seed: Annotated[int, Option(0, "Decides which tasks are held out.", usually="0", ge=0, lt=2**63)]
 

@@ -18,8 +18,8 @@ _NO_WORSE = (CONTEXT_LIMIT, "refusal")
 @dataclass(frozen=True, slots=True)
 class Pair:
     prompt: list[RowMessage]
-    chosen: str
-    rejected: str
+    chosen: list[RowMessage]
+    rejected: list[RowMessage]
 
 
 def pairs(dialogue: Dialogue) -> Iterator[Pair]:
@@ -36,7 +36,8 @@ def pairs(dialogue: Dialogue) -> Iterator[Pair]:
         for loser in losers:
             if not loser.message.tool_calls and (words := dialogue.words(loser)) not in seen:
                 seen.add(words)
-                yield Pair(prompt, dialogue.content(kept), dialogue.content(loser))
+                chosen, rejected = (RowMessage("assistant", dialogue.content(step)) for step in (kept, loser))
+                yield Pair(prompt, [chosen], [rejected])
 
 
 def _passed_over(steps: Mapping[int, Step]) -> defaultdict[int, list[Step]]:

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
-from camel_rp.core.records import Record
-from camel_rp.export.dialogue import Dialogue, JoiningPrompts, speakers_of
-from camel_rp.export.formats import FORMATS, WORDS_ONLY
+from camel_rp.export.candidates import NEEDS_SPEAKER, Candidates
+from camel_rp.export.dialogue import speakers_of
+from camel_rp.export.formats import FORMATS
 from camel_rp.export.options import ExportOptions
 from camel_rp.export.row_buffer import RowBuffer
-from camel_rp.flows.registry import BUILT_IN, maker_of
-from camel_rp.flows.traits import ExportStyle
+from camel_rp.export.sample_pairs import SamplePairs
+from camel_rp.export.system_message import SystemMessage
+from camel_rp.store import samples
 from camel_rp.store.reader import RunReader, Setup
 from camel_rp.store.totals import Status
 
@@ -32,7 +33,6 @@ class Selection:
     """By stop reason."""
     left_out: Counter[str] = field(default_factory=Counter)
     speakers: set[str] = field(default_factory=set)
-    needs_speaker: bool = False
     uncurated: int = 0
     """Conversations that ended after their run was last curated."""
 
@@ -41,13 +41,15 @@ def select(folders: Sequence[Path], options: ExportOptions, buffer: RowBuffer) -
     """Put the rows of the runs into the buffer."""
     if not folders:
         raise UsageError("Name at least one run folder to export.")
-    selection = Selection()
+    selection, system, sample_pairs = Selection(), SystemMessage(options), SamplePairs()
     for folder in {Path(folder).resolve(): Path(folder) for folder in folders}.values():
         with RunReader(folder) as reader:
-            _read(reader, options, buffer, selection)
+            candidates = Candidates(reader, _add_source(reader, selection).setup, options, system)
+            _add_rows(reader, candidates, options, sample_pairs, buffer, selection)
     _check_speaker(options["speaker"], selection)
     if not selection.kept:
         raise UsageError(_nothing_to_export(selection.left_out))
+    system.check_columns()
     return selection
 
 
@@ -55,7 +57,7 @@ def tally(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {reason}" for reason, count in Counter(counts).most_common())
 
 
-def _read(reader: RunReader, options: ExportOptions, buffer: RowBuffer, selection: Selection) -> None:
+def _add_source(reader: RunReader, selection: Selection) -> Source:
     source = Source(reader.setup(), reader.status(), reader.meta("curation"))
     selection.sources.append(source)
     if (unfinished := source.status.total - source.status.done - source.status.failed) > 0:
@@ -63,45 +65,47 @@ def _read(reader: RunReader, options: ExportOptions, buffer: RowBuffer, selectio
     if source.filters:
         ended = source.status.done + source.status.failed
         selection.uncurated += max(ended - source.filters.get("conversations_curated", ended), 0)
-    joining = JoiningPrompts(source.setup.prompts)
-    own_style = ExportStyle(**reader.meta("export_style") or {})
+    return source
+
+
+def _add_rows(
+    reader: RunReader,
+    candidates: Candidates,
+    options: ExportOptions,
+    sample_pairs: SamplePairs,
+    buffer: RowBuffer,
+    selection: Selection,
+) -> None:
+    failed = samples.failures(reader) if options["format"] == "preference" else {}
+    has_rows: dict[str, bool] = {}  # Of those that passed, and only if there are failures to pair them with.
     for record, steps in reader.traces():
-        is_own_flow = record.flow == source.setup.flow and record.flow not in BUILT_IN
-        style = own_style if is_own_flow else maker_of(record).export_style
-        selection.speakers.update(speakers := speakers_of(record))
-        if reason := _objection(record, reader, options):
-            selection.left_out[reason] += 1
-        elif len(speakers) > 1 and (style.sides == "team" or record.tools) and not options["speaker"]:
-            selection.needs_speaker = True
-        elif options["speaker"] and options["speaker"] not in speakers:
-            selection.left_out["other_speakers"] += 1
-        elif not (dialogue := Dialogue(record, steps, options, style, joining)).turns:
-            selection.left_out["no_answer"] += 1
-        elif options["format"] in WORDS_ONLY and any(turn.calls for turn in dialogue.turns):
-            selection.left_out["tool_calls"] += 1
-        elif not (rows := list(FORMATS[options["format"]](dialogue))):
-            selection.left_out["no_pair"] += 1
-        else:
+        selection.speakers.update(speakers_of(record))
+        if isinstance(found := candidates.admit(record, steps), str):
+            selection.left_out[found] += 1
+            continue
+        if rows := list(FORMATS[options["format"]](found)):
             selection.kept[record.stop_reason] += 1
-            for row in rows:
-                buffer.add(record.task, row)
+        else:
+            selection.left_out["no_pair"] += 1
+        for row in rows:
+            buffer.add(record.task, row)
+        if failed:
+            has_rows[record.id] = bool(rows)
+    for parents in samples.tasks_with_failures(reader) if has_rows else ():
+        for record, row in sample_pairs.of_task(parents, has_rows, failed, candidates.read):
+            buffer.add(record.task, row)
+            if not has_rows[record.id]:
+                has_rows[record.id] = True
+                selection.kept[record.stop_reason] += 1
+                selection.left_out -= Counter(no_pair=1)
 
 
 def _check_speaker(speaker: str, selection: Selection) -> None:
     names = ", ".join(sorted(selection.speakers))
-    if selection.needs_speaker:
+    if NEEDS_SPEAKER in selection.left_out:
         raise UsageError(f"Several agents speak, and a row takes one's side. Add --speaker with one of: {names}.")
     if speaker and selection.speakers and speaker not in selection.speakers:
         raise UsageError(f"No agent named {speaker!r} answers in these conversations. Give --speaker one of: {names}.")
-
-
-def _objection(record: Record, reader: RunReader, options: ExportOptions) -> str:
-    if record.is_replay and not options["include_forks"]:
-        return "fork"
-    if record.stop_reason == "error" or not (record.completed or options["include_stopped"]):
-        return record.stop_reason
-    reasons = reader.rejections(record.id)
-    return f"curated: {reasons[0]}" if reasons else ""
 
 
 def _nothing_to_export(left_out: Counter[str]) -> str:
@@ -113,7 +117,12 @@ def _nothing_to_export(left_out: Counter[str]) -> str:
         "no_answer": "See what went wrong with camel-rp show.",
         "other_speakers": "Choose another --speaker.",
         "tool_calls": "This format has no place for tool calls: choose hf, messages or sharegpt.",
-        "no_pair": "Pairs come from a critic's picks and from repaired turns: generate with a critic.",
+        "no_pair": (
+            "Pairs come from a critic's picks, from repaired turns, and from samples of one task of which one passed"
+            " a check and one failed. Generate with a critic, or with --samples and a check:"
+            " generate --first-message task gives the samples one prompt."
+        ),
+        "not_best": "Leave out --best-of-samples.",
     }
     stopped = "--include-stopped adds the good turns of conversations that were stopped."
     advice = dict.fromkeys(remedies.get(reason.partition(":")[0], stopped) for reason in left_out)

@@ -1,0 +1,64 @@
+"""The system message of a row, from the shipped template or the user's."""
+
+from functools import cache
+
+from camel_rp.core.backend import Json
+from camel_rp.core.errors import UsageError
+from camel_rp.core.prompts import Prompts
+from camel_rp.core.records import Record
+from camel_rp.export.options import ExportOptions
+from camel_rp.flows.prompt_files import SYSTEM, export_prompt
+from camel_rp.flows.traits import ExportStyle
+from camel_rp.sources.files import expanded, shipped
+
+_VARIABLES = ("task", "original_task", "assistant_role", "user_role", "plan", "speaker", "briefing", "tells_task")
+
+
+class SystemMessage:
+    def __init__(self, options: ExportOptions) -> None:
+        self._given = options["system"]
+        text = usual = export_prompt(shipped("prompts"))
+        if options["prompts"] and self._given is None:
+            text = export_prompt(expanded(options["prompts"]))
+        self._is_edited = text != usual
+        self._template = Prompts({SYSTEM: text})
+        self._columns = self._template.variables(SYSTEM) - set(_VARIABLES)
+        self._unseen_columns = set(self._columns)
+
+    def of(self, record: Record, style: ExportStyle, speaker: str, *, is_among_others: bool) -> str:
+        if self._given is not None:
+            return self._given
+        if is_among_others and not self._is_edited:
+            return str(record.system_prompts.get(speaker, ""))
+        return self._template.render(
+            SYSTEM,
+            **self._cells(record),
+            task=record.specified_task or record.task,
+            original_task=record.task,
+            assistant_role=record.assistant_role,
+            user_role=record.user_role,
+            plan=record.plan,
+            speaker=speaker,
+            briefing=_briefing(style.briefing).render("briefing", columns=record.metadata) if style.briefing else "",
+            tells_task=style.tells_task,
+        )
+
+    def check_columns(self) -> None:
+        """Once all rows are made: a name that none of them filled in is mistyped."""
+        if self._unseen_columns:
+            raise UsageError(
+                f"The prompt {SYSTEM}.txt uses {min(self._unseen_columns)}, which is neither a variable nor a column"
+                f" of these tasks. Choose from: {', '.join(_VARIABLES)}."
+            )
+
+    def _cells(self, record: Record) -> Json:
+        if not self._columns:
+            return {}
+        given = {name.lower(): value for name, value in record.metadata.items()} | record.metadata
+        self._unseen_columns -= given.keys()
+        return {name: "" if given.get(name) is None else given[name] for name in self._columns}
+
+
+@cache
+def _briefing(text: str) -> Prompts:
+    return Prompts({"briefing": text})
