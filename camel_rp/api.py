@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any, Unpack
 from camel_rp.core.engine import Event, Person, Watcher
 from camel_rp.core.errors import UsageError
 from camel_rp.core.records import Record, Task
-from camel_rp.curate.options import CurateOptions
+from camel_rp.curate.options import CompareOptions, CurateOptions
 from camel_rp.export.options import ExportOptions, RowOptions
 from camel_rp.flows.base import FlowLike
 from camel_rp.runner.blocking import iterate, wait_for
+from camel_rp.runner.checking.plan import CheckPlan
 from camel_rp.runner.config import with_config
 from camel_rp.runner.job import Job
 from camel_rp.runner.options import GenerateOptions, RunOptions
@@ -29,6 +30,7 @@ from camel_rp.store.totals import Status
 if TYPE_CHECKING:
     from datasets import Dataset, DatasetDict
 
+    from camel_rp.curate.pilot_report import PilotReport
     from camel_rp.curate.report import CurationReport
     from camel_rp.export.report import ExportReport
 
@@ -62,6 +64,15 @@ class Run:
         from camel_rp.curate.curation import curate
 
         return curate(self.folder, progress=progress, **options)
+
+    def compare(
+        self, other: "Run | Folder", *, progress: bool = True, **options: Unpack[CompareOptions]
+    ) -> "PilotReport":
+        """Set this run, A, beside another, B. Print the report to read it."""
+        from camel_rp.curate.pilots import compare
+
+        folder = other.folder if isinstance(other, Run) else expanded(other)
+        return compare(self.folder, folder, progress=progress, **options)
 
     def replay(self, conversation: str, flow: FlowLike = "", **options: Unpack[RunOptions]) -> Record:
         """Run the flow against the stored steps, with no call. Raises `Diverged` at the first that differs."""
@@ -131,8 +142,9 @@ async def agenerate(
     """Have a conversation for each task that `out` lacks one for."""
     if not out:
         raise UsageError('Name the run folder, such as out="data/run".')
-    job = _job(flow, options)
-    await run_job(job, job.read(tasks), expanded(out), Interaction(progress, None, person, gave_the_tasks=progress))
+    plan, rest = CheckPlan.split_off(with_config(options, GenerateOptions), expanded(out))
+    job, interaction = _job(flow, rest), Interaction(progress, None, person, gave_the_tasks=progress)
+    await run_job(job, job.read(tasks), expanded(out), interaction, plan)
     return Run(out)
 
 

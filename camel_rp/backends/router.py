@@ -44,7 +44,7 @@ class _Route:
 
 class Router:
     def __init__(self, policy: Policy, halt: Halt, say: Callable[[str], None]) -> None:
-        self._policy, self._halt, self._say = policy, halt, say
+        self._policy, self.halt, self._say = policy, halt, say
         self._senders = Senders(self.note_limits, say)
         self._budget: Budget | None = None
         self._cache: Cache | None = None
@@ -93,7 +93,7 @@ class Router:
         self._pacer(url, model).stated(rpm, tpm)
 
     def limit_spending(self, limit: float, spent: float, ledger: Ledger) -> Budget:
-        self._budget = Budget(limit, spent, ledger, self._halt)
+        self._budget = Budget(limit, spent, ledger, self.halt)
         return self._budget
 
     def replica_report(self) -> list[Json]:
@@ -125,7 +125,7 @@ class Router:
 
     async def _buy(self, call: Call, send: Send) -> Reply:
         if call.model.is_local:
-            self._halt.check()
+            self.halt.check()
             return await send("", None)
         if not call.model.model:
             raise await self.no_model(call.model, "an agent")
@@ -158,13 +158,13 @@ class Router:
                     " Give the true one with --price IN,OUT, or --price 0,0 for a server of your own."
                 )
             health = self._health.setdefault(urls, Health(partial(self.is_answering, urls)))
-            retry = Retry(self._policy.patience, health, self._halt)
+            retry = Retry(self._policy.patience, health, self.halt)
             self._routes[key] = _Route(self._replicas.setdefault(urls, Replicas(addresses)), retry, price)
         return self._routes[key]
 
     def _pacer(self, url: str, model: str) -> Pacer:
         if (url, model) not in self._pacers:
-            self._pacers[url, model] = Pacer(self._policy.rpm, self._policy.tpm, self._shared_limits[url], self._halt)
+            self._pacers[url, model] = Pacer(self._policy.rpm, self._policy.tpm, self._shared_limits[url], self.halt)
         return self._pacers[url, model]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from camel_rp.checks import Check, rejection
+from camel_rp.checks.check import Check, rejection
 from camel_rp.checks.plain import plain
 from camel_rp.checks.similar import ngrams, words
 from camel_rp.core.errors import UsageError

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from camel_rp.checks import Check, rejection
+from camel_rp.checks.check import Check, rejection
 from camel_rp.checks.plain import plain
 from camel_rp.checks.similar import NearDuplicates
 from camel_rp.core.records import Record
@@ -59,6 +59,10 @@ def copies(similarity: float) -> Check:
         if (original := first.setdefault(digest(plain(record).texts), record.id)) != record.id:
             return rejection("duplicate", f"It says the same as {original}.")
         near = seen.add(record.id, plain(record).text) if similarity < 1 else None
-        return rejection("near_duplicate", f"It says nearly the same as {near}.") if near else None
+        return (
+            rejection("near_duplicate", f"It says nearly the same as {near}.")
+            if near not in (None, record.id)
+            else None
+        )
 
     return check

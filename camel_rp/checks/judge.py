@@ -1,22 +1,15 @@
-"""The judge: a model scores a conversation against a rubric."""
+"""The judge: a model scores a conversation under each rubric, and names its first bad turn."""
 
-from typing import Any, Protocol, TypeVar
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
 
 from pydantic import BaseModel, Field, field_validator
 
-from camel_rp.checks import Check
-from camel_rp.checks.plain import plain
+from camel_rp.checks.check import Check
 from camel_rp.core.records import Record
-from camel_rp.store.marks import Mark
+from camel_rp.store.marks import UNSCORED, Mark, at_turn
 
 NAME = "judge"
-Output = TypeVar("Output", bound=BaseModel)
-
-
-class Ask(Protocol):
-    """Fills in the prompt of that name, and gets a model's typed reply. Whoever gives it journals the call."""
-
-    async def __call__(self, prompt: str, output: type[Output], /, **variables: Any) -> Output: ...
 
 
 class Assessment(BaseModel):
@@ -31,15 +24,39 @@ class Assessment(BaseModel):
         return score
 
 
-def judge(ask: Ask, rubric: str) -> Check:
-    """Its mark rejects nothing until it is `held_to` a score, which can then change at no cost."""
+class TurnAssessment(Assessment):
+    first_bad_turn: int | None = None
+
+    @field_validator("first_bad_turn", mode="before")
+    @classmethod
+    def _or_none(cls, turn: Any) -> int | None:
+        """A score is not thrown away for a turn that cannot be read."""
+        number = str(turn).lower().removeprefix("turn").removesuffix(".0").strip()
+        return int(number) if number.isdecimal() and len(number) < 7 else None
+
+
+Assess = Callable[[Record], Awaitable[TurnAssessment | str]]
+"""Gets the model's assessment under one rubric, or says why there is none. Whoever gives it journals the call."""
+
+
+def judge(rubrics: Mapping[str, Assess], min_score: float | None, *, keep_unscored: bool) -> Check:
+    """The mark has the lowest score. Assessments are kept, so `min_score` can change at no cost."""
+
+    def labelled(name: str, text: str) -> str:
+        return f"{name}: {text}" if len(rubrics) > 1 else text
 
     async def check(record: Record) -> Mark:
-        found = await ask("judge", Assessment, rubric=rubric, dialogue=plain(record).dialogue)
-        return Mark(NAME, False, found.score, found.reason)
+        found = {name: await assess(record) for name, assess in rubrics.items()}
+        scored = {name: each for name, each in found.items() if isinstance(each, TurnAssessment)}
+        low = {name: each for name, each in scored.items() if each.score < (min_score or 0)}
+        if len(scored) < len(found) and not low:
+            why = next(labelled(name, each) for name, each in found.items() if isinstance(each, str))
+            return Mark(NAME, bool(min_score) and not keep_unscored, None, UNSCORED + why)
+        telling = low or scored
+        turns = [turn for each in telling.values() if 0 < (turn := each.first_bad_turn or 0) <= record.turns]
+        reason = " ".join(labelled(f"{name} {each.score:g}", each.reason) for name, each in telling.items())
+        return Mark(
+            NAME, bool(low), min(each.score for each in scored.values()), at_turn(min(turns, default=0), reason)
+        )
 
     return check
-
-
-def held_to(min_score: float | None, mark: Mark) -> Mark:
-    return mark._replace(rejects=mark.score is not None and mark.score < (min_score or 0))

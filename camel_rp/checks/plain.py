@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 
 from camel_rp.core.records import Message, Record
 from camel_rp.core.requests import digest
@@ -38,6 +39,13 @@ class PlainRecord:
         return [(message.speaker, text) for message, text in zip(self.record.messages, self.texts, strict=True)]
 
     @property
+    def places(self) -> list[tuple[int, str]]:
+        """The turn and the role of each message."""
+        messages = self.record.messages
+        turns = accumulate((message.ends_turn for message in messages), initial=1)
+        return [(turn, message.role) for turn, message in zip(turns, messages, strict=False)]
+
+    @property
     def edition(self) -> str:
         """Names the conversation as it stands: one that goes on later gets another name."""
         return f"{self.record.id}-{digest([message.content for message in self.record.messages])}"
@@ -50,6 +58,8 @@ class PlainRecord:
         said = message.content
         if message.role != "tool":
             said = self._flow.without_markers(self.record, said, message.role)
+        if not message.tool_calls:
+            return said
         calls = [f"{call['name']}({call['arguments']})" for call in message.calls]
         return "\n".join(filter(None, [said, *calls]))
 

@@ -16,6 +16,7 @@ SIMILARITY = 0.6
 _SHINGLE_WORDS = 3
 _HASHES = 128
 _BANDS, _HASHES_PER_BAND = 20, 4
+_ROWS = range(0, _BANDS * _HASHES_PER_BAND, _BANDS)
 _WORD_PER_CHARACTER = ("CJK", "HIRAGANA", "KATAKANA", "YI ")
 _WORD_PER_CLUSTER = ("THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN")
 
@@ -63,8 +64,8 @@ class NearDuplicates(Generic[Key]):
     def add(self, key: Key, text: str) -> Key | None:
         """Returns the key of the earlier text that this one nearly copies. If there is none, it is remembered."""
         signature = _signature(text)
-        bands = [hash(tuple(signature[band::_BANDS][:_HASHES_PER_BAND])) for band in range(_BANDS)]
-        candidates = {bucket[band] for bucket, band in zip(self._buckets, bands, strict=True) if band in bucket}
+        bands = list(map(hash, zip(*(signature[start : start + _BANDS] for start in _ROWS), strict=True)))
+        candidates = {each for each in map(dict.get, self._buckets, bands) if each is not None}
         for candidate in sorted(candidates):
             earlier, its_signature = self._known[candidate]
             if sum(map(eq, signature, its_signature)) >= self._needed:

@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import click
 
-from camel_rp.cli import curate, export, generate, prompts, replay, run, show, status, tasks, view
+from camel_rp.cli import compare, curate, export, generate, prompts, replay, run, show, status, tasks, view
 from camel_rp.core.errors import Error, Paused, UsageError
 from camel_rp.core.text import printable
 
@@ -56,6 +56,7 @@ def _leave(code: int, message: str) -> NoReturn:
         view.view,
         replay.replay,
         curate.curate,
+        compare.compare,
         export.export,
         prompts.prompts,
     ],

@@ -25,7 +25,7 @@ def generate(tasks_file: str, **flags: Any) -> None:
     from camel_rp import api
     from camel_rp.runner.config import with_config
 
-    options = with_config(flags)
+    options = with_config(flags, GenerateOptions)
     folder, flow = options.pop("out", None), options.pop("flow", "")
     if options.pop("dry_run", False):
         _dry_run(flow, tasks_file, expanded(folder) if folder else None, options)
@@ -44,11 +44,13 @@ def generate(tasks_file: str, **flags: Any) -> None:
 
 def _dry_run(flow: str, tasks_file: str, folder: Path | None, options: dict[str, Any]) -> None:
     from camel_rp.runner.blocking import wait_for
+    from camel_rp.runner.checking.plan import CheckPlan
     from camel_rp.runner.dry_run import dry_run
     from camel_rp.runner.job import Job
 
-    job = Job.prepare(flow, options)
-    click.echo(printable(wait_for(dry_run(job, job.read(tasks_file), folder))))
+    plan, rest = CheckPlan.split_off(options, folder or Path())
+    job = Job.prepare(flow, rest)
+    click.echo(printable(wait_for(dry_run(job, job.read(tasks_file), folder, plan))))
 
 
 def _report(folder: Path, *, is_paused: bool = False) -> bool:
@@ -66,4 +68,5 @@ def _report(folder: Path, *, is_paused: bool = False) -> bool:
         say(f"Most stopped as {usual}. See why with camel-rp show, and try them again with --retry {usual}.")
     if error:
         say(f"The same command tries the failed ones again. One of them said: {error}")
-    return bool(status.failed)
+    is_met = status.checks and status.checks.target and status.checks.kept >= status.checks.target
+    return bool(status.failed) and not is_met

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from camel_rp.core.agent import Agent
-from camel_rp.core.backend import BAD_SAMPLE, CONTEXT_LIMIT, Json, Request
+from camel_rp.core.backend import BAD_SAMPLE, CONTEXT_LIMIT, Json, Reply, Request
 from camel_rp.core.credentials import without_secrets
 from camel_rp.core.dropped import DROPPED, PromptCounts
 from camel_rp.core.engine import Engine
@@ -30,6 +30,8 @@ class ReplyRules:
     schema: Json | None = None
     pattern: str = ""
     tools: list[Json] | None = None
+    vet: Callable[[Reply], Awaitable[Reading | None]] | None = None
+    """May still reject a reply in words that `read` has passed. Like `read`, it sees a reply once."""
     review: Callable[[Step], Awaitable[str]] | None = None
     """Takes steps of its own to find an objection to a reply that has been read without one."""
     made_with: Json | None = None
@@ -53,7 +55,7 @@ class Drafter:
         first, asked = self._tape.next_number, messages
         for attempt in range(1, ATTEMPTS + 1):
             step, request = await self._call(agent, asked, rules)
-            reading = self._read(step, request, rules.read)
+            reading = await self._read(step, request, rules)
             if rules.review and reading.fault in ("", REVIEW):
                 reading = await self._reviewed(step, rules.review)
             if not reading.fault:
@@ -106,7 +108,7 @@ class Drafter:
                 return step.key
         return request_key(request)
 
-    def _read(self, step: Step, request: Request, read: ReadReply) -> Reading:
+    async def _read(self, step: Step, request: Request, rules: ReplyRules) -> Reading:
         reply = step.reply
         assert reply
         has_dropped = self._counts.shows_dropping(step.agent, request, reply)
@@ -119,6 +121,9 @@ class Drafter:
             elif reply.finish == BAD_SAMPLE:
                 step.reading = Reading(fault=INVALID_OUTPUT, detail=_UNPARSED)
             else:
-                step.reading = read(reply)
+                reading = rules.read(reply)
+                if rules.vet and not (reading.fault or reply.tool_calls):
+                    reading = await rules.vet(reply) or reading
+                step.reading = reading
             self._tape.amend(step)
         return step.reading

@@ -11,11 +11,11 @@ from pydantic import BaseModel, field_validator
 from camel_rp.core.agent import Agent
 from camel_rp.core.chat import Chat
 from camel_rp.core.records import Record, Task
-from camel_rp.curate.side_run import JUDGE, SINGLE_SHOT, SUMMARIZER, SideFlow
+from camel_rp.runner.checking.side_run import JUDGE, SINGLE_SHOT, SUMMARIZER, SideFlow
 
 _Z_95 = 1.96
 _OUTCOMES = {("A", "B"): "win", ("B", "A"): "loss"}
-"""By the judge's picks with the conversation's answer shown first, then second. Picks that disagree are a tie."""
+"""By the judge's picks with ours shown first, then second. Picks that disagree are a tie."""
 
 
 class Preference(BaseModel):
@@ -40,18 +40,22 @@ class Comparing(SideFlow):
         ours = task.metadata["final_answer"]
         ours = ours or await chat.ask(SUMMARIZER, chat.prompt("summarizer", dialogue=task.metadata["dialogue"]))
         single = await chat.ask(SINGLE_SHOT, chat.prompt("single_shot"))
-        preferences = await _better(chat, ours, single), await _better(chat, single, ours)
-        await chat.say(JUDGE, _OUTCOMES.get(preferences, "tie"))
+        await chat.say(JUDGE, await outcome(chat, "compare", ours, single))
         return "task_done"
 
 
-async def _better(chat: Chat, first: str, second: str) -> str:
-    return (await chat.ask(JUDGE, chat.prompt("compare", first=first, second=second), output=Preference)).better
+async def outcome(chat: Chat, prompt: str, ours: Any, theirs: Any) -> str:
+    """The judge is asked in both orders, since it favours a position."""
+    first, second = [
+        (await chat.ask(JUDGE, chat.prompt(prompt, first=a, second=b), output=Preference)).better
+        for a, b in ((ours, theirs), (theirs, ours))
+    ]
+    return _OUTCOMES.get((first, second), "tie")
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """A win means that the conversation's answer beat the single reply."""
+    """A win is one of the conversation's answer over the single reply, or of the first run over the second."""
 
     wins: int
     ties: int

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -76,17 +76,23 @@ class Profile:
     over_tokens: dict[int, int]
     """How many conversations a trainer would cut at each usual limit."""
 
-    @classmethod
-    def of(cls, conversations: Iterable[PlainRecord]) -> Self:
-        tasks, instructions = _Texts(), _Texts()
-        turns, characters, tokens = [], [], []
-        for conversation in conversations:
-            tasks.add(conversation.task)
-            for instruction in conversation.instructions:
-                instructions.add(instruction)
-            turns.append(conversation.record.turns)
-            characters.append(conversation.characters)
-            tokens.append(len((conversation.task + conversation.text).encode()) // BYTES_PER_TOKEN)
-        over = {limit: sum(count > limit for count in tokens) for limit in _TRAINER_LIMITS}
-        spreads = Spread.of(turns), Spread.of(characters), Spread.of(tokens)
-        return cls(tasks.variety(), instructions.variety(), *spreads, over)
+
+class Profiler:
+    def __init__(self) -> None:
+        self._tasks, self._instructions = _Texts(), _Texts()
+        self._turns: list[int] = []
+        self._characters: list[int] = []
+        self._tokens: list[int] = []
+
+    def add(self, conversation: PlainRecord) -> None:
+        self._tasks.add(conversation.task)
+        for instruction in conversation.instructions:
+            self._instructions.add(instruction)
+        self._turns.append(conversation.record.turns)
+        self._characters.append(conversation.characters)
+        self._tokens.append(len((conversation.task + conversation.text).encode()) // BYTES_PER_TOKEN)
+
+    def profile(self) -> Profile:
+        over = {limit: sum(count > limit for count in self._tokens) for limit in _TRAINER_LIMITS}
+        spreads = Spread.of(self._turns), Spread.of(self._characters), Spread.of(self._tokens)
+        return Profile(self._tasks.variety(), self._instructions.variety(), *spreads, over)

@@ -44,7 +44,7 @@ class CurationReport:
             "Tokens, about": _spread(profile.tokens),
             "Would be cut": ", ".join(f"{n:,} at {limit:,} tokens" for limit, n in profile.over_tokens.items() if n),
             "Scores": _scores(self.scores),
-            "Against one reply": _comparison(self.comparison),
+            "Against one reply": wins_in_words(self.comparison),
             "Failed calls": f"{self.failed:,}; the same command tries them again" if self.failed else "",
             "Cost of judging": money(self.cost) if self.scores or self.comparison else "",
         }
@@ -73,7 +73,7 @@ def _scores(scores: Scores | None) -> str:
     return f"{scores.scored:,} scored, {scores.unscored:,} unscored; {_spread(scores.spread)}".removesuffix("; ")
 
 
-def _comparison(found: Comparison | None) -> str:
+def wins_in_words(found: Comparison | None) -> str:
     if not found:
         return ""
     counts = f"{found.wins:,} wins, {found.ties:,} ties, {found.losses:,} losses, {found.unscored:,} unscored"

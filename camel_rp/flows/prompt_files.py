@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from camel_rp.core.errors import UsageError
+from camel_rp.flows import registry
 from camel_rp.flows.base import Flow
 from camel_rp.sources.files import read_text, shipped
 
 SYSTEM = "system"
 """The one prompt of an export."""
+_OF_THE_JUDGE = "curate"
 _SMALL = ".small"
 _TO_BEGIN = "To begin, copy the shipped prompts with: camel-rp prompts DIR"
 _FOREIGN_SLOT = re.compile(r"(?<!\{)\{(task|assistant_role|user_role)\}(?!\})|<(TASK|ASSISTANT_ROLE|USER_ROLE)>")
@@ -28,10 +30,12 @@ def own_prompts(folder: Path, flow: Flow, small_seats: Collection[str]) -> dict[
     known = shipped_prompts(flow, small_seats)
     # A user's own flow may have a prompt of any name.
     for_export = {SYSTEM} - known.keys() if flow.prompt_folders else set()
+    beside = _used_beside(flow)
+    theirs = {name for each in beside for name in _files(shipped("prompts") / each)} - known.keys()
     found = _read_folders((folder / name for name in _folders(flow)), small_seats)
-    found |= _read_folders([folder], small_seats, but=for_export)
+    found |= _read_folders([folder], small_seats, but=for_export | theirs if flow.prompt_folders else ())
     names = ", ".join(f"{name}.txt" for name in sorted(known))
-    if not found:
+    if not (found or theirs & _files(folder).keys() or any(_files(folder / each) for each in beside)):
         aside = f" Its {SYSTEM}.txt is for export." * (SYSTEM in _files(folder))
         raise UsageError(f"{folder} has no prompt for the {flow.name} flow.{aside} The flow uses: {names}.")
     if flow.prompt_folders and (unknown := sorted(found.keys() - known.keys())):
@@ -39,6 +43,13 @@ def own_prompts(folder: Path, flow: Flow, small_seats: Collection[str]) -> dict[
     for name, text in found.items():
         _check_slots(name, text)
     return found
+
+
+def _used_beside(flow: Flow) -> list[str]:
+    """One folder may serve a run and its judge, so each passes over the prompts of the other."""
+    if _OF_THE_JUDGE not in flow.prompt_folders:
+        return [_OF_THE_JUDGE]
+    return [name for each in registry.BUILT_IN for name in registry.built_in(each).prompt_folders]
 
 
 def export_prompt(folder: Path) -> str:

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from camel_rp.backends.budget import Budget
+from camel_rp.backends.budget import Budget, Ledger
 from camel_rp.backends.prices import Tokens, total
 from camel_rp.backends.router import Router
 from camel_rp.runner.job import Job, cost_of_load
@@ -57,18 +57,20 @@ class Admission:
         return budget.limit - budget.spent - promised >= expected + budget.dearest_call
 
 
-def start_budget(job: Job, store: RunWriter, router: Router) -> Admission | None:
+def start_budget(
+    job: Job, store: RunWriter, router: Router, ledger: Ledger, spent_elsewhere: float
+) -> Admission | None:
     """Put the router under the job's budget, counting all that the folder has spent."""
     if job.settings["budget"] is None:
         return None
     totals = store.totals
-    spent = (totals["money", "cost"] + totals["money", "reserved"]) / NANO
+    spent = (totals["money", "cost"] + totals["money", "reserved"]) / NANO + spent_elsewhere
     # Calls that were made before the model had a price count at today's.
     for name, prompt_tokens in totals.of("unpriced_prompt_tokens").items():
         price = router.price_for_budget(job.model_named(name))
         tokens = Tokens(prompt_tokens, totals["unpriced_completion_tokens", name])
         spent += total(price, tokens, totals.sum("calls") * prompt_tokens / totals.sum("prompt_tokens"))
-    budget = router.limit_spending(job.settings["budget"], spent, store)
+    budget = router.limit_spending(job.settings["budget"], spent, ledger)
     loads = job.loads(_GENEROUS_REPLY)
     guess = sum(
         cost_of_load(load, known)

@@ -16,13 +16,24 @@ from camel_rp.runner.options import GenerateOptions, Settings
 from camel_rp.sources.files import expanded, read_text
 
 
-def with_config(options: Mapping[str, Any], kind: type = GenerateOptions) -> dict[str, Any]:
-    """The options that are set, over those of the file that `config` names."""
+class _OfAJob(Settings, registry.FlowOptions, total=False):
+    pass
+
+
+_ONLY_OF_CURATE = {"compare", "compare_size", "answer_model", "include_stopped"}
+_ROLES_OF_CHECKS = ("judge", "single_shot")
+
+
+def with_config(options: Mapping[str, Any], kind: type = _OfAJob) -> dict[str, Any]:
+    """The options that are set, over those of the file that `config` names.
+
+    One file may serve every verb, so what it has for another verb than that of `kind` is passed over.
+    """
     given = {name: value for name, value in options.items() if value is not None}
     if "config" not in given:
         return given
     path = expanded(given.pop("config"))
-    known = declared(kind)
+    known = declared(GenerateOptions) | declared(kind)
     stored = _renamed(_read(path), known)
     for name in ("out", "flow"):
         if not isinstance(stored.get(name, ""), str):
@@ -30,8 +41,10 @@ def with_config(options: Mapping[str, Any], kind: type = GenerateOptions) -> dic
     for name, value in stored.items():
         if isinstance(value, dict) and not (name in known and known[name].is_table):
             raise UsageError(f"{path} has a table [{name}]. A role's settings go under [roles.{name}].")
+    for name in (known.keys() | _ONLY_OF_CURATE) - declared(kind).keys():
+        stored.pop(name, None)
     if "json" not in options:
-        stored.pop("json", None)  # Only `run` prints a record, and one file may serve every verb.
+        stored.pop("json", None)  # Only `run` prints a record.
     if isinstance(roles := stored.get("roles"), dict):
         stored["roles"] = {
             name: _renamed(role, known) if isinstance(role, dict) else role for name, role in roles.items()
@@ -55,7 +68,7 @@ def split_options(flow_like: FlowLike, options: Mapping[str, Any]) -> tuple[Flow
             "--workers are Ray's. Add --ray, or set how many conversations run at once with --concurrency."
         )
     for role, values in settings["roles"].items():
-        if flow.seats() and role not in flow.seats():
+        if flow.seats() and role not in (*flow.seats(), *_ROLES_OF_CHECKS):
             raise UsageError(f"The {flow.name} flow has no role {role!r}. Its roles are: {', '.join(flow.seats())}.")
         checked(ModelOptions, values, f"roles.{role}.")
     return flow, settings

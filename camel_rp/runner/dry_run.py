@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import aclosing, suppress
+from math import ceil, inf
 from pathlib import Path
 from typing import Any, cast
 
@@ -16,16 +17,17 @@ from camel_rp.core.journal import Step
 from camel_rp.core.records import Task
 from camel_rp.core.tape import Tape
 from camel_rp.core.text import labelled
-from camel_rp.flows.traits import Load
+from camel_rp.flows.traits import SYSTEM_TOKENS, Load
 from camel_rp.runner.changes import reconcile
+from camel_rp.runner.checking.plan import CheckPlan
 from camel_rp.runner.job import Job, cost_of_load
 from camel_rp.runner.progress import money, say
 from camel_rp.runner.queue import Work, WorkQueue
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import DATABASE
-from camel_rp.store.totals import Totals
+from camel_rp.store.totals import Tally, Totals
 
-_USUAL_REPLY = 400
+_USUAL_REPLY, _JUDGE_PROMPT, _JUDGE_REPLY = 400, 400, 150
 
 
 class _BlankTape(Tape):
@@ -36,14 +38,14 @@ class _BlankTape(Tape):
         raise Halted
 
 
-async def dry_run(job: Job, tasks: Iterable[Task], folder: Path | None) -> str:
-    with WorkQueue(job, tasks) as queue:
-        loads, basis, reopened = _assumed(job), _assumption(job), 0
+async def dry_run(job: Job, tasks: Iterable[Task], folder: Path | None, plan: CheckPlan | None) -> str:
+    with WorkQueue(job, plan.checks.with_their_columns(tasks) if plan else tasks) as queue:
+        loads, basis, reopened, tally = _assumed(job), _assumption(job), 0, None
         if folder and (folder / DATABASE).exists():
             with RunReader(folder) as run:
                 job, overtaken = reconcile(job, run)
                 queue.compare(run.states())
-                totals, averages = run.totals(), run.averages()
+                totals, averages, tally = run.totals(), run.averages(), run.status().checks
                 reopened = sum(totals["stop_reason", reason] for reason in overtaken)
                 if averages.ended:
                     loads = _measured(job, totals, averages.tokens)
@@ -52,12 +54,35 @@ async def dry_run(job: Job, tasks: Iterable[Task], folder: Path | None) -> str:
             queue.compare([])
         count = queue.count_pending()
         lines = {"Tasks": f"{queue.count_rows():,}", "Conversations": f"{count:,} to go"}
+        if plan:
+            count, lines["Conversations"] = _with_attempts(plan, count, tally)
+            loads += _judging(plan, loads)
         if reopened:
             lines["Reopened"] = f"{reopened:,} more are reopened, and are not in the estimate"
         lines |= await _estimate(job, loads, count) | {"Based on": basis}
         prompts = await _first_prompts(job, queue.first())
     shown = "".join(f"--- {title} ---\n{text}\n\n" for title, text in prompts.items())
     return shown + labelled(lines, 15)
+
+
+def _with_attempts(plan: CheckPlan, tasks: int, tally: Tally | None) -> tuple[int, str]:
+    """How many conversations to expect, and on what grounds."""
+    rate, most, target = tally.pass_rate if tally else None, tasks * plan.attempts, plan.options["target"]
+    missing = max(target - (tally.kept + tally.surplus if tally else 0), 0) if target else tasks
+    if rate is None:
+        grounds = f"if all pass, and at most {most:,}. A pilot with a small --target shows the pass rate."
+        return min(missing, tasks), f"{min(missing, tasks):,} to go {grounds}"
+    every_task = tasks * sum((1 - rate) ** failures for failures in range(plan.attempts))
+    needed = missing / rate if rate else inf
+    count = ceil(min(needed, every_task) if target else every_task) * bool(missing)
+    warning = "; the tasks will likely run out first" * bool(target and missing and needed > every_task)
+    return count, f"about {count:,} to go, at the pass rate so far of {rate:.0%}{warning}"
+
+
+def _judging(plan: CheckPlan, loads: list[tuple[Model, Load]]) -> list[tuple[Model, Load]]:
+    """Each rubric has the judge read about all that was written."""
+    read = SYSTEM_TOKENS + _JUDGE_PROMPT + sum(load.completion_tokens for _, load in loads)
+    return [(run.job.models["judge"], Load(1, read, _JUDGE_REPLY)) for run in plan.judges.values()]
 
 
 async def _first_prompts(job: Job, work: Work) -> dict[str, str]:

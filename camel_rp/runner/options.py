@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typing_extensions import TypedDict
 
+from camel_rp.checks.options import CheckOptions
 from camel_rp.core.options import ModelOptions, Option, StrPath
 from camel_rp.flows.registry import FlowOptions
 
@@ -81,6 +82,17 @@ class TaskFileOptions(TypedDict, total=False):
     ]
 
 
+class _Target(TypedDict, total=False):
+    """A target."""
+
+    target: Annotated[int | None, Option(None, "Go on until N conversations have passed every check.", gt=0)]
+    attempts: Annotated[int | None, Option(None, "For each task.", usually="3 with --target, or else 1", gt=0, le=1000)]
+
+
+class CheckingOptions(_Target, CheckOptions, total=False):
+    """Of `generate`, besides its job."""
+
+
 class Settings(TaskFileOptions, BatchOptions, _Seats, RayOptions, total=False):
     """All that a job keeps."""
 
@@ -89,5 +101,5 @@ class RunOptions(CallOptions, _Seats, FlowOptions, total=False):
     """Of one conversation."""
 
 
-class GenerateOptions(Settings, FlowOptions, total=False):
+class GenerateOptions(Settings, FlowOptions, CheckingOptions, total=False):
     """Of a run over many tasks."""

@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from camel_rp.core.records import Usage
 from camel_rp.core.text import labelled, printable
-from camel_rp.store.totals import Status
+from camel_rp.store.totals import Status, Tally
 
 _FIRST_PLAIN_SECONDS, _PLAIN_SECONDS = 2, 30
 
@@ -45,6 +45,11 @@ def summary(status: Status) -> str:
         "Cache hits": f"{_cached_share(status.usage):.0%} of prompt tokens" + reused(status.usage),
         "Cost": money(status.cost) + (" (--price IN,OUT sets a price)" if status.cost is None else unsettled),
     }
+    if tally := status.checks:
+        judging = f"{tally.judge_calls:,} calls, {tally.judge_tokens:,} tokens, cost {money(tally.judge_cost)}"
+        lines["Judge"] = judging if tally.judge_calls else ""
+        lines["Rejected"] = _counts(tally.rejected)
+        lines["Kept"] = _kept(status, tally) + f"; {tally.surplus:,} more are marked as surplus" * bool(tally.surplus)
     for number, replica in enumerate(status.replicas, 1):
         counts = f"{replica['calls']:,} calls, {replica['failures']:,} failures, {replica['open']:,} open"
         lines[f"Replica {number}"] = f"{replica['address']} {'in use' if replica['up'] else 'left out'}, {counts}"
@@ -75,6 +80,8 @@ class Progress:
             f" {tqdm.format_sizeof(usage.prompt_tokens + usage.completion_tokens)} tokens,"
             f" {_cached_share(usage):.0%} cached{reused(usage)}"
         )
+        if status.checks:
+            detail = f"kept {_kept(status, status.checks)}, in all {detail}"
         if not self._bar.disable:
             self._bar.n = ended
             self._bar.set_postfix_str(detail)
@@ -84,6 +91,18 @@ class Progress:
 
     def close(self) -> None:
         self._bar.close()
+
+
+def _kept(status: Status, tally: Tally) -> str:
+    parts = [f"{tally.kept:,}" + f" of {tally.target or 0:,}" * bool(tally.target)]
+    if tally.pass_rate is not None:
+        parts.append(f"pass rate {tally.pass_rate:.0%}")
+    if tally.kept and status.cost is not None and tally.judge_cost is not None:
+        parts.append(f"{money((status.cost + tally.judge_cost) / tally.kept)} per kept")
+    elif tally.kept:
+        used = status.usage.prompt_tokens + status.usage.completion_tokens + tally.judge_tokens
+        parts.append(f"{used / tally.kept:,.0f} tokens per kept")
+    return ", ".join(parts)
 
 
 def _is_watched() -> bool:

@@ -1,11 +1,12 @@
 """The tasks of a run, checked in full and held on disk, so that memory stays flat."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from camel_rp.core.errors import Paused, UsageError
+from camel_rp.core.journal import Step
 from camel_rp.core.records import Task
 from camel_rp.core.requests import digest
 from camel_rp.runner.job import TASK_VARIABLES, Job
@@ -43,6 +44,19 @@ class Work:
     """Its occurrence among equal rows and its sample number; for a fork, its id."""
     parent: tuple[str, int] = ("", 0)
     """For a fork: the conversation and the step that it goes on from."""
+    attempt: int = 1
+    inherited: Sequence[Step] = ()
+    """For a new attempt that mends an earlier one: the steps that it keeps."""
+
+
+def first_work(job: Job, task: Task) -> Work:
+    """The conversation that a queue makes of the first row with this task."""
+    row_id = digest(_content(job, task), 1)
+    return Work(digest(row_id, 1), row_id, task, "new")
+
+
+def _content(job: Job, task: Task) -> str:
+    return digest(task.text, task.assistant_role, task.user_role, job.columns_of(task))
 
 
 class WorkQueue:
@@ -84,10 +98,8 @@ class WorkQueue:
             yield Work(conversation, row_id, read_task(task), state, (occurrence, sample))
 
     def first(self) -> Work:
-        row_id, task = self._db.execute(
-            "SELECT row_id, task FROM rows JOIN tasks USING (position) WHERE position = 1"
-        ).fetchone()
-        return Work(digest(row_id, 1), row_id, read_task(task), "new")
+        [task] = self._db.execute("SELECT task FROM tasks WHERE position = 1").fetchone()
+        return first_work(self._job, read_task(task))
 
     def count_rows(self) -> int:
         return self._count("SELECT count(*) FROM tasks")
@@ -106,7 +118,7 @@ class WorkQueue:
         task = self._job.flow.with_default_roles(task)
         if self._missing_columns:
             self._missing_columns = {n: p for n, p in self._missing_columns.items() if n not in task.metadata}
-        return digest(task.text, task.assistant_role, task.user_role, self._job.columns_of(task)), dumps(task)
+        return _content(self._job, task), dumps(task)
 
     def _check_columns(self) -> None:
         for variable, prompt in self._missing_columns.items():

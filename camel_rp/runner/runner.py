@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import aclosing, asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from time import monotonic
@@ -21,6 +21,8 @@ from camel_rp.core.tape import Tape
 from camel_rp.runner.admission import Admission, start_budget
 from camel_rp.runner.breaker import Breaker
 from camel_rp.runner.changes import reconcile
+from camel_rp.runner.checking.checker import Checker, checker_for
+from camel_rp.runner.checking.plan import CheckPlan
 from camel_rp.runner.conversation import converse, cost_of
 from camel_rp.runner.job import Job
 from camel_rp.runner.person import Terminal
@@ -33,6 +35,7 @@ from camel_rp.store.totals import Status
 from camel_rp.store.writer import RunWriter, open_run
 
 _TICK_SECONDS = 0.5
+_THEY_STAY = "Their conversations stay."
 
 Converse = Callable[[Work, Task, Sequence[Step]], Awaitable[tuple[Record, int]]]
 
@@ -48,28 +51,38 @@ class Interaction:
     """Whether to tell them of stored rows that the tasks now lack."""
 
 
-async def run_job(job: Job, tasks: Iterable[Task], folder: Path, interaction: Interaction) -> str:
+async def run_job(
+    job: Job, tasks: Iterable[Task], folder: Path, interaction: Interaction, plan: CheckPlan | None = None
+) -> str:
     """Have every conversation that the folder lacks. Returns the id of the first task's."""
     halt = Halt()
     async with aclosing(Router(job.policy, halt, say)) as router:
-        with WorkQueue(job, tasks) as queue:
-            await job.check_models(router)
+        with WorkQueue(job, plan.checks.with_their_columns(tasks) if plan else tasks) as queue:
+            for each in (job, *(side_run.job for side_run in (plan.judges.values() if plan else ()))):
+                await each.check_models(router)
             async with open_run(folder, say) as store:
-                job, overtaken = reconcile(job, store.reader)
-                store.note("export_style", job.flow.export_style)
-                await store.start(job.setup, overtaken)
-                await store.mend_transcripts()
-                _restore_workspaces(job, store.reader)
-                queue.compare(store.reader.states())
-                store.expect(queue.count_pending("new"))
-                if interaction.gave_the_tasks and (departed := queue.count_departed()):
-                    say(
-                        f"{departed:,} of the rows in {folder} are no longer among the tasks. Their conversations stay."
-                    )
-                if pending := queue.count_pending():
-                    wanted = min(queue.count_rows(), job.settings["limit"] or 2**62) * job.settings["samples"]
-                    await Runner(job, store, router, interaction).run(queue.pending(), pending, wanted, halt)
+                job = await _start(job, store)
+                async with checker_for(plan, store, router) as checker:
+                    queue.compare(checker.states() if checker else store.reader.states())
+                    store.expect(0 if checker and checker.target.wanted else queue.count_pending("new"))
+                    if interaction.gave_the_tasks and (departed := queue.count_departed()):
+                        say(f"{departed:,} of the rows in {folder} are no longer among the tasks. {_THEY_STAY}")
+                    if (pending := queue.count_pending()) or (checker and checker.unchecked()):
+                        wanted = min(queue.count_rows(), job.settings["limit"] or 2**62) * job.settings["samples"]
+                        runner = Runner(job, store, router, interaction, checker)
+                        await runner.run(queue.pending(), pending, wanted, halt)
+                    if checker:
+                        checker.conclude()
             return queue.first().id
+
+
+async def _start(job: Job, store: RunWriter) -> Job:
+    job, overtaken = reconcile(job, store.reader)
+    store.note("export_style", job.flow.export_style)
+    await store.start(job.setup, overtaken)
+    await store.mend_transcripts()
+    _restore_workspaces(job, store.reader)
+    return job
 
 
 def _restore_workspaces(job: Job, run: RunReader) -> None:
@@ -85,8 +98,10 @@ def _mention_trial_model() -> None:
 
 
 class Runner:
-    def __init__(self, job: Job, store: RunWriter, router: Router, interaction: Interaction) -> None:
-        self._job, self._store, self._interaction = job, store, interaction
+    def __init__(
+        self, job: Job, store: RunWriter, router: Router, interaction: Interaction, checker: Checker | None = None
+    ) -> None:
+        self._job, self._store, self._interaction, self._checker = job, store, interaction, checker
         self._engine = Engine(
             router,
             job.role_models,
@@ -95,7 +110,8 @@ class Runner:
             interaction.watcher,
             store.reader.folder / WORKSPACES,
         )
-        self._admission: Admission | None = start_budget(job, store, router)
+        ledger, spent_elsewhere = (checker.ledger, checker.spent_elsewhere) if checker else (store, 0)
+        self._admission: Admission | None = start_budget(job, store, router, ledger, spent_elsewhere)
         self._router, self._breaker = router, Breaker(store, job.concurrency)
         self._ended = self._begun = self._last_rank = 0
         self._is_short_of_money = self._has_warned = False
@@ -105,19 +121,24 @@ class Runner:
     async def run(self, works: Iterator[Work], pending: int, wanted: int, halt: Halt) -> None:
         if any(model.model == DEFAULT_MODEL for model in self._job.models.values()):
             _mention_trial_model()
-        progress = Progress(wanted, wanted - pending) if self._interaction.progress else None
+        checker = self._checker
+        # Under a target, progress is counted in kept conversations.
+        target = checker.target if checker and checker.target.wanted else None
+        total, before = (target.wanted or 0, target.kept) if target else (wanted, wanted - pending)
+        progress = Progress(total, before) if self._interaction.progress else None
         started = monotonic()
         # Under a rate limit, older conversations go first, while their prefixes are still cached. The last pool
         # of them ranks alike and so ends together: a few stragglers could not use the rate.
         self._last_rank = pending - self._job.concurrency
 
         def report() -> None:
-            rate = self._ended / (monotonic() - started)
-            seconds_left = (pending - self._ended) / rate if rate else None
+            gained = target.kept - before if target else self._ended
+            seconds_left = (total - before - gained) * (monotonic() - started) / gained if gained > 0 else None
             self._store.note("seconds_left", seconds_left)
             self._store.note("replicas", self._router.replica_report())
+            tally = checker.report() if checker else None
             if progress:
-                progress.update(self._ended, Status.of(self._store.totals, seconds_left=seconds_left))
+                progress.update(gained, replace(Status.of(self._store.totals, seconds_left=seconds_left), checks=tally))
 
         async def tick() -> None:
             while True:
@@ -128,6 +149,10 @@ class Runner:
 
         ticker = asyncio.create_task(tick())
         try:
+            if checker:
+                unchecked, check = iter(checker.unchecked()), partial(self._check_stored, checker)
+                await drain(unchecked, check, self._job.concurrency, halt, self._router.is_answering)
+                self._raise_if_unfinished()
             size = min(self._job.concurrency, pending)
             async with self._here_or_on_ray(size) as have_conversation:
                 with rarer_collections():
@@ -144,7 +169,7 @@ class Runner:
     async def _here_or_on_ray(self, most_at_once: int) -> AsyncIterator[Converse]:
         """A conversation that is watched stays here, where its text can stream."""
         job, engine, store = self._job, self._engine, self._store
-        if not job.settings["ray"] or engine.watcher:
+        if not job.settings["ray"] or engine.watcher or not most_at_once:
             yield lambda work, task, recorded: converse(job, engine, Tape(work.id, store, recorded, work.draw), task)
             return
         from camel_rp.runner.cluster.driver import on_ray
@@ -152,13 +177,33 @@ class Runner:
         async with on_ray(job, engine, self._router, store, most_at_once) as cluster:
             yield cluster.converse
 
+    async def _check_stored(self, checker: Checker, conversation: str) -> bool:
+        try:
+            await checker.check_stored(conversation)
+        except OverBudget:
+            self._is_short_of_money = True
+        return not self._is_short_of_money
+
     async def _handle(self, have_conversation: Converse, work: Work) -> bool:
+        """Returns whether to take more work."""
+        have = partial(self._have, have_conversation)
+        try:
+            outcome = await (self._checker.pursue(work, have) if self._checker else have(work))
+        except OverBudget:
+            self._is_short_of_money = True
+            return True
+        self._ended += isinstance(outcome, Record) or bool(self._checker and outcome)
+        return bool(outcome)
+
+    async def _have(self, have_conversation: Converse, work: Work) -> Record | bool:
+        """The record or, if the conversation did not end, whether to take more work."""
         admission = self._admission
         if not await self._breaker.may_begin():
             return False
         if admission and work.state != "open" and (self._is_short_of_money or not await admission.has_room()):
             self._is_short_of_money = True
             return False
+        self._router.halt.check()  # It may have waited for its turn, and must not be left open with no step.
         finished = False
         self._router.enter(work.id, min(self._begun, self._last_rank))
         self._begun += 1
@@ -170,13 +215,11 @@ class Runner:
             if admission:
                 admission.enter(work.id, cost_of(recorded) or 0)
             record, reopen_from = await have_conversation(work, task, recorded)
-            record.parent, record.parent_step = work.parent
+            (record.parent, record.parent_step), record.attempt = work.parent, work.attempt
             await self._breaker.finish(work, record, reopen_from, self._router.unserved(work.id))
             self._warn_of_dropped_messages(record)
-            self._ended += 1
             finished = not record.error
-        except OverBudget:
-            self._is_short_of_money = True
+            return record
         except Waiting:
             self._waiting += 1
         except Diverged as difference:
@@ -190,7 +233,9 @@ class Runner:
         return True
 
     async def _open(self, work: Work) -> tuple[Task, list[Step]]:
-        if work.state != "new":
+        if work.state == "new" and work.attempt > 1:
+            await self._store.fork(work.id, work.parent[0], work.task, None, work.inherited, work.row_id)
+        if work.state != "new" or work.attempt > 1:
             return await self._store.resume(work.id)
         self._store.begin(work.id, work.row_id, work.task)
         return work.task, []
@@ -209,7 +254,7 @@ class Runner:
                 f" are. The first is {self._first_divergence}. Restore the code that made them, or go on from a step"
                 " with: camel-rp replay DIR ID --continue"
             )
-        if self._is_short_of_money:
+        if self._is_short_of_money and not (self._checker and self._checker.target.is_met):
             raise Paused(
                 f"What is left of the budget of {money(self._job.settings['budget'])} is too little to go on."
                 " Raise --budget. Each call sets aside its longest possible reply, so in a new run a lower"

@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -17,10 +17,12 @@ from camel_rp.store.reader import BY_HAND, RunReader
 UNSCORED = "unscored: "
 _TURN = re.compile(r"Turn ([1-9]\d{0,5}): ")
 _PAGE = 500
-_STALE, _STALE_REASON = "stale", "It has changed since it was curated. Curate the run again."
+TALLY, CHECKED = "tally", "checked"
+"""In `meta`: how far the checks of `generate` have come, and which of their marks outlast a curation."""
 _SEQ = "(SELECT seq FROM conversations WHERE id = ?)"
-_CLEAR = f"DELETE FROM marks WHERE conversation = {_SEQ} AND name != '{BY_HAND}'"
-_INSERT = f"INSERT OR REPLACE INTO marks VALUES ({_SEQ}, ?, ?, ?, ?)"
+CLEAR = f"DELETE FROM marks WHERE conversation = {_SEQ} AND name != '{BY_HAND}'"
+INSERT = f"INSERT OR REPLACE INTO marks VALUES ({_SEQ}, ?, ?, ?, ?)"
+REMOVE = f"DELETE FROM marks WHERE conversation = {_SEQ} AND name = ?"
 _VERSION = f"SELECT stop_reason, turns, tokens FROM records WHERE conversation = {_SEQ}"
 
 
@@ -38,6 +40,11 @@ class Mark(NamedTuple):
     @property
     def is_unscored(self) -> bool:
         return self.reason.startswith(UNSCORED)
+
+
+STALE = Mark("stale", True, None, "It has changed since it was curated. Curate the run again.")
+UNCHECKED = Mark("unchecked", True, None, "The checks have not come to it yet. Run the generate command again.")
+SURPLUS = Mark("surplus", True, None, "It passed once the target had been met. A higher --target takes it.")
 
 
 def at_turn(turn: int | None, reason: str) -> str:
@@ -60,6 +67,7 @@ class Marked(NamedTuple):
 def replace_marks(folder: Path, conversations: Sequence[Marked], filters: Json) -> None:
     """Replace all the marks of these conversations but a person's, and note the filters for the dataset card."""
     with _writing(folder) as db:
+        db.execute("DELETE FROM meta WHERE name = ?", [TALLY])
         for start in range(0, len(conversations), _PAGE):
             with db:
                 db.execute("BEGIN IMMEDIATE")
@@ -74,9 +82,9 @@ def mark_by_hand(folder: Path, conversation: str, keep: bool | None, reason: str
         if not db.execute(_VERSION, [conversation]).fetchone():
             raise UsageError(f"{folder} has no finished conversation {conversation!r}. See camel-rp show for the ids.")
         if keep is None:
-            db.execute(f"DELETE FROM marks WHERE conversation = {_SEQ} AND name = ?", [conversation, BY_HAND])
+            db.execute(REMOVE, [conversation, BY_HAND])
         else:
-            db.execute(_INSERT, [conversation, BY_HAND, not keep, None, storable(reason)])
+            db.execute(INSERT, [conversation, BY_HAND, not keep, None, storable(reason)])
 
 
 def kept_by_hand(reader: RunReader) -> dict[str, bool]:
@@ -85,11 +93,21 @@ def kept_by_hand(reader: RunReader) -> dict[str, bool]:
     return {conversation: not rejects for conversation, rejects in reader.db.execute(query, [BY_HAND]).fetchall()}
 
 
+def marks_named(reader: RunReader, is_wanted: Callable[[str], bool]) -> dict[str, list[Mark]]:
+    """By conversation."""
+    found: dict[str, list[Mark]] = {}
+    query = "SELECT id, name, rejects, score, reason FROM marks JOIN conversations ON conversation = seq"
+    for conversation, name, rejects, score, reason in reader.db.execute(query):
+        if is_wanted(name):
+            found.setdefault(conversation, []).append(Mark(name, bool(rejects), score, reason))
+    return found
+
+
 def _replace(db: sqlite3.Connection, conversation: Marked) -> None:
     is_current = db.execute(_VERSION, [conversation.id]).fetchone() == conversation.version
-    marks = conversation.marks if is_current else [Mark(_STALE, True, None, _STALE_REASON)]
-    db.execute(_CLEAR, [conversation.id])
-    db.executemany(_INSERT, [(conversation.id, *mark) for mark in marks])
+    marks = conversation.marks if is_current else [STALE]
+    db.execute(CLEAR, [conversation.id])
+    db.executemany(INSERT, [(conversation.id, *mark) for mark in marks])
 
 
 @contextmanager

@@ -1,11 +1,11 @@
 """Reading a run folder, also while it is being written."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import orjson
 from filelock import FileLock, Timeout
@@ -17,9 +17,13 @@ from camel_rp.core.journal import Step
 from camel_rp.core.records import Record, Task
 from camel_rp.core.text import storable
 from camel_rp.store import rows, schema
-from camel_rp.store.totals import Status, Totals
+from camel_rp.store.totals import Status, Tally, Totals
+
+Read = TypeVar("Read")
 
 BY_HAND = "by_hand"
+STATE = """CASE WHEN stop_reason IS NULL THEN 'open' WHEN stop_reason = 'error' OR stale = 2 THEN 'failed'
+               WHEN stale THEN 'stale' ELSE 'ended' END"""
 _PAGE = 200
 _SELECT_RECORD = "SELECT seq, id, task, record FROM conversations JOIN records ON conversation = seq"
 
@@ -97,7 +101,8 @@ class RunReader:
     def status(self) -> Status:
         running = self._is_locked()
         status = Status.of(self.totals(), seconds_left=self.meta("seconds_left") if running else None, running=running)
-        return replace(status, replicas=self.meta("replicas") or [])
+        checks = Tally(**found["tally"]) if (found := self.meta("tally")) else None
+        return replace(status, replicas=self.meta("replicas") or [], checks=checks)
 
     def averages(self) -> Averages:
         """Over the conversations that ended other than in `error`."""
@@ -130,28 +135,42 @@ class RunReader:
     def states(self) -> Iterator[tuple[str, str, str]]:
         """The id, task row and state of each conversation: `open`, `stale`, `failed` or `ended`."""
         return self.db.execute(
-            """SELECT id, row_id, CASE WHEN stop_reason IS NULL THEN 'open'
-                                       WHEN stop_reason = 'error' OR stale = 2 THEN 'failed'
-                                       WHEN stale THEN 'stale' ELSE 'ended' END
-               FROM conversations LEFT JOIN records ON conversation = seq WHERE parent = ''"""
+            f"SELECT id, row_id, {STATE} FROM conversations LEFT JOIN records ON conversation = seq WHERE parent = ''"
         )
 
-    def records(self) -> Iterator[Record]:
-        """Every finished conversation, in the order in which they began."""
-        return (record for record, _ in self.traces())
+    def tasks(self) -> Iterator[Task]:
+        return (rows.read_task(task) for [task] in self.db.execute("SELECT task FROM conversations"))
+
+    def records(self, *, briefed: bool = True) -> Iterator[Record]:
+        """Every finished conversation, in the order in which they began.
+
+        Without `briefed`, a record lacks its `system_prompts` and `tools`, and is several times quicker to read.
+        """
+        return (record for record, _ in self.traces()) if briefed else self._paged(self._transcripts)
 
     def traces(self) -> Iterator[tuple[Record, list[Step]]]:
         """Every finished conversation, with its steps."""
+        return self._paged(lambda page: list(map(self._trace, page)))
+
+    def _paged(self, read: Callable[[list[rows.Row]], list[Read]]) -> Iterator[Read]:
         last = 0
         while True:
             # A page at a time, since a long read would keep a live run from trimming its log.
             with self.snapshot():
-                page = self.db.execute(f"{_SELECT_RECORD} WHERE seq > ? ORDER BY seq LIMIT {_PAGE}", [last])
-                found = [(row[0], self._trace(row)) for row in page.fetchall()]
-            if not found:
-                return
-            last = found[-1][0]
-            yield from (trace for _, trace in found)
+                query = f"{_SELECT_RECORD} WHERE seq > ? ORDER BY seq LIMIT {_PAGE}"
+                if not (page := self.db.execute(query, [last]).fetchall()):
+                    return
+                found = read(page)
+            last = page[-1][0]
+            yield from found
+
+    def _transcripts(self, page: list[rows.Row]) -> list[Record]:
+        said = rows.read_messages(self.db.execute(rows.SELECT_MESSAGES, [page[0][0], page[-1][0]]))
+        return [
+            rows.read_transcript(conversation, rows.read_task(task), record, said[seq])
+            or self._trace((seq, conversation, task, record))[0]
+            for seq, conversation, task, record in page
+        ]
 
     def record(self, conversation: str) -> Record | None:
         """None if the conversation has not ended."""

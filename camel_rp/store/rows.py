@@ -1,6 +1,7 @@
 """Steps and records as rows. A text is stored once, and referred to from everywhere else."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -9,7 +10,7 @@ import orjson
 from camel_rp.core.backend import Reply
 from camel_rp.core.journal import Step
 from camel_rp.core.reading import Reading
-from camel_rp.core.records import Record, Task
+from camel_rp.core.records import Message, Record, Task
 from camel_rp.core.requests import briefings
 
 Row = tuple[Any, ...]
@@ -26,6 +27,11 @@ SELECT_STEPS = """
            text, prompt_tokens, completion_tokens, cost, steps.detail,
            role, note, fault, verdicts.detail, done, head, start, stop
     FROM steps LEFT JOIN verdicts ON step = id WHERE conversation = ? ORDER BY number, id"""
+# Only messages in words. Those that call a tool or answer a call need their whole step.
+SELECT_MESSAGES = """
+    SELECT conversation, number, agent, role, head, text, start, stop FROM steps JOIN verdicts ON step = id
+    WHERE conversation BETWEEN ? AND ? AND role NOT IN ('', 'tool') AND NOT superseded
+    AND NOT instr(steps.detail, '"tool_calls"')"""
 INSERT_RECORD = """
     INSERT OR REPLACE INTO records (conversation, stop_reason, turns, tokens, cost, repairs, reopen_from, record)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?)"""
@@ -95,13 +101,24 @@ def read_record(conversation: str, task: Task, text: str, steps: Sequence[Step])
     rest = orjson.loads(text)
     live = {step.number: step for step in steps if not step.superseded}
     rest["messages"] = [live[number].message for number in rest["messages"]]
-    speakers = {message.speaker for message in rest["messages"]}
-    return Record(
-        id=conversation,
-        task=task.text,
-        assistant_role=task.assistant_role,
-        user_role=task.user_role,
-        metadata=task.metadata,
-        **briefings(live, speakers),
-        **rest,
-    )
+    return _record(conversation, task, rest | briefings(live, {message.speaker for message in rest["messages"]}))
+
+
+def read_messages(found: Iterable[Row]) -> defaultdict[int, dict[int, Message]]:
+    """By conversation and step."""
+    said = defaultdict[int, dict[int, Message]](dict)
+    for seq, number, agent, role, head, text, start, stop in found:
+        said[seq][number] = Message(number, agent, role, head + text[start:stop] if text else head)
+    return said
+
+
+def read_transcript(conversation: str, task: Task, text: str, said: Mapping[int, Message]) -> Record | None:
+    """None if the record has a message that is not among these."""
+    rest = orjson.loads(text)
+    rest["messages"] = list(map(said.get, rest["messages"]))
+    return _record(conversation, task, rest) if all(rest["messages"]) else None
+
+
+def _record(conversation: str, task: Task, rest: dict[str, Any]) -> Record:
+    roles = {"assistant_role": task.assistant_role, "user_role": task.user_role}
+    return Record(id=conversation, task=task.text, metadata=task.metadata, **roles, **rest)

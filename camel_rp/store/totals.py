@@ -56,6 +56,25 @@ class Totals(Counter[tuple[str, str]]):
 
 
 @dataclass(frozen=True)
+class Tally:
+    """How a run stands with the checks that `generate` was given."""
+
+    target: int | None
+    kept: int
+    surplus: int
+    rejected: dict[str, int]
+    """By check, the commonest first."""
+    judge_calls: int
+    judge_tokens: int
+    judge_cost: float | None
+
+    @property
+    def pass_rate(self) -> float | None:
+        checked = self.kept + self.surplus + sum(self.rejected.values())
+        return (self.kept + self.surplus) / checked if checked else None
+
+
+@dataclass(frozen=True)
 class Status:
     """How a run stands."""
 
@@ -75,13 +94,14 @@ class Status:
     running: bool = False
     replicas: list[dict[str, Any]] = field(default_factory=list)
     """Of the latest start: `address`, `up`, `open` conversations, `calls` and `failures`."""
+    checks: Tally | None = None
 
     @classmethod
     def of(cls, totals: Totals, *, seconds_left: float | None = None, running: bool = False) -> "Status":
         ended, failed = totals.sum("stop_reason"), totals["stop_reason", "error"]
         tokens = [totals.sum(kind) for kind in ("prompt_tokens", "completion_tokens", "cached_tokens")]
         return cls(
-            total=totals["run", "conversations"] + totals["run", "waiting"],
+            total=totals["run", "conversations"] + max(totals["run", "waiting"], 0),
             done=ended - failed,
             failed=failed,
             stop_reasons=totals.of("stop_reason"),

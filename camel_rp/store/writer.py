@@ -16,10 +16,10 @@ from camel_rp.core.backend import Reply
 from camel_rp.core.errors import Paused, UsageError
 from camel_rp.core.journal import REOPENS, Step
 from camel_rp.core.records import Record, Task
-from camel_rp.store import rows, schema, transcripts
+from camel_rp.store import marks, rows, schema, transcripts
 from camel_rp.store.committer import Committer, cannot_write
 from camel_rp.store.mounts import warn_if_remote
-from camel_rp.store.reader import RunReader, Setup
+from camel_rp.store.reader import BY_HAND, RunReader, Setup
 from camel_rp.store.totals import NANO, Totals
 from camel_rp.store.transcripts import Checksum
 
@@ -39,9 +39,15 @@ _DROP_FORK = (
     "DELETE FROM fork_setups WHERE conversation = ?",
     "DELETE FROM conversations WHERE seq = ?",
 )
+_OF_TASKS = "FROM conversations JOIN records ON conversation = seq WHERE row_id != ''"
+_UNCHECK_ALL = (
+    f"DELETE FROM marks WHERE name != '{BY_HAND}' AND conversation IN (SELECT seq {_OF_TASKS})",
+    f"INSERT INTO marks SELECT seq, ?, ?, ?, ? {_OF_TASKS}",
+)
 _STATEMENTS = (
     *(_SET_META, _MARK_STALE, _MARK_FAILED, _BEGIN, _SET_FORK_SETUP, _SUPERSEDE, _SUPERSEDE_FROM, _MARK_REOPENED),
     *(rows.INSERT_STEP, rows.INSERT_READING, rows.INSERT_RECORD, *_DROP_FORK),
+    *(*_UNCHECK_ALL, marks.CLEAR, marks.REMOVE, marks.INSERT),
 )
 _LOCK_SECONDS = 0.5  # A reader takes the lock for an instant, to see whether a run is going.
 
@@ -58,6 +64,7 @@ class RunWriter:
         self._open: dict[str, int] = {}
         self._former: dict[str, Record] = {}
         self._reserved: dict[str, int] = {}
+        self._holds_until_checked = False
 
     @property
     def totals(self) -> Totals:
@@ -83,6 +90,21 @@ class RunWriter:
 
     def note(self, name: str, value: Any) -> None:
         self._committer.batch.rows[_SET_META].append((name, rows.dumps(value)))
+
+    def hold_until_checked(self, *, also_stored: bool) -> None:
+        """From now on a record is committed with a mark that keeps it out of exports, until a check replaces that."""
+        self._holds_until_checked = True
+        if also_stored:
+            self._committer.batch.rows[_UNCHECK_ALL[0]].append(())
+            self._committer.batch.rows[_UNCHECK_ALL[1]].append(marks.UNCHECKED)
+
+    def replace_marks(self, conversation: str, found: Iterable[marks.Mark]) -> None:
+        self._committer.batch.rows[marks.CLEAR].append((conversation,))
+        self._committer.batch.rows[marks.INSERT] += [(conversation, *mark) for mark in found]
+
+    def set_surplus(self, conversation: str, *, is_surplus: bool) -> None:
+        statement, values = (marks.INSERT, marks.SURPLUS) if is_surplus else (marks.REMOVE, [marks.SURPLUS.name])
+        self._committer.batch.rows[statement].append((conversation, *values))
 
     async def commit(self) -> None:
         await self._committer.commit()
@@ -165,6 +187,8 @@ class RunWriter:
         batch = self._committer.batch
         batch.rows[rows.INSERT_RECORD].append(rows.record_row(self._open.pop(record.id), record, reopen_from))
         batch.totals.add_record(record)
+        if self._holds_until_checked:
+            self.replace_marks(record.id, [marks.UNCHECKED])
         assert self._checksum
         if former := self._former.pop(record.id, None):
             batch.totals.add_record(former, -1)

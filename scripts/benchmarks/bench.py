@@ -71,6 +71,14 @@ def bench(tasks: int, *endpoint_flags: object) -> Iterator[Bench]:
         endpoint.wait()
 
 
+def checked_out(commit: str, scratch: Path) -> list[object]:
+    """The start of a command that runs Python with that commit's camel-rp in place of this one."""
+    (folder := scratch / commit).mkdir()
+    archive = subprocess.check_output(["git", "-C", HERE.parents[1], "archive", commit])
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    return ["env", f"PYTHONPATH={folder}", sys.executable, "-P"]
+
+
 def start(command: Sequence[object], stderr: object = subprocess.DEVNULL) -> subprocess.Popen:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENAI_")}
     return subprocess.Popen([str(part) for part in command], stderr=stderr, env=environment)

@@ -4,12 +4,15 @@ import argparse
 import asyncio
 import itertools
 import random
+import shutil
+import sqlite3
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
-from bench import measure
+from bench import checked_out, measure
 
 from camel_rp.core.backend import Reply
 from camel_rp.core.journal import Step
@@ -83,10 +86,31 @@ def count_drops(folder: Path, size: int) -> tuple[int, int]:
     return sum(dropped), len(dropped) - sum(dropped)
 
 
+def beside(commit: str, size: int) -> None:
+    with tempfile.TemporaryDirectory(prefix="camel-rp-bench-") as scratch:
+        older, folder = checked_out(commit, Path(scratch)), Path(scratch, "run")
+        with ProcessPoolExecutor(1) as apart:
+            apart.submit(write_run, folder, size).result()
+        with closing(sqlite3.connect(folder / "run.sqlite")) as db:
+            db.execute("PRAGMA user_version = 1")  # It uses nothing of a later format, so every release can read it.
+        copy, seconds = shutil.copytree(folder, Path(scratch, "copy")), []
+        for name, python, run in ((commit, older, folder), ("this version", [sys.executable], copy)):
+            cost = measure([*python, "-m", "camel_rp", "curate", run])
+            seconds.append(cost.seconds)
+            print(
+                f"{name}: {cost.seconds:.1f} s, {cost.peak_mb:.0f} MB; copies found, wrongly: {count_drops(run, size)}"
+            )
+    print(f"This version is {seconds[0] / seconds[1]:.1f} times as fast on {size:,} conversations.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=10_000, help=f"of the small run; the large has {_GROWTH} times it")
-    small = max(parser.parse_args().size, _COPY_EVERY)
+    parser.add_argument("--beside", metavar="COMMIT", help="only curate the large run, with that version and this one")
+    options = parser.parse_args()
+    small = max(options.size, _COPY_EVERY)
+    if options.beside:
+        return beside(options.beside, small * _GROWTH)
     command, seconds, is_met = [sys.executable, "-m", "camel_rp"], {"curate": [], "export": []}, True
     for size in (small, small * _GROWTH):
         with tempfile.TemporaryDirectory(prefix="camel-rp-bench-") as scratch:

@@ -5,8 +5,8 @@ import time
 import psutil
 import pytest
 
-from camel_rp.checks import expressions
-from camel_rp.checks.answers import answer
+from camel_rp.checks.answers import expressions
+from camel_rp.checks.answers.check import answer
 from camel_rp.core.errors import UsageError
 from camel_rp.core.records import Message, Record
 

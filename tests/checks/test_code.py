@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from camel_rp.checks.code import code
+from camel_rp.checks.code.check import code
 from camel_rp.core.errors import UsageError
 from camel_rp.core.records import Message, Record
 from camel_rp.tools.execution import Limits

@@ -1,5 +1,6 @@
 """Conversations to curate, and the marks that they get."""
 
+import csv
 import random
 import re
 
@@ -7,12 +8,14 @@ from camel_rp.store.marks import Mark
 from camel_rp.store.reader import RunReader
 from tests.export.export_runs import call, conversation
 from tests.support.dialogue import text_of
+from tests.support.endpoints import ROOT
 
 _HIVE = (
     "hive queen drone worker brood comb wax honey nectar pollen frame smoker veil swarm mite feeder syrup lid stand"
     " entrance cluster winter spring clover heather orchard jar filter knife scale colony egg larva cell box floor"
 )
 _draw = random.Random(0)
+_ANSWERS = dict(csv.reader((ROOT / "tasks/word-problems.csv").read_text().splitlines()))
 
 
 def prose(seed, length=80):
@@ -41,11 +44,13 @@ def varied_answer(request):
     first, text = request["messages"][0], text_of(request)
     if text.startswith("Judge the conversation"):
         return '{"reason": "It is concrete.", "score": 8}'
-    if text.startswith("Two answers"):
+    if text.startswith(("Two answers", "Two conversations")):
         return '{"reason": "They are alike.", "better": "tie"}'
     if count := re.search(r"numbered list of exactly (\d+)", text):
         size = 3 if "job title" in text or "one to four words" in text else 9
         return "\n".join(f"{n}. {_hive_words(size).capitalize()}" for n in range(1, int(count[1]) + 1))
+    if right := _ANSWERS.get(request["messages"][-1]["content"]):
+        return f"Solution: The answer is {int(right) + _draw.choice([0, 0, 1])}."
     if first["role"] == "system" and not first["content"].startswith("You direct"):
         return f"Solution: Check the {_hive_words(10)}.\nNext request."
     return None

@@ -44,9 +44,12 @@ def test_scores_are_marks_and_a_new_minimum_buys_nothing(tmp_path, scripted, cli
 
 
 @pytest.mark.parametrize("verdict", ["nonsense", "0", "11", "true", "NaN", "null"])
-def test_an_unreadable_verdict_is_unscored_and_kept(tmp_path, scripted, verdict):
+def test_an_unreadable_verdict_is_unscored_and_kept_only_on_request(tmp_path, scripted, verdict):
     run, endpoint = worth(tmp_path, verdict, 2), scripted(scoring)
-    report = run.curate(judge=True, min_score=5, model="judge", base_url=endpoint.url)
+    options = {"judge": True, "min_score": 5, "model": "judge", "base_url": endpoint.url}
+    run.curate(**options)
+    assert rejected(run) == {"c0": "judge", "c1": "judge"}
+    report = run.curate(keep_unscored=True, **options)
     assert (report.scores.scored, report.scores.unscored, rejected(run)) == (1, 1, {"c1": "judge"})
     assert marks(run)["c0", "judge"][2:] == (None, "unscored: invalid_output")
 
@@ -76,7 +79,7 @@ def test_another_rubric_or_model_is_judged_apart(tmp_path, scripted, cli):
 
 def test_the_budget_holds_across_restarts_and_judges(tmp_path, scripted, cli):
     run, endpoint = worth(tmp_path, *[2] * 8), scripted(scoring)
-    a_dollar_a_call = ["--price", "0,100000", "--max-tokens", 10, "--min-score", 5]
+    a_dollar_a_call = ["--price", "0,100000", "--max-tokens", 10, "--min-score", 5, "--keep-unscored"]
 
     for model in ("other", "other", "judge"):
         result = cli("curate", run.folder, *judged_by(endpoint, model), *a_dollar_a_call, "--budget", 3.5)

@@ -1,3 +1,5 @@
+import random
+
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
@@ -287,3 +289,13 @@ def test_fenced_code_comes_through_unchanged(code, role, opening, fence, ending)
     normalised = parse(text, role).text
     assert block in normalised
     assert block in strip_markers(normalised, role)
+
+
+@pytest.mark.parametrize(("role", "label"), [("user", "Instruction"), ("assistant", "Solution")])
+def test_a_marker_in_bold_or_plain_leaves_the_same_words(role, label):
+    pieces = ["word", " ", "\n", "\nInput: None", "Input: 5", "\nNext request.", "`", "```", '"', ">", "*", ":", "."]
+    pieces += ["<TASK_DONE>", "Solution:", "Output:", "\r", "1", "#"]
+    draw = random.Random(0)
+    for _ in range(5000):
+        said = "A" + "".join(draw.choices(pieces, k=draw.randrange(7))) + draw.choice(["", "\nInput: None"])
+        assert strip_markers(f"{label}: {said}", role) == strip_markers(f"**{label}:** {said}", role), said

@@ -194,10 +194,6 @@ def test_natural_flow_hides_persona_goal_and_task_from_the_assistant(scripted):
     assert ["SECRET" in text_of(request) for request in endpoint.sent_to("assistant")] == [False, False]
 
 
-async def async_guard(turn):
-    return False
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -205,7 +201,6 @@ async def async_guard(turn):
         ({"model": "m"}, "no setting model"),
         ({"candidates": 4}, "--critic"),
         ({"guards_off": ["flaky"]}, "the guards are"),
-        ({"guards": [async_guard]}, "plain function"),
     ],
 )
 def test_bad_settings_of_a_flow_are_usage_errors(options, message):

@@ -1,6 +1,5 @@
 """What a role play tells the rest of the program about itself. The dialogue is in `flow`."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Self, Unpack
@@ -14,19 +13,12 @@ from camel_rp.core.records import Record, Task
 from camel_rp.core.role_models import RoleModels
 from camel_rp.flows.base import Flow, code_name
 from camel_rp.flows.own_code import functions
-from camel_rp.flows.roleplay.guards import GUARDS, Guard
+from camel_rp.flows.roleplay.guards import GUARDS, is_async
 from camel_rp.flows.roleplay.options import RolePlayOptions
 from camel_rp.flows.roleplay.protocol import parse, split_input, strip_markers
 from camel_rp.flows.traits import SYSTEM_TOKENS, Axis, ExportStyle, Grid, Load
 
 _INSTRUCTION_TOKENS = 60
-
-
-def _guards(given: Any) -> list[Guard]:
-    guards = functions(given)
-    for guard in filter(inspect.iscoroutinefunction, guards):
-        raise ValueError(f"{code_name(guard)} is async; write it as a plain function of one turn")
-    return guards
 
 
 def _tools(given: Any) -> list[Callable[..., Any]]:
@@ -36,7 +28,7 @@ def _tools(given: Any) -> list[Callable[..., Any]]:
 class RolePlayBase(Flow):
     options: RolePlayOptions
     option_type = RolePlayOptions
-    parsers: ClassVar = {"guards": _guards, "tools": _tools}
+    parsers: ClassVar = {"guards": functions, "tools": _tools}
     prompt_folders: ClassVar[tuple[str, ...]] = ("roleplay",)
     variables = frozenset(
         {"original_task", "plan", "dialogue_language", "structured", "take_stock", "manner_names", "manner_in_words"}
@@ -55,19 +47,25 @@ class RolePlayBase(Flow):
             raise UsageError("Candidates need someone to pick among them. Add --critic model or --critic human.")
         if set(self.options["human"]) - {"user", "assistant"}:
             raise UsageError("Bad human: a person can take the seat 'user' or 'assistant'.")
+        if self.options["first_message"] == "task":
+            if options.get("specify"):
+                raise UsageError("With --first-message task, the task stands word for word. Leave out --specify.")
+            self.options["specify"] = False
         known, off = [code_name(guard) for guard in GUARDS], self.options["guards_off"]
         for name in (name for name in off if name not in (*known, "all")):
             raise UsageError(f"Bad guards_off: there is no guard {name!r}; the guards are {', '.join(known)}, or all.")
         self.options["guards_off"] = tuple(name for name in known if name in off or "all" in off)
         self.active_guards = [guard for guard in GUARDS if code_name(guard) not in self.options["guards_off"]]
-        self.active_guards += functions(self.options["guards"])
+        own = functions(self.options["guards"])
+        self.active_guards += [guard for guard in own if not is_async(guard)]
+        self.async_guards = list(filter(is_async, own))
 
     def callers(self) -> list[Agent]:
         options = self.options
         needed = {
             "specifier": options["specify"],
             "planner": options["plan"],
-            "user": "user" not in options["human"],
+            "user": "user" not in options["human"] and not (options["first_message"] == "task" and self.length == 1),
             "assistant": "assistant" not in options["human"],
             "critic": options["critic"] == "model",
             "reviewer": options["review"],
@@ -85,7 +83,8 @@ class RolePlayBase(Flow):
     def suited_to(self, role_models: RoleModels) -> Self:
         if self.options["plan"] is not None:
             return self
-        return self.changed(plan=not self.options["human"] and role_models.model_for(Agent("user")).is_local)
+        is_opened = self.options["human"] or self.options["first_message"] == "task"
+        return self.changed(plan=not is_opened and role_models.model_for(Agent("user")).is_local)
 
     def with_default_roles(self, task: Task) -> Task:
         assistant, user = task.assistant_role or self.options["assistant"], task.user_role or self.options["user"]
@@ -114,7 +113,11 @@ class RolePlayBase(Flow):
         ]
         draws = dict.fromkeys(picked, options["candidates"])
         calls_read_written = {
-            "user": (turns * draws.get("user", 1), history, _INSTRUCTION_TOKENS),
+            "user": (
+                (turns - (options["first_message"] == "task")) * draws.get("user", 1),
+                history,
+                _INSTRUCTION_TOKENS,
+            ),
             "assistant": (turns * draws.get("assistant", 1), history + _INSTRUCTION_TOKENS, solution),
             "critic": (turns * len(picked), history + options["candidates"] * per_turn, _INSTRUCTION_TOKENS),
             "reviewer": (2 * turns - 1, history + per_turn, _INSTRUCTION_TOKENS),
@@ -125,7 +128,8 @@ class RolePlayBase(Flow):
 
     @classmethod
     def without_markers(cls, record: Record, text: str, role: str) -> str:
-        return strip_markers(text, role) if record.instructions_from else text
+        is_the_task = role == "user" and text == record.task
+        return strip_markers(text, role) if record.instructions_from and not is_the_task else text
 
     @classmethod
     def input_of(cls, request: str) -> str:

@@ -25,6 +25,8 @@ class RolePlay(RolePlayBase):
         if self.options["plan"]:
             chat.variables["plan"] = await preparation.plan(chat)
         speakers = Speakers(chat, self)
+        if self.options["first_message"] == "task" and not chat.messages:
+            await chat.say(Agent("user"), task.text, "user")
         try:
             stop_reason = await self._converse(speakers)
         finally:

@@ -3,8 +3,9 @@
 A false alarm costs as much as a miss, so each guard rejects only what it is sure of.
 """
 
+import inspect
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from camel_rp.core.backend import Reply
@@ -56,6 +57,7 @@ class Turn:
 
 Guard = Callable[[Turn], bool | str | None]
 """Passes a turn with a falsy result. True rejects it, and so does a string that tells the model why."""
+AsyncGuard = Callable[[Turn], Awaitable[bool | str | None]]
 
 
 def empty_reply(turn: Turn) -> bool:
@@ -147,23 +149,15 @@ GUARDS: tuple[Guard, ...] = (
 )
 
 
-def read_turn(
-    reply: Reply,
-    role: str,
-    history: Sequence[Message],
-    task: str,
-    guards: Sequence[Guard],
-    *,
-    markers: bool = True,
-) -> Reading:
-    """Normalise a reply, and name the first guard that rejects it."""
+def turn_of(reply: Reply, role: str, history: Sequence[Message], task: str, *, markers: bool = True) -> Turn:
+    """Normalise a reply."""
     answer = _last_answer(role, history)
     parsed = parse(reply.text, role, markers=markers, asked=_last_instruction(role, history), answer=answer)
     prose = mask_literals(parsed.body)
     is_whole = not (reply.is_cut_off or reply.is_filtered)
     if answer and not markers and is_whole and farewells.takes_leave(prose, answer):
         parsed, prose = Parsed(done=True), ""
-    turn = Turn(
+    return Turn(
         role=role,
         text=parsed.text,
         body=parsed.body,
@@ -176,14 +170,36 @@ def read_turn(
         overran=parsed.overran,
         prose=prose,
     )
+
+
+def read_turn(
+    reply: Reply, role: str, history: Sequence[Message], task: str, guards: Sequence[Guard], *, markers: bool = True
+) -> Reading:
+    """Name the first guard that rejects a reply."""
+    turn = turn_of(reply, role, history, task, markers=markers)
     for guard in guards:
         if objection := guard(turn):
-            name = getattr(guard, "__name__", type(guard).__name__)
-            return Reading(turn.text, fault=name, detail=objection if isinstance(objection, str) else "")
+            return _rejected(turn, guard, objection)
     # `empty_reply` leaves a blank with a known cause to a later guard, which may be switched off.
     if _is_blank(turn) and empty_reply in guards:
         return Reading(turn.text, fault=empty_reply.__name__)
     return Reading(turn.text, done=turn.done)
+
+
+def is_async(guard: Callable[..., object]) -> bool:
+    return inspect.iscoroutinefunction(guard) or inspect.iscoroutinefunction(type(guard).__call__)
+
+
+async def awaited_objection(turn: Turn, guards: Sequence[AsyncGuard]) -> Reading | None:
+    for guard in guards:
+        if objection := await guard(turn):
+            return _rejected(turn, guard, objection)
+    return None
+
+
+def _rejected(turn: Turn, guard: object, objection: bool | str) -> Reading:
+    name = getattr(guard, "__name__", type(guard).__name__)
+    return Reading(turn.text, fault=name, detail=objection if isinstance(objection, str) else "")
 
 
 def _last_instruction(role: str, history: Sequence[Message]) -> str:

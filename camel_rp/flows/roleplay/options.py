@@ -16,6 +16,9 @@ class RolePlayOptions(TurnOptions, total=False):
         str, Option("Expert", "The AI assistant's role, where the task names none.", "ROLE", min_length=1)
     ]
     user: Annotated[str, Option("Client", "The AI user's role, where the task names none.", "ROLE", min_length=1)]
+    first_message: Annotated[
+        Literal["user", "task"], Option("user", "With task, the task is the user's first message, word for word.")
+    ]
     specify: Annotated[bool, Option(True, "Make the task concrete first.")]
     plan: Annotated[bool | None, Option(None, "Plan the steps first.", usually="for the embedded model")]
     language: Annotated[str, Option("", "The language of the dialogue.", "NAME")]

@@ -24,6 +24,8 @@ from camel_rp.flows.roleplay.markers import (
 from camel_rp.flows.roleplay.sides import find_overrun, find_own_start, find_relabelled_overrun, is_flipped
 
 _OWN_MARKER = {"user": "instruction", "assistant": "solution"}
+_USUAL = {"user": re.compile(r"Instruction: [A-Za-z]"), "assistant": re.compile(r"Solution: [A-Za-z]")}
+_NO_INPUT = "\nInput: None"
 _BLOCK = re.compile(r"[ \t]|```|~~~|[-*+•] |\d{1,3}[.)] |#{1,6} |\||>|\$\$")
 _OUTPUT_LINE = re.compile(r"\n[*_]{0,2}(?:expected )?output[*_]{0,2}[:：]", re.IGNORECASE)
 _PLURAL_MARKER = re.compile(r"\A(?:Instructions:|\*\*Instructions:\*\*)\s*")
@@ -62,6 +64,13 @@ def parse(text: str, role: str, *, markers: bool = True, asked: str = "", answer
 
 def strip_markers(content: str, role: str) -> str:
     """A message of a transcript as plain dialogue."""
+    if (usual := _USUAL.get(role)) and usual.match(content) and "done" not in (lowered := content.lower()):
+        # Nearly every stored message is this plain, and curation strips millions.
+        said = content.partition(" ")[2]
+        if role == "assistant":
+            return _body(said.rstrip(), role)
+        if said.endswith(_NO_INPUT) and lowered.count("input") == 1 and not ("`" in said or "~" in said):
+            return said.removesuffix(_NO_INPUT).rstrip()
     content = _unmarked(content, role)
     return _body(trim(drop_done_signals(content, mask_literals(content))), role)
 

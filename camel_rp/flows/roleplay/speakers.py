@@ -67,7 +67,7 @@ class Speakers:
         pattern = grammars.INSTRUCTION if self._flow.markers and not self._schema else ""
         made_with = {_TURNS_LEFT: self._turns_left()} if self._takes_stock else {}
         made_with |= {MANNER: manner} if (manner := self._chat.variables["manner_names"]) else {}
-        rules = ReplyRules(self._read_instruction, self._schema, pattern, made_with=made_with)
+        rules = ReplyRules(partial(self._read, "user"), self._schema, pattern, made_with=made_with)
         step = await self._draft(self._user, self._kickoff, rules)
         if step.reading and step.reading.done:
             return False
@@ -78,7 +78,7 @@ class Speakers:
         if "assistant" in self._options["human"]:
             await self._hear(self._assistant, "Type the solution.")
             return
-        rules = ReplyRules(self._read_solution, pattern=grammars.SOLUTION)
+        rules = ReplyRules(partial(self._read, "assistant"), pattern=grammars.SOLUTION)
         await self._chat.respond(self._assistant, lambda: self._draft(self._assistant, "", rules))
 
     def drop_unanswered(self) -> None:
@@ -100,6 +100,8 @@ class Speakers:
         messages = self._chat.view(agent, said, opening, named=False)
         if agent is self._user and self._takes_stock:
             self._tell_turns_left(messages, said)
+        if self._flow.async_guards:
+            rules = replace(rules, vet=partial(self._vet, agent.name))
         if self._options["review"]:
             rules = replace(rules, review=partial(review.objection, self._chat, list(said)))
         if self._options["critic"] and self._options["critic_for"] in (agent.name, "both"):
@@ -131,15 +133,18 @@ class Speakers:
         starts = [index for index, message in enumerate(messages) if message.role == "user"]
         return messages[starts[self.turns - window] :]
 
-    def _read_instruction(self, reply: Reply) -> Reading:
-        if self._schema:
-            reply = structured.as_text(reply, markers=self._flow.markers, is_first=not self._chat.messages)
-        return self._read(reply, "user")
+    def _read(self, role: str, reply: Reply) -> Reading:
+        said, history, task = self._to_read(role, reply)
+        return guards.read_turn(said, role, history, task, self._guards, markers=self._flow.markers)
 
-    def _read_solution(self, reply: Reply) -> Reading:
-        return self._read(reply, "assistant")
+    async def _vet(self, role: str, reply: Reply) -> Reading | None:
+        said, history, task = self._to_read(role, reply)
+        turn = guards.turn_of(said, role, history, task, markers=self._flow.markers)
+        return await guards.awaited_objection(turn, self._flow.async_guards)
 
-    def _read(self, reply: Reply, role: str) -> Reading:
+    def _to_read(self, role: str, reply: Reply) -> tuple[Reply, list[Message], str]:
+        """The reply in words, what was said before it, and the task."""
         chat = self._chat
-        history = spoken(chat.messages) if self._options["tools"] else chat.messages
-        return guards.read_turn(reply, role, history, chat.variables["task"], self._guards, markers=self._flow.markers)
+        if role == "user" and self._schema:
+            reply = structured.as_text(reply, markers=self._flow.markers, is_first=not chat.messages)
+        return reply, spoken(chat.messages) if self._options["tools"] else chat.messages, chat.variables["task"]

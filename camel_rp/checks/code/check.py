@@ -3,9 +3,9 @@
 import textwrap
 from pathlib import Path
 
-from camel_rp.checks import Check, rejection
+from camel_rp.checks.check import Check, rejection
+from camel_rp.checks.code.listings import program, python_blocks
 from camel_rp.checks.columns import cell, items
-from camel_rp.checks.listings import program, python_blocks
 from camel_rp.checks.plain import plain
 from camel_rp.core.records import Record
 from camel_rp.core.threads import call_off_loop

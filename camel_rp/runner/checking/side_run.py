@@ -1,28 +1,32 @@
-"""Curation's model calls. They are runs like any other, in folders of their own under the curated run's."""
+"""The model calls of checks. They are runs like any other, in folders of their own under the checked run's."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
+
+import orjson
 
 from camel_rp.checks.plain import PlainRecord
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
-from camel_rp.core.records import Message, Record, Task
+from camel_rp.core.options import declared
+from camel_rp.core.records import Record, Task
 from camel_rp.core.requests import digest
 from camel_rp.flows.base import Flow
-from camel_rp.runner.blocking import wait_for
 from camel_rp.runner.job import Job
-from camel_rp.runner.progress import money, say
-from camel_rp.runner.runner import Interaction, run_job
+from camel_rp.runner.options import BatchOptions, RayOptions
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import DATABASE
 from camel_rp.store.totals import NANO
 
 SIDE_RUNS = "curation"
 JUDGE, SUMMARIZER, SINGLE_SHOT = Agent("judge"), Agent("summarizer"), Agent("single_shot")
+
+
+class _SideOptions(BatchOptions, RayOptions, total=False):
+    pass
 
 
 class SideFlow(Flow):
@@ -50,20 +54,16 @@ class SideRun:
         older, folder = (run_folder / SIDE_RUNS / f"{flow.name}-{key[:12]}" for key in keys)
         self.folder = older if older.exists() else folder
 
-    def run(self, conversations: Iterable[PlainRecord], *, progress: bool) -> None:
-        """Examine those that the folder has no finding on."""
-        tasks = map(_task, conversations)
-        if first := next(tasks, None):
-            wait_for(run_job(self._within_budget(), chain([first], tasks), self.folder, Interaction(progress)))
 
-    def _within_budget(self) -> Job:
-        settings = self.job.settings
-        elsewhere = _spent(path for path in self.folder.parent.glob("*") if path != self.folder)
-        if settings["budget"] is None or not elsewhere:
-            return self.job
-        left = max(settings["budget"] - elsewhere, 0)
-        say(f"Other judging in {self.folder.parent} has cost {money(elsewhere)}, which leaves {money(left)}.")
-        return replace(self.job, settings=settings | {"budget": left})
+def side_settings(given: Mapping[str, Any], *, other_roles: Iterable[str]) -> Json:
+    """Of a verb's options, those for its side runs. `other_roles` are those of the run that is checked."""
+    settings = {name: value for name, value in given.items() if name in declared(_SideOptions)}
+    if isinstance(roles := settings.get("roles", {}), Mapping):
+        passed_over = set(other_roles) - set(SideFlow().seats())
+        roles = settings["roles"] = {name: role for name, role in roles.items() if name not in passed_over}
+        if given.get("judge_model") and isinstance(own := roles.get(JUDGE.name, {}), Mapping):
+            roles[JUDGE.name] = {**own, "model": given["judge_model"]}
+    return settings
 
 
 def findings(folder: Path) -> Iterator[tuple[str, Record]]:
@@ -77,7 +77,7 @@ def cost(folders: Iterable[Path]) -> float | None:
     return None if None in costs else sum(filter(None, costs))
 
 
-def _spent(folders: Iterable[Path]) -> float:
+def spent(folders: Iterable[Path]) -> float:
     totals = [reader.totals() for reader in _begun(folders)]
     return sum(each["money", "cost"] + each["money", "reserved"] for each in totals) / NANO
 
@@ -91,13 +91,15 @@ def _begun(folders: Iterable[Path]) -> Iterator[RunReader]:
                     yield reader
 
 
-def _task(conversation: PlainRecord) -> Task:
+def task_about(conversation: PlainRecord) -> Task:
     record = conversation.record
-    about = {"edition": conversation.edition, "dialogue": conversation.dialogue, "final_answer": record.final_answer}
+    answerers = {message.speaker for message in record.messages if message.role == "assistant"}
+    about = {
+        "edition": conversation.edition,
+        "dialogue": conversation.dialogue,
+        "places": conversation.places,
+        "system_prompts": {name: text for name, text in record.system_prompts.items() if name in answerers},
+        "tools": {name: orjson.dumps(schemas).decode() for name, schemas in record.tools.items()},
+        "final_answer": record.final_answer,
+    }
     return Task(conversation.task, record.assistant_role, record.user_role, about)
-
-
-def examined(task: Task) -> Record:
-    """The conversation that a side run's task is about, as far as the task holds it."""
-    said = [Message(0, speaker, speaker, text) for speaker, text in task.metadata["dialogue"]]
-    return Record(id=task.metadata["edition"], flow="", task=task.text, stop_reason="", messages=said)

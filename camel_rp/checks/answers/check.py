@@ -4,11 +4,12 @@ import math
 import re
 from typing import Any
 
-from camel_rp.checks import Check, expressions, readings, rejection
+from camel_rp.checks.answers import expressions, readings
+from camel_rp.checks.answers.conclusion import Conclusion, conclusion
+from camel_rp.checks.answers.readings import Number, words
+from camel_rp.checks.check import Check, rejection
 from camel_rp.checks.columns import cell, items
-from camel_rp.checks.conclusion import Conclusion, conclusion
 from camel_rp.checks.plain import plain
-from camel_rp.checks.readings import Number, words
 from camel_rp.core.records import Record
 from camel_rp.store.marks import UNSCORED, Mark, at_turn
 

@@ -5,7 +5,7 @@ import unicodedata
 from fractions import Fraction
 from typing import NamedTuple
 
-from camel_rp.checks.conclusion import Conclusion, without_explanation
+from camel_rp.checks.answers.conclusion import Conclusion, without_explanation
 
 _TYPESETTING = [
     (re.compile(pattern), replacement)

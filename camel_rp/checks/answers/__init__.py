@@ -1,0 +1,1 @@
+"""`--answer-column`: finding a final answer, and comparing it with the expected one."""

@@ -1,0 +1,13 @@
+"""A check is an async function of a record. It gives a mark, or None if it has nothing to say."""
+
+from collections.abc import Awaitable, Callable
+
+from camel_rp.core.records import Record
+from camel_rp.store.marks import Mark
+
+Check = Callable[[Record], Awaitable[Mark | None]]
+
+
+def rejection(name: str, reason: str) -> Mark | None:
+    """With no reason, there is none."""
+    return Mark(name, True, None, reason) if reason else None

@@ -1,0 +1,128 @@
+"""From a user's options to the checks that need no model."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+from camel_rp.checks import filters
+from camel_rp.checks.answers.check import answer
+from camel_rp.checks.check import Check
+from camel_rp.checks.code.check import code
+from camel_rp.checks.contamination import benchmark_name, contamination
+from camel_rp.checks.options import CheckOptions
+from camel_rp.checks.own import keep_if
+from camel_rp.core.backend import Json
+from camel_rp.core.errors import UsageError
+from camel_rp.core.options import declared
+from camel_rp.core.records import Record, Task
+from camel_rp.flows.base import code_name
+from camel_rp.flows.own_code import functions
+from camel_rp.store.marks import Mark
+from camel_rp.tools.execution import Limits, wrapper_command
+from camel_rp.tools.options import ExecutionOptions
+
+_RAISED_SHOWN = 3
+
+
+class Checks:
+    def __init__(self, options: Mapping[str, Any], say: Callable[[str], None]) -> None:
+        """`options` are `CheckOptions`, with the `encoding` of files, and perhaps the filters that only curate has."""
+        _check_together(options)
+        self._options, self._say = options, say
+        self.functions = functions(options["keep_if"])
+        self._ending = filters.stop_reason(
+            options["stop_reasons"], include_stopped=bool(options.get("include_stopped"))
+        )
+        self._filters = list(self._chosen_filters())
+        self.of_correctness = dict(self._chosen_of_correctness())
+        """By the name of their mark."""
+        self._unscored = 0
+
+    async def marks(self, record: Record) -> list[Mark]:
+        """That of the first filter to object, and those of all checks of right and wrong."""
+        if mark := await self._ending(record):
+            return [mark]
+        marks = []
+        for check in self._filters:
+            if mark := await check(record):
+                marks.append(mark)
+                break
+        for check in self.of_correctness.values():
+            if mark := await check(record):
+                marks.append(mark)
+                self._report(record, mark)
+        return marks
+
+    def with_their_columns(self, tasks: Iterable[Task]) -> Iterator[Task]:
+        """The tasks. Raises after the last if none had a column that a check names."""
+        missing = {name: self._options[name] for name in ("answer_column", "tests_column") if self._options[name]}
+        seen: dict[str, None] = {}
+        for task in tasks:
+            if missing:
+                seen |= dict.fromkeys(task.metadata)
+                present = {name.lower() for name in task.metadata}
+                missing = {option: column for option, column in missing.items() if column.lower() not in present}
+            yield task
+        for option, column in missing.items():
+            others = f"Their other columns are: {', '.join(seen)}." if seen else "Add it to the task file."
+            raise UsageError(f"--{option.replace('_', '-')} names {column!r}, which no task has. {others}")
+
+    def require_columns(self, tasks: Iterable[Task]) -> None:
+        deque(self.with_their_columns(tasks), maxlen=0)
+
+    def described(self) -> Json:
+        """For the dataset card: those in force, without the paths of this machine."""
+        options = self._options
+        names = [name for name in declared(CheckOptions) if name not in declared(ExecutionOptions)]
+        used: Json = {name: options.get(name) for name in (*names, "include_stopped", "max_turns")}
+        used |= {"judge": None, "judge_model": None, "rubric": None, "keep_if": list(map(code_name, self.functions))}
+        used["decontaminate"] = [benchmark_name(os.fspath(source)) for source in options["decontaminate"]]
+        used["similarity"] *= not options["keep_duplicates"]
+        used["ngram"] *= bool(options["decontaminate"])
+        return {name: value for name, value in used.items() if value}
+
+    def _chosen_filters(self) -> Iterator[Check]:
+        options = self._options
+        if options["tests"]:
+            yield filters.tests(options["tests"])
+        yield filters.turns(options["min_turns"], options.get("max_turns"))
+        if options["min_chars"] or options["max_chars"]:
+            yield filters.length(options["min_chars"], options["max_chars"])
+        if sources := list(map(os.fspath, options["decontaminate"])):
+            yield contamination(sources, options["ngram"], options["encoding"], self._say)
+
+    def _chosen_of_correctness(self) -> Iterator[tuple[str, Check]]:
+        options, names = self._options, [f"keep_if:{code_name(function)}" for function in self.functions]
+        for place, (name, function) in enumerate(zip(names, self.functions, strict=True)):
+            if not callable(function):
+                raise UsageError(f"--keep-if takes a function of a record, which {function!r:.60} is not.")
+            unique = f"{name}:{place + 1}" if names.count(name) > 1 else name
+            yield unique, keep_if(function, unique)
+        if options["answer_column"]:
+            yield "answer", answer(options["answer_column"])
+        if options["run_code"]:
+            if os.name != "posix":
+                raise UsageError("--run-code needs Linux or macOS. On Windows, use WSL.")
+            if not wrapper_command(options["wrapper"]):
+                self._say("--run-code runs a model's code with your permissions. It is no sandbox: see --wrapper.")
+            limits = Limits(options["test_timeout"], options["test_memory"], options["wrapper"])
+            yield "code", code(options["tests_column"], limits)
+
+    def _report(self, record: Record, mark: Mark) -> None:
+        self._unscored += mark.is_unscored
+        if mark.is_unscored and self._unscored <= _RAISED_SHOWN:
+            more = " Any more are only marked." * (self._unscored == _RAISED_SHOWN)
+            self._say(f"{mark.name} could not check {record.id}, which is left out ({mark.reason}).{more}")
+
+
+def _check_together(options: Mapping[str, Any]) -> None:
+    for unit in ("turns", "chars"):
+        if (most := options.get(f"max_{unit}")) and most < options[f"min_{unit}"]:
+            raise UsageError(f"--min-{unit} is above --max-{unit}, so nothing would be kept. Change one of them.")
+    if options["stop_reasons"] and options.get("include_stopped"):
+        raise UsageError("Give either --stop-reason or --include-stopped.")
+    if options["tests_column"] and not options["run_code"]:
+        raise UsageError("--tests-column would run a model's code on this machine. Add --run-code to allow that.")
+    if options["rubric"] and not (options["judge"] or options["judge_model"]):
+        raise UsageError("--rubric is for the judge. Add --judge-model NAME.")

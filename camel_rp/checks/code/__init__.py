@@ -1,0 +1,1 @@
+"""`--run-code`: finding the final Python, and running it."""

@@ -1,0 +1,100 @@
+"""Two pilot runs side by side, as data and in words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import unified_diff
+from typing import Any
+
+from camel_rp.curate.comparison import Comparison
+from camel_rp.curate.profile import Profile, Spread, Variety
+from camel_rp.curate.report import wins_in_words
+from camel_rp.runner.progress import money
+
+_DIFF_LINES, _LONGEST_VALUE = 12, 40
+_WORTH_NAMING = 0.05
+"""A smaller difference in cost is taken for none."""
+
+
+@dataclass(frozen=True)
+class Pilot:
+    folder: str
+    ended: int
+    kept: int
+    pass_rate: float
+    cost_per_kept: float | None
+    """In US dollars, with the judge's calls. None if a price is unknown, or nothing is kept."""
+    tokens_per_kept: float | None
+    profile: Profile
+
+
+@dataclass(frozen=True)
+class PilotReport:
+    a: Pilot
+    b: Pilot
+    settings: dict[str, tuple[Any, Any]]
+    """Those that differ, as they are in A and in B."""
+    prompts: dict[str, tuple[str, str]]
+    wins: Comparison | None
+    """Of A over B, on the tasks that both kept."""
+
+    def __str__(self) -> str:
+        a, b = _figures(self.a), _figures(self.b)
+        rows = [("", f"A: {self.a.folder}", f"B: {self.b.folder}"), *((name, a[name], b[name]) for name in a)]
+        rows += [(name, _short(first), _short(second)) for name, (first, second) in self.settings.items()]
+        widths = [max(len(row[column]) for row in rows) + 2 for column in (0, 1)]
+        lines = [f"{name:<{widths[0]}}{first:<{widths[1]}}{second}" for name, first, second in rows]
+        for name, (first, second) in self.prompts.items():
+            changed = list(unified_diff(first.splitlines(), second.splitlines(), n=0))[2:]
+            changed = [f"  {line}" for line in changed if not line.startswith("@@")]
+            lines += [
+                "",
+                f"{name}.txt, from A to B:",
+                *changed[:_DIFF_LINES],
+                *["  ..."] * (len(changed) > _DIFF_LINES),
+            ]
+        return "\n".join([*lines, "", *self._conclusions()])
+
+    def _conclusions(self) -> Iterator[str]:
+        if any(name.startswith("checks.") for name in self.settings):
+            yield "The runs had different checks. Curate both alike for pass rates that can be compared."
+        is_priced = self.a.cost_per_kept and self.b.cost_per_kept
+        a, b = (each.cost_per_kept if is_priced else each.tokens_per_kept for each in (self.a, self.b))
+        if not (self.a.kept and self.b.kept):
+            yield f"{'A' if self.a.kept else 'B'} is better: the other kept nothing." if a or b else "Neither kept any."
+        elif a and b and (saving := 1 - min(a, b) / max(a, b)) >= _WORTH_NAMING:
+            unit = "cost" if is_priced else "tokens"
+            yield f"{'A' if a < b else 'B'} is cheaper: {saving:.0%} less {unit} for each kept conversation."
+        else:
+            yield "A kept conversation costs about the same in both."
+        if not self.wins:
+            yield "To learn whose conversations are better, add --judge-model NAME."
+            return
+        low, high = self.wins.interval or (0, 1)
+        found = "prefers A" if low > 0.5 else "prefers B" if high < 0.5 else "has no clear preference"
+        yield f"The judge {found}. For A: {wins_in_words(self.wins)}."
+
+
+def _figures(pilot: Pilot) -> dict[str, str]:
+    profile = pilot.profile
+    return {
+        "Kept": f"{pilot.kept:,} of {pilot.ended:,}",
+        "Pass rate": f"{pilot.pass_rate:.0%}",
+        "Cost per kept": money(pilot.cost_per_kept),
+        "Tokens per kept": "-" if pilot.tokens_per_kept is None else f"{pilot.tokens_per_kept:,.0f}",
+        "Median turns": _median(profile.turns),
+        "Median characters": _median(profile.characters),
+        "Variety of instructions": _variety(profile.instructions),
+    }
+
+
+def _median(spread: Spread | None) -> str:
+    return f"{spread.median:,.0f}" if spread else "-"
+
+
+def _variety(variety: Variety | None) -> str:
+    return f"{variety.distinct_word_pairs:.0%} of word pairs distinct" if variety else "-"
+
+
+def _short(value: Any) -> str:
+    text = "not set" if value in (None, "", []) else " ".join(str(value).split())
+    return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 3] + "..."

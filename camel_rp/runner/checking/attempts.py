@@ -1,0 +1,72 @@
+"""The attempts at one task, and where the next one starts."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import count, takewhile
+
+from camel_rp.core.backend import CONTEXT_LIMIT
+from camel_rp.core.records import Record
+from camel_rp.core.requests import digest
+from camel_rp.runner.queue import Work
+from camel_rp.runner.rewind.inheritance import inheritance, live_steps
+from camel_rp.store.reader import RunReader
+from camel_rp.store.standings import Standing
+
+
+class Attempts:
+    def __init__(self, run: RunReader, standings: Mapping[str, Standing], most: int) -> None:
+        self._run, self._standings, self._most = run, standings, most
+
+    def state_of(self, first: str) -> str:
+        """As the queue knows states: `ended` if nothing is left to do for the task of this first attempt."""
+        stored = self._stored(first)
+        standings = [self._standings[each] for each in stored]
+        if standings[-1].state != "ended":
+            return standings[-1].state
+        return "open" if any(each.needs_check for each in standings) or self._is_due_another(stored) else "ended"
+
+    def next_of(self, first: Work) -> Work | None:
+        """The attempt to go on with or to begin."""
+        if not (stored := self._stored(first.id)):
+            return first
+        if (last := self._standings[stored[-1]]).state != "ended":
+            at = sum(step.came_with_fork for step in self._run.steps(stored[-1])) if last.parent else 0
+            return replace(_nth(first, len(stored)), state=last.state, parent=(last.parent, at))
+        if not self._is_due_another(stored):
+            return None
+        work, record = replace(_nth(first, len(stored) + 1), state="new"), self._run.record(stored[-1])
+        if not (record and (at := _last_good_step(record, last.bad_turn))):
+            return work
+        steps = inheritance(*live_steps(self._run.steps(record.id), at), None, 0)
+        return replace(work, parent=(record.id, at), inherited=steps)
+
+    def _stored(self, first: str) -> list[str]:
+        return list(takewhile(self._standings.__contains__, (_id_of(first, number) for number in count(1))))
+
+    def _is_due_another(self, stored: list[str]) -> bool:
+        """Not after a check that gave no result, since nothing says that the conversation is bad."""
+        standings = [self._standings[each] for each in stored]
+        return len(stored) < self._most and not (standings[-1].needs_check or any(s.has_passed for s in standings))
+
+
+def _id_of(first: str, number: int) -> str:
+    return first if number == 1 else digest(first, "attempt", number)
+
+
+def _nth(first: Work, number: int) -> Work:
+    conversation = _id_of(first.id, number)
+    return first if number == 1 else replace(first, id=conversation, draw=conversation, attempt=number)
+
+
+def _last_good_step(record: Record, bad_turn: int | None) -> int:
+    """0 to start afresh. The bad turn's request stays, unless a second answer to it has failed as well."""
+    if not record.completed and record.stop_reason != CONTEXT_LIMIT:
+        bad_turn = record.turns + 1
+    ends = [0, *(place for place, message in enumerate(record.messages, 1) if message.ends_turn)]
+    if not bad_turn or bad_turn > len(ends):
+        return 0
+    before, rest = record.messages[: ends[bad_turn - 1]], record.messages[ends[bad_turn - 1] :]
+    kept = [*before, *takewhile(lambda message: message.role == "user", rest)]
+    if kept and kept[-1].step == record.parent_step:
+        kept = before
+    return kept[-1].step if kept else 0

@@ -1,0 +1,186 @@
+"""Marking each conversation of a run as it ends, and trying a task again where it failed."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from camel_rp.backends.router import Router
+from camel_rp.checks import filters
+from camel_rp.checks.judge import NAME, Assess, judge
+from camel_rp.core.errors import Paused
+from camel_rp.core.records import Record
+from camel_rp.runner.checking.attempts import Attempts
+from camel_rp.runner.checking.live_judge import Ledgers, live_judge
+from camel_rp.runner.checking.plan import CheckPlan
+from camel_rp.runner.checking.side_run import SIDE_RUNS, spent
+from camel_rp.runner.checking.target import Target
+from camel_rp.runner.progress import say
+from camel_rp.runner.queue import Work
+from camel_rp.store.marks import CHECKED, SURPLUS, TALLY, UNCHECKED
+from camel_rp.store.standings import Standing, standings
+from camel_rp.store.totals import Status, Tally
+from camel_rp.store.writer import RunWriter
+
+Have = Callable[[Work], Awaitable[Record | bool]]
+"""Has one conversation. If it did not end: whether to take more work."""
+_LONGEST_EXAMPLE = 300
+
+
+class Checker:
+    def __init__(self, plan: CheckPlan, store: RunWriter, ledgers: Ledgers, judges: Mapping[str, Assess]) -> None:
+        options = plan.options
+        self.ledger = ledgers
+        self.spent_elsewhere = spent((store.reader.folder / SIDE_RUNS).glob("*"))
+        self.target = Target(options["target"])
+        self._plan, self._store, self._key = plan, store, plan.key
+        self._judge = judge(judges, options["min_score"], keep_unscored=options["keep_unscored"]) if judges else None
+        self._copies = None if options["keep_duplicates"] else filters.copies(options["similarity"])
+        self._standings: dict[str, Standing] = {}
+        self._attempts = Attempts(store.reader, self._standings, plan.attempts)
+        self._examples: dict[str, str] = {}
+
+    async def start(self) -> None:
+        """Take up the stored marks, if these same checks made them."""
+        store, options = self._store, self._plan.options
+        store.hold_until_checked(also_stored=(store.reader.meta(TALLY) or {}).get("key") != self._key)
+        lasting = [*self._plan.checks.of_correctness, *[NAME] * bool(self._judge and options["min_score"])]
+        store.note(
+            CHECKED, {"marks": lasting, "min_score": options["min_score"], "keep_unscored": options["keep_unscored"]}
+        )
+        self.report()
+        await store.commit()
+        for conversation, standing in standings(store.reader).items():
+            self._set(conversation, standing)
+        self._meet_the_target_exactly()
+        if self._copies:
+            for record in store.reader.records(briefed=False):
+                if (passed := self._standings.get(record.id)) and passed.has_passed:
+                    await self._copies(record)
+        self.report()
+        await store.commit()
+
+    def states(self) -> Iterator[tuple[str, str, str]]:
+        for conversation, row_id, _ in self._store.reader.states():
+            yield conversation, row_id, self._attempts.state_of(conversation)
+
+    def unchecked(self) -> list[str]:
+        return [name for name, each in self._standings.items() if each.needs_check and each.state == "ended"]
+
+    async def check_stored(self, conversation: str) -> None:
+        record = self._store.reader.record(conversation)
+        assert record
+        await self._check(record)
+
+    async def pursue(self, first: Work, have: Have) -> bool:
+        """Attempt a task until it passes or may not be attempted again. Returns whether to take more work."""
+        while work := self._attempts.next_of(first):
+            before = self._standings.get(work.id)
+            is_paid_for = work.state == "open" or bool(before and before.has_passed)
+            if not (is_paid_for or await self.target.calls_for_another()):
+                return False
+            with self.target.attempt():
+                record = await have(work)
+                if isinstance(record, bool):
+                    return record
+                self._set(work.id, Standing("ended", work.parent[0], by_hand=before.by_hand if before else None))
+                if record.error:
+                    return True  # The next start goes on with it.
+                await self._check(record)
+                self.target.latest.append(self._standings[work.id].has_passed)
+        return True
+
+    def report(self) -> Tally:
+        target, judging = self.target, [Status.of(store.totals) for store in self.ledger.stores[1:]]
+        costs, usages = [each.cost for each in judging], [each.usage for each in judging]
+        tally = Tally(
+            target.wanted,
+            target.kept,
+            target.surplus,
+            dict((+target.rejected).most_common()),
+            judge_calls=sum(usage.calls for usage in usages),
+            judge_tokens=sum(usage.prompt_tokens + usage.completion_tokens for usage in usages),
+            judge_cost=None if None in costs else sum(filter(None, costs)),
+        )
+        self._store.note(TALLY, {"key": self._key, "tally": tally})
+        return tally
+
+    def conclude(self) -> None:
+        """Say why a target was missed."""
+        target = self.target
+        if not target.wanted or target.is_met:
+            return
+        why = ""
+        for name, count in (+target.rejected).most_common(1):
+            example = f", such as {self._examples[name]}" if name in self._examples else "."
+            why = f" {name} rejects most: {count:,}{example}"
+        if target.is_hopeless:
+            raise Paused(
+                f"Hardly anything passes: {sum(target.latest)} of the last {len(target.latest)}.{why}\n"
+                "Read some with camel-rp show, and mend the check, the tasks or the prompts."
+            )
+        say(
+            f"The tasks ran out at {target.kept:,} of {target.wanted:,}.{why}\n"
+            "For more, add tasks, or raise --attempts, --samples or --limit."
+        )
+
+    def describe_for_the_card(self) -> None:
+        ended = self._store.totals.sum("stop_reason")
+        self._store.note("curation", self._plan.described() | {"conversations_curated": ended})
+
+    async def _check(self, record: Record) -> None:
+        marks = await self._plan.checks.marks(record)
+        standing = self._standings[record.id]
+        # Copies last, so that nothing is dropped as the copy of a conversation that is itself left out.
+        for check in (self._judge, None if standing.by_hand is False else self._copies):
+            if check and not any(mark.rejects for mark in marks) and (mark := await check(record)):
+                marks.append(mark)
+        self._set(record.id, standing._replace(rejection=UNCHECKED.name))
+        checked = standing.with_marks(marks, completed=record.completed)
+        if checked.has_passed and self.target.is_met and not checked.by_hand:
+            marks.append(SURPLUS)
+            checked = checked._replace(rejection=SURPLUS.name)
+        self._store.replace_marks(record.id, marks)
+        self._set(record.id, checked)
+        for mark in (mark for mark in marks if mark.rejects):
+            self._examples[mark.name] = f"{record.id}: {' '.join(mark.reason[:_LONGEST_EXAMPLE].split())}"
+
+    def _meet_the_target_exactly(self) -> None:
+        """It may have been raised or lowered."""
+        target, everyone = self.target, list(self._standings.items())
+        for conversation, standing in everyone:
+            if standing.rejection == SURPLUS.name and not target.is_met:
+                self._store.set_surplus(conversation, is_surplus=False)
+                self._set(conversation, standing._replace(rejection=""))
+        for conversation, standing in reversed(everyone):
+            if target.wanted and target.kept > target.wanted and not (standing.rejection or standing.by_hand):
+                self._store.set_surplus(conversation, is_surplus=True)
+                self._set(conversation, standing._replace(rejection=SURPLUS.name))
+
+    def _set(self, conversation: str, standing: Standing) -> None:
+        if former := self._standings.get(conversation):
+            self.target.count(former.rejection, -1)
+        self.target.count(standing.rejection, 1)
+        self._standings[conversation] = standing
+
+
+@asynccontextmanager
+async def checker_for(plan: CheckPlan | None, store: RunWriter, router: Router) -> AsyncIterator[Checker | None]:
+    if not plan:
+        if store.reader.meta(TALLY):
+            store.note(TALLY, None)
+            say("This run had checks, and now has none. Its marks stay, and new conversations are not checked.")
+        yield None
+        return
+    async with AsyncExitStack() as stack:
+        ledgers = Ledgers(store)
+        judges = {
+            name: await stack.enter_async_context(live_judge(side_run, router, ledgers))
+            for name, side_run in plan.judges.items()
+        }
+        checker = Checker(plan, store, ledgers, judges)
+        checker.describe_for_the_card()
+        await checker.start()
+        try:
+            yield checker
+        finally:
+            checker.describe_for_the_card()
+            checker.report()

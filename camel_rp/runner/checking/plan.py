@@ -1,0 +1,80 @@
+"""The checks and the target that `generate` was given."""
+
+import inspect
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from camel_rp.checks.chosen import Checks
+from camel_rp.core.backend import Json
+from camel_rp.core.errors import UsageError
+from camel_rp.core.options import declared
+from camel_rp.core.requests import digest
+from camel_rp.core.validation import checked
+from camel_rp.runner.checking.judging import described, judgings
+from camel_rp.runner.checking.side_run import SideRun, side_settings
+from camel_rp.runner.options import CheckingOptions
+from camel_rp.runner.progress import say
+from camel_rp.sources.files import expanded
+from camel_rp.tools.options import ExecutionOptions
+
+_ATTEMPTS_FOR_A_TARGET = 3
+
+
+@dataclass(frozen=True)
+class CheckPlan:
+    options: CheckingOptions
+    checks: Checks
+    judges: dict[str, SideRun]
+    """By the name of the rubric."""
+
+    @classmethod
+    def split_off(cls, given: Mapping[str, Any], folder: Path) -> tuple[Self | None, Json]:
+        """The plan, if any check is asked for, and the options that are left for the job."""
+        ours, shared = declared(CheckingOptions), declared(ExecutionOptions)
+        options = checked(CheckingOptions, {name: value for name, value in given.items() if name in ours})
+        # A flow that runs code takes the same limits.
+        left = set() if options["run_code"] and not given.get("execute") else shared.keys()
+        rest = {name: value for name, value in given.items() if name not in ours or name in left}
+        if all(value == ours[name].option.default for name, value in options.items() if name not in shared):
+            return None, rest
+        options["keep_duplicates"] |= not (options["target"] or "similarity" in given)
+        checks = Checks({**options, "encoding": given.get("encoding", "utf-8")}, say)
+        judges = judgings(folder, options, side_settings(given, other_roles=given.get("roles", ())))
+        if options["min_score"] and not judges:
+            raise UsageError("--min-score needs a judge. Add --judge-model NAME.")
+        if judges and options["target"] and not options["min_score"]:
+            say("Without --min-score, the judge scores conversations and rejects none.")
+        return cls(options, checks, judges), rest
+
+    @property
+    def attempts(self) -> int:
+        return self.options["attempts"] or (_ATTEMPTS_FOR_A_TARGET if self.options["target"] else 1)
+
+    def described(self) -> Json:
+        return self.checks.described() | ({"judge": described(self.judges)} if self.judges else {})
+
+    @property
+    def key(self) -> str:
+        """Stored marks hold for as long as this stays the same."""
+        limits = [self.options.get(name) for name in declared(ExecutionOptions)] * self.options["run_code"]
+        files = list(map(expanded, self.options["decontaminate"]))
+        sizes = [file.stat().st_size for file in files if file.is_file()]
+        return digest(self.described(), limits, sizes, list(map(_source_of, self.checks.functions)))
+
+
+def _source_of(function: Any) -> str:
+    """Its whole module where there is one, since it may call its neighbours, and the plain values that it holds."""
+    cells = [cell.cell_contents for cell in getattr(function, "__closure__", None) or ()]
+    held = [*cells, *getattr(function, "args", ()), *getattr(function, "keywords", {}).values()]
+    values = ascii([value for value in held if isinstance(value, str | int | float)])
+    function = getattr(function, "func", function)
+    for code in (inspect.getmodule(function), function):
+        with suppress(OSError, TypeError):
+            line = getattr(getattr(function, "__code__", None), "co_firstlineno", 0)
+            return f"{values} {line} {inspect.getsource(code)!a}"  # type: ignore[arg-type]
+    compiled = getattr(function, "__code__", None)
+    plain = [each for each in compiled.co_consts if not inspect.iscode(each)] if compiled else []
+    return ascii((values, plain, compiled and (compiled.co_code, compiled.co_names)))

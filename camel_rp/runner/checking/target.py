@@ -1,0 +1,62 @@
+"""Counting what has passed, and telling whether another attempt is called for."""
+
+import asyncio
+from collections import Counter, deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from camel_rp.store.marks import SURPLUS, UNCHECKED
+
+_BENEFIT_OF_THE_DOUBT = 3
+"""Imagined passes. The rate starts at 1, so a new run begins no more conversations than its target."""
+_FEWEST_TO_GIVE_UP, _LATEST, _HARDLY_ANY = 50, 300, 0.02
+
+
+class Target:
+    def __init__(self, wanted: int | None) -> None:
+        self.wanted = wanted
+        self.kept = 0
+        self.surplus = 0
+        self.rejected = Counter[str]()
+        """By the name of the check."""
+        self.latest = deque[bool](maxlen=_LATEST)
+        """Whether each of the latest new conversations passed."""
+        self._under_way = 0
+        self._news = asyncio.Event()
+
+    @property
+    def is_met(self) -> bool:
+        return self.wanted is not None and self.kept >= self.wanted
+
+    @property
+    def is_hopeless(self) -> bool:
+        latest = self.latest
+        return bool(self.wanted) and len(latest) >= _FEWEST_TO_GIVE_UP and sum(latest) < _HARDLY_ANY * len(latest)
+
+    def count(self, rejection: str, sign: int) -> None:
+        if not rejection:
+            self.kept += sign
+        elif rejection == SURPLUS.name:
+            self.surplus += sign
+        elif rejection != UNCHECKED.name:
+            self.rejected[rejection] += sign
+
+    async def calls_for_another(self) -> bool:
+        """Waits while the attempts under way are likely to be enough."""
+        while not (self.is_met or self.is_hopeless):
+            passed = self.kept + self.surplus + _BENEFIT_OF_THE_DOUBT
+            likely = self._under_way * passed / (passed + self.rejected.total())
+            if self.wanted is None or self.kept + likely < self.wanted:
+                return True
+            self._news.clear()
+            await self._news.wait()
+        return False
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        self._under_way += 1
+        try:
+            yield
+        finally:
+            self._under_way -= 1
+            self._news.set()
