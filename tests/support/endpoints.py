@@ -78,7 +78,7 @@ class Scripted:
 
     def answer(self, request):
         with self._lock:
-            earlier = len(self.sent_to(request["model"]))
+            earlier = 0 if callable(self.script) else len(self.sent_to(request["model"]))
             self.requests.append(request)
         if callable(self.script):
             return self.script(request)
