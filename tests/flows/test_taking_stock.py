@@ -42,6 +42,23 @@ def test_nothing_to_do_is_the_end_whatever_is_asked_beside_it(scripted, nothing)
     assert (record.stop_reason, said(record)) == ("task_done", DIALOGUE[:2])
 
 
+@pytest.mark.parametrize(
+    ("words", "goes_on"),
+    [("Now describe the method, step by step.", True), ("The method is written.", False), ("List vegetables.", False)],
+)
+def test_a_piece_that_is_struck_off_as_it_is_asked_for_is_not_lost(scripted, words, goes_on):
+    record = play(scripted(script(user=[STOCK[0], stock([], words), STOCK[2]])))
+    assert (record.stop_reason, record.turns) == ("task_done", 1 + goes_on)
+
+
+def test_the_user_gets_its_last_list_back_and_each_request_extends_the_one_before(scripted):
+    endpoint = scripted(script(user=STOCK))
+    play(endpoint)
+    first, second, third = (request["messages"] for request in endpoint.sent_to("user"))
+    assert "a shortlist; the method" in second[-1]["content"] and "shortlist" not in third[-1]["content"]
+    assert second[:2] == first and third[:4] == second
+
+
 def test_an_empty_list_before_any_work_does_not_lose_the_first_instruction(scripted):
     record = play(scripted(script(user=[stock([], "List three vegetables that store well."), STOCK[2]])))
     assert (said(record), record.repairs) == (DIALOGUE[:2], {})

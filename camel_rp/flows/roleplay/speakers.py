@@ -31,7 +31,7 @@ class Speakers:
         self._schema = structured.TURN if flow.options["structured"] else None
         if self._takes_stock:
             self._schema = structured.STOCK_AND_INSTRUCTION if flow.markers else structured.STOCK_AND_MESSAGE
-        self._notes: dict[tuple[int, bool], str] = {}
+        self._notes: dict[tuple[int, int], str] = {}
         self._kickoff = chat.prompt("kickoff")
         self._planned = planned_steps(chat.variables["plan"]) if self.follows_plan(chat, flow) else []
 
@@ -115,15 +115,21 @@ class Speakers:
         return int(recorded.request.get(_TURNS_LEFT, now)) if recorded else now
 
     def _tell_turns_left(self, messages: list[Json], said: list[Message]) -> None:
-        """After each message that the AI user has answered too, so that a request still extends the one before."""
-        steps = (self._chat.tape.steps[message.step - 1] for message in said if message.role == "user")
-        counts = [*(step.request.get(_TURNS_LEFT) for step in steps), self._turns_left()]
+        """After each message that the AI user has answered too, so that a request still extends the one before.
+
+        The note gives the user its last list back, since a small model that draws it up afresh never ends.
+        """
+        asked = [self._chat.tape.steps[message.step - 1] for message in said if message.role == "user"]
+        counts = [*(step.request.get(_TURNS_LEFT) for step in asked), self._turns_left()]
         heard = (message for message in messages if message["role"] == "user")
-        for place, (message, count) in enumerate(zip(heard, counts, strict=False)):
+        for message, count, last in zip(heard, counts, [None, *asked], strict=False):
             if count:
-                key = count, place == 0 and len(said) == len(self._chat.messages)
+                key = count, last.number if last else -(len(said) < len(self._chat.messages))
                 if key not in self._notes:
-                    self._notes[key] = self._chat.prompt("turns_left", turns_left=count, is_first=key[1])
+                    to_do = structured.to_do_in(last and last.reply)
+                    self._notes[key] = self._chat.prompt(
+                        "turns_left", turns_left=count, is_first=not key[1], to_do=to_do
+                    )
                 message["content"] += f"\n\n{self._notes[key]}"
 
     def _in_window(self) -> list[Message]:
@@ -146,5 +152,7 @@ class Speakers:
         """The reply in words, what was said before it, and the task."""
         chat = self._chat
         if role == "user" and self._schema:
-            reply = structured.as_text(reply, markers=self._flow.markers, is_first=not chat.messages)
+            last = next((message.step for message in reversed(chat.messages) if message.role == "user"), 0)
+            not_asked = structured.to_do_in(chat.tape.steps[last - 1].reply)[1:] if last and self._takes_stock else []
+            reply = structured.as_text(reply, markers=self._flow.markers, is_first=not last, not_asked=not_asked)
         return reply, spoken(chat.messages) if self._options["tools"] else chat.messages, chat.variables["task"]

@@ -1,6 +1,7 @@
 """The AI user's turn as JSON, and its way back to the text that the transcript has."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +14,8 @@ from camel_rp.flows.roleplay.markers import NOTHING
 _TEXT, _LIST = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
 _FIELDS = {"to_do", "instruction", "message", "input", "done"}
 _LABEL = re.compile(r"\A\W{0,2}Instruction\W{0,2}:\**\s*")
+_TELLING_WORD, _SHARE_OF_A_PIECE = re.compile(r"\w{4,}"), 0.7
+_REPORTS = re.compile(r"\b(?:is|are|was|were|has|have|looks?|thanks?|no|done|completed?|finished)\b")
 _DONE = "<TASK_DONE>"
 
 
@@ -27,8 +30,11 @@ STOCK_AND_INSTRUCTION = _schema(to_do=_LIST, instruction=_TEXT)
 STOCK_AND_MESSAGE = _schema(to_do=_LIST, message=_TEXT)
 
 
-def as_text(reply: Reply, *, markers: bool, is_first: bool) -> Reply:
-    """A reply in plain words, from an endpoint that ignores schemas, passes through."""
+def as_text(reply: Reply, *, markers: bool, is_first: bool, not_asked: Sequence[str] = ()) -> Reply:
+    """A reply in plain words, from an endpoint that ignores schemas, passes through.
+
+    `not_asked` is the rest of the user's last list, after the piece that it then asked for.
+    """
     text = split_reasoning(reply.text)[1].strip()
     is_json = bool(re.match(r'(?:```(?:json)?\s*)?\{\s*(?:"(?:to_do|instruction|message|input|done)"|\}|\Z)', text))
     turn = next((found for found in json_objects(text) if _is_a_turn(found, stands_alone=is_json)), None)
@@ -36,8 +42,9 @@ def as_text(reply: Reply, *, markers: bool, is_first: bool) -> Reply:
         return replace(reply, text="") if is_json else reply
     words = str(turn.get("instruction") or turn.get("message") or "").strip()
     instruction, given = _LABEL.sub("", words), str(turn.get("input") or "").strip()
-    # Before the first answer all is missing, whatever the list says.
-    if "to_do" in turn and _is_nothing(turn["to_do"]) and not (is_first and instruction):
+    # A model may strike a piece off as it asks for it. Before the first answer all is missing, whatever the list says.
+    is_still_asking = (is_first and instruction) or any(_asks_for(piece, instruction) for piece in not_asked)
+    if "to_do" in turn and _is_nothing(turn["to_do"]) and not is_still_asking:
         return replace(reply, text=_DONE)
     # Beside a real instruction the done token ends nothing, as in plain text.
     done = f"\n{_DONE}" if turn.get("done") is True else ""
@@ -50,6 +57,18 @@ def as_text(reply: Reply, *, markers: bool, is_first: bool) -> Reply:
     else:
         said = f"Instruction: {instruction}\nInput: {given or 'None'}"
     return replace(reply, text=storable(said))
+
+
+def to_do_in(reply: Reply | None) -> list[str]:
+    """What the AI user found missing. Empty if it took no stock."""
+    listed = next((each["to_do"] for each in json_objects(reply.text if reply else "") if "to_do" in each), None)
+    return [storable(str(item)) for item in listed] if isinstance(listed, list) else []
+
+
+def _asks_for(piece: str, instruction: str) -> bool:
+    opening = instruction.partition(". ")[0].casefold()
+    words = _TELLING_WORD.findall(piece.casefold())
+    return sum(word in opening for word in words) > _SHARE_OF_A_PIECE * len(words) and not _REPORTS.search(opening)
 
 
 def _is_a_turn(found: Json, *, stands_alone: bool) -> bool:
