@@ -8,7 +8,7 @@ from typing import Protocol
 from camel_rp.backends.failures import Transient
 from camel_rp.backends.prices import Price, Tokens
 from camel_rp.core.agent import Model
-from camel_rp.core.backend import BYTES_PER_TOKEN, Call, Reply
+from camel_rp.core.backend import BYTES_PER_TOKEN, EMBEDDED, Call, Reply
 from camel_rp.core.errors import Error
 from camel_rp.core.halt import Halt, Halted
 
@@ -97,7 +97,7 @@ class Budget:
             await self._ledger.reserve(conversation, reserved)
             reply = await send()
             cost = reply.cost or 0
-            if reply.completion_tokens or cost > worst:
+            if reply.completion_tokens or reply.finish == EMBEDDED or cost > worst:
                 bills.add(reply, cost, worst, call.prompt_bytes)
                 if bills.count == 1:
                     self.on_first_bill()

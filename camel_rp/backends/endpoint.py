@@ -13,6 +13,7 @@ from camel_rp.backends.capacity import Deadlines
 from camel_rp.backends.failures import Failure, TimedOut, Transient, header_number
 from camel_rp.backends.prices import Price
 from camel_rp.backends.replies import cost_of, read_reply, refused_reply
+from camel_rp.backends.vectors import read_vectors
 from camel_rp.backends.wire import Answer, as_object, encode, text_of
 from camel_rp.core.agent import Model
 from camel_rp.core.backend import CONTEXT_LIMIT, Json, Reply, Request, TextListener
@@ -44,6 +45,8 @@ class Endpoint:
     async def complete(
         self, request: Request, listener: TextListener | None = None, price: Price | None = None
     ) -> Reply:
+        if request.embeds:
+            return await self._embed(request, price)
         reply, answer = await self._negotiate(request, listener, price)
         reply.cost = cost_of(reply, answer, price)
         reply.text = self._address.hide_secrets(reply.text, request.model.extra_body)
@@ -71,6 +74,25 @@ class Endpoint:
             sent, body = body, dialect.body(request, stream=listener is not None, room=room)
             if body == sent or not (failure.is_bad_request or failure.finish or failure.refuses_system_role):
                 raise await self._explain(failure, request.model.model, dialect.settings(request))
+
+    async def _embed(self, request: Request, price: Price | None) -> Reply:
+        model = request.model
+        body = model.extra_body | {"model": model.model, "input": [message["content"] for message in request.messages]}
+        answer = await self._post(self._address.url("embeddings"), model, body, None)
+        if answer.status < 300 and (reply := read_vectors(answer, request)):
+            reply.cost = cost_of(reply, answer, price)
+            return reply
+        failure = Failure(answer, self._address, model.extra_body)
+        if (
+            failure.is_not_found
+            or answer.status in (405, 501)
+            or (answer.status < 400 and "error" not in as_object(answer.body))
+        ):
+            raise UsageError(
+                f"{self.address} gives no embeddings with {model.model!r} ({failure.said}). Check --embedding-model,"
+                " or give it an endpoint of its own under [roles.embedder]."
+            )
+        raise failure.error()
 
     async def model_names(self) -> list[str]:
         """The models on offer, or none if the endpoint does not list them."""

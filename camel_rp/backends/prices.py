@@ -67,7 +67,7 @@ class ListedPrice:
     def __str__(self) -> str:
         listing = self._calculate(Tokens(0, 0), self.asked_tier)
         prices = listing.model_price
-        rates: list[Any] = [prices.input_mtok, prices.output_mtok]
+        rates: list[Any] = [prices.input_mtok, prices.output_mtok or 0]
         read, written = (float(getattr(rate, "base", rate)) for rate in rates)
         return (
             f"${read:g} in and ${written:g} out per million tokens,"
@@ -111,10 +111,11 @@ def _listed_price(model: Model, address: str) -> ListedPrice | None:
     from genai_prices import Usage, calc_price
 
     usage, now = Usage(input_tokens=1000, output_tokens=1000), datetime.now(UTC)
+    embeds = "embed" in model.model.lower()
     for url in (address, None) if address else (None,):
         with suppress(LookupError):
             found = calc_price(usage, model.model, provider_api_url=url)
-            if found.model_price.input_mtok is None or found.model_price.output_mtok is None:
+            if found.model_price.input_mtok is None or (found.model_price.output_mtok is None and not embeds):
                 return None
             hours = [now + timedelta(hours=hour) for hour in range(24)]
             dearest = max(hours, key=lambda hour: found.model.get_prices(hour).calc_price(usage)["total_price"])

@@ -19,14 +19,12 @@ def tasks(out: str | None, **flags: Any) -> None:
     """Have a model write a task file for `generate`. The same command again continues where it stopped."""
     from camel_rp.runner.blocking import wait_for
     from camel_rp.runner.config import with_config
-    from camel_rp.taskmaker.command import make_tasks, prepare, preview
+    from camel_rp.taskmaker.command import make_tasks, preview
 
     options = with_config(flags)
-    is_dry_run = options.pop("dry_run", False)
-    plan, job = prepare(options)
-    if is_dry_run:
-        click.echo(printable(preview(plan, job)))
+    if options.pop("dry_run", False):
+        click.echo(printable(wait_for(preview(options))))
     elif out:
-        wait_for(make_tasks(plan, job, expanded(out)))
+        wait_for(make_tasks(options, expanded(out)))
     else:
         raise UsageError("Name the task file with --out FILE, such as --out tasks.jsonl.")

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
+from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from camel_rp.core.errors import UsageError
-from camel_rp.core.options import ModelOptions
+from camel_rp.core.options import ModelOptions, StrPath, as_list
 from camel_rp.core.tools import Context, Tool, tool_of, transfer_to
 from camel_rp.core.validation import model_of
 
@@ -50,6 +51,8 @@ class Agent:
     handoffs: Sequence["str | Agent"] = ()
     max_tool_rounds: int = 10
     tool_timeout: float = 60
+    documents: StrPath | Sequence[StrPath] = ()
+    """Files or folders. Before it speaks, it is shown their best passages."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():
@@ -60,12 +63,18 @@ class Agent:
             raise UsageError(f"Give the instructions of {self.name} as text, or as a function of the context.")
         if not all(isinstance(taker, str | Agent) for taker in self.handoffs):
             raise UsageError(f"Give the handoffs of {self.name} as names or agents.")
+        if self.documents and not all(isinstance(path, str | PathLike) for path in as_list(self.documents)):
+            raise UsageError(f"Give the documents of {self.name} as a path, or a list of paths.")
         for name in ("temperature", "max_tokens", "max_tool_rounds", "tool_timeout"):
             value = getattr(self, name)
             if value is None and name in Model.model_fields:
                 continue
             if not isinstance(value, int | float) or not (value >= 0 if name == "temperature" else value > 0):
                 raise UsageError(f"The {name} of {self.name} must be a positive number, not {value!r}.")
+
+    @property
+    def document_paths(self) -> tuple[str, ...]:
+        return tuple(map(fspath, as_list(self.documents or (), commas=False)))
 
     @cached_property
     def takers(self) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """What a chat asks of a model, and what comes back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any, Protocol
@@ -16,6 +16,8 @@ TextListener = Callable[[str], None]
 CONTEXT_LIMIT = "context_limit"
 BAD_SAMPLE = "bad_sample"
 """The finish reason for a reply that the server withheld, since it could not parse its tool call or JSON."""
+EMBEDDED = "embedded"
+"""The finish reason of a reply whose text holds vectors: a line of base64 for each, in 16-bit floats."""
 BYTES_PER_TOKEN = 4
 """For estimates, where no endpoint has counted."""
 
@@ -41,6 +43,12 @@ class Request:
     tools: list[Json] | None = None
     draw: tuple[Any, ...] = ()
     """Tells apart equal requests: the conversation's draw, and how many times it has asked this."""
+    embeds: bool = False
+    """It asks for an embedding of each message, and for no words."""
+
+    @classmethod
+    def to_embed(cls, model: Model, texts: Iterable[str], conversation: str) -> "Request":
+        return cls(model, [{"role": "user", "content": text} for text in texts], conversation, embeds=True)
 
 
 @dataclass(slots=True)

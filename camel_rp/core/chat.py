@@ -14,6 +14,7 @@ from camel_rp.core.backend import Json, Reply
 from camel_rp.core.drafts import ANY_TEXT, Drafter, ReplyRules
 from camel_rp.core.engine import Engine
 from camel_rp.core.journal import OFFERED, Step
+from camel_rp.core.lookups import Lookups
 from camel_rp.core.perspective import Perspective
 from camel_rp.core.reading import Reading, schema_of, typed, with_tools
 from camel_rp.core.records import Message
@@ -22,7 +23,7 @@ from camel_rp.core.tape import Tape
 from camel_rp.core.threads import call_off_loop
 from camel_rp.core.tool_calls import apply_changes, run_call
 from camel_rp.core.tools import Context
-from camel_rp.core.transcript import ToolRound, last_round, opens_itself, rounds_in_turn
+from camel_rp.core.transcript import ToolRound, last_round, opens_itself, rounds_in_turn, speaker_in_mid_turn
 
 Output = TypeVar("Output", bound=BaseModel)
 
@@ -38,6 +39,7 @@ class Chat:
         """What every prompt can use."""
         self.engine, self.tape = engine, tape
         self._drafter = Drafter(engine, tape, self.prompt)
+        self.lookups = Lookups(engine, tape, self.prompt, self._drafter.packer)
         for step in tape.steps:
             if step.came_with_fork and step.inherited != OFFERED:
                 self._restore(step)
@@ -45,6 +47,8 @@ class Chat:
     async def turn(self, agent: Agent, rules: ReplyRules = ANY_TEXT) -> Message:
         """Let an agent speak to the task and the transcript, using its tools until it answers or hands over."""
         opening = "" if opens_itself(self.messages) else self.variables["task"]
+        if not speaker_in_mid_turn(self.messages):
+            await self.lookups.before_turn(agent, self.messages, opening)
         return await self.respond(agent, lambda: self.draft(agent, self.view(agent, self.messages, opening), rules))
 
     @overload
@@ -65,10 +69,11 @@ class Chat:
         """A side call, outside the transcript and without tools. One that is remembered stands in any fork."""
         text = self.notes.get(remember)
         if text is None:
+            prompt = await self.lookups.with_passages(agent, prompt, self.variables["task"])
             if output:
                 rules = ReplyRules(typed(output), schema_of(output))
                 prompt += "\n\n" + self.prompt("output", schema=orjson.dumps(rules.schema).decode())
-            step = await self._drafter.draft(agent, self.view(agent, [], prompt), rules)
+            step = await self._drafter.draft(agent, self._seen_by(agent).of(self._system(agent), prompt, []), rules)
             text = step.text
             if remember:
                 self.notes[remember], step.note = text, remember
@@ -111,14 +116,10 @@ class Chat:
 
     def view(self, agent: Agent, transcript: Sequence[Message], opening: str = "", *, named: bool = True) -> list[Json]:
         """The messages of the agent's next request. `opening` stands first, as the user's words."""
-        model = self.engine.role_models.model_for(agent).model
-
-        def own_reply(message: Message) -> Reply | None:
-            step = self.tape.steps[message.step - 1]
-            return step.reply if step.model == model else None
-
-        system = agent.instructions if isinstance(agent.instructions, str) else agent.instructions(self.context)
-        return Perspective(agent.name, self.prompt, own_reply, named).of(system, opening, transcript)
+        system, shown = self._system(agent), self.lookups.shown_to(agent, transcript)
+        if briefing := self.lookups.briefing(agent):
+            system = f"{system}\n\n{briefing}".strip()
+        return self._seen_by(agent, named=named).of(system, opening, transcript, shown)
 
     async def draft(self, agent: Agent, messages: list[Json], rules: ReplyRules = ANY_TEXT) -> Step:
         """A reply that has passed the rules, and is not yet in the transcript."""
@@ -154,6 +155,18 @@ class Chat:
             if not self.keep(await draft()).tool_calls:
                 return self.messages[-1]
             calling = last_round(self.messages)
+
+    def _system(self, agent: Agent) -> str:
+        return agent.instructions if isinstance(agent.instructions, str) else agent.instructions(self.context)
+
+    def _seen_by(self, agent: Agent, *, named: bool = True) -> Perspective:
+        model = self.engine.role_models.model_for(agent).model
+
+        def own_reply(message: Message) -> Reply | None:
+            step = self.tape.steps[message.step - 1]
+            return step.reply if step.model == model else None
+
+        return Perspective(agent.name, self.prompt, own_reply, named)
 
     async def _answer(self, agent: Agent, calling: ToolRound) -> None:
         position = len(calling.results)

@@ -1,7 +1,7 @@
 """What all the conversations of a run share, and what someone who watches them is told."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -9,6 +9,7 @@ from camel_rp.core.backend import Backend
 from camel_rp.core.journal import Step
 from camel_rp.core.prompts import Prompts
 from camel_rp.core.records import Message, Record
+from camel_rp.core.retrieval import Grounding, Library
 from camel_rp.core.role_models import RoleModels
 
 
@@ -39,6 +40,9 @@ class Engine:
     watcher: Watcher | None = None
     workspaces: Path | None = None
     """Where each conversation may keep a folder of files, named by its id."""
+    grounding: Grounding = field(default_factory=Grounding)
+    library: Library | None = None
+    """None where no new step is taken, as in a strict replay."""
 
     def tell(self, kind: Any, step: Step, text: str = "") -> None:
         if self.watcher:

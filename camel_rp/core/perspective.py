@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import inf
 
 import orjson
 from pydantic_core import from_json
 
 from camel_rp.core.backend import Json, Reply
+from camel_rp.core.journal import Step
 from camel_rp.core.records import Message
 from camel_rp.core.tools import legal_name
 
@@ -19,7 +21,8 @@ class Perspective:
     """The reply behind one of the agent's messages, if the model that serves it now gave it."""
     named: bool
 
-    def of(self, system: str, opening: str, transcript: Sequence[Message]) -> list[Json]:
+    def of(self, system: str, opening: str, transcript: Sequence[Message], shown: Sequence[Step] = ()) -> list[Json]:
+        """`shown` are retrievals. The passages of each open the message that the agent then had to answer."""
         messages: list[Json] = [{"role": "system", "content": system}] if system else []
         if opening:
             messages.append({"role": "user", "content": opening})
@@ -29,6 +32,7 @@ class Perspective:
                 caller = message.speaker
                 if caller == self.agent:
                     self._ensure_asked(messages)
+                    shown = shown and _with_passages(messages[-1], shown, message.step)
                     messages.append(self._own(message))
                 elif message.content and (self.named or not message.tool_calls):
                     self._hear(messages, f"{caller}: {message.content}" if self.named else message.content)
@@ -37,6 +41,8 @@ class Perspective:
             elif message.handoff:
                 self._hear(messages, self.prompt("handoff", giver=caller, taker=message.handoff))
         self._ensure_asked(messages)
+        if shown:
+            _with_passages(messages[-1], shown, inf)
         return messages
 
     def _own(self, message: Message) -> Json:
@@ -62,6 +68,15 @@ class Perspective:
     def _ensure_asked(self, messages: list[Json]) -> None:
         if not messages or messages[-1]["role"] not in ("user", "tool"):
             messages.append({"role": "user", "content": self.prompt("continue")})
+
+
+def _with_passages(asked: Json, shown: Sequence[Step], before: float) -> Sequence[Step]:
+    """Returns those that come later."""
+    if asked["role"] != "user":
+        return shown
+    texts = dict.fromkeys(step.text for step in shown if step.number < before and step.text)
+    asked["content"] = "\n\n".join([*texts, asked["content"]])
+    return [step for step in shown if step.number > before]
 
 
 def _as_sent(call: Json) -> Json:

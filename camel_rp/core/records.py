@@ -20,6 +20,9 @@ def _to_json_text(value: Any) -> str:
 # `datasets` infers one type per column from the start of a file, so in JSON every field keeps one type:
 # open-ended mappings are JSON text, and a cost is decimal text that is empty when unknown.
 JsonText = Annotated[dict[str, Any], BeforeValidator(_from_json_text), PlainSerializer(_to_json_text, when_used="json")]
+JsonListText = Annotated[
+    list[dict[str, Any]], BeforeValidator(_from_json_text), PlainSerializer(_to_json_text, when_used="json")
+]
 Cost = Annotated[
     float | None,
     BeforeValidator(lambda value: None if value == "" else value),
@@ -98,6 +101,8 @@ class Record(BaseModel):
     models: JsonText = {}
     system_prompts: JsonText = {}
     tools: JsonText = {}
+    sources: JsonListText = []
+    """Each passage that was retrieved: its `turn`, `agent`, `file`, `heading`, `recalled` and `text`."""
     context: JsonText = {}
     parent: str = ""
     parent_step: int = 0

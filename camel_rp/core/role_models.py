@@ -27,6 +27,11 @@ class RoleModels:
             self._resolved[key] = self._resolve(agent)
         return self._resolved[key]
 
+    def embedder(self, role: str) -> Model:
+        """It is reached as the others are, and takes none of their sampling."""
+        reached = self.default.model_dump(include={"base_url", "api_key_env", "timeout", "price"})
+        return Model(**reached | self.roles.get(role, {}))
+
     def _resolve(self, agent: Agent) -> Model:
         own = {"model": agent.model, "temperature": agent.temperature, "max_tokens": agent.max_tokens}
         given = {name: value for name, value in own.items() if value is not None}

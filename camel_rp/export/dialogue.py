@@ -11,6 +11,7 @@ from camel_rp.core.journal import Step
 from camel_rp.core.perspective import Perspective
 from camel_rp.core.prompts import Prompts
 from camel_rp.core.records import Message, Record
+from camel_rp.core.retrieval import RETRIEVAL
 from camel_rp.core.transcript import opens_itself
 from camel_rp.export.messages import RowMessage, as_two_sides, turns_of, without_mended_calls
 from camel_rp.export.options import ExportOptions
@@ -19,7 +20,7 @@ from camel_rp.flows.registry import maker_of
 from camel_rp.flows.traits import ExportStyle
 from camel_rp.sources.files import shipped
 
-_NAMES = ("continue", "handoff", "handed_over")
+_NAMES = ("continue", "handoff", "handed_over", "grounded")
 
 
 class JoiningPrompts:
@@ -30,7 +31,7 @@ class JoiningPrompts:
         self._prompts = Prompts({n: stored.get(n) or (common / f"{n}.txt").read_text("utf-8") for n in _NAMES})
         self._blanks = {variable: "" for name in _NAMES for variable in self._prompts.variables(name)}
 
-    def render(self, record: Record, name: str, **variables: str) -> str:
+    def render(self, record: Record, name: str, **variables: object) -> str:
         task = {"task": record.task, "assistant_role": record.assistant_role, "user_role": record.user_role}
         return self._prompts.render(name, **(self._blanks | record.metadata | task | variables))
 
@@ -52,6 +53,12 @@ class Dialogue:
         self._prompt = partial(joining.render, record)
         self._is_among_others = style.sides == "team" or (style.sides == "either" and bool(options["speaker"]))
         self.system = system.of(record, style, self.speaker, is_among_others=self._is_among_others)
+        answerers = {message.speaker for message in record.messages if self.is_own(message)}
+        self._shown = [step for step in self.steps.values() if step.kind == RETRIEVAL and step.agent in answerers]
+        if self._shown and not options["context"]:
+            self._shown = []
+            for reads, recalls in ((True, True), (True, False), (False, True)):
+                self.system = self.system.removesuffix(self._prompt("grounded", reads=reads, recalls=recalls)).rstrip()
         self._strips_markers = not options["keep_markers"]
         self._keeps_reasoning = options["keep_reasoning"]
         self.turns = self._answered_turns()
@@ -69,11 +76,12 @@ class Dialogue:
         """The transcript up to a step. Where no user opened it, the task does."""
         said = self._said([message for message in self.record.messages if message.step < number])
         task = self.record.specified_task or self.record.task
+        shown = [step for step in self._shown if step.number < number]
         if self._is_among_others:
             view = Perspective(self.speaker, self._prompt, lambda _: None, named=True)
-            return turns_of(view.of("", "" if opens_itself(said) else task, said))
+            return turns_of(view.of("", "" if opens_itself(said) else task, said, shown))
         view = Perspective("assistant", self._prompt, lambda _: None, named=False)
-        turns = turns_of(view.of("", "" if said and said[0].role == "user" else task, as_two_sides(said)))
+        turns = turns_of(view.of("", "" if said and said[0].role == "user" else task, as_two_sides(said), shown))
         return turns[:-1] if said and said[-1].role == "assistant" else turns
 
     def is_own(self, message: Message) -> bool:

@@ -32,6 +32,7 @@ class RowOptions(TypedDict, total=False):
     ]
     keep_markers: Annotated[bool, Option(False, "Keep Instruction:, Solution: and the other markers.")]
     keep_reasoning: Annotated[bool, Option(False, "Put the assistant's reasoning first, in <think> tags.")]
+    context: Annotated[bool, Option(True, "Keep the passages where the assistant saw them.")]
     include_stopped: Annotated[bool, Option(False, "Add the good turns of conversations that were stopped.")]
     include_forks: Annotated[bool, Option(False, "Add the forks that replay made.")]
     best_of_samples: Annotated[bool, Option(False, "Take only the best conversation of each task.")]

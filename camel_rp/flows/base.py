@@ -1,6 +1,6 @@
 """A flow, and all that the rest of the program may know about one."""
 
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -91,6 +91,10 @@ class Flow:
     def seats(self) -> list[str]:
         """The names that settings can be given for."""
         return [agent.name for agent in self.callers()]
+
+    def readers(self) -> Collection[str] | None:
+        """Who is shown the run's documents and its memory. None for each agent that takes a turn, but the `user`."""
+        return None
 
     def failure_reasons(self) -> list[str]:
         """The stop reasons of conversations that a failed step has ended."""

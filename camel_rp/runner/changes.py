@@ -6,7 +6,7 @@ from math import inf
 from pathlib import Path
 
 from camel_rp.core.errors import UsageError
-from camel_rp.runner.job import Job
+from camel_rp.runner.job import UNGROUNDED, Job
 from camel_rp.store.reader import RunReader, Setup
 from camel_rp.store.totals import Totals
 
@@ -18,7 +18,7 @@ def reconcile(job: Job, run: RunReader) -> tuple[Job, list[str]]:
     if not totals["run", "steps"]:
         return job, []
     stored = run.setup()
-    job = job.with_stored_prompts(stored)
+    job = job.continuing(stored)
     return job, list(dict.fromkeys([*_overtaken_limits(run.folder, stored, job, totals), *job.settings["retry"]]))
 
 
@@ -33,9 +33,9 @@ def _check_retries(job: Job, run: RunReader) -> None:
 
 
 def _overtaken_limits(folder: Path, stored: Setup, job: Job, totals: Totals) -> list[str]:
-    wanted = job.setup
+    wanted = replace(job.setup, options=UNGROUNDED | job.setup.options)
     # An option that the stored run lacks came with a later version, and counts as having had its default.
-    stored = replace(stored, options=job.flow.described_defaults() | stored.options)
+    stored = replace(stored, options=UNGROUNDED | job.flow.described_defaults() | stored.options)
     # A role that has made no call may change: its model was perhaps mistyped.
     called = [
         role for role in stored.models if totals["calls", role] or totals["cache_hits", role] or role == "default"
@@ -73,6 +73,8 @@ def _differences(stored: Setup, wanted: Setup, roles: list[str]) -> Iterator[str
 
 
 def _difference(name: str, before: object, now: object) -> str:
+    if name == "documents":
+        return "documents: none there, some now"
     if name == "extra_body" or len(f"{before}{now}") > 200:
         return f"{name} differs"
     shown = ["not set" if value in (None, "") else value for value in (before, now)]

@@ -8,6 +8,7 @@ from typing import Any
 
 from camel_rp.core.errors import UsageError
 from camel_rp.core.options import Declared, ModelOptions, declared
+from camel_rp.core.retrieval import EMBEDDER
 from camel_rp.core.text import storable
 from camel_rp.core.validation import checked
 from camel_rp.flows import registry
@@ -21,7 +22,7 @@ class _OfAJob(Settings, registry.FlowOptions, total=False):
 
 
 _ONLY_OF_CURATE = {"compare", "compare_size", "answer_model", "include_stopped"}
-_ROLES_OF_CHECKS = ("judge", "single_shot")
+_ROLES_BESIDE_THE_FLOW = ("judge", "single_shot", EMBEDDER)
 
 
 def with_config(options: Mapping[str, Any], kind: type = _OfAJob) -> dict[str, Any]:
@@ -56,7 +57,7 @@ def split_options(flow_like: FlowLike, options: Mapping[str, Any]) -> tuple[Flow
     """An option of the flow overrides what the flow was made with. One that is None is not set."""
     given = {name: value for name, value in options.items() if value is not None}
     for name, value in given.items():
-        if isinstance(value, str) and name not in ("prompts", "cache") and storable(value) != value:
+        if isinstance(value, str) and name not in ("prompts", "cache", "documents") and storable(value) != value:
             raise UsageError(f"The value of {name} is not UTF-8 text. Type it again in a UTF-8 terminal.")
     flow = as_flow(flow_like, given)
     given = {name: value for name, value in given.items() if name not in flow.options}
@@ -68,7 +69,7 @@ def split_options(flow_like: FlowLike, options: Mapping[str, Any]) -> tuple[Flow
             "--workers are Ray's. Add --ray, or set how many conversations run at once with --concurrency."
         )
     for role, values in settings["roles"].items():
-        if flow.seats() and role not in (*flow.seats(), *_ROLES_OF_CHECKS):
+        if flow.seats() and role not in (*flow.seats(), *_ROLES_BESIDE_THE_FLOW):
             raise UsageError(f"The {flow.name} flow has no role {role!r}. Its roles are: {', '.join(flow.seats())}.")
         checked(ModelOptions, values, f"roles.{role}.")
     return flow, settings

@@ -12,6 +12,7 @@ from camel_rp.core.halt import Halted
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Record, Task, Usage
 from camel_rp.core.requests import briefings
+from camel_rp.core.retrieval import sources_of
 from camel_rp.core.tape import Tape
 from camel_rp.core.text import storable
 from camel_rp.flows.base import Flow
@@ -52,6 +53,7 @@ async def converse(job: Job, engine: Engine, tape: Tape, task: Task) -> tuple[Re
         repairs=dict(Counter(fault for fault in faults if fault not in ("", CONTEXT_LIMIT))),
         models={step.agent: step.model for step in tape.steps if step.model},
         **briefings({s.number: s for s in tape.steps}, {m.speaker for m in chat.messages}),
+        sources=sources_of(tape.played, chat.messages),
         metadata=task.metadata,
         context={} if chat.context == context else dict(chat.context),
         **job.flow.record_fields(chat),

@@ -1,16 +1,17 @@
 """`--dry-run`: check everything, show the first prompts and estimate the cost, with no call and no write."""
 
 from collections.abc import Awaitable, Callable, Iterable
-from contextlib import aclosing, suppress
+from contextlib import aclosing, closing, suppress
 from math import ceil, inf
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, cast
 
 from camel_rp.backends.prices import Price, price_of
 from camel_rp.backends.router import Router
 from camel_rp.core.agent import Model
+from camel_rp.core.backend import BYTES_PER_TOKEN
 from camel_rp.core.chat import Chat
-from camel_rp.core.engine import Engine
 from camel_rp.core.errors import UsageError
 from camel_rp.core.halt import Halt, Halted
 from camel_rp.core.journal import Step
@@ -20,11 +21,13 @@ from camel_rp.core.text import labelled
 from camel_rp.flows.traits import SYSTEM_TOKENS, Load
 from camel_rp.runner.changes import reconcile
 from camel_rp.runner.checking.plan import CheckPlan
+from camel_rp.runner.grounding.library import noted_documents, settled_documents
 from camel_rp.runner.job import Job, cost_of_load
 from camel_rp.runner.progress import money, say
 from camel_rp.runner.queue import Work, WorkQueue
+from camel_rp.sources.documents.shelf import Shelf
 from camel_rp.store.reader import RunReader
-from camel_rp.store.schema import DATABASE
+from camel_rp.store.schema import DATABASE, INDEXES
 from camel_rp.store.totals import Tally, Totals
 
 _USUAL_REPLY, _JUDGE_PROMPT, _JUDGE_REPLY = 400, 400, 150
@@ -40,12 +43,13 @@ class _BlankTape(Tape):
 
 async def dry_run(job: Job, tasks: Iterable[Task], folder: Path | None, plan: CheckPlan | None) -> str:
     with WorkQueue(job, plan.checks.with_their_columns(tasks) if plan else tasks) as queue:
-        loads, basis, reopened, tally = _assumed(job), _assumption(job), 0, None
+        loads, basis, reopened, tally, noted = _assumed(job), _assumption(job), 0, None, ""
         if folder and (folder / DATABASE).exists():
             with RunReader(folder) as run:
                 job, overtaken = reconcile(job, run)
                 queue.compare(run.states())
                 totals, averages, tally = run.totals(), run.averages(), run.status().checks
+                noted = noted_documents(run)
                 reopened = sum(totals["stop_reason", reason] for reason in overtaken)
                 if averages.ended:
                     loads = _measured(job, totals, averages.tokens)
@@ -57,12 +61,25 @@ async def dry_run(job: Job, tasks: Iterable[Task], folder: Path | None, plan: Ch
         if plan:
             count, lines["Conversations"] = _with_attempts(plan, count, tally)
             loads += _judging(plan, loads)
+        if job.grounding.has_documents:
+            lines["Documents"] = await _documents(job, folder if noted else None, noted)
         if reopened:
             lines["Reopened"] = f"{reopened:,} more are reopened, and are not in the estimate"
         lines |= await _estimate(job, loads, count) | {"Based on": basis}
         prompts = await _first_prompts(job, queue.first())
     shown = "".join(f"--- {title} ---\n{text}\n\n" for title, text in prompts.items())
     return shown + labelled(lines, 15)
+
+
+async def _documents(job: Job, folder: Path | None, noted: str) -> str:
+    with TemporaryDirectory() as scratch:
+        place = folder / INDEXES if folder and (folder / INDEXES).is_dir() else Path(scratch)
+        with closing(Shelf(place, job.settings["encoding"], say)) as shelf:
+            index = shelf.stored(await settled_documents(shelf, noted, job.document_paths))
+            assert index
+            tokens = sum(length for *_, length in index.outline()) // BYTES_PER_TOKEN
+            to_embed = f", about {tokens:,} tokens to embed once, which are not in the estimate" * bool(job.embedder)
+            return f"{len(index):,} passages{to_embed}"
 
 
 def _with_attempts(plan: CheckPlan, tasks: int, tally: Tally | None) -> tuple[int, str]:
@@ -88,7 +105,7 @@ def _judging(plan: CheckPlan, loads: list[tuple[Model, Load]]) -> list[tuple[Mod
 async def _first_prompts(job: Job, work: Work) -> dict[str, str]:
     nobody = cast(Any, None)
     tape = _BlankTape(work.id, nobody)
-    chat = Chat(Engine(nobody, job.role_models, job.prompts, nobody), tape, job.variables_of(work.task))
+    chat = Chat(job.engine(nobody, nobody), tape, job.variables_of(work.task))
     with suppress(Halted):
         await job.flow(chat, work.task)
     ready = [n for n in job.models if n in job.prompts.texts and job.prompts.variables(n) <= chat.variables.keys()]

@@ -4,28 +4,38 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 from camel_rp.backends.embedded import DEFAULT_MODEL
 from camel_rp.backends.prices import Price, Tokens, total
 from camel_rp.backends.router import Policy, Router
 from camel_rp.core.agent import Agent, Model
-from camel_rp.core.backend import Json
+from camel_rp.core.backend import Backend, Json
+from camel_rp.core.engine import Engine, Person, Watcher
+from camel_rp.core.errors import UsageError
+from camel_rp.core.options import declared
 from camel_rp.core.prompts import Prompts
 from camel_rp.core.records import Task
+from camel_rp.core.retrieval import EMBEDDER, SERIES, Grounding, Library
 from camel_rp.core.role_models import RoleModels
 from camel_rp.flows.base import DEFAULT_SEAT, Flow, FlowLike
 from camel_rp.flows.prompt_files import own_prompts, shipped_prompts
 from camel_rp.flows.traits import Load
 from camel_rp.runner.config import split_options
-from camel_rp.runner.options import Settings
+from camel_rp.runner.options import GroundingOptions, Settings
 from camel_rp.runner.progress import say
 from camel_rp.sources.files import expanded
 from camel_rp.sources.taskfile import read_tasks
+from camel_rp.sources.taskfile.values import column_name
 from camel_rp.store.reader import Setup
 
 TASK_VARIABLES = frozenset({"task", "assistant_role", "user_role"})
-_CONCURRENCY = 32
+UNGROUNDED: Json = {name: each.option.default for name, each in declared(GroundingOptions).items()} | {
+    "documents": False
+}
+"""A stored run's options have these only where they differ."""
+_CONCURRENCY, _PASSAGE_TOKENS = 32, 180
 _REPLY_CAP_UNDER_BUDGET = 4096
 STORED = {"model", "temperature", "top_p", "max_tokens", "seed", "extra_body"}
 """Of a model's settings. The rest say where and how it is reached, and may change between restarts."""
@@ -39,6 +49,7 @@ class Job:
     shipped: dict[str, str]
     own: dict[str, str]
     """The user's prompts, which outrank the shipped ones."""
+    has_stored_documents: bool = False
 
     @classmethod
     def prepare(cls, flow_like: FlowLike, options: Mapping[str, Any]) -> Self:
@@ -51,10 +62,10 @@ class Job:
         own = own_prompts(expanded(folder), flow, small) if (folder := settings["prompts"]) else {}
         return cls(flow, settings, role_models, shipped, {n: text for n, text in own.items() if text != shipped.get(n)})
 
-    def with_stored_prompts(self, stored: Setup) -> Self:
-        """A run keeps the prompts that it began with, also when a new version ships others."""
+    def continuing(self, stored: Setup) -> Self:
+        """A run keeps its documents, and the prompts that it began with, also when a new version ships others."""
         kept = {name: text for name, text in stored.prompts.items() if name not in stored.own_prompts}
-        return replace(self, shipped=self.shipped | kept)
+        return replace(self, shipped=self.shipped | kept, has_stored_documents=bool(stored.options.get("documents")))
 
     @cached_property
     def prompts(self) -> Prompts:
@@ -63,6 +74,38 @@ class Job:
     @cached_property
     def models(self) -> dict[str, Model]:
         return {agent.name: self.role_models.model_for(agent) for agent in self.flow.callers()}
+
+    @property
+    def document_paths(self) -> list[str]:
+        return list(map(os.fspath, self.settings["documents"]))
+
+    @cached_property
+    def embedder(self) -> Model | None:
+        model = self.role_models.embedder(EMBEDDER)
+        return model if model.model else None
+
+    @cached_property
+    def grounding(self) -> Grounding:
+        has_documents = bool(self.settings["documents"]) or self.has_stored_documents
+        return Grounding(has_documents, bool(self.settings["remember"]), bool(self.embedder), self.flow.readers())
+
+    @cached_property
+    def series_column(self) -> str:
+        return column_name(self.settings["remember"]) if self.settings["remember"] else ""
+
+    def series_of(self, task: Task) -> str:
+        """Empty if it belongs to none."""
+        return str(self.columns_of(task)[self.series_column]).strip() if self.series_column else ""
+
+    def engine(
+        self,
+        backend: Backend,
+        person: Person,
+        library: Library | None = None,
+        watcher: Watcher | None = None,
+        workspaces: Path | None = None,
+    ) -> Engine:
+        return Engine(backend, self.role_models, self.prompts, person, watcher, workspaces, self.grounding, library)
 
     @cached_property
     def own_columns(self) -> dict[str, str]:
@@ -77,17 +120,25 @@ class Job:
 
     @cached_property
     def _column_defaults(self) -> dict[str, Any]:
-        return dict.fromkeys(self.own_columns, "") | self.flow.column_defaults()
+        return dict.fromkeys(filter(None, [*self.own_columns, self.series_column]), "") | self.flow.column_defaults()
 
     def model_named(self, name: str) -> Model:
         default = self.role_models.default.model_copy(update={"model": name})
-        return next((model for model in self.models.values() if model.model == name), default)
+        return next(
+            (model for model in (*self.models.values(), self.embedder) if model and model.model == name), default
+        )
 
     def loads(self, reply_tokens: int) -> dict[str, Load]:
         """What one conversation asks of each role, if no reply is longer than this."""
-        return self.flow.loads(
-            {name: min(reply_tokens, m.reply_cap or reply_tokens) for name, m in self.models.items()}
-        )
+        caps = {name: min(reply_tokens, model.reply_cap or reply_tokens) for name, model in self.models.items()}
+        loads, most_turns = self.flow.loads(caps), self.flow.most_turns
+        for agent in self.flow.callers():
+            sets = self.grounding.reads(agent) + self.grounding.recalls(agent)
+            if sets and (load := loads.get(agent.name)):
+                # A call carries the passages of the agent's earlier turns too.
+                shown = sets * self.settings["passages"] * load.calls * (min(load.calls, most_turns) + 1) / 2
+                loads[agent.name] = replace(load, prompt_tokens=load.prompt_tokens + shown * _PASSAGE_TOKENS)
+        return loads
 
     def read(self, source: Any) -> Iterator[Task]:
         return read_tasks(source, columns=self.settings["columns"], encoding=self.settings["encoding"], say=say)
@@ -102,7 +153,8 @@ class Job:
         }
 
     def variables_of(self, task: Task) -> Json:
-        return self.columns_of(task) | _own_variables(task)
+        series = {SERIES: self.series_of(task)} if self.series_column else {}
+        return self.columns_of(task) | _own_variables(task) | series
 
     @property
     def concurrency(self) -> int:
@@ -126,11 +178,20 @@ class Job:
             },
             "had_address": bool(os.environ.get("OPENAI_BASE_URL")) or any(m.base_url for m in self.models.values()),
         }
-        return Setup(self.flow.name, self.flow.describe(), models, self.prompts.texts, sorted(self.own), role_models)
+        grounded = {
+            "documents": self.grounding.has_documents,
+            "passages": self.settings["passages"],
+            "embedding_model": self.embedder.model if self.embedder else "",
+            "remember": self.series_column,
+        }
+        options = self.flow.describe() | {name: value for name, value in grounded.items() if value != UNGROUNDED[name]}
+        return Setup(self.flow.name, options, models, self.prompts.texts, sorted(self.own), role_models)
 
     async def check_models(self, router: Router) -> None:
         """Raise for a missing model, key or price, before any call."""
-        for name, model in self.models.items():
+        if self.embedder and self.embedder.is_local:
+            raise UsageError("--embedding-model needs a model at an endpoint. The embedded one only chats.")
+        for name, model in (self.models | ({EMBEDDER: self.embedder} if self.embedder else {})).items():
             if name == DEFAULT_SEAT.name and not model.is_local:
                 continue  # Its agents may each name a model of their own.
             if not model.model:
@@ -153,7 +214,12 @@ def _own_variables(task: Task) -> Json:
 
 def _role_models(flow: Flow, settings: Settings) -> RoleModels:
     roles = {name: dict(values) for name, values in settings["roles"].items()}
-    for name, model in (("user", settings["user_model"]), ("assistant", settings["assistant_model"])):
+    named = {
+        "user": settings["user_model"],
+        "assistant": settings["assistant_model"],
+        EMBEDDER: settings["embedding_model"],
+    }
+    for name, model in named.items():
         if model:
             roles.setdefault(name, {})["model"] = model
     default = Model(**{name: value for name, value in settings.items() if name in Model.model_fields})

@@ -82,6 +82,32 @@ class TaskFileOptions(TypedDict, total=False):
     ]
 
 
+class DocumentOptions(TypedDict, total=False):
+    """Documents and memory."""
+
+    documents: Annotated[
+        Sequence[StrPath],
+        Option((), "A file or a folder of documents to work from. Repeat it for several.", "PATH", commas=False),
+    ]
+
+
+class _Retrieval(DocumentOptions, total=False):
+    """Documents and memory."""
+
+    passages: Annotated[int, Option(4, "How many the assistant is shown for each turn.", gt=0, le=100)]
+    embedding_model: Annotated[str, Option("", "Search by this model's embeddings too.", "NAME")]
+
+
+class _Series(TypedDict, total=False):
+    """Documents and memory."""
+
+    remember: Annotated[str, Option("", "Rows that share this column's value remember the earlier ones.", "COLUMN")]
+
+
+class GroundingOptions(_Retrieval, _Series, total=False):
+    """What the agents can look up."""
+
+
 class _Target(TypedDict, total=False):
     """A target."""
 
@@ -93,11 +119,11 @@ class CheckingOptions(_Target, CheckOptions, total=False):
     """Of `generate`, besides its job."""
 
 
-class Settings(TaskFileOptions, BatchOptions, _Seats, RayOptions, total=False):
+class Settings(TaskFileOptions, BatchOptions, _Seats, GroundingOptions, RayOptions, total=False):
     """All that a job keeps."""
 
 
-class RunOptions(CallOptions, _Seats, FlowOptions, total=False):
+class RunOptions(CallOptions, _Seats, _Retrieval, FlowOptions, total=False):
     """Of one conversation."""
 
 

@@ -13,11 +13,13 @@ from camel_rp.runner.job import TASK_VARIABLES, Job
 from camel_rp.store.rows import dumps, read_task
 
 _TABLES = """
-    CREATE TABLE tasks (position INTEGER PRIMARY KEY, content TEXT, task TEXT);
+    CREATE TABLE tasks (position INTEGER PRIMARY KEY, content TEXT, task TEXT, series TEXT);
+    CREATE INDEX tasks_by_series ON tasks (series) WHERE series IS NOT NULL;
+    CREATE TABLE rows (position INTEGER PRIMARY KEY, row_id TEXT, occurrence INTEGER);
     CREATE TABLE stored (id TEXT PRIMARY KEY, row_id TEXT, state TEXT) WITHOUT ROWID;
 """
 _NUMBER_ROWS = """
-    CREATE TABLE rows AS SELECT position, digest(content, occurrence) AS row_id, occurrence FROM (
+    INSERT INTO rows SELECT position, digest(content, occurrence) AS row_id, occurrence FROM (
         SELECT position, content, row_number() OVER (PARTITION BY content ORDER BY position) AS occurrence FROM tasks
     ) ORDER BY position"""
 # Open conversations go first, since they are partly paid for; failed ones last, since they may fail again.
@@ -29,6 +31,13 @@ _FIND_PENDING = """
           WHERE position <= :limit LIMIT -1) AS wanted
     LEFT JOIN stored USING (id) WHERE state IS NOT 'ended'
     ORDER BY state IS NOT 'open', state IS 'failed', position, sample"""
+_PENDING_SERIES = """
+    SELECT series, sample, max(position) FROM pending CROSS JOIN tasks USING (position)
+    GROUP BY coalesce(series, position), sample ORDER BY min(pending.rowid)"""
+_MEMBERS = """
+    SELECT digest(rows.row_id, :sample), rows.row_id, task, coalesce(state, 'new'), occurrence
+    FROM tasks CROSS JOIN rows USING (position) LEFT JOIN stored ON id = digest(rows.row_id, :sample)
+    WHERE (series = :series AND position < :last) OR position = :last ORDER BY position"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +48,7 @@ class Work:
     row_id: str
     task: Task
     state: str
-    """`new`, `open`, `stale` or `failed`."""
+    """`new`, `open`, `stale` or `failed`; in a series, also `ended`."""
     draw: object = (1, 1)
     """Its occurrence among equal rows and its sample number; for a fork, its id."""
     parent: tuple[str, int] = ("", 0)
@@ -67,7 +76,7 @@ class WorkQueue:
         self._db.executescript(_TABLES)
         self._missing_columns = dict(job.own_columns)
         try:
-            self._db.executemany("INSERT INTO tasks (content, task) VALUES (?, ?)", map(self._row, tasks))
+            self._db.executemany("INSERT INTO tasks (content, task, series) VALUES (?, ?, ?)", map(self._row, tasks))
             self._check_columns()
             self._db.execute(_NUMBER_ROWS)
         except BaseException as error:
@@ -97,6 +106,12 @@ class WorkQueue:
         for conversation, row_id, task, state, occurrence, sample in self._db.execute(query):
             yield Work(conversation, row_id, read_task(task), state, (occurrence, sample))
 
+    def pending_series(self) -> Iterator[list[Work]]:
+        """Each from its start, ended conversations included. A row of no series is one by itself."""
+        for series, sample, last in self._db.execute(_PENDING_SERIES):
+            members = self._db.execute(_MEMBERS, {"series": series, "sample": sample, "last": last})
+            yield [Work(name, row, read_task(task), state, (nth, sample)) for name, row, task, state, nth in members]
+
     def first(self) -> Work:
         [task] = self._db.execute("SELECT task FROM tasks WHERE position = 1").fetchone()
         return first_work(self._job, read_task(task))
@@ -114,13 +129,18 @@ class WorkQueue:
     def _count(self, query: str, *values: str) -> int:
         return int(self._db.execute(query, values).fetchone()[0])
 
-    def _row(self, task: Task) -> tuple[str, str]:
+    def _row(self, task: Task) -> tuple[str, str, str | None]:
         task = self._job.flow.with_default_roles(task)
         if self._missing_columns:
             self._missing_columns = {n: p for n, p in self._missing_columns.items() if n not in task.metadata}
-        return _content(self._job, task), dumps(task)
+        return _content(self._job, task), dumps(task), self._job.series_of(task) or None
 
     def _check_columns(self) -> None:
+        if (column := self._job.series_column) and not self._count("SELECT count(series) FROM tasks"):
+            others = ", ".join(self.first().task.metadata) or "none"
+            raise UsageError(
+                f"--remember names {column!r}, which no task has a value for. The other columns: {others}."
+            )
         for variable, prompt in self._missing_columns.items():
             flow, first = self._job.flow, read_task(self._db.execute("SELECT task FROM tasks").fetchone()[0])
             known = sorted({*TASK_VARIABLES, *flow.variables, *flow.column_defaults(), *first.metadata})

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from camel_rp.backends.budget import OverBudget
 from camel_rp.backends.embedded import DEFAULT_MODEL
 from camel_rp.backends.router import Router
 from camel_rp.core.backend import CONTEXT_LIMIT
-from camel_rp.core.engine import Engine, Person, Watcher
+from camel_rp.core.engine import Person, Watcher
 from camel_rp.core.errors import Diverged, Paused, Waiting
 from camel_rp.core.halt import Halt
 from camel_rp.core.journal import Step
@@ -24,6 +24,9 @@ from camel_rp.runner.changes import reconcile
 from camel_rp.runner.checking.checker import Checker, checker_for
 from camel_rp.runner.checking.plan import CheckPlan
 from camel_rp.runner.conversation import converse, cost_of
+from camel_rp.runner.grounding.library import RunLibrary, open_library
+from camel_rp.runner.grounding.memory import Memory
+from camel_rp.runner.grounding.series import have_series
 from camel_rp.runner.job import Job
 from camel_rp.runner.person import Terminal
 from camel_rp.runner.pool import drain, rarer_collections
@@ -60,29 +63,30 @@ async def run_job(
         with WorkQueue(job, plan.checks.with_their_columns(tasks) if plan else tasks) as queue:
             for each in (job, *(side_run.job for side_run in (plan.judges.values() if plan else ()))):
                 await each.check_models(router)
-            async with open_run(folder, say) as store:
-                job = await _start(job, store)
-                async with checker_for(plan, store, router) as checker:
-                    queue.compare(checker.states() if checker else store.reader.states())
-                    store.expect(0 if checker and checker.target.wanted else queue.count_pending("new"))
-                    if interaction.gave_the_tasks and (departed := queue.count_departed()):
-                        say(f"{departed:,} of the rows in {folder} are no longer among the tasks. {_THEY_STAY}")
-                    if (pending := queue.count_pending()) or (checker and checker.unchecked()):
-                        wanted = min(queue.count_rows(), job.settings["limit"] or 2**62) * job.settings["samples"]
-                        runner = Runner(job, store, router, interaction, checker)
-                        await runner.run(queue.pending(), pending, wanted, halt)
-                    if checker:
-                        checker.conclude()
+            async with AsyncExitStack() as stack:
+                store = await stack.enter_async_context(open_run(folder, say))
+                job, overtaken = reconcile(job, store.reader)
+                library = await stack.enter_async_context(open_library(job, store, router, halt))
+                await _start(job, store, overtaken)
+                checker = await stack.enter_async_context(checker_for(plan, store, router))
+                queue.compare(checker.states() if checker else store.reader.states())
+                store.expect(0 if checker and checker.target.wanted else queue.count_pending("new"))
+                if interaction.gave_the_tasks and (departed := queue.count_departed()):
+                    say(f"{departed:,} of the rows in {folder} are no longer among the tasks. {_THEY_STAY}")
+                if (pending := queue.count_pending()) or (checker and checker.unchecked()):
+                    wanted = min(queue.count_rows(), job.settings["limit"] or 2**62) * job.settings["samples"]
+                    works = queue.pending_series() if job.series_column else queue.pending()
+                    await Runner(job, store, router, library, interaction, checker).run(works, pending, wanted, halt)
+                if checker:
+                    checker.conclude()
             return queue.first().id
 
 
-async def _start(job: Job, store: RunWriter) -> Job:
-    job, overtaken = reconcile(job, store.reader)
+async def _start(job: Job, store: RunWriter, overtaken: list[str]) -> None:
     store.note("export_style", job.flow.export_style)
     await store.start(job.setup, overtaken)
     await store.mend_transcripts()
     _restore_workspaces(job, store.reader)
-    return job
 
 
 def _restore_workspaces(job: Job, run: RunReader) -> None:
@@ -99,17 +103,17 @@ def _mention_trial_model() -> None:
 
 class Runner:
     def __init__(
-        self, job: Job, store: RunWriter, router: Router, interaction: Interaction, checker: Checker | None = None
+        self,
+        job: Job,
+        store: RunWriter,
+        router: Router,
+        library: RunLibrary,
+        interaction: Interaction,
+        checker: Checker | None = None,
     ) -> None:
         self._job, self._store, self._interaction, self._checker = job, store, interaction, checker
-        self._engine = Engine(
-            router,
-            job.role_models,
-            job.prompts,
-            interaction.person or Terminal(),
-            interaction.watcher,
-            store.reader.folder / WORKSPACES,
-        )
+        self._library, workspaces = library, store.reader.folder / WORKSPACES
+        self._engine = job.engine(router, interaction.person or Terminal(), library, interaction.watcher, workspaces)
         ledger, spent_elsewhere = (checker.ledger, checker.spent_elsewhere) if checker else (store, 0)
         self._admission: Admission | None = start_budget(job, store, router, ledger, spent_elsewhere)
         self._router, self._breaker = router, Breaker(store, job.concurrency)
@@ -118,7 +122,7 @@ class Runner:
         self._waiting = 0
         self._diverged, self._first_divergence = 0, ""
 
-    async def run(self, works: Iterator[Work], pending: int, wanted: int, halt: Halt) -> None:
+    async def run(self, works: Iterator[Work | list[Work]], pending: int, wanted: int, halt: Halt) -> None:
         if any(model.model == DEFAULT_MODEL for model in self._job.models.values()):
             _mention_trial_model()
         checker = self._checker
@@ -153,6 +157,7 @@ class Runner:
                 unchecked, check = iter(checker.unchecked()), partial(self._check_stored, checker)
                 await drain(unchecked, check, self._job.concurrency, halt, self._router.is_answering)
                 self._raise_if_unfinished()
+            await self._library.embed()
             size = min(self._job.concurrency, pending)
             async with self._here_or_on_ray(size) as have_conversation:
                 with rarer_collections():
@@ -184,8 +189,21 @@ class Runner:
             self._is_short_of_money = True
         return not self._is_short_of_money
 
-    async def _handle(self, have_conversation: Converse, work: Work) -> bool:
-        """Returns whether to take more work."""
+    async def _handle(self, have_conversation: Converse, work: Work | list[Work]) -> bool:
+        """A conversation or a series. Returns whether to take more work."""
+        if isinstance(work, Work):
+            return bool(await self._pursue(have_conversation, work))
+
+        async def remembering(memory: Memory, work: Work, task: Task, recorded: Sequence[Step]) -> tuple[Record, int]:
+            with self._library.remembering(work.id, memory):
+                return await have_conversation(work, task, recorded)
+
+        def have(member: Work, memory: Memory) -> Awaitable[Record | bool]:
+            return self._pursue(partial(remembering, memory), member)
+
+        return await have_series(have, self._store.reader, self._checker, work)
+
+    async def _pursue(self, have_conversation: Converse, work: Work) -> Record | bool:
         have = partial(self._have, have_conversation)
         try:
             outcome = await (self._checker.pursue(work, have) if self._checker else have(work))
@@ -193,7 +211,7 @@ class Runner:
             self._is_short_of_money = True
             return True
         self._ended += isinstance(outcome, Record) or bool(self._checker and outcome)
-        return bool(outcome)
+        return outcome
 
     async def _have(self, have_conversation: Converse, work: Work) -> Record | bool:
         """The record or, if the conversation did not end, whether to take more work."""

@@ -127,6 +127,10 @@ class RunReader:
         found = self.db.execute(query, [model])
         return [Reply(prompt_tokens=read, completion_tokens=written, cost=cost) for read, written, cost in found]
 
+    def embeddings(self, key: str) -> str:
+        """Empty if that batch of passages has not been embedded."""
+        return str((self.db.execute("SELECT vectors FROM embeddings WHERE key = ?", [key]).fetchone() or [""])[0])
+
     def an_error(self) -> str:
         """What one of the failed conversations said, if any did fail."""
         query = "SELECT json_extract(record, '$.error') FROM records WHERE stop_reason = 'error' LIMIT 1"
@@ -144,7 +148,7 @@ class RunReader:
     def records(self, *, briefed: bool = True) -> Iterator[Record]:
         """Every finished conversation, in the order in which they began.
 
-        Without `briefed`, a record lacks its `system_prompts` and `tools`, and is several times quicker to read.
+        Without `briefed`, a record lacks `system_prompts`, `tools` and `sources`, and is several times quicker to read.
         """
         return (record for record, _ in self.traces()) if briefed else self._paged(self._transcripts)
 

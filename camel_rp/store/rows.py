@@ -12,6 +12,7 @@ from camel_rp.core.journal import Step
 from camel_rp.core.reading import Reading
 from camel_rp.core.records import Message, Record, Task
 from camel_rp.core.requests import briefings
+from camel_rp.core.retrieval import sources_of
 
 Row = tuple[Any, ...]
 
@@ -38,7 +39,8 @@ INSERT_RECORD = """
 
 _OWN_COLUMNS = ("text", "prompt_tokens", "completion_tokens", "cost")
 _REPLY_DETAILS = [(f.name, getattr(Reply(), f.name)) for f in fields(Reply) if f.name not in _OWN_COLUMNS]
-_FROM_ELSEWHERE = {"id", "task", "assistant_role", "user_role", "metadata", "messages", "system_prompts", "tools"}
+_FROM_THE_TASK = {"id", "task", "assistant_role", "user_role", "metadata"}
+_FROM_ELSEWHERE = _FROM_THE_TASK | {"messages", "system_prompts", "tools", "sources"}
 _MARKER_ROOM = 16
 
 
@@ -101,6 +103,7 @@ def read_record(conversation: str, task: Task, text: str, steps: Sequence[Step])
     rest = orjson.loads(text)
     live = {step.number: step for step in steps if not step.superseded}
     rest["messages"] = [live[number].message for number in rest["messages"]]
+    rest["sources"] = sources_of(live.values(), rest["messages"])
     return _record(conversation, task, rest | briefings(live, {message.speaker for message in rest["messages"]}))
 
 

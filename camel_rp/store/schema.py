@@ -10,6 +10,7 @@ DATABASE = "run.sqlite"
 LOG = f"{DATABASE}-wal"
 TRANSCRIPTS = "conversations.jsonl"
 WORKSPACES = "workspace"
+INDEXES = "documents"
 LOCK = "run.lock"
 
 _APPLICATION_ID = 0x43414D4C
@@ -98,8 +99,11 @@ _MIGRATIONS = [
         WHERE conversation = NEW.conversation AND name = 'by_hand';
     END;
     """,
-    # A request may refer to any part of the one before it. The lines of records gain `manner` and `attempt`.
-    "INSERT OR REPLACE INTO meta SELECT 'transcripts_outdated', 'true' FROM records LIMIT 1;",
+    # A request may refer to any part of the one before it, and the lines of records gain fields.
+    """
+    CREATE TABLE embeddings (key TEXT PRIMARY KEY, vectors TEXT NOT NULL);
+    INSERT OR REPLACE INTO meta SELECT 'transcripts_outdated', 'true' FROM records LIMIT 1;
+    """,
 ]
 FORMAT = len(_MIGRATIONS)
 

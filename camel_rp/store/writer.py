@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import math
+import shutil
 import sqlite3
 import warnings
 from collections.abc import AsyncIterator, Callable, Iterable
@@ -33,6 +34,7 @@ _SUPERSEDE = """
 _SUPERSEDE_FROM = "UPDATE steps SET superseded = 1 WHERE conversation = ? AND number >= ?"
 _MARK_REOPENED = "UPDATE records SET reopen_from = 0, stale = 1 WHERE conversation = ?"
 _SET_FORK_SETUP = "INSERT INTO fork_setups VALUES (?, ?)"
+_KEEP_EMBEDDINGS = "INSERT INTO embeddings VALUES (?, ?)"
 _DROP_FORK = (
     "DELETE FROM verdicts WHERE step IN (SELECT id FROM steps WHERE conversation = ?)",
     "DELETE FROM steps WHERE conversation = ?",
@@ -47,7 +49,7 @@ _UNCHECK_ALL = (
 _STATEMENTS = (
     *(_SET_META, _MARK_STALE, _MARK_FAILED, _BEGIN, _SET_FORK_SETUP, _SUPERSEDE, _SUPERSEDE_FROM, _MARK_REOPENED),
     *(rows.INSERT_STEP, rows.INSERT_READING, rows.INSERT_RECORD, *_DROP_FORK),
-    *(*_UNCHECK_ALL, marks.CLEAR, marks.REMOVE, marks.INSERT),
+    *(*_UNCHECK_ALL, marks.CLEAR, marks.REMOVE, marks.INSERT, _KEEP_EMBEDDINGS),
 )
 _LOCK_SECONDS = 0.5  # A reader takes the lock for an instant, to see whether a run is going.
 
@@ -163,6 +165,14 @@ class RunWriter:
         self.release(conversation)
         await self._committer.commit()
 
+    async def keep_embeddings(self, step: Step) -> None:
+        """Those of a batch of passages. It belongs to no conversation, and was reserved for under its key."""
+        assert step.reply
+        self._committer.batch.rows[_KEEP_EMBEDDINGS].append((step.key, step.reply.text))
+        self._committer.batch.totals.add_step(step)
+        self.release(step.key)
+        await self._committer.commit()
+
     def amend(self, conversation: str, step: Step) -> None:
         seq, readings = self._open[conversation], self._committer.batch.rows[rows.INSERT_READING]
         if readings and readings[-1][-2:] == (seq, step.number):
@@ -271,6 +281,7 @@ def _lock(folder: Path, stack: ExitStack) -> None:
 
 
 def _remove(folder: Path) -> None:
+    shutil.rmtree(folder / schema.INDEXES, ignore_errors=True)
     for name in (schema.TRANSCRIPTS, schema.DATABASE, schema.LOCK):
         (folder / name).unlink(missing_ok=True)
     with suppress(OSError):

@@ -1,9 +1,12 @@
 """`camel-rp tasks`, from its options to its file."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, closing
 from dataclasses import replace
+from os import fspath
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from camel_rp.backends.prices import Tokens, price_of
@@ -14,22 +17,47 @@ from camel_rp.flows.base import named
 from camel_rp.flows.registry import BUILT_IN, FlowOptions, built_in
 from camel_rp.flows.traits import Grid
 from camel_rp.runner.job import Job
+from camel_rp.runner.options import DocumentOptions, GroundingOptions
 from camel_rp.runner.progress import money, say, tokens
+from camel_rp.sources.documents.listing import list_files
+from camel_rp.sources.documents.shelf import Shelf
 from camel_rp.store.reader import RunReader
-from camel_rp.taskmaker.lister import LISTER, BoughtLists, Lister, ListRequest, prompt_for
+from camel_rp.store.schema import INDEXES
+from camel_rp.taskmaker.from_documents import COLUMNS, DocumentPlan
+from camel_rp.taskmaker.lister import LISTER, BoughtLists, Lister, prompt_for
 from camel_rp.taskmaker.maker import make_rows
 from camel_rp.taskmaker.options import TaskOptions
 from camel_rp.taskmaker.output import Output
+from camel_rp.taskmaker.own_lists import read_values
 from camel_rp.taskmaker.plan import Plan
 
 # One config file can serve both verbs.
-_FOR_GENERATE = {"limit", "samples", "columns", "roles", "user_model", "assistant_model", "out", *declared(FlowOptions)}
+_FOR_GENERATE = {
+    *("limit", "samples", "columns", "roles", "user_model", "assistant_model", "out"),
+    *declared(FlowOptions),
+    *(declared(GroundingOptions).keys() - {"documents"}),
+}
 
 
-def prepare(given: Mapping[str, Any]) -> tuple[Plan, Job]:
+async def make_tasks(given: Mapping[str, Any], out: Path) -> None:
+    """Write the file, and say how it went. Raises `Error` if calls failed that are worth another try."""
+    output = Output(out)
+    async with _prepared(given, output.run_folder / INDEXES) as (plan, job):
+        say(str(plan))
+        bought_lists = BoughtLists(job, output.run_folder)
+        rows = await (make_rows(plan, bought_lists) if isinstance(plan, Plan) else plan.make_rows(bought_lists))
+    if rows:
+        output.write(rows)
+        say(f"Wrote {len(rows):,} tasks to {out}.")
+    _report(bought_lists, output.run_folder, len(rows), plan.count)
+
+
+@asynccontextmanager
+async def _prepared(given: Mapping[str, Any], indexes: Path) -> AsyncIterator[tuple[Plan | DocumentPlan, Job]]:
     """`given` has the flags, with underscores."""
     rest = {name: value for name, value in given.items() if name not in _FOR_GENERATE}
     options = checked(TaskOptions, {name: rest.pop(name) for name in declared(TaskOptions) if name in rest})
+    paths = list(map(fspath, checked(DocumentOptions, {"documents": rest.pop("documents", ())})["documents"]))
     grid = _grid_of(options["flow"])
     rest = {name: value for name, value in rest.items() if name not in declared(named(options["flow"]).option_type)}
     files = {axis.name: str(rest.pop(axis.name)) for axis in grid.axes if axis.name in rest and not axis.nested}
@@ -38,10 +66,19 @@ def prepare(given: Mapping[str, Any]) -> tuple[Plan, Job]:
             raise UsageError(
                 f"--{flag} is for the {owner} flow, not {options['flow']}. Add --flow {owner}, or leave it out."
             )
-    job = Job.prepare(Lister(grid.axes), rest)
+    job = Job.prepare(Lister(grid.axes, COLUMNS if paths else ()), rest)
     prompts = {axis.name: axis.prompt for axis in grid.axes} | {options["flow"]: grid.prompt}
     job = replace(job, shipped=job.shipped | {name: text for name, text in prompts.items() if text})
-    return Plan.make(options, grid, files, job), job
+    if not paths:
+        if options["unanswerable"]:
+            raise UsageError("--unanswerable is for tasks that are written from documents. Add --documents PATH.")
+        yield Plan.make(options, grid, files, job), job
+        return
+    encoding = job.settings["encoding"]
+    columns = {axis.column: read_values(files[axis.name], axis, encoding) for axis in grid.axes if axis.name in files}
+    with closing(Shelf(indexes, encoding, say)) as shelf:
+        index = await shelf.index_of(list_files(paths, say))
+        yield DocumentPlan.make(options, grid, index, job.settings["seed"] or 0, columns), job
 
 
 def _grid_of(flow: str) -> Grid:
@@ -55,23 +92,15 @@ def _built_in_grids() -> dict[str, Grid]:
     return {name: grid for name in BUILT_IN if (grid := built_in(name).grid)}
 
 
-async def make_tasks(plan: Plan, job: Job, out: Path) -> None:
-    """Write the file, and say how it went. Raises `Error` if calls failed that are worth another try."""
-    output = Output(out)
-    say(str(plan))
-    bought_lists = BoughtLists(job, output.run_folder)
-    rows = await make_rows(plan, bought_lists)
-    if rows:
-        output.write(rows)
-        say(f"Wrote {len(rows):,} tasks to {out}.")
-    say(_spending(output.run_folder))
+def _report(bought_lists: BoughtLists, folder: Path, rows: int, wanted: int) -> None:
+    say(_spending(folder))
     if error := next((record.error for record in bought_lists.failures if record.error), ""):
         raise Error(f"Some calls failed, and the same command tries them again. One of them said: {error}")
     if not rows:
         raise Error(f"The model gave no usable list{_reasons(bought_lists)}. {_remedy(bought_lists)}")
-    if len(rows) < plan.count:
+    if rows < wanted:
         say(
-            f"That is {plan.count - len(rows):,} short of {plan.count:,}: the model repeated itself"
+            f"That is {wanted - rows:,} short of {wanted:,}: the model repeated itself"
             f" or gave too few{_reasons(bought_lists)}. {_remedy(bought_lists)}"
         )
 
@@ -97,13 +126,19 @@ _ITEM_TOKENS = 35
 _CHARACTERS_PER_TOKEN = 4
 
 
-def preview(plan: Plan, job: Job) -> str:
-    cell = tuple((axis.column, plan.values.get(axis, [f"<{axis.column}>"])[0]) for axis in plan.lengths)
-    task = ListRequest(plan.flow, plan.subject, cell).as_task(plan.list_length, [])
+async def preview(given: Mapping[str, Any]) -> str:
+    with TemporaryDirectory() as scratch:
+        async with _prepared(given, Path(scratch)) as (plan, job):
+            return _preview(plan, job)
+
+
+def _preview(plan: Plan | DocumentPlan, job: Job) -> str:
+    request, length = plan.first_request
+    task = request.as_task(length, [])
     prompt = prompt_for(task, lambda name, **more: job.prompts.render(name, **(job.variables_of(task) | more)))
     price = price_of(job.models[LISTER.name])
     cost = "unknown (--price IN,OUT sets a price)"
     if price:
-        per_call = price.of(Tokens(len(prompt) / _CHARACTERS_PER_TOKEN, plan.list_length * _ITEM_TOKENS))
+        per_call = price.of(Tokens(len(prompt) / _CHARACTERS_PER_TOKEN, length * _ITEM_TOKENS))
         cost = f"about {money(plan.calls * per_call)}, without reasoning tokens or lists that are already bought"
-    return f"--- {plan.flow}.txt ---\n{prompt}\n\n{plan}\nCost: {cost}"
+    return f"--- {request.prompt}.txt ---\n{prompt}\n\n{plan}\nCost: {cost}"

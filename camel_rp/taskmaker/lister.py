@@ -22,13 +22,17 @@ from camel_rp.runner.job import Job
 from camel_rp.runner.runner import Interaction, run_job
 from camel_rp.store.reader import RunReader
 from camel_rp.taskmaker.difficulty import levels_for, without_label
+from camel_rp.taskmaker.giveaways import gives_away
 from camel_rp.taskmaker.lists import read_list
 
 LISTER = Agent("lister")
+ANSWERABLE, UNANSWERABLE = "documents", "unanswerable"
+"""The prompts for tasks from passages."""
 
 _ALWAYS_IN_ID = ("subject", "number", "language", "domain", "topic", "subtopic", "persona")
 """Stored lists have these columns in their ids, whatever their grid."""
 _NOT_OF_THE_CELL = ("subject", "number", "count", "taken")
+_IN_OTHER_WORDS = "It copied from the page, or spoke of it. Use the words of someone who has never seen it."
 # Letters of any script. A word is bounded, or a small model joins words up to get past the last one.
 _LETTER = r"[^\x00-@\[-`\x7b-\x7f\u2000-\u303f]"
 _NAME = rf"{_LETTER}{{2,24}}([ '-]{_LETTER}{{1,24}}){{0,6}}"
@@ -76,18 +80,18 @@ class Lister(Flow):
     variables = frozenset({"count", "taken", "difficulties"})
     most_turns = 1
 
-    def __init__(self, axes: Sequence[Axis]) -> None:
+    def __init__(self, axes: Sequence[Axis], more_columns: Sequence[str] = ()) -> None:
         super().__init__()
-        self._axes = axes
+        self._axes, self._more_columns = axes, more_columns
 
     def column_defaults(self) -> Json:
         own = [axis.column for axis in self._axes if axis.column not in ("assistant_role", "user_role")]
-        return dict.fromkeys((*_ALWAYS_IN_ID, *own), "")
+        return dict.fromkeys((*_ALWAYS_IN_ID, *own, *self._more_columns), "")
 
     async def __call__(self, chat: Chat, task: Task) -> str:
         count, names = task.metadata["count"], any(axis.has_names and axis.name == task.text for axis in self._axes)
         pattern = r"\n".join(rf"{n}\. {_NAME if names else SENTENCE}" for n in range(1, count + 1))
-        rules = ReplyRules(partial(_read, names=names), pattern=pattern)
+        rules = ReplyRules(partial(_read, names=names, passages=task.metadata.get("passages", "")), pattern=pattern)
         chat.keep(await chat.draft(LISTER, [{"role": "user", "content": prompt_for(task, chat.prompt)}], rules))
         return "task_done"
 
@@ -101,12 +105,13 @@ def prompt_for(task: Task, render: Callable[..., str]) -> str:
     return render(LISTER.name, request=render(task.text, **given), **given)
 
 
-def _read(reply: Reply, *, names: bool) -> Reading:
+def _read(reply: Reply, *, names: bool, passages: str) -> Reading:
     text = split_reasoning(reply.text)[1]
     if reply.is_filtered or is_refusal(text):
         return Reading(fault="refusal")
     if items := read_list(text, names=names, cut_off=reply.is_cut_off):
-        return Reading("\n".join(items))
+        kept = [item for item in items if not (passages and gives_away(item, passages))]
+        return Reading("\n".join(kept)) if kept else Reading(fault="invalid_output", detail=_IN_OTHER_WORDS)
     return Reading(fault="truncated" if reply.is_cut_off else "invalid_output" if text.strip() else "empty_reply")
 
 

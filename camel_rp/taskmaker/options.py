@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 
 from camel_rp.core.options import Option
 from camel_rp.flows.registry import DEFAULT, ListOptions
-from camel_rp.runner.options import BatchOptions
+from camel_rp.runner.options import BatchOptions, DocumentOptions
 
 MOST_PER_PAIR = 200
 
@@ -38,7 +38,10 @@ class TaskOptions(TypedDict, total=False):
     per_pair: Annotated[
         int | None, Option(None, "Tasks for each cell of the grid.", usually="10", gt=0, le=MOST_PER_PAIR)
     ]
+    unanswerable: Annotated[
+        float, Option(0, "With --documents: the share of tasks that they do not answer.", "SHARE", ge=0, le=1)
+    ]
 
 
-class TaskFlags(TaskOptions, ListOptions, BatchOptions, total=False):
+class TaskFlags(TaskOptions, DocumentOptions, ListOptions, BatchOptions, total=False):
     """Those of the verb."""

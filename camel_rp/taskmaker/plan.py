@@ -10,7 +10,7 @@ from camel_rp.core.requests import digest
 from camel_rp.flows.traits import Axis, Grid
 from camel_rp.runner.job import Job
 from camel_rp.sources.files import shipped
-from camel_rp.taskmaker.lister import LISTER
+from camel_rp.taskmaker.lister import LISTER, ListRequest
 from camel_rp.taskmaker.options import MOST_PER_PAIR, TaskOptions
 from camel_rp.taskmaker.own_lists import read_values
 
@@ -83,6 +83,12 @@ class Plan:
         share, with_one_more = divmod(self.count, self.cells)
         for_tasks = with_one_more * ceil((share + 1) / self.list_length)
         return for_axes + for_tasks + (self.cells - with_one_more) * ceil(share / self.list_length)
+
+    @property
+    def first_request(self) -> tuple[ListRequest, int]:
+        """A list to show before any call, and its length."""
+        cell = tuple((axis.column, self.values.get(axis, [f"<{axis.column}>"])[0]) for axis in self.lengths)
+        return ListRequest(self.flow, self.subject, cell), self.list_length
 
     def __str__(self) -> str:
         size = self.cells * self.per_pair

@@ -8,6 +8,7 @@ from rich.tree import Tree
 
 from camel_rp.core.journal import EDITED, Step
 from camel_rp.core.records import Record, Task
+from camel_rp.core.retrieval import EMBEDDING, RETRIEVAL
 from camel_rp.core.text import labelled, printable
 from camel_rp.runner.progress import money
 from camel_rp.store.reader import RunReader
@@ -25,7 +26,13 @@ def print_conversation(run: RunReader, conversation: str, *, trace: bool) -> Non
     else:
         kept = {message.step for message in record.messages} if record else {step.number for step in steps if step.role}
         # Show only the notes that are fields of the record. The others are drafts of later messages.
-        print_steps([s for s in steps if not s.superseded and (s.number in kept or s.note in Record.model_fields)])
+        print_steps(
+            [
+                s
+                for s in steps
+                if not s.superseded and (s.number in kept or s.note in Record.model_fields or s.kind == RETRIEVAL)
+            ]
+        )
     plain_console().print(printable(closing(record, run.folder)) if record else "It has not ended.")
 
 
@@ -43,7 +50,9 @@ def print_steps(steps: Sequence[Step]) -> None:
     """Each step that has words, under its number."""
     console = plain_console()
     for step in steps:
-        if not (step.role or step.note or step.reply):
+        if step.kind == RETRIEVAL and step.result:
+            console.print(printable(f"[{step.number}] Passages: {'; '.join(_places(step))}\n"), style="dim")
+        if not (step.role or step.note or step.reply) or step.kind == EMBEDDING:
             continue
         heading = _text(f"[{step.number}] ", "dim") + _text(title_of(step.agent), speaker_style(step.agent))
         console.print(heading + _text(f" ({remark})" if (remark := _fate(step, steps)) else "", "dim"))
@@ -120,7 +129,9 @@ def _details(step: Step) -> Iterator[str]:
         yield from (f"context: {name} is removed" for name in step.result.get("unset", ()))
     elif step.kind == "pick":
         yield f"reason: {excerpt(step.result['reason'])}"
-    elif step.kind != "route":
+    elif step.kind == RETRIEVAL:
+        yield from map(excerpt, _places(step))
+    elif step.kind not in ("route", EMBEDDING):
         if step.reading and step.reading.detail:
             yield f"why: {excerpt(step.reading.detail)}"
         if step.reply and step.reply.reasoning:
@@ -129,6 +140,13 @@ def _details(step: Step) -> Iterator[str]:
             yield f"raw: {excerpt(step.reply.text)}"
         if words := step.text or (step.reply.text or step.reply.refusal if step.reply else step.result):
             yield excerpt(words)
+
+
+def _places(retrieval: Step) -> Iterator[str]:
+    for place in retrieval.result:
+        yield ": ".join(
+            filter(None, ("earlier conversation" if place["recalled"] else place["file"], place["heading"]))
+        )
 
 
 def excerpt(value: object, size: int = _EXCERPT) -> str:

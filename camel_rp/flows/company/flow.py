@@ -105,6 +105,9 @@ class Company(Flow):
         roles = {role.name: role for stage in self.stages for role in (stage.role, stage.reviewer) if role}
         return list(roles.values())
 
+    def readers(self) -> list[str]:
+        return [stage.role.name for stage in self.stages]
+
     def file_writers(self) -> frozenset[str]:
         return frozenset(stage.role.name for stage in self.stages if not stage.output)
 

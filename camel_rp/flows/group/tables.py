@@ -45,6 +45,7 @@ class _AgentTable(BaseModel):
     max_tokens: int | None = Field(None, gt=0)
     tools: list[str] = []
     handoffs: list[str] = []
+    documents: str | list[str] = []
     max_tool_rounds: int = Field(10, gt=0)
     tool_timeout: float = Field(60, gt=0)
 

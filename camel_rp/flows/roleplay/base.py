@@ -32,6 +32,7 @@ class RolePlayBase(Flow):
     prompt_folders: ClassVar[tuple[str, ...]] = ("roleplay",)
     variables = frozenset(
         {"original_task", "plan", "dialogue_language", "structured", "take_stock", "manner_names", "manner_in_words"}
+        | {"grounded"}
     )
     grid = Grid((Axis("assistant_roles", "assistant_role"), Axis("user_roles", "user_role")))
     export_style = ExportStyle("pair")
@@ -75,6 +76,9 @@ class RolePlayBase(Flow):
 
     def seats(self) -> list[str]:
         return ["specifier", "planner", "user", "assistant", "critic", "reviewer", "summarizer"]
+
+    def readers(self) -> list[str]:
+        return ["assistant"]
 
     def failure_reasons(self) -> list[str]:
         guards = (*GUARDS, *self.options["guards"])

@@ -39,7 +39,7 @@ async def best_draft(
     if options["critic"] == "human":
         by, (index, reason) = "human", await _ask_person(chat, shown, len(candidates))
     else:
-        by, index, reason = await _ask_model(chat, shown, len(candidates), options["window"])
+        by, index, reason = await _ask_model(chat, agent, shown, len(candidates), options["window"])
     chosen = candidates.pop(index)
     pick = {
         "chosen": chosen.number,
@@ -64,9 +64,9 @@ async def _draw(chat: Chat, agent: Agent, messages: list[Json], rules: ReplyRule
     return list({step.text: step for step in drafts if not step.message.tool_calls}.values())
 
 
-async def _ask_model(chat: Chat, shown: Json, count: int, window: int | None) -> tuple[str, int, str]:
+async def _ask_model(chat: Chat, agent: Agent, shown: Json, count: int, window: int | None) -> tuple[str, int, str]:
     recent = chat.messages[-2 * window - 1 :] if window else chat.messages
-    prompt = chat.prompt("critic", dialogue=[(message.role, message.content) for message in recent], **shown)
+    prompt = chat.prompt("critic", dialogue=chat.lookups.dialogue_of(agent, recent), **shown)
     try:
         answer = await chat.ask(CRITIC, prompt, rules=ReplyRules(partial(_read, count), pattern=grammars.choice(count)))
     except Stop as stop:

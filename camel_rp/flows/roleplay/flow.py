@@ -18,13 +18,15 @@ class RolePlay(RolePlayBase):
     async def __call__(self, chat: Chat, task: Task) -> str:
         chat.variables |= {"original_task": task.text, "dialogue_language": self.options["language"]}
         chat.variables |= {"plan": "", "structured": self.options["structured"]}
+        chat.variables["grounded"] = chat.engine.grounding.has_documents
         chat.variables |= {"take_stock": self._takes_stock(chat), "manner_names": self._manner(chat, task)}
         chat.variables["manner_in_words"] = chat.prompt(MANNER) if chat.variables["manner_names"] else ""
         if self.options["specify"]:
             chat.variables["task"] = await preparation.specify(chat)
         if self.options["plan"]:
             chat.variables["plan"] = await preparation.plan(chat)
-        speakers = Speakers(chat, self)
+        is_reminded = chat.engine.grounding.remembers and "user" not in self.options["human"]
+        speakers = Speakers(chat, self, await chat.lookups.said_before() if is_reminded else [])
         if self.options["first_message"] == "task" and not chat.messages:
             await chat.say(Agent("user"), task.text, "user")
         try:

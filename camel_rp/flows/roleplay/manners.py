@@ -5,6 +5,7 @@ import re
 
 from camel_rp.core.chat import Chat
 from camel_rp.core.records import Task
+from camel_rp.core.retrieval import SERIES
 
 MANNER = "manner"
 VOICES = ("terse", "rambling", "careless", "second_language", "impatient", "formal", "breezy")
@@ -17,13 +18,13 @@ _ABOUT_CODE = re.compile(
 
 
 def manner_of(chat: Chat, task: Task, seed: int | None) -> str:
-    """The task's own, or a voice and perhaps a habit. A fork keeps its parent's."""
+    """The task's own, or a voice and perhaps a habit. A fork keeps its parent's, and a series has one voice."""
     for step in chat.tape.steps:
         if MANNER in step.request:
             return str(step.request[MANNER])
     if given := str(task.metadata.get(MANNER) or "").strip():
         return given
-    draw = random.Random(f"{seed or 0} {chat.id}")
+    draw = random.Random(f"{seed or 0} {chat.variables.get(SERIES) or chat.id}")
     about = " ".join(str(chat.variables.get(name, "")) for name in ("task", "goal", "persona"))
     habits = ("developer", "developer", *HABITS[:3]) if _ABOUT_CODE.search(about) else HABITS
     return ", ".join(filter(None, (draw.choice(VOICES), draw.choice(habits))))

@@ -22,7 +22,7 @@ async def objection(chat: Chat, earlier: Sequence[Message], draft: Step) -> str:
     """Empty if there is none. A reviewer that cannot answer costs no turn."""
     if not draft.text or draft.message.tool_calls or not earlier:
         return ""
-    dialogue = [(message.role, message.content) for message in earlier if message.content]
+    dialogue = chat.lookups.dialogue_of(Agent(draft.agent), [message for message in earlier if message.content])
     prompt = chat.prompt("reviewer", dialogue=dialogue, speaker=draft.agent, message=draft.text)
     try:
         review = await chat.ask(REVIEWER, prompt, output=Review)

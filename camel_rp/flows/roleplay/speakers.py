@@ -10,7 +10,7 @@ from camel_rp.core.drafts import ReplyRules
 from camel_rp.core.journal import Step
 from camel_rp.core.reading import Reading
 from camel_rp.core.records import Message
-from camel_rp.core.transcript import spoken
+from camel_rp.core.transcript import speaker_in_mid_turn, spoken
 from camel_rp.flows.own_code import functions
 from camel_rp.flows.people import hear
 from camel_rp.flows.roleplay import critic, grammars, guards, review, structured
@@ -23,9 +23,10 @@ _TURNS_LEFT = "turns_left"
 
 
 class Speakers:
-    def __init__(self, chat: Chat, flow: RolePlayBase) -> None:
+    def __init__(self, chat: Chat, flow: RolePlayBase, said_before: list[list[str]]) -> None:
         self._chat, self._flow, self._options, self._guards = chat, flow, flow.options, flow.active_guards
-        self._user = Agent("user", chat.prompt("user"))
+        reminder = f"\n\n{chat.prompt('said_before', conversations=said_before)}" if said_before else ""
+        self._user = Agent("user", chat.prompt("user") + reminder)
         self._assistant = Agent("assistant", chat.prompt("assistant"), tools=functions(flow.options["tools"]))
         self._takes_stock = chat.variables["take_stock"]
         self._schema = structured.TURN if flow.options["structured"] else None
@@ -78,6 +79,9 @@ class Speakers:
         if "assistant" in self._options["human"]:
             await self._hear(self._assistant, "Type the solution.")
             return
+        if not speaker_in_mid_turn(self._chat.messages):
+            task = self._chat.variables["task"] * self._flow.export_style.tells_task
+            await self._chat.lookups.before_turn(self._assistant, self._in_window(), task)
         rules = ReplyRules(partial(self._read, "assistant"), pattern=grammars.SOLUTION)
         await self._chat.respond(self._assistant, lambda: self._draft(self._assistant, "", rules))
 

@@ -19,7 +19,7 @@ class Attempts:
 
     def state_of(self, first: str) -> str:
         """As the queue knows states: `ended` if nothing is left to do for the task of this first attempt."""
-        stored = self._stored(first)
+        stored = self.stored(first)
         standings = [self._standings[each] for each in stored]
         if standings[-1].state != "ended":
             return standings[-1].state
@@ -27,7 +27,7 @@ class Attempts:
 
     def next_of(self, first: Work) -> Work | None:
         """The attempt to go on with or to begin."""
-        if not (stored := self._stored(first.id)):
+        if not (stored := self.stored(first.id)):
             return first
         if (last := self._standings[stored[-1]]).state != "ended":
             at = sum(step.came_with_fork for step in self._run.steps(stored[-1])) if last.parent else 0
@@ -40,7 +40,7 @@ class Attempts:
         steps = inheritance(*live_steps(self._run.steps(record.id), at), None, 0)
         return replace(work, parent=(record.id, at), inherited=steps)
 
-    def _stored(self, first: str) -> list[str]:
+    def stored(self, first: str) -> list[str]:
         return list(takewhile(self._standings.__contains__, (_id_of(first, number) for number in count(1))))
 
     def _is_due_another(self, stored: list[str]) -> bool:

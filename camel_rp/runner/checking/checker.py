@@ -70,8 +70,11 @@ class Checker:
         assert record
         await self._check(record)
 
-    async def pursue(self, first: Work, have: Have) -> bool:
-        """Attempt a task until it passes or may not be attempted again. Returns whether to take more work."""
+    async def pursue(self, first: Work, have: Have) -> Record | bool:
+        """Attempt a task until it passes or may not be attempted again.
+
+        Returns whether to take more work, or the record of an attempt that ended in an error.
+        """
         while work := self._attempts.next_of(first):
             before = self._standings.get(work.id)
             is_paid_for = work.state == "open" or bool(before and before.has_passed)
@@ -83,10 +86,17 @@ class Checker:
                     return record
                 self._set(work.id, Standing("ended", work.parent[0], by_hand=before.by_hand if before else None))
                 if record.error:
-                    return True  # The next start goes on with it.
+                    return record  # The next start goes on with it.
                 await self._check(record)
                 self.target.latest.append(self._standings[work.id].has_passed)
         return True
+
+    def passed_attempt(self, first: str) -> str | None:
+        """Its id. Empty if none passed, and None if the task's last attempt has not ended."""
+        stored = self._attempts.stored(first)
+        if not stored or self._standings[stored[-1]].state != "ended":
+            return None
+        return next((attempt for attempt in stored if self._standings[attempt].has_passed), "")
 
     def report(self) -> Tally:
         target, judging = self.target, [Status.of(store.totals) for store in self.ledger.stores[1:]]

@@ -18,7 +18,7 @@ from camel_rp.runner.checking.side_run import JUDGE, SideFlow, SideRun
 from camel_rp.sources.files import expanded, read_text, shipped
 
 _MOST_RUBRIC_BYTES = 100_000
-_SHOWN = ("dialogue", "places", "system_prompts", "tools")
+_SHOWN = ("dialogue", "places", "system_prompts", "tools", "sources")
 
 
 class _Rubric(TypedDict):

@@ -7,7 +7,6 @@ from camel_rp.backends.router import Router
 from camel_rp.checks.judge import TurnAssessment
 from camel_rp.checks.plain import PlainRecord
 from camel_rp.core.backend import Reply
-from camel_rp.core.engine import Engine
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Record
 from camel_rp.core.tape import Tape
@@ -51,7 +50,7 @@ class LiveJudge:
 
     def __init__(self, job: Job, store: RunWriter, router: Router, ledgers: Ledgers) -> None:
         self._job, self._store, self._router, self._ledgers = job, store, router, ledgers
-        self._engine = Engine(router, job.role_models, job.prompts, Terminal())
+        self._engine = job.engine(router, Terminal())
         self._states = {conversation: state for conversation, _, state in store.reader.states()}
         self._unserved_in_a_row = 0
         ledgers.stores.append(store)

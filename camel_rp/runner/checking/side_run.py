@@ -100,6 +100,7 @@ def task_about(conversation: PlainRecord) -> Task:
         "places": conversation.places,
         "system_prompts": {name: text for name, text in record.system_prompts.items() if name in answerers},
         "tools": {name: orjson.dumps(schemas).decode() for name, schemas in record.tools.items()},
+        "sources": list({(each["file"], each["text"]): each for each in reversed(record.sources)}.values())[::-1],
         "final_answer": record.final_answer,
     }
     return Task(conversation.task, record.assistant_role, record.user_role, about)

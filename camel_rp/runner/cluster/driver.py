@@ -106,7 +106,8 @@ class _RemoteConversation:
         self._inbox = link.inboxes[conversation] = Inbox()
 
     async def run(self, beginning: Any) -> tuple[Record, int]:
-        store = self._cluster.store
+        store, library = self._cluster.store, self._cluster.engine.library
+        assert library
         self._post("begin", beginning)
         try:
             while True:
@@ -120,6 +121,10 @@ class _RemoteConversation:
                     step = self._steps[content[0]]
                     _, step.reading, step.role, step.note = content
                     store.amend(self._id, step)
+                elif kind == "search":
+                    await self._answer(library.search(content))
+                elif kind == "said_before":
+                    await self._answer(library.said_before(self._id))
                 elif kind == "question":
                     await self._answer(call_off_loop(self._cluster.engine.person, *content))
                 else:

@@ -1,4 +1,4 @@
-"""The Ray actor. It is its conversations' journal and backend, and passes on what only the driver can decide."""
+"""The Ray actor. To its conversations it is journal, backend and library. It passes on what the driver decides."""
 
 import asyncio
 import os
@@ -9,10 +9,10 @@ from typing import Any
 
 from camel_rp.backends.router import Senders
 from camel_rp.core.backend import Call, Reply, Request, TextListener
-from camel_rp.core.engine import Engine
 from camel_rp.core.errors import UsageError
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Task
+from camel_rp.core.retrieval import Passage, Search
 from camel_rp.core.tape import Tape
 from camel_rp.runner.cluster import WorkerMessage
 from camel_rp.runner.conversation import converse
@@ -91,6 +91,14 @@ class _Session:
         with self._alone(request.conversation):
             return await self._call(request)
 
+    async def search(self, search: Search) -> list[Passage]:
+        with self._alone(search.conversation):
+            return list((await self._ask(search.conversation, "search", search))[1])
+
+    async def said_before(self, conversation: str) -> list[list[str]]:
+        with self._alone(conversation):
+            return list((await self._ask(conversation, "said_before", None))[1])
+
     async def _call(self, request: Request) -> Reply:
         kind, content = await self._ask(
             request.conversation, "call", Call.of(request, cached=bool(self._job.settings["cache"]))
@@ -111,7 +119,7 @@ class _Session:
             with self._alone(conversation):
                 return (await self._ask(conversation, "question", (seat, question)))[1]
 
-        engine = Engine(self, self._job.role_models, self._job.prompts, person)
+        engine = self._job.engine(self, person, self)
         try:
             ending = await converse(self._job, engine, Tape(conversation, self, recorded, draw), task)
             with self._alone(conversation):

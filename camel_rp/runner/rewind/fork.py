@@ -1,7 +1,7 @@
 """Going on from a step of a stored conversation, as a new one."""
 
 from collections.abc import Callable, Mapping
-from contextlib import aclosing
+from contextlib import aclosing, closing
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -14,6 +14,8 @@ from camel_rp.core.records import Record
 from camel_rp.core.requests import digest
 from camel_rp.flows.base import FlowLike
 from camel_rp.flows.registry import BUILT_IN, built_in
+from camel_rp.runner.grounding.library import open_library
+from camel_rp.runner.grounding.memory import Memory
 from camel_rp.runner.job import Job
 from camel_rp.runner.progress import say
 from camel_rp.runner.queue import Work
@@ -47,7 +49,7 @@ async def fork(
         steps[-1:] = [edited(live, at, edit, job.flow)]
     async with aclosing(Router(job.policy, halt, say)) as router:
         await job.check_models(router)
-        async with open_run(folder, say) as store:
+        async with open_run(folder, say) as store, open_library(job, store, router, halt, is_fork=True) as library:
             await store.mend_transcripts()
             asked = _as_the_run_knew_it(job, stored)
             conversation = _unfinished(store.reader, lambda n: digest(parent, at, ascii(edit), task, asked, n))
@@ -55,7 +57,11 @@ async def fork(
                 await store.fork(conversation, parent, task, job.setup, steps)
             work = Work(conversation, "", task, "open", conversation, (parent, at))
             try:
-                await Runner(job, store, router, interaction).run(iter([work]), 1, 1, halt)
+                with (
+                    closing(Memory.as_it_was_for(parent, store.reader)) as memory,
+                    library.remembering(conversation, memory),
+                ):
+                    await Runner(job, store, router, library, interaction).run(iter([work]), 1, 1, halt)
             except UsageError:
                 store.drop_if_untouched(conversation)
                 raise

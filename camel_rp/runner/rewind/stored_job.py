@@ -8,7 +8,7 @@ from typing import Any
 from camel_rp.core.errors import UsageError
 from camel_rp.flows.base import FlowLike, as_flow
 from camel_rp.flows.registry import BUILT_IN, built_in, implied_by
-from camel_rp.runner.job import STORED, Job
+from camel_rp.runner.job import STORED, UNGROUNDED, Job
 from camel_rp.store.reader import Setup
 
 
@@ -24,6 +24,7 @@ def stored_job(stored: Setup, flow: FlowLike, options: Mapping[str, Any]) -> Job
         flow = stored.flow
     if flow == stored.flow and can_be_remade:
         given = _stored_options(stored, given) | given
+    given = _only(UNGROUNDED.keys() - {"documents"}, stored.options) | given
     # Take only these settings, since the folder may be someone else's. Drop the price if the model may change.
     kept = STORED if given.keys() & {"model", "user_model", "assistant_model", "roles"} else STORED | {"price"}
     stored_roles = {name: _only(kept, role) for name, role in stored.casting.get("roles", {}).items()}
@@ -34,8 +35,8 @@ def stored_job(stored: Setup, flow: FlowLike, options: Mapping[str, Any]) -> Job
         given["roles"] = roles | {name: roles.get(name, {}) | role for name, role in given_roles.items()}
     job = Job.prepare(flow, _only(kept, stored.casting.get("default", {})) | given)
     if job.flow.name != stored.flow:
-        return job
-    job = job.with_stored_prompts(stored)
+        return replace(job, has_stored_documents=bool(stored.options.get("documents")))
+    job = job.continuing(stored)
     return replace(job, own={name: stored.prompts[name] for name in stored.own_prompts} | job.own)
 
 

@@ -6,7 +6,6 @@ from difflib import unified_diff
 from pathlib import Path
 from typing import Any, NoReturn
 
-from camel_rp.core.engine import Engine
 from camel_rp.core.errors import Diverged
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Record
@@ -41,7 +40,7 @@ async def replay_strictly(folder: Path, prefix: str, flow: FlowLike, options: Ma
     nobody: Any = None
     tape = _ReadOnlyTape(conversation, nobody, steps)
     try:
-        replayed, _ = await converse(job, Engine(nobody, job.role_models, job.prompts, nobody), tape, task)
+        replayed, _ = await converse(job, job.engine(nobody, nobody), tape, task)
     except Diverged as error:
         assert isinstance(error.wanted, Step)
         raise Diverged(printable(f"In {conversation}, {error}:\n{_difference(error.wanted, steps)}")) from None

@@ -43,11 +43,11 @@ def read_tasks(
 
 
 def read_rows(
-    source: Source, *, encoding: str = "utf-8", say: Callable[[str], None] = warn
+    source: Source, *, key: str = "task", encoding: str = "utf-8", say: Callable[[str], None] = warn
 ) -> Iterator[tuple[int, Row]]:
-    """Stream (line or row number, filled cells). A line of plain text is `{"task": line}`."""
-    with open_rows(source, encoding, "task", say) as (origin, raw_rows):
-        for number, row in _clean_rows(raw_rows, "task", origin):
+    """Stream (line or row number, filled cells). A line of plain text is `{key: line}`."""
+    with open_rows(source, encoding, key, say) as (origin, raw_rows):
+        for number, row in _clean_rows(raw_rows, key, origin):
             yield number, _filled(row)
 
 
@@ -62,7 +62,7 @@ def _clean_rows(raw_rows: RawRows, key: str, origin: Origin) -> Iterator[tuple[i
             empty = False
             yield number, row
     if empty:
-        raise origin.fault("empty: there are no tasks. Give one a line, or rows under a `task` header.")
+        raise origin.fault(f"empty: there are no {key}s. Give one a line, or rows under a `{key}` header.")
 
 
 def _as_mapping(raw: Any, key: str) -> Mapping[str, Any]:

@@ -1,0 +1,108 @@
+"""Passages, the library that finds them, and reading back what an agent was shown."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from camel_rp.core.agent import Agent
+from camel_rp.core.backend import Json
+from camel_rp.core.journal import Step
+from camel_rp.core.records import Message
+
+RETRIEVAL, EMBEDDING = "retrieval", "embedding"
+"""Kinds of step."""
+EMBEDDER = "embedder"
+SERIES = "remembered_as"
+"""The variable that names a conversation's series."""
+_EARLIER_REQUESTS = 3
+_LONGEST_TO_EMBED = 1000
+
+
+class Passage(NamedTuple):
+    file: str
+    """For a recalled one, the id of the earlier conversation."""
+    heading: str
+    text: str
+    recalled: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    asked: str
+    before: str = ""
+    """What was asked earlier in the conversation, which a follow-up such as "and its price?" leans on."""
+    answered: str = ""
+
+    @classmethod
+    def of(cls, transcript: Sequence[Message], agent: str, task: str) -> "Question":
+        said = [message for message in transcript if message.role != "tool" and message.content]
+        *earlier, asked = [task, *(message.content for message in said if message.speaker != agent)]
+        answered = next((message.content for message in reversed(said) if message.speaker == agent), "")
+        return cls(asked, "\n".join(dict.fromkeys([*earlier[:1], *earlier[-_EARLIER_REQUESTS:]])).strip(), answered)
+
+    @property
+    def to_embed(self) -> str:
+        return f"{self.before[-_LONGEST_TO_EMBED // 3 :]}\n{self.asked[:_LONGEST_TO_EMBED]}".strip()
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    conversation: str
+    agent: str
+    documents: tuple[str, ...]
+    """The agent's own. Without any, it reads the run's."""
+    question: Question
+    vector: str = ""
+    """The question's embedding, as a reply holds it."""
+
+
+class Library(Protocol):
+    async def search(self, search: Search) -> list[Passage]:
+        """The best passages of the agent's documents, then those of the earlier conversations in the series."""
+
+    async def said_before(self, conversation: str) -> list[list[str]]:
+        """The user's messages in each of the latest conversations before this one in its series."""
+
+
+@dataclass(frozen=True)
+class Grounding:
+    """What a run gives its agents to look up."""
+
+    has_documents: bool = False
+    remembers: bool = False
+    embeds: bool = False
+    readers: Collection[str] | None = None
+    """Whom it is for. If the flow does not say, it is for each agent that takes a turn, except the `user`."""
+
+    def reads(self, agent: Agent, *, in_turn: bool = True) -> bool:
+        return bool(agent.documents) or (self.has_documents and self._reaches(agent, in_turn))
+
+    def recalls(self, agent: Agent, *, in_turn: bool = True) -> bool:
+        return self.remembers and self._reaches(agent, in_turn)
+
+    def _reaches(self, agent: Agent, in_turn: bool) -> bool:
+        return in_turn and agent.name != "user" if self.readers is None else agent.name in self.readers
+
+
+def is_shown(place: Json) -> bool:
+    """A retrieval's text is what the agent was shown, and its result has a place for each passage.
+
+    A place has the passage's span in that text, unless an earlier retrieval had shown it.
+    """
+    return "span" in place or "text" in place
+
+
+def sources_of(steps: Iterable[Step], messages: Sequence[Message]) -> list[Json]:
+    """A record's `sources`: each passage of each turn."""
+    sources: list[Json] = []
+    texts: dict[str, str] = {}
+    for step in steps:
+        if step.kind != RETRIEVAL or not messages or step.number > messages[-1].step:
+            continue
+        turn = 1 + sum(message.ends_turn for message in messages if message.step < step.number)
+        for place in step.result:
+            if is_shown(place):
+                texts[place["key"]] = place.get("text") or step.text[slice(*place["span"])]
+            about = {name: place[name] for name in ("file", "heading", "recalled")}
+            sources.append({"turn": turn, "agent": step.agent, **about, "text": texts.get(place["key"], "")})
+    return sources

@@ -1,0 +1,130 @@
+"""The documents of one run. Its folder keeps their index, and its journal notes which documents those are."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, closing, contextmanager
+
+from camel_rp.backends.router import Router
+from camel_rp.core.errors import UsageError
+from camel_rp.core.halt import Halt
+from camel_rp.core.requests import digest
+from camel_rp.core.retrieval import Passage, Search
+from camel_rp.runner.grounding.embeddings import Embeddings
+from camel_rp.runner.grounding.memory import Memory
+from camel_rp.runner.job import Job
+from camel_rp.runner.progress import say
+from camel_rp.sources.documents.index import Index
+from camel_rp.sources.documents.listing import list_files
+from camel_rp.sources.documents.shelf import Shelf, changes, fingerprint
+from camel_rp.sources.files import expanded
+from camel_rp.store.reader import RunReader
+from camel_rp.store.schema import INDEXES
+from camel_rp.store.writer import RunWriter
+
+_NOTED = "documents"
+_OF_THE_RUN = "run"
+
+
+class RunLibrary:
+    def __init__(self, job: Job, store: RunWriter, shelf: Shelf, embeddings: Embeddings | None, is_fork: bool) -> None:
+        self._job, self._store, self._shelf, self._embeddings, self._is_fork = job, store, shelf, embeddings, is_fork
+        self._has_begun = bool(store.totals["run", "steps"])
+        self._noted: dict[str, str] = (self._has_begun and store.reader.meta(_NOTED)) or {}
+        """Fingerprints, by owner: the run, an agent of the flow or, for any other agent, a hash of its paths."""
+        self._in_use: dict[tuple[str, ...], str] = {}
+        """Fingerprints, by an agent's paths. The run's are under none."""
+        self._memories: dict[str, Memory] = {}
+        self._opening = asyncio.Lock()
+
+    async def open(self) -> None:
+        """Index the documents that are known beforehand, so that a fault in them costs no call."""
+        if self._job.grounding.has_documents:
+            self._in_use[()] = await self._take(_OF_THE_RUN, self._job.document_paths)
+        for agent in self._job.flow.callers():
+            owner = f"agent {agent.name}"
+            if self._has_begun and not self._is_fork and bool(agent.documents) != (owner in self._noted):
+                raise UsageError(
+                    f"{self._store.reader.folder} holds a run in which {agent.name} had"
+                    f" {'no ' * bool(agent.documents)}documents. Keep that as it was, or choose another --out."
+                )
+            if agent.documents:
+                self._in_use[agent.document_paths] = await self._take(owner, agent.document_paths)
+
+    async def embed(self) -> None:
+        """Once the budget is in force."""
+        if self._embeddings:
+            for name in self._in_use.values():
+                await self._embeddings.prepare(name, self._index(name))
+
+    async def search(self, search: Search) -> list[Passage]:
+        count, found = self._job.settings["passages"], []
+        if search.documents and search.documents not in self._in_use:
+            async with self._opening:
+                if search.documents not in self._in_use:
+                    self._in_use[search.documents] = await self._take(digest(search.documents), search.documents)
+        if name := self._in_use.get(search.documents):
+            index, nearest = self._index(name), []
+            if self._embeddings and search.vector:
+                nearest = await self._embeddings.nearest(name, index, search.vector, 2 * count)
+            found = index.search(search.question, count, nearest)
+        memory = self._memories.get(search.conversation)
+        return found + (memory.recall(search.question, count) if memory else [])
+
+    async def said_before(self, conversation: str) -> list[list[str]]:
+        return self._memories[conversation].said_before()
+
+    @contextmanager
+    def remembering(self, conversation: str, memory: Memory) -> Iterator[None]:
+        memory.note_for(conversation, self._store)
+        self._memories[conversation] = memory
+        try:
+            yield
+        finally:
+            del self._memories[conversation]
+
+    async def _take(self, owner: str, paths: Sequence[str]) -> str:
+        name = await settled_documents(self._shelf, self._noted.get(owner, ""), paths, may_differ=self._is_fork)
+        if owner not in self._noted and not self._is_fork:
+            self._noted[owner] = name
+            self._store.note(_NOTED, self._noted)
+        return name
+
+    def _index(self, name: str) -> Index:
+        index = self._shelf.stored(name)
+        assert index
+        return index
+
+
+async def settled_documents(shelf: Shelf, noted: str, paths: Sequence[str], *, may_differ: bool = False) -> str:
+    """The fingerprint of the documents to use, which are then on the shelf. `noted` is that of the run so far."""
+    stored, gone = shelf.stored(noted), [path for path in paths if not expanded(path).exists()]
+    if stored and (gone or not paths):
+        say(f"{f'There is no {gone[0]}. ' if gone else ''}Going on with the run's own copy of its documents.")
+        return noted
+    if not paths:
+        raise UsageError(f"The index in {shelf.folder} is missing. Give --documents again, and it is made anew.")
+    files = list_files(paths, say)
+    if noted and fingerprint(files) != noted and not may_differ:
+        raise UsageError(
+            f"{shelf.folder.parent} holds a run that was made from other documents:\n"
+            + (changes(stored, files) if stored else "")
+            + "Choose another --out for these. To go on from the run's own copy, leave out --documents."
+        )
+    await shelf.index_of(files)
+    return fingerprint(files)
+
+
+def noted_documents(run: RunReader) -> str:
+    """The fingerprint of those that `--documents` gave."""
+    return str((run.meta(_NOTED) or {}).get(_OF_THE_RUN, "")) if run.totals()["run", "steps"] else ""
+
+
+@asynccontextmanager
+async def open_library(
+    job: Job, store: RunWriter, router: Router, halt: Halt, *, is_fork: bool = False
+) -> AsyncIterator[RunLibrary]:
+    with closing(Shelf(store.reader.folder / INDEXES, job.settings["encoding"], say)) as shelf:
+        embeddings = Embeddings(job.embedder, store, router, halt, job.concurrency) if job.embedder else None
+        library = RunLibrary(job, store, shelf, embeddings, is_fork)
+        await library.open()
+        yield library

@@ -1,0 +1,107 @@
+"""Cutting Markdown into passages, along its headings and paragraphs."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+from camel_rp.core.retrieval import Passage
+from camel_rp.core.text import storable
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
+USUAL_LENGTH, _LONGEST_WHOLE = 1000, 4000
+"""In characters. A table or a block of code may run to the second."""
+_LONGEST_HEADING = 200
+_FRONT_MATTER = re.compile(r"\A---[ \t]*\n((?:[\w-]+:.*\n)(?:(?:[\w-]+:|[ \t#]|- ).*\n|\n){0,100}?)---[ \t]*(?:\n|\Z)")
+_TITLE = re.compile(r"^title:[ \t]*[\"']?(.*?)[\"']?[ \t]*$", re.MULTILINE)
+_NO_TEXT = re.compile(r"<(script|style)\b.*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)", re.DOTALL | re.IGNORECASE)
+_EMBEDDED_DATA = re.compile(r"data:[\w/+.-]{1,60};base64,[A-Za-z0-9+/=]{100,}")
+_LINE_BREAK = re.compile(r"\r\n?|\n")
+
+
+class _Block(NamedTuple):
+    kind: str
+    text: str
+
+
+def passages_of(name: str, markdown: str) -> Iterator[Passage]:
+    for heading, blocks in _sections(_LINE_BREAK.sub("\n", storable(markdown).replace("\0", ""))):
+        text = ""
+        for piece in (piece for block in blocks for piece in _pieces(block)):
+            # A short lead-in stays with the table or the code that it introduces.
+            if len(text) > USUAL_LENGTH // 4 and len(text) + len(piece) > USUAL_LENGTH:
+                yield Passage(name, heading, text)
+                text = ""
+            text = f"{text}\n\n{piece}" if text else piece
+        if text:
+            yield Passage(name, heading, text)
+
+
+@cache
+def _parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt().enable("table").disable(["inline", "reference"])
+
+
+def _sections(markdown: str) -> Iterator[tuple[str, list[_Block]]]:
+    """Each has the path of its headings, such as `Billing > Refunds`."""
+    headings: dict[int, str] = {}
+    if front := _FRONT_MATTER.match(markdown):
+        markdown = markdown[front.end() :]
+        headings |= {0: title[1]} if (title := _TITLE.search(front[1])) else {}
+    markdown = _EMBEDDED_DATA.sub("", markdown)
+    lines, tokens = markdown.split("\n"), _parser().parse(markdown)
+    blocks: list[_Block] = []
+    for place, token in enumerate(tokens):
+        if token.level or not token.map or token.type == "hr":
+            continue
+        text = "\n".join(lines[slice(*token.map)]).strip("\n").rstrip()
+        if (
+            token.type == "heading_open"
+            and len(title := " ".join(tokens[place + 1].content.split())) <= _LONGEST_HEADING
+        ):
+            yield _path(headings), blocks
+            level, blocks = int(token.tag[1]), []
+            headings = {above: words for above, words in headings.items() if above < level} | {level: title}
+        elif text := _NO_TEXT.sub("", text).strip() if token.type == "html_block" else text:
+            blocks.append(_Block(token.type, text))
+    yield _path(headings), blocks
+
+
+def _path(headings: dict[int, str]) -> str:
+    return " > ".join(dict.fromkeys(filter(None, headings.values())))
+
+
+def _pieces(block: _Block) -> Iterator[str]:
+    is_solid = block.kind in ("table_open", "fence", "code_block") or "```" in block.text
+    if len(block.text) <= (_LONGEST_WHOLE if is_solid else USUAL_LENGTH):
+        yield block.text
+        return
+    lines = block.text.split("\n")
+    # Each part of a table has its header, and each part of a block of code its fences.
+    head = lines[: {"table_open": 2, "fence": 1}.get(block.kind, 0)]
+    tail = lines[-1:] if block.kind == "fence" and not lines[-1].strip(" `~") else []
+    if sum(map(len, head)) > USUAL_LENGTH:
+        head = tail = []
+    for part in _split("\n".join(lines[len(head) : len(lines) - len(tail)])):
+        yield "\n".join([*head, part, *tail])
+
+
+def _split(text: str) -> Iterator[str]:
+    """At the end of a line where it can, so that rows and indents stay as they are."""
+    from semchunk import chunk
+
+    part = ""
+    for line in text.split("\n"):
+        if part.strip() and len(part) + len(line) > USUAL_LENGTH:
+            yield part.strip("\n")
+            part = ""
+        if len(line) > USUAL_LENGTH:
+            yield from chunk(line, USUAL_LENGTH, len, memoize=False)  # type: ignore[misc]
+        else:
+            part += f"{line}\n"
+    if part.strip():
+        yield part.strip("\n")
