@@ -77,7 +77,7 @@ class Job:
 
     @property
     def document_paths(self) -> list[str]:
-        return list(map(os.fspath, self.settings["documents"]))
+        return [os.fspath(path) for path in self.settings["documents"]]
 
     @cached_property
     def embedder(self) -> Model | None:

@@ -57,7 +57,7 @@ async def _prepared(given: Mapping[str, Any], indexes: Path) -> AsyncIterator[tu
     """`given` has the flags, with underscores."""
     rest = {name: value for name, value in given.items() if name not in _FOR_GENERATE}
     options = checked(TaskOptions, {name: rest.pop(name) for name in declared(TaskOptions) if name in rest})
-    paths = list(map(fspath, checked(DocumentOptions, {"documents": rest.pop("documents", ())})["documents"]))
+    paths = [fspath(path) for path in checked(DocumentOptions, {"documents": rest.pop("documents", ())})["documents"]]
     grid = _grid_of(options["flow"])
     rest = {name: value for name, value in rest.items() if name not in declared(named(options["flow"]).option_type)}
     files = {axis.name: str(rest.pop(axis.name)) for axis in grid.axes if axis.name in rest and not axis.nested}

@@ -17,6 +17,7 @@ import camel_rp as rp
 from camel_rp.core.errors import Paused, UsageError
 from camel_rp.runner.cluster.connection import without_cloud_probes
 from tests.support.dialogue import write
+from tests.support.documents import asking, product, with_embeddings, write_pages
 from tests.support.endpoints import wait_until
 from tests.support.runs import by_id, dialogue, failure, generate, lines, spawn, task_file, tasks
 
@@ -385,3 +386,17 @@ def test_a_worker_a_node_and_the_driver_die_and_only_calls_in_flight_are_made_ag
     generate(scripted(dialogue()), tasks(60), "clean")
     assert by_id() == by_id("clean")
     assert 300 + at_once < len(endpoint.requests) <= 300 + 3 * at_once
+
+
+@slow
+def test_documents_memory_and_a_target_give_the_same_on_ray(scripted, cluster):
+    endpoint = scripted(with_embeddings)
+    rows = [asking(f"Any guarantee on a {product(n)}?", "And its weight?", who=n % 2) for n in range(5)]
+    options = {"documents": write_pages(), "remember": "who", "embedding_model": "embed", **endpoint.options}
+    options |= {"target": 5, "keep_duplicates": True, "judge_model": "judge", "min_score": 8}
+    for out, more in (("here", {}), ("there", {"ray": cluster.address, "workers": 2})):
+        assert rp.generate("natural", rows, out=out, **options, **more).status().checks.kept == 5
+    here, there = (
+        {name: (line["messages"], line["sources"]) for name, line in by_id(out).items()} for out in ("here", "there")
+    )
+    assert here == there and any('"recalled":true' in sources for _, sources in there.values())

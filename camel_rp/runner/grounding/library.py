@@ -50,6 +50,9 @@ class RunLibrary:
             if agent.documents:
                 self._in_use[agent.document_paths] = await self._take(owner, agent.document_paths)
 
+        if self._embeddings and not self._in_use and self._job.flow.seats():
+            raise UsageError("--embedding-model is for searching documents. Add --documents PATH, or leave it out.")
+
     async def embed(self) -> None:
         """Once the budget is in force."""
         if self._embeddings:

@@ -51,7 +51,7 @@ def _sections(markdown: str) -> Iterator[tuple[str, list[_Block]]]:
     headings: dict[int, str] = {}
     if front := _FRONT_MATTER.match(markdown):
         markdown = markdown[front.end() :]
-        headings |= {0: title[1]} if (title := _TITLE.search(front[1])) else {}
+        headings |= {0: named[1]} if (named := _TITLE.search(front[1])) else {}
     markdown = _EMBEDDED_DATA.sub("", markdown)
     lines, tokens = markdown.split("\n"), _parser().parse(markdown)
     blocks: list[_Block] = []
@@ -92,7 +92,7 @@ def _pieces(block: _Block) -> Iterator[str]:
 
 def _split(text: str) -> Iterator[str]:
     """At the end of a line where it can, so that rows and indents stay as they are."""
-    from semchunk import chunk
+    from semchunk.semchunk import chunk
 
     part = ""
     for line in text.split("\n"):
