@@ -45,9 +45,10 @@ def card(
 
 
 def _row_options(options: ExportOptions) -> dict[str, Any]:
-    # `prompts` is a local path. A newer flag is named only if it is on, so that a card keeps its bytes.
-    unsaid = {"prompts"} if options["best_of_samples"] else {"prompts", "best_of_samples"}
-    named = declared(RowOptions).keys() - unsaid
+    # `prompts` is a local path. A newer flag is named only if it is given, so that a card keeps its bytes.
+    known = declared(RowOptions)
+    unsaid = {name for name in ("best_of_samples", "context") if options.get(name) == known[name].option.default}
+    named = known.keys() - unsaid - {"prompts"}
     return {name: value for name, value in options.items() if name in named and value is not None}
 
 
