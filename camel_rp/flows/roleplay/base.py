@@ -31,8 +31,8 @@ class RolePlayBase(Flow):
     parsers: ClassVar = {"guards": functions, "tools": _tools}
     prompt_folders: ClassVar[tuple[str, ...]] = ("roleplay",)
     variables = frozenset(
-        {"original_task", "plan", "dialogue_language", "structured", "take_stock", "manner_names", "manner_in_words"}
-        | {"grounded"}
+        {"original_task", "plan", "dialogue_language", "structured", "take_stock", "grounded"}
+        | {"manner_names", "manner_in_words"}
     )
     grid = Grid((Axis("assistant_roles", "assistant_role"), Axis("user_roles", "user_role")))
     export_style = ExportStyle("pair")

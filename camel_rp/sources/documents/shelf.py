@@ -42,7 +42,13 @@ class Shelf:
     async def index_of(self, files: Sequence[File]) -> Index:
         name = fingerprint(files)
         if self.stored(name) is None:
-            await self._make(files, self.folder / f"{name}.sqlite")
+            try:
+                await self._make(files, self.folder / f"{name}.sqlite")
+            except (OSError, sqlite3.OperationalError) as error:
+                cause = getattr(error, "strerror", None) or error
+                raise UsageError(
+                    f"Cannot write to {self.folder}: {cause}. Mend that, or choose another --out."
+                ) from None
         index = self.stored(name)
         assert index is not None
         for file, fault in index.faults().items():
