@@ -7,6 +7,7 @@ import orjson
 from camel_rp.backends.prices import Price, Tokens
 from camel_rp.backends.wire import Answer, as_object, encode, first_choice, text_of, well_formed
 from camel_rp.core.backend import BYTES_PER_TOKEN, CONTEXT_LIMIT, Json, Reply, Request
+from camel_rp.core.calling import CALL_ID_LENGTH
 from camel_rp.core.requests import digest
 
 _BROKEN_FINISHES = ("error", "abort", "insufficient_system_resource")
@@ -132,16 +133,13 @@ def _estimate(text: str) -> int:
     return -(-len(text.encode(errors="replace")) // BYTES_PER_TOKEN)
 
 
-_ID_LENGTH = 9  # The only length that Mistral's templates take.
-
-
 def read_calls(message: Json, request: Request) -> list[Json]:
     calls: list[Json] = []
     taken = {earlier.get("tool_call_id") for earlier in request.messages}
     for raw in _objects(message.get("tool_calls")):
         function, identifier = as_object(raw.get("function")), well_formed(text_of(raw.get("id")))
         if not identifier or identifier in taken:
-            identifier = digest(len(request.messages), len(calls))[:_ID_LENGTH]
+            identifier = digest(len(request.messages), len(calls))[:CALL_ID_LENGTH]
         taken.add(identifier)
         arguments = function.get("arguments") or ""
         call: Json = {

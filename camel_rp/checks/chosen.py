@@ -7,6 +7,7 @@ from typing import Any
 
 from camel_rp.checks import filters
 from camel_rp.checks.answers.check import answer
+from camel_rp.checks.calls import calls
 from camel_rp.checks.check import Check
 from camel_rp.checks.code.check import code
 from camel_rp.checks.contamination import benchmark_name, contamination
@@ -56,7 +57,11 @@ class Checks:
 
     def with_their_columns(self, tasks: Iterable[Task]) -> Iterator[Task]:
         """The tasks. Raises after the last if none had a column that a check names."""
-        missing = {name: self._options[name] for name in ("answer_column", "tests_column") if self._options[name]}
+        missing = {
+            name: self._options[name]
+            for name in ("answer_column", "calls_column", "tests_column")
+            if self._options[name]
+        }
         seen: dict[str, None] = {}
         for task in tasks:
             if missing:
@@ -101,6 +106,8 @@ class Checks:
             yield unique, keep_if(function, unique)
         if options["answer_column"]:
             yield "answer", answer(options["answer_column"])
+        if options["calls_column"]:
+            yield "calls", calls(options["calls_column"])
         if options["run_code"]:
             if os.name != "posix":
                 raise UsageError("--run-code needs Linux or macOS. On Windows, use WSL.")

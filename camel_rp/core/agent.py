@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from camel_rp.core.errors import UsageError
 from camel_rp.core.options import ModelOptions, StrPath, as_list
+from camel_rp.core.schema_tools import SchemaTool
 from camel_rp.core.tools import Context, Tool, tool_of, transfer_to
 from camel_rp.core.validation import model_of
 
@@ -47,7 +48,7 @@ class Agent:
     model: str | None = None
     temperature: float | None = None
     max_tokens: int | None = None
-    tools: Sequence[Callable[..., Any]] = ()
+    tools: Sequence[Callable[..., Any] | SchemaTool] = ()
     handoffs: Sequence["str | Agent"] = ()
     max_tool_rounds: int = 10
     tool_timeout: float = 60
@@ -82,8 +83,9 @@ class Agent:
         return dict((to, "") if isinstance(to, str) else (to.name, to.description) for to in self.handoffs)
 
     @cached_property
-    def toolbox(self) -> dict[str, Tool]:
-        tools = [*map(tool_of, self.tools), *map(transfer_to, self.takers)]
+    def toolbox(self) -> dict[str, Tool | SchemaTool]:
+        tools = [tool if isinstance(tool, SchemaTool) else tool_of(tool) for tool in self.tools]
+        tools += map(transfer_to, self.takers)
         if len(toolbox := {tool.name: tool for tool in tools}) < len(tools):
             raise UsageError(f"Two tools or handoffs of {self.name} have one name. Rename one of them.")
         return toolbox

@@ -11,21 +11,24 @@ from pydantic import BaseModel
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json, Reply
+from camel_rp.core.calling import CallRules
 from camel_rp.core.drafts import ANY_TEXT, Drafter, ReplyRules
 from camel_rp.core.engine import Engine
 from camel_rp.core.journal import OFFERED, Step
 from camel_rp.core.lookups import Lookups
 from camel_rp.core.perspective import Perspective
-from camel_rp.core.reading import Reading, schema_of, typed, with_tools
+from camel_rp.core.reading import Reading, schema_of, typed
 from camel_rp.core.records import Message
 from camel_rp.core.requests import digest
 from camel_rp.core.tape import Tape
 from camel_rp.core.threads import call_off_loop
-from camel_rp.core.tool_calls import apply_changes, run_call
+from camel_rp.core.tool_calls import MOST_CALLS_AT_ONCE, apply_changes, run_call
 from camel_rp.core.tools import Context
 from camel_rp.core.transcript import ToolRound, last_round, opens_itself, rounds_in_turn, speaker_in_mid_turn
 
 Output = TypeVar("Output", bound=BaseModel)
+StandIn = Callable[[Json], Awaitable[tuple[str, Json] | None]]
+"""May give the text and the outcome of a tool call, in steps of its own, so that the tool does not run."""
 
 
 class Chat:
@@ -126,7 +129,8 @@ class Chat:
         if agent.tools or agent.handoffs:
             may_call = rounds_in_turn(self.messages) < agent.max_tool_rounds
             tools = agent.tool_schemas(lambda taker, about: self.prompt("transfer", taker=taker, description=about))
-            rules = replace(rules, read=with_tools(rules.read, may_call=may_call), tools=tools)
+            calling = CallRules(agent.toolbox, rules.read, may_call)
+            rules = replace(rules, read=calling.read, tools=tools, complete=calling.take_calls_from_text)
         return await self._drafter.draft(agent, messages, rules)
 
     def keep(self, step: Step, role: str = "assistant") -> Message:
@@ -142,13 +146,15 @@ class Chat:
         self.engine.tell_message(step, message)
         return message
 
-    async def respond(self, agent: Agent, draft: Callable[[], Awaitable[Step]]) -> Message:
+    async def respond(
+        self, agent: Agent, draft: Callable[[], Awaitable[Step]], stand_in: StandIn | None = None
+    ) -> Message:
         """Keep drafts and answer their tool calls, until one calls none or a call hands over."""
         calling = last_round(self.messages)
         calling = calling if calling and not calling.ends_turn else None
         while True:
             while calling and len(calling.results) < len(calling.calls):
-                await self._answer(agent, calling)
+                await self._answer(agent, calling, stand_in)
                 calling = last_round(self.messages)
             if calling and calling.handoff:
                 return self.messages[-1]
@@ -168,12 +174,19 @@ class Chat:
 
         return Perspective(agent.name, self.prompt, own_reply, named)
 
-    async def _answer(self, agent: Agent, calling: ToolRound) -> None:
+    async def _answer(self, agent: Agent, calling: ToolRound, stand_in: StandIn | None) -> None:
         position = len(calling.results)
         call = calling.calls[position]
+        played = await stand_in(call) if stand_in and position < MOST_CALLS_AT_ONCE else None
+
+        async def serve(name: str, arguments: str, timeout: float) -> tuple[str, bool]:
+            assert self.engine.servers
+            return await self.engine.servers.call_tool(self.id, name, arguments, timeout)
 
         async def perform(step: Step) -> None:
-            text, step.result = await run_call(agent, call, self.context, position, bool(calling.handoff))
+            text, step.result = played or await run_call(
+                agent, call, self.context, position, bool(calling.handoff), serve
+            )
             step.reading = Reading(text)
 
         request = {"caller": agent.name, "id": call["id"], "arguments": call["arguments"]}

@@ -30,6 +30,8 @@ class ReplyRules:
     schema: Json | None = None
     pattern: str = ""
     tools: list[Json] | None = None
+    complete: Callable[[Reply, int], None] | None = None
+    """May add to a reply before it is journaled. It gets the number of the step too."""
     vet: Callable[[Reply], Awaitable[Reading | None]] | None = None
     """May still reject a reply in words that `read` has passed. Like `read`, it sees a reply once."""
     review: Callable[[Step], Awaitable[str]] | None = None
@@ -84,6 +86,8 @@ class Drafter:
         async def perform(step: Step) -> None:
             listener = partial(engine.tell, "text", step) if engine.watcher else None
             step.reply = await engine.backend.complete(request, listener)
+            if rules.complete:
+                rules.complete(step.reply, number)
 
         packed = self.packer.pack(agent.name, request) | (rules.made_with or {})
         wanted = Step(number, "call", agent.name, key, packed, model.model)

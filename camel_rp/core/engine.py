@@ -11,6 +11,7 @@ from camel_rp.core.prompts import Prompts
 from camel_rp.core.records import Message, Record
 from camel_rp.core.retrieval import Grounding, Library
 from camel_rp.core.role_models import RoleModels
+from camel_rp.core.schema_tools import ToolServers
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,7 @@ class Engine:
     grounding: Grounding = field(default_factory=Grounding)
     library: Library | None = None
     """None where no new step is taken, as in a strict replay."""
+    servers: ToolServers | None = None
 
     def tell(self, kind: Any, step: Step, text: str = "") -> None:
         if self.watcher:

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from camel_rp.core.backend import Json, Reply
 from camel_rp.core.debris import split_reasoning
 from camel_rp.core.text import storable
+from camel_rp.core.validation import complaints
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,23 +39,9 @@ def plain(reply: Reply) -> Reading:
     return Reading(text, fault="" if text else "empty_reply")
 
 
-def with_tools(read: ReadReply, *, may_call: bool) -> ReadReply:
-    """A reply that calls tools needs no words, and is not yet the agent's answer."""
-
-    def read_or_call(reply: Reply) -> Reading:
-        if not reply.tool_calls:
-            return read(reply)
-        reading = plain(reply)
-        fault = "" if reading.fault == "empty_reply" else reading.fault
-        return Reading(reading.text, fault if may_call else "tool_limit")
-
-    return read_or_call
-
-
 INVALID_OUTPUT = "invalid_output"
 _OBJECT_OPENING = re.compile(r'\{\s*+["}]')
 _MOST_FAILURES = 200
-_MOST_COMPLAINTS = 5
 
 
 @cache
@@ -91,8 +78,3 @@ def typed(output: type[BaseModel]) -> ReadReply:
         return Reading(reading.text, INVALID_OUTPUT, objection or "It held no JSON object.")
 
     return read
-
-
-def complaints(error: ValidationError) -> str:
-    found = error.errors()[:_MOST_COMPLAINTS]
-    return "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}".removeprefix(": ") for e in found)

@@ -115,6 +115,10 @@ class Record(BaseModel):
         return sum(message.ends_turn for message in self.messages)
 
     @property
+    def offered_tools(self) -> set[str]:
+        return {tool["function"]["name"] for tools in self.tools.values() for tool in tools}
+
+    @property
     def is_replay(self) -> bool:
         """Whether it is a fork that a person made, and not a further attempt."""
         return bool(self.parent) and self.attempt == 1

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from copy import deepcopy
 from functools import cache
@@ -13,15 +14,19 @@ from pydantic_core import to_json
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
-from camel_rp.core.errors import OverlappingSteps, Paused
-from camel_rp.core.reading import complaints
+from camel_rp.core.errors import CallFailed, OverlappingSteps, Paused
+from camel_rp.core.schema_tools import SchemaTool
 from camel_rp.core.text import storable
 from camel_rp.core.threads import call_off_loop
 from camel_rp.core.tools import Context, Handoff, Tool
+from camel_rp.core.validation import complaints
 
 MOST_CALLS_AT_ONCE = 32
 LONGEST_RESULT = 20_000
 _MOST_LOG_LINES, _LONGEST_LOG_LINE = 100, 1000
+
+Serve = Callable[[str, str, float], Awaitable[tuple[str, bool]]]
+"""Has a server run a tool, as `ToolServers.call_tool` does."""
 
 _log: ContextVar[list[str] | None] = ContextVar("log", default=None)
 
@@ -30,21 +35,27 @@ class _Refused(Exception):
     """The call is answered with this message."""
 
 
+class _ServerLost(CallFailed):
+    """It says nothing of the call, so the model is not told."""
+
+
 class _Invalid(_Refused):
     """The model wrote a call that cannot be run."""
 
 
-async def run_call(agent: Agent, call: Json, context: Context, position: int, handed_off: bool) -> tuple[str, Json]:
+async def run_call(
+    agent: Agent, call: Json, context: Context, position: int, handed_off: bool, serve: Serve
+) -> tuple[str, Json]:
     """Returns the text for the model, and the outcome: `error`, `invalid`, `handoff`, `log`, `set` and `unset`."""
     log: list[str] = []
     token = _log.set(log)
     try:
         if position >= MOST_CALLS_AT_ONCE:
             raise _Refused(f"Not run: make at most {MOST_CALLS_AT_ONCE} calls at once.")
-        text, outcome = await _run(agent, call, context)
+        text, outcome = await _run(agent, call, context, serve)
         if handed_off and outcome.pop("handoff", None):
             text += " (The handoff was ignored: an earlier call has made one.)"
-    except (Paused, OverlappingSteps):
+    except (Paused, OverlappingSteps, _ServerLost):
         raise
     except _Refused as refusal:
         text, outcome = f"Error: {refusal}", {"error": True} | ({"invalid": True} if type(refusal) is _Invalid else {})
@@ -61,10 +72,18 @@ def apply_changes(outcome: Json, context: Context) -> None:
         context.pop(name, None)
 
 
-async def _run(agent: Agent, call: Json, context: Context) -> tuple[str, Json]:
+async def _run(agent: Agent, call: Json, context: Context, serve: Serve) -> tuple[str, Json]:
     tool = agent.toolbox.get(call["name"])
     if not tool:
         raise _Invalid(f"There is no tool {call['name']!r}. The tools are: {', '.join(agent.toolbox)}.")
+    if isinstance(tool, SchemaTool):
+        try:
+            text, has_failed = await serve(tool.name, call["arguments"], agent.tool_timeout)
+        except CallFailed as failure:
+            raise _ServerLost(str(failure)) from None
+        if has_failed:
+            raise _Refused(text)
+        return text, {}
     # On a copy, so that a call that fails or overruns changes nothing.
     changed = deepcopy(context) if tool.context_names else context
     try:

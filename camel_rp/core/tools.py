@@ -9,10 +9,11 @@ from functools import cache, lru_cache, partial
 from hashlib import sha256
 from typing import Annotated, Any, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
 from camel_rp.core.errors import UsageError
+from camel_rp.core.validation import complaints
 
 _LEGAL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 TRANSFER = "transfer_to_"
@@ -63,6 +64,14 @@ class Tool:
     def schema(self, description: str = "") -> dict[str, Any]:
         function = {"name": self.name, "description": description or self.description, "parameters": self.parameters}
         return {"type": "function", "function": function}
+
+    def objection(self, arguments: str) -> str:
+        """Empty if they fit."""
+        try:
+            self.bind(arguments, Context())
+        except ValidationError as error:
+            return complaints(error)
+        return ""
 
     def bind(self, arguments: str, context: Context) -> dict[str, Any]:
         """The keyword arguments for a call. Raises pydantic's `ValidationError` if they do not fit."""

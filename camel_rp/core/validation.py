@@ -13,6 +13,7 @@ Checked = TypeVar("Checked")
 
 _CONFIG = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 _CONTAINERS = (Sequence, Union)
+_MOST_COMPLAINTS = 5
 
 
 def checked(kind: type[Checked], values: Mapping[str, Any], prefix: str = "") -> Checked:
@@ -53,3 +54,8 @@ def bad_setting(kind: type[BaseModel], error: ValidationError, prefix: str = "")
         return UsageError(f"Give {name} as IN,OUT in US dollars per million tokens, such as 0.15,0.60.")
     problem = fault["msg"].removeprefix("Value error, ")
     return UsageError(f"Bad {name or 'settings'}: {problem[0].lower()}{problem[1:]}.")
+
+
+def complaints(error: ValidationError) -> str:
+    found = error.errors()[:_MOST_COMPLAINTS]
+    return "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}".removeprefix(": ") for e in found)

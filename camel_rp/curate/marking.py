@@ -28,7 +28,7 @@ class Marking:
         self.passed: set[str] = set()
         """Those that the checks before the judge keep."""
         self.forks: set[str] = set()
-        self.profiler = Profiler()
+        self.profiler = Profiler(reader.totals().of("offered"))
         """Of the kept conversations."""
         self._scores: list[float | None] | None = None
 

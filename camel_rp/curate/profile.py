@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -75,10 +75,13 @@ class Profile:
     """Estimated, with the task, which an export puts into the system message."""
     over_tokens: dict[int, int]
     """How many conversations a trainer would cut at each usual limit."""
+    tool_calls: dict[str, int]
+    """By tool, the commonest first. One that was offered and never called has 0."""
 
 
 class Profiler:
-    def __init__(self) -> None:
+    def __init__(self, offered_tools: Iterable[str] = ()) -> None:
+        self._tool_calls = Counter(dict.fromkeys(sorted(offered_tools), 0))
         self._tasks, self._instructions = _Texts(), _Texts()
         self._turns: list[int] = []
         self._characters: list[int] = []
@@ -88,6 +91,9 @@ class Profiler:
         self._tasks.add(conversation.task)
         for instruction in conversation.instructions:
             self._instructions.add(instruction)
+        if conversation.record.tools:
+            self._tool_calls.update(dict.fromkeys(sorted(conversation.record.offered_tools), 0))
+            self._tool_calls.update(call["name"] for each in conversation.record.messages for call in each.calls)
         self._turns.append(conversation.record.turns)
         self._characters.append(conversation.characters)
         self._tokens.append(len((conversation.task + conversation.text).encode()) // BYTES_PER_TOKEN)
@@ -95,4 +101,6 @@ class Profiler:
     def profile(self) -> Profile:
         over = {limit: sum(count > limit for count in self._tokens) for limit in _TRAINER_LIMITS}
         spreads = Spread.of(self._turns), Spread.of(self._characters), Spread.of(self._tokens)
-        return Profile(self._tasks.variety(), self._instructions.variety(), *spreads, over)
+        return Profile(
+            self._tasks.variety(), self._instructions.variety(), *spreads, over, dict(self._tool_calls.most_common())
+        )

@@ -43,6 +43,8 @@ class CurationReport:
             "Characters": _spread(profile.characters),
             "Tokens, about": _spread(profile.tokens),
             "Would be cut": ", ".join(f"{n:,} at {limit:,} tokens" for limit, n in profile.over_tokens.items() if n),
+            "Tool calls": ", ".join(f"{name} {n:,}" for name, n in profile.tool_calls.items() if n),
+            "Never called": ", ".join(name for name, n in profile.tool_calls.items() if not n),
             "Scores": _scores(self.scores),
             "Against one reply": wins_in_words(self.comparison),
             "Failed calls": f"{self.failed:,}; the same command tries them again" if self.failed else "",

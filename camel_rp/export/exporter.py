@@ -12,6 +12,7 @@ from camel_rp.core.errors import UsageError
 from camel_rp.core.text import storable
 from camel_rp.core.validation import checked
 from camel_rp.export.destination import Destination, is_jsonl
+from camel_rp.export.formats import LLAMA_FACTORY, MEDIA_TAGS
 from camel_rp.export.options import ExportOptions
 from camel_rp.export.report import ExportReport
 from camel_rp.export.row_buffer import RowBuffer
@@ -86,6 +87,7 @@ def _write(folders: Sequence[Path], destination: Destination, options: ExportOpt
     with destination.workspace() as workspace, closing(RowBuffer(workspace / "rows", options["seed"])) as buffer:
         selection = select(folders, options, buffer)
         rows = buffer.split(options["test_size"])
+        with_media_tags = buffer.count_holding(MEDIA_TAGS) if options["format"] in LLAMA_FACTORY else 0
         staging = Staging(workspace / "export", destination, options)
         staging.write(buffer, rows, selection)
         destination.install(staging.folder, staging.names)
@@ -96,4 +98,5 @@ def _write(folders: Sequence[Path], destination: Destination, options: ExportOpt
         left_out=dict(selection.left_out),
         unregistered=staging.unregistered,
         uncurated=selection.uncurated,
+        with_media_tags=with_media_tags,
     )

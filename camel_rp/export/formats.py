@@ -38,6 +38,15 @@ def _messages(dialogue: Dialogue) -> Iterator[Json]:
     yield {"messages": _chat(dialogue.system, dialogue.turns), **_tools(dialogue.tools)}
 
 
+def _openai(dialogue: Dialogue) -> Iterator[Json]:
+    messages = _chat(dialogue.system, dialogue.turns)
+    for message in messages:
+        message.pop("name", None)
+        for call in message.get("tool_calls", ()):
+            call["function"]["arguments"] = dumps(call["function"]["arguments"])
+    yield {"messages": messages} | ({"tools": dialogue.tools} if dialogue.tools else {})
+
+
 def _sharegpt(dialogue: Dialogue) -> Iterator[Json]:
     said = [_sharegpt_turn(list(turns)) for _, turns in groupby(dialogue.turns, lambda turn: turn.role)]
     yield {"conversations": said, "system": dialogue.system, **_tools([tool["function"] for tool in dialogue.tools])}
@@ -126,6 +135,7 @@ def _tools(schemas: list[Json]) -> Json:
 FORMATS: dict[str, Callable[[Dialogue], Iterator[Json]]] = {
     "hf": _hf,
     "messages": _messages,
+    "openai": _openai,
     "sharegpt": _sharegpt,
     "alpaca": _alpaca,
     "preference": _preference,
@@ -149,3 +159,5 @@ LLAMA_FACTORY: dict[str, Json] = {
     },
 }
 """A format's entry in `dataset_info.json`, without the file's name."""
+MEDIA_TAGS = ("<image>", "<video>", "<audio>")
+"""LLaMA-Factory takes these for the places of files."""

@@ -27,7 +27,7 @@ class RowOptions(TypedDict, total=False):
     """Rows."""
 
     format: Annotated[
-        Literal["hf", "messages", "sharegpt", "alpaca", "preference", "camel"],
+        Literal["hf", "messages", "openai", "sharegpt", "alpaca", "preference", "camel"],
         Option("hf", "The shape of a row.", usually="hf for a folder, messages for a .jsonl file", first=True),
     ]
     keep_markers: Annotated[bool, Option(False, "Keep Instruction:, Solution: and the other markers.")]

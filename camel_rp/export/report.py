@@ -21,6 +21,7 @@ class ExportReport:
     """Entries to add to a `dataset_info.json` that was there already."""
     url: str = ""
     uncurated: int = 0
+    with_media_tags: int = 0
 
     def __str__(self) -> str:
         lines = [f"Conversations exported: {self.conversations:,}. Rows: {tally(self.rows)}."]
@@ -28,6 +29,11 @@ class ExportReport:
             lines.append(f"Left out: {sum(self.left_out.values()):,} ({tally(self.left_out)}).")
         if self.uncurated:
             lines.append(f"{self.uncurated:,} ended after the run was curated, and went unchecked. Curate it again.")
+        if self.with_media_tags:
+            lines.append(
+                f"Warning: {self.with_media_tags:,} row(s) hold <image>, <video> or <audio>, which LLaMA-Factory's"
+                " multimodal templates refuse. Use a text-only template, or leave them out with curate --keep-if."
+            )
         lines += [f"Wrote {file}" for file in self.files]
         if self.unregistered:
             entries = orjson.dumps(self.unregistered, option=orjson.OPT_INDENT_2).decode()

@@ -1,7 +1,7 @@
 """Rows parked on disk, so that a split is exact while memory stays flat."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -61,6 +61,12 @@ class RowBuffer:
         yield row
         rest = f"SELECT row {side} AND rowid != {first} ORDER BY rowid"
         yield from (row for (row,) in self._db.execute(rest, {"last_test": self._last_test}))
+
+    def count_holding(self, texts: Sequence[str]) -> int:
+        tests = " OR ".join(["instr(row, ?)"] * len(texts))
+        return int(
+            self._db.execute(f"SELECT count(*) FROM rows WHERE {tests}", [t.encode() for t in texts]).fetchone()[0]
+        )
 
     def _one(self, query: str) -> sqlite3.Row:
         row: sqlite3.Row = self._db.execute(query, {"last_test": self._last_test}).fetchone()

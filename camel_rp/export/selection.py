@@ -116,7 +116,7 @@ def _nothing_to_export(left_out: Counter[str]) -> str:
         "curated": "Curate again with looser filters.",
         "no_answer": "See what went wrong with camel-rp show.",
         "other_speakers": "Choose another --speaker.",
-        "tool_calls": "This format has no place for tool calls: choose hf, messages or sharegpt.",
+        "tool_calls": "This format has no place for tool calls: choose hf, messages, openai or sharegpt.",
         "no_pair": (
             "Pairs come from a critic's picks, from repaired turns, and from samples of one task of which one passed"
             " a check and one failed. Generate with a critic, or with --samples and a check:"

@@ -98,7 +98,16 @@ class Flow:
 
     def failure_reasons(self) -> list[str]:
         """The stop reasons of conversations that a failed step has ended."""
-        return ["context_limit", "empty_reply", "truncated", "refusal", "invalid_output", "tool_limit", "error"]
+        return [
+            "context_limit",
+            "empty_reply",
+            "truncated",
+            "refusal",
+            "invalid_output",
+            "tool_limit",
+            "bad_call",
+            "error",
+        ]
 
     def file_writers(self) -> frozenset[str]:
         """The agents whose replies are whole files."""
@@ -113,6 +122,9 @@ class Flow:
 
     def with_default_roles(self, task: Task) -> Task:
         return task
+
+    def check_task(self, task: Task) -> None:
+        """Before any call. Raises `UsageError` for a row that cannot be acted out."""
 
     def as_said(self, text: str, role: str) -> Reading:
         """A person's edit, as it enters the transcript."""

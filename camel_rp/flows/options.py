@@ -1,7 +1,7 @@
 """The options that several flows share."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 from typing_extensions import TypedDict
 
@@ -17,3 +17,12 @@ class TurnOptions(TypedDict, total=False):
 
     max_turns: Annotated[int, Option(20, "A turn is an instruction and its solution.", first=True, gt=0)]
     human: Annotated[Sequence[str], Option((), "Take a seat yourself, such as user.", "SEAT")]
+
+
+class ToolOptions(TypedDict, total=False):
+    """Tools."""
+
+    tools: Annotated[
+        Sequence[Any],
+        Option((), "A JSON file of schemas, or MODULE:FUNCTION. Repeat it for several.", "FILE", commas=False),
+    ]

@@ -75,6 +75,8 @@ def _differences(stored: Setup, wanted: Setup, roles: list[str]) -> Iterator[str
 def _difference(name: str, before: object, now: object) -> str:
     if name == "documents":
         return "documents: none there, some now"
+    if name == "tools" and "'is_served': True" in str(before) and "'is_served': True" not in str(now):
+        return "tools: those of an MCP server there, and no --mcp now"
     if name == "extra_body" or len(f"{before}{now}") > 200:
         return f"{name} differs"
     shown = ["not set" if value in (None, "") else value for value in (before, now)]

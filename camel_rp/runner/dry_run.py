@@ -25,6 +25,7 @@ from camel_rp.runner.grounding.library import noted_documents, settled_documents
 from camel_rp.runner.job import Job, cost_of_load
 from camel_rp.runner.progress import money, say
 from camel_rp.runner.queue import Work, WorkQueue
+from camel_rp.runner.served_tools import with_served_tools
 from camel_rp.sources.documents.shelf import Shelf
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import DATABASE, INDEXES
@@ -42,6 +43,8 @@ class _BlankTape(Tape):
 
 
 async def dry_run(job: Job, tasks: Iterable[Task], folder: Path | None, plan: CheckPlan | None) -> str:
+    async with with_served_tools(job) as (job, _):
+        pass  # Their listing is all that is needed.
     with WorkQueue(job, plan.checks.with_their_columns(tasks) if plan else tasks) as queue:
         loads, basis, reopened, tally, noted = _assumed(job), _assumption(job), 0, None, ""
         if folder and (folder / DATABASE).exists():

@@ -19,6 +19,7 @@ from camel_rp.core.prompts import Prompts
 from camel_rp.core.records import Task
 from camel_rp.core.retrieval import EMBEDDER, SERIES, Grounding, Library
 from camel_rp.core.role_models import RoleModels
+from camel_rp.core.schema_tools import ToolServers
 from camel_rp.flows.base import DEFAULT_SEAT, Flow, FlowLike
 from camel_rp.flows.prompt_files import own_prompts, shipped_prompts
 from camel_rp.flows.traits import Load
@@ -37,6 +38,7 @@ UNGROUNDED: Json = {name: each.option.default for name, each in declared(Groundi
 """A stored run's options have these only where they differ."""
 _CONCURRENCY, _PASSAGE_TOKENS = 32, 180
 _REPLY_CAP_UNDER_BUDGET = 4096
+_CLIENT_SETTINGS = ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_CUSTOM_HEADERS")
 STORED = {"model", "temperature", "top_p", "max_tokens", "seed", "extra_body"}
 """Of a model's settings. The rest say where and how it is reached, and may change between restarts."""
 
@@ -104,8 +106,11 @@ class Job:
         library: Library | None = None,
         watcher: Watcher | None = None,
         workspaces: Path | None = None,
+        servers: ToolServers | None = None,
     ) -> Engine:
-        return Engine(backend, self.role_models, self.prompts, person, watcher, workspaces, self.grounding, library)
+        return Engine(
+            backend, self.role_models, self.prompts, person, watcher, workspaces, self.grounding, library, servers
+        )
 
     @cached_property
     def own_columns(self) -> dict[str, str]:
@@ -161,6 +166,12 @@ class Job:
         # The embedded model writes one reply at a time, so more would only delay the first result.
         is_local = all(model.is_local for model in self.models.values())
         return self.settings["concurrency"] or (1 if is_local else _CONCURRENCY)
+
+    @property
+    def secret_variables(self) -> list[str]:
+        """Those of the environment by which its models are reached."""
+        named = [self.role_models.default.api_key_env, *(r.get("api_key_env") for r in self.role_models.roles.values())]
+        return [*_CLIENT_SETTINGS, *filter(None, named)]
 
     @property
     def policy(self) -> Policy:

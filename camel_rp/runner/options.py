@@ -108,6 +108,14 @@ class GroundingOptions(_Retrieval, _Series, total=False):
     """What the agents can look up."""
 
 
+class ServerOptions(TypedDict, total=False):
+    """Tools."""
+
+    mcp: Annotated[
+        Sequence[str], Option((), "Offer an MCP server's tools. Repeat it for several.", "COMMAND_OR_URL", commas=False)
+    ]
+
+
 class _Target(TypedDict, total=False):
     """A target."""
 
@@ -119,11 +127,11 @@ class CheckingOptions(_Target, CheckOptions, total=False):
     """Of `generate`, besides its job."""
 
 
-class Settings(TaskFileOptions, BatchOptions, _Seats, GroundingOptions, RayOptions, total=False):
+class Settings(TaskFileOptions, BatchOptions, _Seats, GroundingOptions, ServerOptions, RayOptions, total=False):
     """All that a job keeps."""
 
 
-class RunOptions(CallOptions, _Seats, _Retrieval, FlowOptions, total=False):
+class RunOptions(CallOptions, _Seats, _Retrieval, ServerOptions, FlowOptions, total=False):
     """Of one conversation."""
 
 

@@ -131,6 +131,7 @@ class WorkQueue:
 
     def _row(self, task: Task) -> tuple[str, str, str | None]:
         task = self._job.flow.with_default_roles(task)
+        self._job.flow.check_task(task)
         if self._missing_columns:
             self._missing_columns = {n: p for n, p in self._missing_columns.items() if n not in task.metadata}
         return _content(self._job, task), dumps(task), self._job.series_of(task) or None

@@ -17,6 +17,7 @@ from camel_rp.core.errors import Diverged, Paused, Waiting
 from camel_rp.core.halt import Halt
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Record, Task
+from camel_rp.core.schema_tools import ToolServers
 from camel_rp.core.tape import Tape
 from camel_rp.runner.admission import Admission, start_budget
 from camel_rp.runner.breaker import Breaker
@@ -32,6 +33,7 @@ from camel_rp.runner.person import Terminal
 from camel_rp.runner.pool import drain, rarer_collections
 from camel_rp.runner.progress import Progress, money, say
 from camel_rp.runner.queue import Work, WorkQueue
+from camel_rp.runner.served_tools import with_served_tools
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import WORKSPACES
 from camel_rp.store.totals import Status
@@ -59,7 +61,7 @@ async def run_job(
 ) -> str:
     """Have every conversation that the folder lacks. Returns the id of the first task's."""
     halt = Halt()
-    async with aclosing(Router(job.policy, halt, say)) as router:
+    async with aclosing(Router(job.policy, halt, say)) as router, with_served_tools(job) as (job, servers):
         with WorkQueue(job, plan.checks.with_their_columns(tasks) if plan else tasks) as queue:
             for each in (job, *(side_run.job for side_run in (plan.judges.values() if plan else ()))):
                 await each.check_models(router)
@@ -76,7 +78,9 @@ async def run_job(
                 if (pending := queue.count_pending()) or (checker and checker.unchecked()):
                     wanted = min(queue.count_rows(), job.settings["limit"] or 2**62) * job.settings["samples"]
                     works = queue.pending_series() if job.series_column else queue.pending()
-                    await Runner(job, store, router, library, interaction, checker).run(works, pending, wanted, halt)
+                    await Runner(job, store, router, library, servers, interaction, checker).run(
+                        works, pending, wanted, halt
+                    )
                 if checker:
                     checker.conclude()
             return queue.first().id
@@ -108,12 +112,15 @@ class Runner:
         store: RunWriter,
         router: Router,
         library: RunLibrary,
+        servers: ToolServers | None,
         interaction: Interaction,
         checker: Checker | None = None,
     ) -> None:
         self._job, self._store, self._interaction, self._checker = job, store, interaction, checker
         self._library, workspaces = library, store.reader.folder / WORKSPACES
-        self._engine = job.engine(router, interaction.person or Terminal(), library, interaction.watcher, workspaces)
+        self._engine = job.engine(
+            router, interaction.person or Terminal(), library, interaction.watcher, workspaces, servers
+        )
         ledger, spent_elsewhere = (checker.ledger, checker.spent_elsewhere) if checker else (store, 0)
         self._admission: Admission | None = start_budget(job, store, router, ledger, spent_elsewhere)
         self._router, self._breaker = router, Breaker(store, job.concurrency)

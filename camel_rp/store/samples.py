@@ -11,7 +11,7 @@ from camel_rp.store.marks import Mark, kept_by_hand
 from camel_rp.store.reader import RunReader
 
 _KEEP_IF = "name GLOB 'keep_if*'"
-_SAYS_WRONG = f"rejects AND (name IN ('answer', 'code', 'tests', 'judge') OR {_KEEP_IF})"
+_SAYS_WRONG = f"rejects AND (name IN ('answer', 'calls', 'code', 'tests', 'judge') OR {_KEEP_IF})"
 _ENDED = "conversations JOIN records ON records.conversation = seq"
 _SCORE = "SELECT max(score) FROM marks WHERE marks.conversation = seq"
 

@@ -42,6 +42,8 @@ class Totals(Counter[tuple[str, str]]):
         self["turns", str(record.turns)] += sign
         for guard, count in record.repairs.items():
             self["repairs", guard] += sign * count
+        for name in record.offered_tools:
+            self["offered", name] += sign
         for route, count in routes_of(record.messages).items():
             self["route", orjson.dumps(route).decode()] += sign * count
 

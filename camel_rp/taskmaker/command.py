@@ -10,26 +10,33 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from camel_rp.backends.prices import Tokens, price_of
+from camel_rp.core.agent import Agent
+from camel_rp.core.backend import Json
 from camel_rp.core.errors import Error, UsageError
 from camel_rp.core.options import declared
 from camel_rp.core.validation import checked
 from camel_rp.flows.base import named
-from camel_rp.flows.registry import BUILT_IN, FlowOptions, built_in
+from camel_rp.flows.registry import BUILT_IN, DEFAULT, FlowOptions, built_in
 from camel_rp.flows.traits import Grid
 from camel_rp.runner.job import Job
 from camel_rp.runner.options import DocumentOptions, GroundingOptions
 from camel_rp.runner.progress import money, say, tokens
+from camel_rp.runner.served_tools import with_served_tools
 from camel_rp.sources.documents.listing import list_files
 from camel_rp.sources.documents.shelf import Shelf
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import INDEXES
-from camel_rp.taskmaker.from_documents import COLUMNS, DocumentPlan
+from camel_rp.taskmaker import from_documents, from_tools
+from camel_rp.taskmaker.from_documents import DocumentPlan
+from camel_rp.taskmaker.from_tools import ToolPlan
 from camel_rp.taskmaker.lister import LISTER, BoughtLists, Lister, prompt_for
 from camel_rp.taskmaker.maker import make_rows
 from camel_rp.taskmaker.options import TaskOptions
 from camel_rp.taskmaker.output import Output
 from camel_rp.taskmaker.own_lists import read_values
 from camel_rp.taskmaker.plan import Plan
+
+AnyPlan = Plan | DocumentPlan | ToolPlan
 
 # One config file can serve both verbs.
 _FOR_GENERATE = {
@@ -49,11 +56,13 @@ async def make_tasks(given: Mapping[str, Any], out: Path) -> None:
     if rows:
         output.write(rows)
         say(f"Wrote {len(rows):,} tasks to {out}.")
+    if rows and isinstance(plan, ToolPlan) and (unused := plan.unused(rows)):
+        say(f"No task calls {', '.join(unused)}. Raise --count, or try another --model with a new --out.")
     _report(bought_lists, output.run_folder, len(rows), plan.count)
 
 
 @asynccontextmanager
-async def _prepared(given: Mapping[str, Any], indexes: Path) -> AsyncIterator[tuple[Plan | DocumentPlan, Job]]:
+async def _prepared(given: Mapping[str, Any], indexes: Path) -> AsyncIterator[tuple[AnyPlan, Job]]:
     """`given` has the flags, with underscores."""
     rest = {name: value for name, value in given.items() if name not in _FOR_GENERATE}
     options = checked(TaskOptions, {name: rest.pop(name) for name in declared(TaskOptions) if name in rest})
@@ -66,19 +75,33 @@ async def _prepared(given: Mapping[str, Any], indexes: Path) -> AsyncIterator[tu
             raise UsageError(
                 f"--{flag} is for the {owner} flow, not {options['flow']}. Add --flow {owner}, or leave it out."
             )
-    job = Job.prepare(Lister(grid.axes, COLUMNS if paths else ()), rest)
+    has_tools = bool(given.get("tools") or given.get("mcp"))
+    if paths and has_tools:
+        raise UsageError("Tasks are written from --documents or from tools. Make a file from each, and join the two.")
+    more_columns = from_documents.COLUMNS if paths else from_tools.COLUMNS if has_tools else ()
+    job = Job.prepare(Lister(grid.axes, more_columns), rest)
     prompts = {axis.name: axis.prompt for axis in grid.axes} | {options["flow"]: grid.prompt}
     job = replace(job, shipped=job.shipped | {name: text for name, text in prompts.items() if text})
-    if not paths:
-        if options["unanswerable"]:
-            raise UsageError("--unanswerable is for tasks that are written from documents. Add --documents PATH.")
+    if options["unanswerable"] and not paths:
+        raise UsageError("--unanswerable is for tasks that are written from documents. Add --documents PATH.")
+    if not (paths or has_tools):
         yield Plan.make(options, grid, files, job), job
         return
-    encoding = job.settings["encoding"]
+    encoding, seed = job.settings["encoding"], job.settings["seed"] or 0
     columns = {axis.column: read_values(files[axis.name], axis, encoding) for axis in grid.axes if axis.name in files}
+    if has_tools:
+        schemas = await _schemas(given.get("tools", ()), job)
+        yield ToolPlan.make(options, grid, schemas, seed, columns), replace(job, settings=job.settings | {"mcp": ()})
+        return
     with closing(Shelf(indexes, encoding, say)) as shelf:
         index = await shelf.index_of(list_files(paths, say))
-        yield DocumentPlan.make(options, grid, index, job.settings["seed"] or 0, columns), job
+        yield DocumentPlan.make(options, grid, index, seed, columns), job
+
+
+async def _schemas(tools: Any, job: Job) -> list[Json]:
+    async with with_served_tools(replace(job, flow=built_in(DEFAULT)(tools=tools))) as (served, _):
+        toolbox = Agent("assistant", tools=served.flow.options["tools"]).toolbox
+    return [tool.schema()["function"] for tool in toolbox.values()]
 
 
 def _grid_of(flow: str) -> Grid:
@@ -132,7 +155,7 @@ async def preview(given: Mapping[str, Any]) -> str:
             return _preview(plan, job)
 
 
-def _preview(plan: Plan | DocumentPlan, job: Job) -> str:
+def _preview(plan: AnyPlan, job: Job) -> str:
     request, length = plan.first_request
     task = request.as_task(length, [])
     prompt = prompt_for(task, lambda name, **more: job.prompts.render(name, **(job.variables_of(task) | more)))

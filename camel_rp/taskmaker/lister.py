@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import orjson
+
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json, Reply
 from camel_rp.core.chat import Chat
@@ -20,14 +22,17 @@ from camel_rp.flows.shapes import SENTENCE
 from camel_rp.flows.traits import Axis
 from camel_rp.runner.job import Job
 from camel_rp.runner.runner import Interaction, run_job
+from camel_rp.sources.tool_schemas import tools_in
 from camel_rp.store.reader import RunReader
 from camel_rp.taskmaker.difficulty import levels_for, without_label
 from camel_rp.taskmaker.giveaways import gives_away
 from camel_rp.taskmaker.lists import read_list
+from camel_rp.taskmaker.tool_goals import read_goals, reply_schema
 
 LISTER = Agent("lister")
 ANSWERABLE, UNANSWERABLE = "documents", "unanswerable"
 """The prompts for tasks from passages."""
+FROM_TOOLS = "tools"
 
 _ALWAYS_IN_ID = ("subject", "number", "language", "domain", "topic", "subtopic", "persona")
 """Stored lists have these columns in their ids, whatever their grid."""
@@ -70,6 +75,13 @@ class ListRequest:
 class Item(NamedTuple):
     text: str
     difficulty: str = ""
+    columns: str = ""
+    """For a goal with calls: a JSON object of its other columns."""
+
+    @classmethod
+    def with_calls(cls, line: str) -> "Item":
+        row = orjson.loads(line)
+        return cls(row.pop("task"), columns=orjson.dumps(row).decode())
 
 
 class Lister(Flow):
@@ -92,6 +104,10 @@ class Lister(Flow):
         count, names = task.metadata["count"], any(axis.has_names and axis.name == task.text for axis in self._axes)
         pattern = r"\n".join(rf"{n}\. {_NAME if names else SENTENCE}" for n in range(1, count + 1))
         rules = ReplyRules(partial(_read, names=names, passages=task.metadata.get("passages", "")), pattern=pattern)
+        if task.text == FROM_TOOLS:
+            tools = {tool.name: tool for tool in tools_in(task.metadata["tools"], "tools")}
+            kind = task.metadata["kind"]
+            rules = ReplyRules(partial(read_goals, tools, kind), reply_schema(tools, kind))
         chat.keep(await chat.draft(LISTER, [{"role": "user", "content": prompt_for(task, chat.prompt)}], rules))
         return "task_done"
 
@@ -102,7 +118,8 @@ class Lister(Flow):
 def prompt_for(task: Task, render: Callable[..., str]) -> str:
     count = task.metadata["count"]
     given = {"count": count, "taken": task.metadata["taken"], "difficulties": levels_for(ListRequest.of(task), count)}
-    return render(LISTER.name, request=render(task.text, **given), **given)
+    request = render(task.text, **given)
+    return request if task.text == FROM_TOOLS else render(LISTER.name, request=request, **given)
 
 
 def _read(reply: Reply, *, names: bool, passages: str) -> Reading:
@@ -135,7 +152,7 @@ class BoughtLists:
             for record in reader.records():
                 if (request := ListRequest.of(_task(record))) in wanted:
                     texts = [text for message in record.messages for text in message.content.split("\n")]
-                    self.lists[request] = list(map(Item, texts))
+                    self.lists[request] = list(map(Item.with_calls if request.prompt == FROM_TOOLS else Item, texts))
                     if "difficulties" in prompts.variables(request.prompt):
                         labelled = map(without_label, texts, levels_for(request, len(texts)))
                         self.lists[request] = [Item(*pair) for pair in labelled]

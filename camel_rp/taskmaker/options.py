@@ -5,8 +5,9 @@ from typing import Annotated, Any
 from typing_extensions import TypedDict
 
 from camel_rp.core.options import Option
+from camel_rp.flows.options import ToolOptions
 from camel_rp.flows.registry import DEFAULT, ListOptions
-from camel_rp.runner.options import BatchOptions, DocumentOptions
+from camel_rp.runner.options import BatchOptions, DocumentOptions, ServerOptions
 
 MOST_PER_PAIR = 200
 
@@ -43,5 +44,5 @@ class TaskOptions(TypedDict, total=False):
     ]
 
 
-class TaskFlags(TaskOptions, DocumentOptions, ListOptions, BatchOptions, total=False):
+class TaskFlags(TaskOptions, DocumentOptions, ToolOptions, ServerOptions, ListOptions, BatchOptions, total=False):
     """Those of the verb."""

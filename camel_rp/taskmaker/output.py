@@ -8,6 +8,7 @@ from hashlib import file_digest, sha256
 from os import fsync
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import orjson
 
@@ -18,7 +19,7 @@ _SUFFIXES = (".jsonl", ".json", ".csv", ".tsv")
 _CHECKSUMS = "written.sha256"
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
-Rows = Sequence[dict[str, str]]
+Rows = Sequence[dict[str, Any]]
 
 
 class Output:
@@ -74,6 +75,11 @@ def _encoded(rows: Rows, suffix: str) -> bytes:
     text = io.StringIO()
     table = csv.writer(text, "excel-tab" if suffix == ".tsv" else "excel")
     table.writerow(rows[0])
-    # After a space a spreadsheet sees text, not a formula, and the reader of task files strips it.
-    table.writerows([f" {cell}" if cell.startswith(_FORMULA_STARTS) else cell for cell in row.values()] for row in rows)
+    table.writerows(map(_cell, row.values()) for row in rows)
     return text.getvalue().encode()
+
+
+def _cell(value: Any) -> str:
+    text = value if isinstance(value, str) else orjson.dumps(value).decode()
+    # After a space a spreadsheet sees text, not a formula, and the reader of task files strips it.
+    return f" {text}" if text.startswith(_FORMULA_STARTS) else text

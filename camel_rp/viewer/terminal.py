@@ -102,6 +102,7 @@ def _fate(step: Step, steps: Sequence[Step]) -> str:
         f"rejected by {reading and reading.fault}": reading and reading.fault,
         "ends the task": reading and reading.done,
         "not picked": any(other.kind == "pick" and step.number in other.result["rejected"] for other in steps),
+        "simulated": outcome.get("simulated"),
         "failed": outcome.get("error"),
         f"hands over to {outcome.get('handoff')}": outcome.get("handoff"),
     }

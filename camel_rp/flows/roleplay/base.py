@@ -1,8 +1,8 @@
 """What a role play tells the rest of the program about itself. The dialogue is in `flow`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar, Self, Unpack
+from typing import ClassVar, Self, Unpack
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
@@ -11,6 +11,8 @@ from camel_rp.core.errors import UsageError
 from camel_rp.core.reading import Reading
 from camel_rp.core.records import Record, Task
 from camel_rp.core.role_models import RoleModels
+from camel_rp.core.schema_tools import SchemaTool
+from camel_rp.flows import toolset
 from camel_rp.flows.base import Flow, code_name
 from camel_rp.flows.own_code import functions
 from camel_rp.flows.roleplay.guards import GUARDS, is_async
@@ -21,14 +23,10 @@ from camel_rp.flows.traits import SYSTEM_TOKENS, Axis, ExportStyle, Grid, Load
 _INSTRUCTION_TOKENS = 60
 
 
-def _tools(given: Any) -> list[Callable[..., Any]]:
-    return [tool.function for tool in Agent("assistant", tools=functions(given)).toolbox.values()]
-
-
 class RolePlayBase(Flow):
     options: RolePlayOptions
     option_type = RolePlayOptions
-    parsers: ClassVar = {"guards": functions, "tools": _tools}
+    parsers: ClassVar = {"guards": functions, "tools": toolset.load}
     prompt_folders: ClassVar[tuple[str, ...]] = ("roleplay",)
     variables = frozenset(
         {"original_task", "plan", "dialogue_language", "structured", "take_stock", "grounded"}
@@ -71,11 +69,12 @@ class RolePlayBase(Flow):
             "critic": options["critic"] == "model",
             "reviewer": options["review"],
             "summarizer": options["final_answer"],
+            "environment": any(isinstance(tool, SchemaTool) and not tool.is_served for tool in options["tools"]),
         }
         return [Agent(name) for name, is_needed in needed.items() if is_needed]
 
     def seats(self) -> list[str]:
-        return ["specifier", "planner", "user", "assistant", "critic", "reviewer", "summarizer"]
+        return ["specifier", "planner", "user", "assistant", "critic", "reviewer", "summarizer", "environment"]
 
     def readers(self) -> list[str]:
         return ["assistant"]
@@ -94,13 +93,20 @@ class RolePlayBase(Flow):
         assistant, user = task.assistant_role or self.options["assistant"], task.user_role or self.options["user"]
         return replace(task, assistant_role=assistant, user_role=user)
 
+    def check_task(self, task: Task) -> None:
+        try:
+            toolset.of_task(task)
+        except UsageError as error:
+            raise UsageError(f"The task {task.text[:60]!r}: {error}") from None
+
     def as_said(self, text: str, role: str) -> Reading:
         parsed = parse(text, role, markers=self.markers)
         return Reading(parsed.text or text, done=parsed.done)
 
     def describe(self) -> Json:
-        # The roles are part of each task, and so of its id.
-        return {name: value for name, value in super().describe().items() if name not in ("assistant", "user")}
+        # The roles are part of each task, and so of its id. A timeout may change between restarts.
+        described = super().describe() | {"tools": toolset.described(self.options["tools"])}
+        return {name: value for name, value in described.items() if name not in ("assistant", "user", "tool_timeout")}
 
     @property
     def most_turns(self) -> int:
@@ -122,9 +128,14 @@ class RolePlayBase(Flow):
                 history,
                 _INSTRUCTION_TOKENS,
             ),
-            "assistant": (turns * draws.get("assistant", 1), history + _INSTRUCTION_TOKENS, solution),
+            "assistant": (
+                turns * (draws.get("assistant", 1) + bool(options["tools"])),
+                history + _INSTRUCTION_TOKENS,
+                solution,
+            ),
             "critic": (turns * len(picked), history + options["candidates"] * per_turn, _INSTRUCTION_TOKENS),
             "reviewer": (2 * turns - 1, history + per_turn, _INSTRUCTION_TOKENS),
+            "environment": (turns, history / 2, _INSTRUCTION_TOKENS),
             "summarizer": (1, turns * per_turn, 2 * solution),
         }
         shapes = {name: calls_read_written.get(name, (1, 0, 2 * _INSTRUCTION_TOKENS)) for name in reply_tokens}

@@ -26,7 +26,7 @@ class RolePlay(RolePlayBase):
         if self.options["plan"]:
             chat.variables["plan"] = await preparation.plan(chat)
         is_reminded = chat.engine.grounding.remembers and "user" not in self.options["human"]
-        speakers = Speakers(chat, self, await chat.lookups.said_before() if is_reminded else [])
+        speakers = Speakers(chat, self, task, await chat.lookups.said_before() if is_reminded else [])
         if self.options["first_message"] == "task" and not chat.messages:
             await chat.say(Agent("user"), task.text, "user")
         try:

@@ -6,10 +6,19 @@ from typing import Annotated, Any, Literal
 from typing_extensions import TypedDict
 
 from camel_rp.core.options import Option, StrPath
-from camel_rp.flows.options import TurnOptions
+from camel_rp.flows.options import ToolOptions, TurnOptions
 
 
-class RolePlayOptions(TurnOptions, total=False):
+class _Tools(ToolOptions, total=False):
+    """Tools."""
+
+    tool_errors: Annotated[
+        float, Option(0, "The share of tool calls that fail as real services do.", "SHARE", ge=0, le=1)
+    ]
+    tool_timeout: Annotated[float, Option(60, "For one call of a function or a server's tool.", "SECONDS", gt=0)]
+
+
+class RolePlayOptions(TurnOptions, _Tools, total=False):
     """Conversation."""
 
     assistant: Annotated[
@@ -34,7 +43,6 @@ class RolePlayOptions(TurnOptions, total=False):
         Sequence[Callable[..., Any] | str], Option((), "Add a guard of your own.", "MODULE:FUNCTION", flag="--guard")
     ]
     guards_off: Annotated[Sequence[str], Option((), "Switch a guard off, or all.", "NAME", flag="--no-guard")]
-    tools: Annotated[Sequence[Callable[..., Any] | str], Option((), "Functions for the assistant to call.", flag=None)]
 
 
 class RolePlayLists(TypedDict, total=False):

@@ -9,12 +9,14 @@ from camel_rp.core.chat import Chat
 from camel_rp.core.drafts import ReplyRules
 from camel_rp.core.journal import Step
 from camel_rp.core.reading import Reading
-from camel_rp.core.records import Message
+from camel_rp.core.records import Message, Task
+from camel_rp.core.schema_tools import SchemaTool
 from camel_rp.core.transcript import speaker_in_mid_turn, spoken
-from camel_rp.flows.own_code import functions
+from camel_rp.flows import toolset
 from camel_rp.flows.people import hear
 from camel_rp.flows.roleplay import critic, grammars, guards, review, structured
 from camel_rp.flows.roleplay.base import RolePlayBase
+from camel_rp.flows.roleplay.environment import Environment, column_as_text
 from camel_rp.flows.roleplay.manners import MANNER
 from camel_rp.flows.roleplay.preparation import planned_steps
 from camel_rp.flows.roleplay.protocol import parse
@@ -23,11 +25,20 @@ _TURNS_LEFT = "turns_left"
 
 
 class Speakers:
-    def __init__(self, chat: Chat, flow: RolePlayBase, said_before: list[list[str]]) -> None:
+    def __init__(self, chat: Chat, flow: RolePlayBase, task: Task, said_before: list[list[str]]) -> None:
         self._chat, self._flow, self._options, self._guards = chat, flow, flow.options, flow.active_guards
-        reminder = f"\n\n{chat.prompt('said_before', conversations=said_before)}" if said_before else ""
-        self._user = Agent("user", chat.prompt("user") + reminder)
-        self._assistant = Agent("assistant", chat.prompt("assistant"), tools=functions(flow.options["tools"]))
+        tools = flow.options["tools"] if (own := toolset.of_task(task)) is None else own
+        # Runs with Python functions alone began before these prompts, and must go on as they were.
+        has_schemas = any(isinstance(tool, SchemaTool) for tool in tools)
+        facts = column_as_text(task, "facts") if has_schemas or (tools and "expected" in task.metadata) else ""
+        for_user = [chat.prompt("user"), facts and chat.prompt("facts", facts=facts)]
+        for_user += [chat.prompt("said_before", conversations=said_before)] if said_before else []
+        for_assistant = [chat.prompt("assistant")] + ([chat.prompt("tool_use")] if has_schemas else [])
+        self._user = Agent("user", "\n\n".join(filter(None, for_user)))
+        self._assistant = Agent(
+            "assistant", "\n\n".join(for_assistant), tools=tools, tool_timeout=flow.options["tool_timeout"]
+        )
+        self._environment = Environment(chat, task, self._assistant, flow.options["tool_errors"])
         self._takes_stock = chat.variables["take_stock"]
         self._schema = structured.TURN if flow.options["structured"] else None
         if self._takes_stock:
@@ -83,7 +94,9 @@ class Speakers:
             task = self._chat.variables["task"] * self._flow.export_style.tells_task
             await self._chat.lookups.before_turn(self._assistant, self._in_window(), task)
         rules = ReplyRules(partial(self._read, "assistant"), pattern=grammars.SOLUTION)
-        await self._chat.respond(self._assistant, lambda: self._draft(self._assistant, "", rules))
+        await self._chat.respond(
+            self._assistant, lambda: self._draft(self._assistant, "", rules), self._environment.stand_in
+        )
 
     def drop_unanswered(self) -> None:
         while self.awaits_solution:
@@ -159,4 +172,4 @@ class Speakers:
             last = next((message.step for message in reversed(chat.messages) if message.role == "user"), 0)
             not_asked = structured.to_do_in(chat.tape.steps[last - 1].reply)[1:] if last and self._takes_stock else []
             reply = structured.as_text(reply, markers=self._flow.markers, is_first=not last, not_asked=not_asked)
-        return reply, spoken(chat.messages) if self._options["tools"] else chat.messages, chat.variables["task"]
+        return reply, spoken(chat.messages) if self._assistant.tools else chat.messages, chat.variables["task"]

@@ -21,7 +21,6 @@ from camel_rp.runner.job import Job
 
 _TESTED_RAY = "2.61"
 """The release on which `without_cloud_probes` is known to work. pyproject.toml has the same bound."""
-_CLIENT_SETTINGS = ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_CUSTOM_HEADERS")
 _IMPATIENT = {"RAY_gcs_server_port_wait_time_s": "1", "RAY_py_gcs_connect_timeout_s": "5"}
 """One short attempt to reach the head. Ray's own twenty take over ten minutes."""
 
@@ -122,11 +121,7 @@ def packed(job: Job) -> bytes:
 
 def secrets_of(job: Job) -> dict[str, str]:
     """The keys that workers need. They go as a call's argument, since Ray logs and shows a runtime environment."""
-    named = [
-        job.role_models.default.api_key_env,
-        *(role.get("api_key_env", "") for role in job.role_models.roles.values()),
-    ]
-    return {name: os.environ.get(name, "") for name in (*_CLIENT_SETTINGS, *filter(None, named))}
+    return {name: os.environ.get(name, "") for name in job.secret_variables}
 
 
 def _is_own(module: object) -> bool:

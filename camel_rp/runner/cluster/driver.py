@@ -125,6 +125,8 @@ class _RemoteConversation:
                     await self._answer(library.search(content))
                 elif kind == "said_before":
                     await self._answer(library.said_before(self._id))
+                elif kind == "tool" and (servers := self._cluster.engine.servers):
+                    await self._answer(servers.call_tool(self._id, *content))
                 elif kind == "question":
                     await self._answer(call_off_loop(self._cluster.engine.person, *content))
                 else:

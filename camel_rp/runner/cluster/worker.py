@@ -99,6 +99,11 @@ class _Session:
         with self._alone(conversation):
             return list((await self._ask(conversation, "said_before", None))[1])
 
+    async def call_tool(self, conversation: str, name: str, arguments: str, timeout: float) -> tuple[str, bool]:
+        with self._alone(conversation):
+            text, has_failed = (await self._ask(conversation, "tool", (name, arguments, timeout)))[1]
+        return text, has_failed
+
     async def _call(self, request: Request) -> Reply:
         kind, content = await self._ask(
             request.conversation, "call", Call.of(request, cached=bool(self._job.settings["cache"]))
@@ -119,7 +124,7 @@ class _Session:
             with self._alone(conversation):
                 return (await self._ask(conversation, "question", (seat, question)))[1]
 
-        engine = self._job.engine(self, person, self)
+        engine = self._job.engine(self, person, self, servers=self)
         try:
             ending = await converse(self._job, engine, Tape(conversation, self, recorded, draw), task)
             with self._alone(conversation):

@@ -22,6 +22,7 @@ from camel_rp.runner.queue import Work
 from camel_rp.runner.rewind.inheritance import edited, inheritance, live_steps
 from camel_rp.runner.rewind.stored_job import check_address, stored_job
 from camel_rp.runner.runner import Interaction, Runner
+from camel_rp.runner.served_tools import with_served_tools
 from camel_rp.store.reader import RunReader, Setup
 from camel_rp.store.writer import open_run
 
@@ -47,7 +48,7 @@ async def fork(
     task = job.flow.with_default_roles(task.with_roles(options.get("assistant"), options.get("user")))
     if edit is not None:
         steps[-1:] = [edited(live, at, edit, job.flow)]
-    async with aclosing(Router(job.policy, halt, say)) as router:
+    async with aclosing(Router(job.policy, halt, say)) as router, with_served_tools(job) as (job, servers):
         await job.check_models(router)
         async with open_run(folder, say) as store, open_library(job, store, router, halt, is_fork=True) as library:
             await store.mend_transcripts()
@@ -61,7 +62,7 @@ async def fork(
                     closing(Memory.as_it_was_for(parent, store.reader)) as memory,
                     library.remembering(conversation, memory),
                 ):
-                    await Runner(job, store, router, library, interaction).run(iter([work]), 1, 1, halt)
+                    await Runner(job, store, router, library, servers, interaction).run(iter([work]), 1, 1, halt)
             except UsageError:
                 store.drop_if_untouched(conversation)
                 raise

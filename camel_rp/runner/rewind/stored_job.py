@@ -58,7 +58,8 @@ def _stored_options(stored: Setup, given: Mapping[str, Any]) -> dict[str, Any]:
     defaults = kind().describe()
     changed = {name: value for name, value in stored.options.items() if value != defaults.get(name, value)}
     for name in kind.parsers:  # A folder keeps only the name of a user's code, and that is never imported.
-        if changed.pop(name, None) and name not in given:
+        is_data = name == "tools" and all(isinstance(item, dict) for item in changed.get(name, ()))
+        if not is_data and changed.pop(name, None) and name not in given:
             raise UsageError(
                 f"This conversation used {name} of your own, which a run folder does not hold."
                 " Name them again with --config FILE or --flow module:name."

@@ -1,0 +1,93 @@
+"""A model plays the tools that have no code, and some calls fail as real services do."""
+
+import json
+import random
+import re
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import orjson
+
+from camel_rp.core.agent import Agent
+from camel_rp.core.backend import Json, Reply
+from camel_rp.core.chat import Chat
+from camel_rp.core.drafts import ReplyRules
+from camel_rp.core.reading import INVALID_OUTPUT, Reading, json_objects, plain
+from camel_rp.core.records import Task
+from camel_rp.core.schema_tools import SchemaTool
+
+ENVIRONMENT = Agent("environment")
+_FAILURES = (
+    (429, "Too many requests. Retry in a few seconds."),
+    (500, "Internal server error. The request was not processed."),
+    (502, "Bad gateway."),
+    (503, "The service is temporarily unavailable. Try again."),
+    (504, "The request timed out before it was processed."),
+)
+_FENCED = re.compile(r"```\w*\s(.*?)```", re.DOTALL)
+
+
+def column_as_text(task: Task, name: str) -> str:
+    cell = task.metadata.get(name) or ""
+    return cell if isinstance(cell, str) else orjson.dumps(cell).decode()
+
+
+class Environment:
+    def __init__(self, chat: Chat, task: Task, assistant: Agent, share_of_errors: float) -> None:
+        self._chat, self._task, self._assistant, self._share = chat, task, assistant, share_of_errors
+
+    async def stand_in(self, call: Json) -> tuple[str, Json] | None:
+        """The text and the outcome of a call, or None if the tool itself is to run."""
+        chat, tool = self._chat, self._assistant.toolbox.get(call["name"])
+        seed = chat.engine.role_models.model_for(self._assistant).seed or 0
+        draw = random.Random(f"{seed} {chat.id} {len(chat.messages)}")
+        if tool and draw.random() < self._share:
+            status, message = draw.choice(_FAILURES)
+            return json.dumps({"error": {"status": status, "message": message}}), {"error": True, "simulated": True}
+        if not isinstance(tool, SchemaTool) or tool.is_served:
+            return None
+        prompt = chat.prompt(
+            "environment",
+            facts=column_as_text(self._task, "facts"),
+            expected=column_as_text(self._task, "expected"),
+            earlier=self._earlier_calls(),
+            schema=orjson.dumps(tool.schema()["function"]).decode(),
+            output=orjson.dumps(tool.output).decode() if tool.output else "",
+            call=_written(call),
+        )
+        return await chat.ask(ENVIRONMENT, prompt, rules=ReplyRules(partial(_read, tool))), {"simulated": True}
+
+    def _earlier_calls(self) -> list[tuple[str, str]]:
+        calls: dict[str, str] = {}
+        earlier = []
+        for message in self._chat.messages:
+            calls |= {call["id"]: _written(call) for call in message.calls}
+            if message.role == "tool":
+                earlier.append((calls[message.tool_call_id], message.content))
+        return earlier
+
+
+def _written(call: Json) -> str:
+    return f"{call['name']}({call['arguments']})"
+
+
+def _read(tool: SchemaTool, reply: Reply) -> Reading:
+    reading = plain(reply)
+    if reading.fault:
+        return reading
+    objection = ""
+    for result in _json_values(reading.text):
+        if not (wrong := tool.objection_to_result(result)):
+            with suppress(TypeError):
+                return Reading(orjson.dumps(result).decode())
+        objection = objection or f"It does not fit the result's schema: {wrong}."
+    return Reading(reading.text, INVALID_OUTPUT, objection or "It held no JSON. Reply with the result alone, as JSON.")
+
+
+def _json_values(text: str) -> list[Any]:
+    """A result may be a list or a plain value, which only counts where it stands alone."""
+    for candidate in (text, *_FENCED.findall(text)[-1:]):
+        with suppress(ValueError):
+            return [orjson.loads(candidate)]
+    return [] if text.startswith(("{", "[")) else list(json_objects(text))

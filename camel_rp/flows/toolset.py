@@ -1,0 +1,59 @@
+"""The tools that `--tools` names, and those of a task's own column."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from functools import lru_cache
+from os import PathLike, fspath
+from typing import Any
+
+import orjson
+
+from camel_rp.core.agent import Agent
+from camel_rp.core.options import as_list
+from camel_rp.core.records import Task
+from camel_rp.core.schema_tools import SchemaTool
+from camel_rp.flows.base import code_name
+from camel_rp.flows.own_code import import_code
+from camel_rp.sources.files import expanded
+from camel_rp.sources.tool_schemas import read_tools, tools_in
+
+AnyTool = Callable[..., Any] | SchemaTool
+_CODE = re.compile(r"[^:/\\]+:\w+")
+_JSON_OBJECTS = re.compile(r"\s*+(?:\[\s*+)?\{|\s*+\[\s*+\]\s*+\Z")
+
+
+def names_code(given: Any) -> bool:
+    return isinstance(given, str) and bool(_CODE.fullmatch(given))
+
+
+def load(given: Any) -> list[AnyTool]:
+    """Each is a function, `module:function`, a schema, or a file of schemas."""
+    tools: list[Any] = []
+    listed = as_list(given, commas=isinstance(given, str) and all(map(names_code, as_list(given))))
+    for item in listed:
+        if names_code(item):
+            tools.append(import_code(item))
+        elif isinstance(item, str | PathLike):
+            tools += read_tools(expanded(fspath(item)))
+        else:
+            tools += tools_in(item, "tools") if isinstance(item, Mapping) else [item]
+    Agent("assistant", tools=tools).toolbox  # noqa: B018 - a bad function or a clash is reported before any call.
+    return tools
+
+
+def described(tools: Sequence[Any]) -> list[Any]:
+    """A run folder keeps a schema whole, and of a function only its name."""
+    return [asdict(tool) if isinstance(tool, SchemaTool) else code_name(tool) for tool in tools]
+
+
+def of_task(task: Task) -> Sequence[SchemaTool] | None:
+    """None unless its `tools` column holds schemas. A column of that name may also say "hammer, saw"."""
+    cell = task.metadata.get("tools")
+    text = cell if isinstance(cell, str) or cell is None else orjson.dumps(cell).decode()
+    return _in_cell(text) if text and _JSON_OBJECTS.match(text) else None
+
+
+@lru_cache(256)
+def _in_cell(text: str) -> Sequence[SchemaTool]:
+    return tools_in(text, "its tools column")

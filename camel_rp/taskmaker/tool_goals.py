@@ -1,0 +1,86 @@
+"""Asking a model for goals together with the calls that solve them, and checking those against the schemas."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import orjson
+
+from camel_rp.core.backend import Json, Reply
+from camel_rp.core.reading import INVALID_OUTPUT, Reading, json_objects, plain
+from camel_rp.core.schema_tools import SchemaTool
+from camel_rp.core.text import storable
+
+ONE_CALL, CHAIN, AT_ONCE, MUST_ASK, NO_TOOL = "one_call", "chain", "at_once", "must_ask", "no_tool"
+_TEXT = {"type": "string"}
+
+
+def reply_schema(tools: Mapping[str, SchemaTool], kind: str) -> Json | None:
+    """The calls come first, so that the goal is written to fit them. None if a tool's schema cannot be nested."""
+    if b'"$ref"' in orjson.dumps([tool.parameters for tool in tools.values()]):
+        return None
+    calls = [_object(name={"type": "string", "enum": [name]}, arguments=_needed(tool)) for name, tool in tools.items()]
+    expected = {} if kind == NO_TOOL else {"expected": {"type": "array", "items": {"anyOf": calls}}}
+    return _object(goals={"type": "array", "items": _object(**expected, goal=_TEXT)})
+
+
+def _object(**properties: Json) -> Json:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def _needed(tool: SchemaTool) -> Json:
+    """Under a strict schema every argument is written, and an assistant would not ask for an optional one."""
+    properties = tool.parameters.get("properties", {})
+    required = {name: properties.get(name, _TEXT) for name in tool.parameters.get("required", ())}
+    return _object(**(required or properties))
+
+
+def read_goals(tools: Mapping[str, SchemaTool], kind: str, reply: Reply) -> Reading:
+    """A line of JSON for each sound goal. The first of the tools is the one that they must use."""
+    if (reading := plain(reply)).fault not in ("", "truncated"):
+        return reading
+    rows, objection = [], ""
+    for found in reversed(json_objects(reading.text)):
+        for item in found["goals"] if isinstance(found.get("goals"), list) else [found]:
+            try:
+                rows.append(storable(orjson.dumps(_row(item, tools, kind)).decode()))
+            except (ValueError, TypeError) as error:
+                objection = objection or str(error)
+    if rows:
+        return Reading("\n".join(rows))
+    return Reading(reading.text, reading.fault or INVALID_OUTPUT, objection or "It held no JSON object.")
+
+
+def _row(item: Any, tools: Mapping[str, SchemaTool], kind: str) -> Json:
+    if not (isinstance(item, dict) and isinstance(goal := item.get("goal"), str) and goal.strip()):
+        raise ValueError('Each entry needs a "goal".')
+    expected = [] if kind == NO_TOOL else [_call(call, tools) for call in item.get("expected") or ()]
+    if kind != NO_TOOL and all(call["name"] != next(iter(tools)) for call in expected):
+        raise ValueError(f'"expected" must hold a call to {next(iter(tools))}.')
+    if named := next((name for name in tools if "_" in name and name in goal), ""):
+        raise ValueError(f"A person does not know the name {named}. Write the goal in everyday words.")
+    if kind in (CHAIN, AT_ONCE) and len(expected) < 2:
+        kind = ONE_CALL
+    facts = "; ".join(dict.fromkeys(_facts(expected, kind, goal)))
+    if kind == MUST_ASK:
+        kind, facts = (kind, f"{facts}. Hold these back until you are asked.") if facts else (ONE_CALL, facts)
+    return {"task": " ".join(goal.split()), "facts": facts, "expected": expected, "kind": kind}
+
+
+def _call(call: Any, tools: Mapping[str, SchemaTool]) -> Json:
+    if not (isinstance(call, dict) and isinstance(name := call.get("name"), str) and name in tools):
+        raise ValueError(f"Each call needs the name of one of these tools: {', '.join(tools)}.")
+    arguments = call.get("arguments") or {}
+    text = arguments if isinstance(arguments, str) else orjson.dumps(arguments).decode()
+    if objection := tools[name].objection(text):
+        raise ValueError(f"The arguments of {name} do not fit: {objection}.")
+    return {"name": name, "arguments": orjson.loads(text)}
+
+
+def _facts(expected: list[Json], kind: str, goal: str) -> Iterator[str]:
+    """Every value that the user must be able to give. In a chain, an id that the goal lacks comes from a result."""
+    for place, call in enumerate(expected):
+        for name, value in call["arguments"].items():
+            text = value if isinstance(value, str) else orjson.dumps(value).decode()
+            is_looked_up = kind == CHAIN and place and name.lower().endswith("id") and text not in goal
+            if not is_looked_up:
+                yield f"{name.replace('_', ' ')}: {text}"
