@@ -91,7 +91,7 @@ def _is_equal(wanted: Any, given: Any) -> bool:
 
 
 def _paired(expected: Sequence[_Call], made: Sequence[_Call]) -> dict[int, int]:
-    """The place of the expected call that each made one meets. One that lists few arguments yields to a stricter one."""
+    """The place of the expected call that each made one meets. A loose one yields its match to a stricter one."""
     paired: dict[int, int] = {}
 
     def place(wanted: int, tried: set[int]) -> bool:

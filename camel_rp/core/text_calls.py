@@ -28,8 +28,9 @@ _ANNOUNCES = re.compile(
     re.IGNORECASE,
 )
 _EXPLAINS = re.compile(
-    r"\b(?:examples?|e\.g|for instance|would|could|you(?:'d| can| may| should| need)|your (?:code|app|client)|like (?:this|so)"
-    r"|format|syntax|looks? like|how (?:to|it|a|the)|such as|means?|i (?:called|made|sent|used)|show)\b",
+    r"\b(?:examples?|e\.g|for instance|would|could|you(?:'d| can| may| should| need)|your (?:code|app|client)"
+    r"|like (?:this|so)|format|syntax|looks? like|how (?:to|it|a|the)"
+    r"|such as|means?|i (?:called|made|sent|used)|show)\b",
     re.IGNORECASE,
 )
 _NAME_KEYS, _ARGUMENT_KEYS = ("name", "tool", "tool_name", "function"), ("arguments", "parameters", "args", "input")
@@ -51,7 +52,9 @@ def calls_in(text: str, names: Collection[str]) -> TextCalls | None:
         if masked[tag.start()] != HIDDEN and _stands_as_a_tag(text, tag):
             calls, end = _read_calls(text, tag.start(), names, is_tagged=True)
             # What follows the last call was written without its result, and may be made up.
-            return TextCalls(before.strip(), [] if _TAG.search(text, end) and not _TAG.match(text, end - 1) else calls)
+            return TextCalls(
+                before.strip(), [] if _TAG.search(text, end) or text.startswith(("{", "["), end) else calls
+            )
     for _, place in zip(range(_MOST_PLACES), _starts(text, masked), strict=False):
         before = text[:place].strip()
         if _announces(before):

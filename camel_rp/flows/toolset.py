@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from functools import lru_cache
-from os import PathLike, fspath
+from os import PathLike
 from typing import Any
 
 import orjson
@@ -15,7 +15,7 @@ from camel_rp.core.records import Task
 from camel_rp.core.schema_tools import SchemaTool
 from camel_rp.flows.base import code_name
 from camel_rp.flows.own_code import import_code
-from camel_rp.sources.files import expanded
+from camel_rp.sources.files import expanded, own_or_shipped
 from camel_rp.sources.tool_schemas import read_tools, tools_in
 
 AnyTool = Callable[..., Any] | SchemaTool
@@ -35,7 +35,7 @@ def load(given: Any) -> list[AnyTool]:
         if names_code(item):
             tools.append(import_code(item))
         elif isinstance(item, str | PathLike):
-            tools += read_tools(expanded(fspath(item)))
+            tools += read_tools(own_or_shipped(expanded(item)))
         else:
             tools += tools_in(item, "tools") if isinstance(item, Mapping) else [item]
     Agent("assistant", tools=tools).toolbox  # noqa: B018 - a bad function or a clash is reported before any call.

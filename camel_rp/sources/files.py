@@ -21,6 +21,12 @@ def shipped(folder: str) -> Path:
     return packaged if packaged.is_dir() else _PACKAGE.parent / folder
 
 
+def own_or_shipped(path: Path) -> Path:
+    """`tasks/NAME` finds a shipped file from any folder."""
+    is_shipped = not path.exists() and path.parent == Path("tasks") and (shipped("tasks") / path.name).is_file()
+    return shipped("tasks") / path.name if is_shipped else path
+
+
 _MOST_BYTES = 1_000_000
 
 

@@ -122,7 +122,8 @@ def _checked(schema: Any, what: str) -> dict[str, Any]:
             resolver.lookup(reference)
         except (Unresolvable, ValueError, TypeError):
             raise ValueError(
-                f"its {what} refers to {reference[:200]}, which is not within it. Nothing is fetched: put it under $defs."
+                f"its {what} refers to {reference[:200]}, which is not within it."
+                " Nothing is fetched: put it under $defs."
             ) from None
     return plain
 

@@ -3,13 +3,17 @@
 import json
 import math
 import os
+import shutil
 import subprocess
 from hashlib import sha256
 from pathlib import Path
 
 import pytest
 
+import camel_rp as rp
 from tests.curate.curate_runs import varied_answer
+from tests.support import api
+from tests.support.dialogue import write
 from tests.support.endpoints import ROOT
 from tests.test_docs import blocks_of, run_commands, usual_answer
 
@@ -44,3 +48,32 @@ def test_a_topic_becomes_a_fine_tuned_model(scripted, cli, monkeypatch):
     assert all(0 < step[name] < math.inf for step in supervised + preference for name in ("loss", "grad_norm"))
     assert preference[0]["loss"] == pytest.approx(math.log(2), abs=0.01)  # The model starts as its own reference.
     assert tuned != aligned
+
+
+ON_TOOLS = """
+from datasets import load_dataset
+from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
+from trl import SFTConfig, SFTTrainer
+
+name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+tokenizer = AutoTokenizer.from_pretrained(name)
+tokenizer.chat_template = open("template.jinja").read()
+model = AutoModelForCausalLM.from_config(AutoConfig.from_pretrained(name, num_hidden_layers=1))
+config = SFTConfig(output_dir="agent", max_steps=3, per_device_train_batch_size=1, logging_steps=1, bf16=False)
+trainer = SFTTrainer(model, config, train_dataset=load_dataset("rows", split="train"), processing_class=tokenizer)
+open("seen.txt", "w").write(tokenizer.decode(trainer.train_dataset[0]["input_ids"]))
+trainer.train()
+trainer.save_model()
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not TRAINER.with_name("trl").exists(), reason="TRL is not installed: run scripts/setup-trainer")
+def test_tool_calls_are_trained_on_through_a_template_that_renders_them(scripted):
+    rp.run("natural", "Cancel an order", out="run", tools=api.api_file(), **scripted(api.script()).options)
+    rp.Run("run").export("rows")
+    shutil.copy(ROOT / "tests/support/tool_template.jinja", "template.jinja")
+    steps, _ = train(write("train.py", ON_TOOLS), "agent")
+    assert len(steps) == 3 and all(0 < step[name] < math.inf for step in steps for name in ("loss", "grad_norm"))
+    seen = Path("seen.txt").read_text()
+    assert all(part in seen for part in ("It can find_shop.", '{"order_id": 7}', "cancelled"))

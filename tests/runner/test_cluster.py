@@ -1,6 +1,7 @@
 """Runs on Ray: on one test cluster of three nodes, and on the local Ray that a run starts for itself."""
 
 import os
+import shlex
 import signal
 import socket
 import subprocess
@@ -16,10 +17,12 @@ import pytest
 import camel_rp as rp
 from camel_rp.core.errors import Paused, UsageError
 from camel_rp.runner.cluster.connection import without_cloud_probes
+from tests.support import api
 from tests.support.dialogue import write
 from tests.support.documents import asking, product, with_embeddings, write_pages
-from tests.support.endpoints import wait_until
+from tests.support.endpoints import ROOT, wait_until
 from tests.support.runs import by_id, dialogue, failure, generate, lines, spawn, task_file, tasks
+from tests.support.teams import calling, results
 
 slow = pytest.mark.slow
 KEY = "sk-test-4f1c9a7e55d0"
@@ -400,3 +403,12 @@ def test_documents_memory_and_a_target_give_the_same_on_ray(scripted, cluster):
         {name: (line["messages"], line["sources"]) for name, line in by_id(out).items()} for out in ("here", "there")
     )
     assert here == there and any('"recalled":true' in sources for _, sources in there.values())
+
+
+@slow
+def test_a_simulated_tool_and_an_mcp_server_work_on_ray(scripted, cluster):
+    endpoint = scripted(api.script(calling(api.CANCEL, ("orders_cancel", {"order_id": 8})), "Both are cancelled."))
+    server = shlex.join([sys.executable, str(ROOT / "tests/support/mcp_server.py")])
+    options = {"tools": api.api_file(), "mcp": server, "ray": cluster.address, "workers": 1}
+    (record,) = rp.generate("natural", ["Cancel"], out="run", **options, **endpoint.options).records()
+    assert results(record) == ['{"status":"cancelled"}', "Order 8 is cancelled."]

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from camel_rp.core.records import Task
-from camel_rp.sources.files import expanded, shipped
+from camel_rp.sources.files import expanded, own_or_shipped
 from camel_rp.sources.taskfile.arrow_rows import hub_rows, parquet_rows
 from camel_rp.sources.taskfile.lines import decode
 from camel_rp.sources.taskfile.origin import Origin, RawRows
@@ -60,8 +60,7 @@ def _items(source: Any, origin: Origin) -> Iterable[Any]:
 
 
 def _open(path: Path, origin: Origin) -> BinaryIO:
-    if not path.exists() and path.parent == Path("tasks") and (shipped("tasks") / path.name).is_file():
-        path = shipped("tasks") / path.name
+    path = own_or_shipped(path)
     if not path.exists():
         raise origin.fault("there is no such file. Check the path.")
     if path.is_dir():
