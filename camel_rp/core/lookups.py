@@ -9,11 +9,8 @@ from camel_rp.core.journal import Step
 from camel_rp.core.reading import Reading
 from camel_rp.core.records import Message
 from camel_rp.core.requests import Packer, digest
-from camel_rp.core.retrieval import EMBEDDER, EMBEDDING, RETRIEVAL, Passage, Question, Search, is_shown
+from camel_rp.core.retrieval import ASIDE, EMBEDDER, EMBEDDING, RETRIEVAL, Passage, Question, Search, is_shown
 from camel_rp.core.tape import Tape
-
-_ASIDE = "aside"
-"""In a retrieval's request: it was for a side call, and the agent's later turns do not see it."""
 
 
 class Lookups:
@@ -30,9 +27,9 @@ class Lookups:
 
     async def with_passages(self, agent: Agent, prompt: str, task: str) -> str:
         """The prompt of a side call."""
-        if not (self._grounding.reads(agent, in_turn=False) or self._grounding.recalls(agent, in_turn=False)):
+        if not (self._grounding.reads(agent) or self._grounding.recalls(agent)):
             return prompt
-        step = await self._retrieve(agent, Question(prompt, task), _ASIDE, [])
+        step = await self._retrieve(agent, Question(prompt, task), ASIDE, [])
         return f"{step.text}\n\n{prompt}" if step.text else prompt
 
     async def said_before(self) -> list[list[str]]:
@@ -54,7 +51,7 @@ class Lookups:
             return []
         start = transcript[0].step if transcript and transcript[0].role == "user" else 0
         own = (step for step in self._tape.played[start:] if step.kind == RETRIEVAL and step.agent == agent.name)
-        return [step for step in own if _ASIDE not in step.request]
+        return [step for step in own if ASIDE not in step.request]
 
     def dialogue_of(self, agent: Agent, transcript: Sequence[Message]) -> list[tuple[str, str]]:
         """Roles and words, with the passages that the agent saw, for whoever checks its next message."""
@@ -75,7 +72,7 @@ class Lookups:
             search = Search(self._tape.conversation, agent.name, agent.document_paths, question, vector)
             self._write_down(step, await self._engine.library.search(search), in_view)
 
-        wanted = Step(self._tape.next_number, RETRIEVAL, agent.name, key, {_ASIDE: True} if place == _ASIDE else {})
+        wanted = Step(self._tape.next_number, RETRIEVAL, agent.name, key, {ASIDE: True} if place == ASIDE else {})
         step = await self._tape.play(wanted, perform)
         self._packer.know(step)
         return step

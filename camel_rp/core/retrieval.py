@@ -11,6 +11,8 @@ from camel_rp.core.records import Message
 
 RETRIEVAL, EMBEDDING = "retrieval", "embedding"
 """Kinds of step."""
+ASIDE = "aside"
+"""In a retrieval's request: it was for a side call, and the agent's later turns do not see it."""
 EMBEDDER = "embedder"
 SERIES = "remembered_as"
 """The variable that names a conversation's series."""
@@ -36,7 +38,8 @@ class Question:
     @classmethod
     def of(cls, transcript: Sequence[Message], agent: str, task: str) -> "Question":
         said = [message for message in transcript if message.role != "tool" and message.content]
-        *earlier, asked = [task, *(message.content for message in said if message.speaker != agent)]
+        heard = [*[task] * bool(task), *(message.content for message in said if message.speaker != agent)]
+        *earlier, asked = heard or [""]
         answered = next((message.content for message in reversed(said) if message.speaker == agent), "")
         return cls(asked, "\n".join(dict.fromkeys([*earlier[:1], *earlier[-_EARLIER_REQUESTS:]])).strip(), answered)
 
@@ -72,16 +75,16 @@ class Grounding:
     remembers: bool = False
     embeds: bool = False
     readers: Collection[str] | None = None
-    """Whom it is for. If the flow does not say, it is for each agent that takes a turn, except the `user`."""
+    """Whom it is for. If the flow does not say, it is for every agent but the `user`."""
 
-    def reads(self, agent: Agent, *, in_turn: bool = True) -> bool:
-        return bool(agent.documents) or (self.has_documents and self._reaches(agent, in_turn))
+    def reads(self, agent: Agent) -> bool:
+        return bool(agent.documents) or (self.has_documents and self._reaches(agent))
 
-    def recalls(self, agent: Agent, *, in_turn: bool = True) -> bool:
-        return self.remembers and self._reaches(agent, in_turn)
+    def recalls(self, agent: Agent) -> bool:
+        return self.remembers and self._reaches(agent)
 
-    def _reaches(self, agent: Agent, in_turn: bool) -> bool:
-        return in_turn and agent.name != "user" if self.readers is None else agent.name in self.readers
+    def _reaches(self, agent: Agent) -> bool:
+        return agent.name != "user" if self.readers is None else agent.name in self.readers
 
 
 def is_shown(place: Json) -> bool:

@@ -11,7 +11,7 @@ from camel_rp.core.journal import Step
 from camel_rp.core.perspective import Perspective
 from camel_rp.core.prompts import Prompts
 from camel_rp.core.records import Message, Record
-from camel_rp.core.retrieval import RETRIEVAL
+from camel_rp.core.retrieval import ASIDE, RETRIEVAL
 from camel_rp.core.transcript import opens_itself
 from camel_rp.export.messages import RowMessage, as_two_sides, turns_of, without_mended_calls
 from camel_rp.export.options import ExportOptions
@@ -53,8 +53,7 @@ class Dialogue:
         self._prompt = partial(joining.render, record)
         self._is_among_others = style.sides == "team" or (style.sides == "either" and bool(options["speaker"]))
         self.system = system.of(record, style, self.speaker, is_among_others=self._is_among_others)
-        answerers = {message.speaker for message in record.messages if self.is_own(message)}
-        self._shown = [step for step in self.steps.values() if step.kind == RETRIEVAL and step.agent in answerers]
+        self._shown = self._retrievals() if record.sources else []
         if self._shown and not options["context"]:
             self._shown = []
             for reads, recalls in ((True, True), (True, False), (False, True)):
@@ -110,6 +109,15 @@ class Dialogue:
                         return content.removesuffix(f"\n\n{given}"), given
                     break
         return content, ""
+
+    def _retrievals(self) -> list[Step]:
+        """Of those whose side the row takes. A side call's count only where the flow then says the result itself."""
+        own, found = [message for message in self.record.messages if self.is_own(message)], []
+        for step in (step for step in self.steps.values() if step.kind == RETRIEVAL):
+            answer = next((each for each in own if each.step > step.number and each.speaker == step.agent), None)
+            if answer and (ASIDE not in step.request or self.steps[answer.step].kind == "say"):
+                found.append(step)
+        return found
 
     def _answered_turns(self) -> list[RowMessage]:
         turns = self.before(max(self.steps, default=0) + 1)

@@ -93,7 +93,7 @@ class Flow:
         return [agent.name for agent in self.callers()]
 
     def readers(self) -> Collection[str] | None:
-        """Who is shown the run's documents and its memory. None for each agent that takes a turn, but the `user`."""
+        """Who is shown the run's documents and its memory. None for every agent but the `user`."""
         return None
 
     def failure_reasons(self) -> list[str]:

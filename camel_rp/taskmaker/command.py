@@ -94,7 +94,7 @@ async def _prepared(given: Mapping[str, Any], indexes: Path) -> AsyncIterator[tu
         yield ToolPlan.make(options, grid, schemas, seed, columns), replace(job, settings=job.settings | {"mcp": ()})
         return
     with closing(Shelf(indexes, encoding, say)) as shelf:
-        index = await shelf.index_of(list_files(paths, say))
+        index = await shelf.index_of(list_files(paths, encoding, say))
         yield DocumentPlan.make(options, grid, index, seed, columns), job
 
 

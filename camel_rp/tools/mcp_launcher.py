@@ -15,7 +15,7 @@ def main() -> None:
     while server.poll() is None and os.getppid() == int(parent):
         with suppress(subprocess.TimeoutExpired):
             server.wait(_POLL_SECONDS)
-    os.killpg(0, signal.SIGKILL)  # The SDK has made this process a group's leader.
+    os.killpg(os.getpid(), signal.SIGKILL)  # The SDK has made this process a group's leader.
 
 
 if __name__ == "__main__":

@@ -176,6 +176,25 @@ def test_an_agent_of_an_own_flow_reads_its_documents_in_turns_and_side_calls(scr
     rp.generate(flow, [f"{product(4)} weight"], **options)
     codes = [[code for code in ("CLE1X", "WEI5X", "WEI4X") if code in text_of(r)] for r in endpoint.requests]
     assert codes == [["CLE1X"], ["WEI5X"], ["CLE1X"], ["WEI4X"]]
+    exported = json.dumps(rp.Run("run").to_dataset()[0]["messages"])
+    assert "WEI5X" in exported and "CLE1X" not in exported
+
+
+def test_the_documents_of_a_run_serve_a_flow_of_side_calls(scripted):
+    async def flow(chat, task):
+        await chat.ask(rp.Agent("expert"), task.text)
+
+    endpoint = scripted(lambda _: "So it is.")
+    generate(endpoint, [f"{product(5)} weight"], flow)
+    assert "WEI5X" in text_of(endpoint.requests[0])
+
+
+def test_a_fork_of_a_fork_keeps_the_other_documents(scripted):
+    endpoint = scripted(customer)
+    run = generate(endpoint)
+    write("other/new.md", "No warranty, and no weight.")
+    fork = run.fork(next(run.records()).id, at=1, documents="other", base_url=endpoint.url)
+    assert files_by_turn(run.fork(fork.id, at=1, base_url=endpoint.url))[1] == ["new.md"]
 
 
 def test_the_company_reads_documents(scripted):

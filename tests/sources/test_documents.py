@@ -108,6 +108,55 @@ def test_any_question_is_a_safe_query(asked, before):
     assert index.search(Question(f"kettle {asked}", before, asked), 3)[0].text == "The kettle boils."
 
 
+def found_in(pages, question):
+    index = Index.new()
+    for name, text in pages.items():
+        index.add(passages_of(name, text))
+    return [passage.file for passage in index.search(Question(question), 2)]
+
+
+@pytest.mark.parametrize(
+    ("names", "question"),
+    [
+        (["Plan B", "Plan C", "Plan D", "Plan S"], "What does Plan S cost?"),
+        (["Shipping AU", "Shipping CA", "Shipping DE", "Shipping US"], "What does shipping to the US cost?"),
+        (["Model K-5", "Model K-7", "Model K-75", "Model K-57"], "What does model K57 cost?"),
+    ],
+)
+def test_a_short_name_tells_pages_apart(names, question):
+    assert found_in({str(n): f"# {name}\n\nIt costs little." for n, name in enumerate(names)}, question)[0] == "3"
+
+
+def test_a_chance_rare_word_does_not_hide_the_answer_in_a_large_corpus():
+    pages = {f"p{number}": "See our refund policy for more, or call us." for number in range(1100)}
+    pages |= {f"q{number}": "Other things." for number in range(2000)}
+    pages |= {"gifts": "A gift for your wife.", "answer": "# Refund policy\n\nSeven days."}
+    assert "answer" in found_in(pages, "My wife asks what the refund policy is")
+
+
+def test_the_first_subject_lasts_through_a_long_conversation(scripted):
+    write_pages(count=20)
+    questions = [f"I own a {product(17)}.", "Is it good?", "Who made it?", "Where, then?", "Why so?", "Its weight?"]
+    answers = ["Well chosen.", "Very much.", "A factory.", "Far away.", "For the price.", "Light."]
+    options = scripted({"user": questions, "assistant": answers}).options
+    assert files_by_turn(rp.run("natural", "Ask", documents="help", max_turns=6, **options))[6][0] == "page 17.md"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "kept"),
+    [
+        ("a.md", "# Lid\n## Phone: 555 1234\n## Mail\nx@y", "Phone: 555 1234"),
+        ("a.html", '<p>&lt;script src="w.js"&gt; goes last.</p><p>A lid takes 7 days.</p>', "A lid takes 7 days."),
+        ("a.mdx", '<Script src="a.js" />\n\nA lid <script>SECRET</script>fits. `<style>a</style>`', "fits. `<style>a"),
+        ("a.html", "<title>Lid K17</title><h1>Help</h1><p>Hold the button.</p>", "Hold the button."),
+    ],
+)
+def test_no_text_is_lost_to_markup(ask, name, text, kept):
+    write(f"help/{name}", text)
+    found = " ".join(texts(ask("The lid?")[0]))
+    assert kept in found and "SECRET" not in found
+
+
 def test_scripts_styles_and_front_matter_are_no_text(ask):
     write(
         "help/a.html", "<title>Lids</title><script>lid('SECRET')</script><nav>lid SECRET</nav><p>A lid_size of 2*3.</p>"

@@ -66,6 +66,9 @@ class GroupChat(Flow):
     def seats(self) -> list[str]:
         return [*(agent.name for agent in self.options["agents"]), SELECTOR.name, USER]
 
+    def readers(self) -> list[str]:
+        return [name for name in self.team.models if name != USER]
+
     def column_defaults(self) -> Json:
         return tables.variables_of(self.options["agents"]) | dict(self.options["context"])
 

@@ -26,10 +26,17 @@ _OF_THE_RUN = "run"
 
 
 class RunLibrary:
-    def __init__(self, job: Job, store: RunWriter, shelf: Shelf, embeddings: Embeddings | None, is_fork: bool) -> None:
-        self._job, self._store, self._shelf, self._embeddings, self._is_fork = job, store, shelf, embeddings, is_fork
+    def __init__(self, job: Job, store: RunWriter, shelf: Shelf, embeddings: Embeddings | None, fork_of: str) -> None:
+        self._job, self._store, self._shelf, self._embeddings, self._is_fork = (
+            job,
+            store,
+            shelf,
+            embeddings,
+            bool(fork_of),
+        )
         self._has_begun = bool(store.totals["run", "steps"])
-        self._noted: dict[str, str] = (self._has_begun and store.reader.meta(_NOTED)) or {}
+        noted = store.reader.meta(f"{_NOTED} {fork_of}") or store.reader.meta(_NOTED)
+        self._noted: dict[str, str] = (self._has_begun and noted) or {}
         """Fingerprints, by owner: the run, an agent of the flow or, for any other agent, a hash of its paths."""
         self._in_use: dict[tuple[str, ...], str] = {}
         """Fingerprints, by an agent's paths. The run's are under none."""
@@ -76,6 +83,11 @@ class RunLibrary:
     async def said_before(self, conversation: str) -> list[list[str]]:
         return self._memories[conversation].said_before()
 
+    def note_for_fork(self, fork: str) -> None:
+        """It may have been given other documents, which its own forks then go on with."""
+        if self._noted:
+            self._store.note(f"{_NOTED} {fork}", self._noted)
+
     @contextmanager
     def remembering(self, conversation: str, memory: Memory) -> Iterator[None]:
         memory.note_for(conversation, self._store)
@@ -87,8 +99,8 @@ class RunLibrary:
 
     async def _take(self, owner: str, paths: Sequence[str]) -> str:
         name = await settled_documents(self._shelf, self._noted.get(owner, ""), paths, may_differ=self._is_fork)
-        if owner not in self._noted and not self._is_fork:
-            self._noted[owner] = name
+        self._noted[owner] = name
+        if not self._is_fork:
             self._store.note(_NOTED, self._noted)
         return name
 
@@ -106,7 +118,7 @@ async def settled_documents(shelf: Shelf, noted: str, paths: Sequence[str], *, m
         return noted
     if not paths:
         raise UsageError(f"The index in {shelf.folder} is missing. Give --documents again, and it is made anew.")
-    files = list_files(paths, say)
+    files = list_files(paths, shelf.encoding, say)
     if noted and fingerprint(files) != noted and not may_differ:
         raise UsageError(
             f"{shelf.folder.parent} holds a run that was made from other documents:\n"
@@ -124,10 +136,10 @@ def noted_documents(run: RunReader) -> str:
 
 @asynccontextmanager
 async def open_library(
-    job: Job, store: RunWriter, router: Router, halt: Halt, *, is_fork: bool = False
+    job: Job, store: RunWriter, router: Router, halt: Halt, *, fork_of: str = ""
 ) -> AsyncIterator[RunLibrary]:
     with closing(Shelf(store.reader.folder / INDEXES, job.settings["encoding"], say)) as shelf:
         embeddings = Embeddings(job.embedder, store, router, halt, job.concurrency) if job.embedder else None
-        library = RunLibrary(job, store, shelf, embeddings, is_fork)
+        library = RunLibrary(job, store, shelf, embeddings, fork_of)
         await library.open()
         yield library

@@ -50,12 +50,13 @@ async def fork(
         steps[-1:] = [edited(live, at, edit, job.flow)]
     async with aclosing(Router(job.policy, halt, say)) as router, with_served_tools(job) as (job, servers):
         await job.check_models(router)
-        async with open_run(folder, say) as store, open_library(job, store, router, halt, is_fork=True) as library:
+        async with open_run(folder, say) as store, open_library(job, store, router, halt, fork_of=parent) as library:
             await store.mend_transcripts()
             asked = _as_the_run_knew_it(job, stored)
             conversation = _unfinished(store.reader, lambda n: digest(parent, at, ascii(edit), task, asked, n))
             if conversation not in store.reader.forks_of(parent):
                 await store.fork(conversation, parent, task, job.setup, steps)
+            library.note_for_fork(conversation)
             work = Work(conversation, "", task, "open", conversation, (parent, at))
             try:
                 with (

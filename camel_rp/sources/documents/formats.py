@@ -9,6 +9,7 @@ from pathlib import Path
 from zipfile import ZipFile
 
 from camel_rp.core.errors import UsageError
+from camel_rp.core.text import HIDDEN, mask_code
 from camel_rp.sources.taskfile import read_rows
 
 KINDS = "Markdown, text, HTML, PDF or DOCX, or a table with a `text` column that you name directly"
@@ -16,7 +17,10 @@ TABLES = frozenset({".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".
 _MOST_TEXT, _MOST_PACKED = 10_000_000, 100_000_000
 _TEXT_COLUMNS, _NAME_COLUMNS = ("text", "content", "body", "document", "task"), ("source", "file", "url", "id")
 _NO_TEXT = ("script", "style", "noscript", "template", "nav", "svg", "iframe", "title")
-_MARKDOWN_AT_LINE_START = re.compile(r"^(?=[ \t]*(?:#|```|~~~|<|[-=]+[ \t]*$))", re.MULTILINE)
+_HIDDEN_HTML = re.compile(
+    r"<(script|style)\b[^<>]*+(?<!/)>(?:(?!<\1\b).)*?</\1\s*>|<!--(?:(?!<!--).)*?-->", re.DOTALL | re.IGNORECASE
+)
+_MARKDOWN_AT_LINE_START = re.compile(r"^(?=[ \t]*(?:#|```|~~~|[-=]+[ \t]*$))", re.MULTILINE)
 
 
 class Unreadable(Exception):
@@ -60,6 +64,13 @@ def _text(path: Path) -> str:
     raise Unreadable("it is not UTF-8 text. Save it as UTF-8")
 
 
+def _markdown(path: Path) -> str:
+    """Without scripts, styles and comments, unless they are shown as code."""
+    text = _text(path)
+    masked = mask_code(text)
+    return _HIDDEN_HTML.sub(lambda found: found[0] * (masked[found.start()] == HIDDEN), text)
+
+
 def _html(path: Path) -> str:
     return _from_html(path.read_bytes())
 
@@ -70,7 +81,7 @@ def _from_html(markup: str | bytes) -> str:
 
     with warnings.catch_warnings(action="ignore"):
         page = BeautifulSoup(markup, "html.parser")
-    title = " ".join(page.title.get_text().split()) if page.title and not page.h1 else ""
+    title = " ".join(page.title.get_text().split()) if page.title else ""
     for element in page(_NO_TEXT):
         element.decompose()
     converter = MarkdownConverter(
@@ -81,7 +92,7 @@ def _from_html(markup: str | bytes) -> str:
         escape_underscores=False,
         table_infer_header=True,
     )
-    return f"# {title}\n\n" * bool(title) + converter.convert_soup(page)
+    return f"---\ntitle: {title}\n---\n" * bool(title) + converter.convert_soup(page)
 
 
 def _pdf(path: Path) -> str:
@@ -127,7 +138,8 @@ def _rows(name: str, path: Path, encoding: str, say: Callable[[str], None]) -> I
 
 
 READERS: dict[str, Callable[[Path], str]] = {
-    **dict.fromkeys((".md", ".markdown", ".mdx", ".txt", ".text", ".rst"), _text),
+    **dict.fromkeys((".md", ".markdown", ".mdx"), _markdown),
+    **dict.fromkeys((".txt", ".text", ".rst"), _text),
     **dict.fromkeys((".html", ".htm", ".xhtml"), _html),
     ".pdf": _pdf,
     ".docx": _docx,

@@ -19,7 +19,8 @@ _TABLES = f"""
 _BEST = "SELECT rowid FROM search WHERE search MATCH ? ORDER BY bm25(search, 3, 1), rowid LIMIT ?"
 _MATCHES = "SELECT count(*) FROM (SELECT 1 FROM search WHERE search MATCH ? LIMIT ?)"
 _MOST_RANKED, _MOST_WEIGHED = 1000, 10_000
-"""Ranking takes time by the match. So the rarest terms pick the candidates, and the commonest are left out."""
+"""Ranking takes time by the match. So the rarest terms and the headings pick the candidates, and the commonest
+terms are left out."""
 _MOST_TERMS, _OF_EARLIER_REQUESTS, _OF_THE_ANSWER = 24, 6, 3
 _LONGEST_TITLE = 100
 _RANK_OFFSET = 2
@@ -82,12 +83,7 @@ class Index:
     def search(self, question: Question, count: int, also: Sequence[int] = ()) -> list[Passage]:
         """`also` is a ranking by other means, which counts as much as that by words."""
         ranking = self.ranking(question, 2 * count)
-        distinct: dict[tuple[str, str], Passage] = {}
-        for passage in map(self.passage, _merged(ranking, also) if also else ranking):
-            distinct.setdefault(
-                (passage.heading, passage.text) if passage.heading else (passage.file, passage.text), passage
-            )
-        return list(distinct.values())[:count]
+        return list(map(self.passage, (_merged(ranking, also) if also else ranking)[:count]))
 
     def ranking(self, question: Question, count: int) -> list[int]:
         """A follow-up needs the talk so far, and a change of subject is misled by it. So both ways are tried."""
@@ -107,17 +103,24 @@ class Index:
             return []
         rare = [term for term, matches in sums if matches <= _MOST_RANKED] or terms[:1]
         weighed = [term for term, matches in sums if matches < _MOST_WEIGHED] or terms[:1]
-        others = weighed[len(rare) :] + [term for term in weighed if term in doubled]
+        again = [term for term in weighed if term in doubled]
         # A phrase counts once for each time that it stands in the query.
-        query = (
-            f"({' OR '.join(rare)}) AND ({' OR '.join(rare + others)})"
-            if weighed != rare
-            else " OR ".join(rare + others)
-        )
+        query = _any_of(weighed + again)
+        if common := weighed[len(rare) :]:
+            best = self._ranked(f"({_any_of(rare)} OR title: ({_any_of(common)})) AND ({query})", count)
+            if len(best) == count:
+                return best
+        return self._ranked(query, count)
+
+    def _ranked(self, query: str, count: int) -> list[int]:
         return [number for [number] in self._db.execute(_BEST, [query, count])]
 
     def _count_matches(self, term: str) -> int:
         return int(self._db.execute(_MATCHES, [term, _MOST_WEIGHED]).fetchone()[0])
+
+
+def _any_of(terms: Sequence[str]) -> str:
+    return " OR ".join(terms)
 
 
 def _merged(*rankings: Sequence[int]) -> list[int]:

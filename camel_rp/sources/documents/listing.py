@@ -22,9 +22,10 @@ class File(NamedTuple):
     """From the folder that was given, so that it says nothing of this machine."""
     path: Path
     checksum: str
+    """Of its content, and of how that is read."""
 
 
-def list_files(paths: Sequence[str], say: Callable[[str], None]) -> list[File]:
+def list_files(paths: Sequence[str], encoding: str, say: Callable[[str], None]) -> list[File]:
     files: dict[str, File] = {}
     passed_over: list[str] = []
     seen: set[str] = set()
@@ -39,7 +40,7 @@ def list_files(paths: Sequence[str], say: Callable[[str], None]) -> list[File]:
             elif (real := os.path.realpath(path)) not in seen:
                 seen.add(real)
                 name = next(free for n in count(1) if (free := name + f" ({n})" * (n > 1)) not in files)
-                files[name] = File(name, path, _checksum(path))
+                files[name] = File(name, path, _checksum(path) + suffix + encoding * (suffix in TABLES))
     if not files:
         others = f" It has only other kinds, such as {passed_over[0]}." if passed_over else ""
         raise UsageError(f"{', '.join(paths)} has no document.{others} Give {KINDS}.")

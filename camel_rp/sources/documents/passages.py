@@ -16,7 +16,6 @@ USUAL_LENGTH, _LONGEST_WHOLE = 1000, 4000
 _LONGEST_HEADING = 200
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n((?:[\w-]+:.*\n)(?:(?:[\w-]+:|[ \t#]|- ).*\n|\n){0,100}?)---[ \t]*(?:\n|\Z)")
 _TITLE = re.compile(r"^title:[ \t]*[\"']?(.*?)[\"']?[ \t]*$", re.MULTILINE)
-_NO_TEXT = re.compile(r"<(script|style)\b.*?(?:</\1\s*>|\Z)|<!--.*?(?:-->|\Z)", re.DOTALL | re.IGNORECASE)
 _EMBEDDED_DATA = re.compile(r"data:[\w/+.-]{1,60};base64,[A-Za-z0-9+/=]{100,}")
 _LINE_BREAK = re.compile(r"\r\n?|\n")
 
@@ -43,7 +42,7 @@ def passages_of(name: str, markdown: str) -> Iterator[Passage]:
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    return MarkdownIt().enable("table").disable(["inline", "reference"])
+    return MarkdownIt().enable("table").disable(["inline", "reference", "html_block"])
 
 
 def _sections(markdown: str) -> Iterator[tuple[str, list[_Block]]]:
@@ -63,12 +62,19 @@ def _sections(markdown: str) -> Iterator[tuple[str, list[_Block]]]:
             token.type == "heading_open"
             and len(title := " ".join(tokens[place + 1].content.split())) <= _LONGEST_HEADING
         ):
-            yield _path(headings), blocks
-            level, blocks = int(token.tag[1]), []
+            level = int(token.tag[1])
+            yield _section(headings, blocks, has_subsection=level > max(headings, default=0))
+            blocks = []
             headings = {above: words for above, words in headings.items() if above < level} | {level: title}
-        elif text := _NO_TEXT.sub("", text).strip() if token.type == "html_block" else text:
+        elif text:
             blocks.append(_Block(token.type, text))
-    yield _path(headings), blocks
+    yield _section(headings, blocks, has_subsection=False)
+
+
+def _section(headings: dict[int, str], blocks: list[_Block], *, has_subsection: bool) -> tuple[str, list[_Block]]:
+    """A heading with nothing under it, such as a telephone number, is its own text."""
+    is_bare = max(headings, default=0) and not (blocks or has_subsection)
+    return _path(headings), [_Block("paragraph", headings[max(headings)])] if is_bare else blocks
 
 
 def _path(headings: dict[int, str]) -> str:

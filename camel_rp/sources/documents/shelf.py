@@ -22,7 +22,7 @@ def fingerprint(files: Sequence[File]) -> str:
 
 class Shelf:
     def __init__(self, folder: Path, encoding: str, say: Callable[[str], None]) -> None:
-        self.folder, self._encoding, self._say = folder, encoding, say
+        self.folder, self.encoding, self._say = folder, encoding, say
         self._open: dict[str, Index] = {}
 
     def close(self) -> None:
@@ -78,7 +78,7 @@ class Shelf:
         """Returns why the file is skipped, if it is."""
         count = 0
         try:
-            for name, markdown in read_document(file.name, file.path, self._encoding, self._say):
+            for name, markdown in read_document(file.name, file.path, self.encoding, self._say):
                 count += index.add(passages_of(name, markdown))
                 await asyncio.sleep(0)  # For Ctrl-C, and for conversations that are under way.
         except Unreadable as fault:

@@ -11,6 +11,7 @@ _LONGEST_QUESTION = 1500
 _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]+"
 )
+_CODE = re.compile(r"([a-z]+)(\d+)")
 _STOP_WORDS = frozenset(
     "a about after again all also am an and any are as at be because been but by can could d did do does don for from"  # noqa: SIM905
     " get got had has have hello hey hi how i if in input instruction into is it its just know like ll m me much my"
@@ -30,11 +31,15 @@ def terms_of(question: str) -> list[str]:
     """Each is a quoted phrase of FTS5. A number is also paired with its neighbours, as in `model k 17`."""
     if len(question) > _LONGEST_QUESTION:
         question = f"{question[: _LONGEST_QUESTION // 2]} {question[-_LONGEST_QUESTION // 2 :]}"
-    words = "".join(map(_in_a_word, indexed(question).lower())).split()
+    written = "".join(map(_in_a_word, indexed(question))).split()
+    words = [word.lower() for word in written]
     pairs = [
         f"{first} {second}" for first, second in pairwise(words) if second[0].isdigit() and first not in ("a", "i")
     ]
-    telling = [word for word in words if word not in _STOP_WORDS]
+    pairs += [" ".join(code.groups()) for code in map(_CODE.fullmatch, words) if code]
+    # In capitals it is a name, as in "Plan S" and "the US".
+    names = {word.lower() for word in written[1:] if word.isupper() and word != "I" and not question.isupper()}
+    telling = [word for word in words if word not in _STOP_WORDS or word in names]
     return [f'"{term}"' for term in dict.fromkeys((telling or words) + pairs)]
 
 
