@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from camel_rp.checks.check import Check
 from camel_rp.checks.columns import cell
 from camel_rp.core.records import Record
+from camel_rp.core.schema_tools import OUTAGES
 from camel_rp.store.marks import UNSCORED, Mark, at_turn
 
 NAME = "calls"
@@ -58,7 +59,9 @@ def _expected(value: Any) -> list[_Call] | None:
         item = item.get("function", item) if isinstance(item, dict) else item
         if not (isinstance(item, dict) and isinstance(item.get("name"), str)):
             return None
-        if not isinstance(arguments := _parsed(item.get("arguments") or {}), dict):
+        if not isinstance(
+            arguments := _parsed(item.get("arguments") or item.get("parameters") or item.get("args") or {}), dict
+        ):
             return None
         found.append(_Call(item["name"], arguments))
     return found
@@ -73,9 +76,10 @@ def _parsed(value: Any) -> Any:
 
 
 def _made(record: Record) -> Iterator[_Call]:
-    turn = 1
+    """Without those that `--tool-errors` kept from running."""
+    turn, failed = 1, {message.tool_call_id for message in record.messages if message.content in OUTAGES}
     for message in record.messages:
-        for call in message.calls:
+        for call in (call for call in message.calls if call["id"] not in failed):
             arguments = _parsed(call["arguments"])
             yield _Call(call["name"], arguments if isinstance(arguments, dict) else {}, turn)
         turn += message.ends_turn

@@ -40,12 +40,18 @@ class Checks:
         """By the name of their mark."""
         self._unscored = 0
 
+    @property
+    def columns(self) -> dict[str, str]:
+        """Those that the checks read, by option."""
+        names = ("answer_column", "calls_column", "tests_column")
+        return {name: self._options[name] for name in names if self._options[name]}
+
     async def marks(self, record: Record) -> list[Mark]:
         """That of the first filter to object, and those of all checks of right and wrong."""
-        if mark := await self._ending(record):
+        if not record.completed and (mark := await self._ending(record)):
             return [mark]
         marks = []
-        for check in self._filters:
+        for check in (self._ending, *self._filters):
             if mark := await check(record):
                 marks.append(mark)
                 break
@@ -57,11 +63,7 @@ class Checks:
 
     def with_their_columns(self, tasks: Iterable[Task]) -> Iterator[Task]:
         """The tasks. Raises after the last if none had a column that a check names."""
-        missing = {
-            name: self._options[name]
-            for name in ("answer_column", "calls_column", "tests_column")
-            if self._options[name]
-        }
+        missing = self.columns
         seen: dict[str, None] = {}
         for task in tasks:
             if missing:

@@ -1,13 +1,24 @@
 """A tool that is known by its JSON schema. A model plays it, or a server runs it."""
 
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from typing import Any, Protocol
 
 import orjson
 
 _MOST_COMPLAINTS, _LONGEST_COMPLAINT = 3, 200
+OUTAGES = (
+    '{"error":{"status":429,"message":"Too many requests. Retry in a few seconds."}}',
+    '{"error":{"status":500,"message":"Internal server error. The request was not processed."}}',
+    '{"error":{"status":502,"message":"Bad gateway."}}',
+    '{"error":{"status":503,"message":"The service is temporarily unavailable. Try again."}}',
+    '{"error":{"status":504,"message":"The request timed out before it was processed."}}',
+)
+"""The results of calls that `--tool-errors` makes fail, and that therefore do not run."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,7 @@ class SchemaTool:
     def _of_arguments(self) -> Any:
         """A model that invents an argument has made a bad call, though JSON Schema allows one unless told not to."""
         is_open = self.parameters.keys() & {"additionalProperties", "unevaluatedProperties", "patternProperties"}
+        is_open = is_open or set(self.parameters.get("required", ())) - set(self.parameters.get("properties", ()))
         is_plain = "properties" in self.parameters and not self.parameters.keys() & {
             "allOf",
             "anyOf",
@@ -62,7 +74,22 @@ def validator_of(schema: dict[str, Any]) -> Any:
     from jsonschema.validators import Draft202012Validator, validator_for
     from referencing import Registry
 
-    return validator_for(schema, Draft202012Validator)(schema, registry=Registry())
+    return _lenient(validator_for(schema, Draft202012Validator))(schema, registry=Registry())
+
+
+@cache
+def _lenient(kind: Any) -> Any:
+    """A pattern that only JavaScript can read, such as one with `\\p{L}`, is not checked."""
+    from jsonschema.validators import extend
+
+    def skipping(keyword: str) -> Any:
+        def check(*arguments: Any) -> Iterator[Any]:
+            with suppress(re.error):
+                yield from kind.VALIDATORS[keyword](*arguments)
+
+        return check
+
+    return extend(kind, {name: skipping(name) for name in ("pattern", "patternProperties", "additionalProperties")})  # type: ignore[no-untyped-call]
 
 
 def _complaints(validator: Any, value: Any) -> str:

@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Any, NamedTuple
 
 from camel_rp.core.backend import Json
@@ -21,25 +22,31 @@ _BETWEEN = re.compile(rf"(?:[\s,;]|{_TAG.pattern}|{_FENCE.pattern})*+", re.IGNOR
 _OPENS_A_CALL = re.compile(
     r"""(?:\[\s*+)?\{\s*+["']?(?:name|tool|tool_name|function|tool_calls?|type|id|arguments|parameters)["']?\s*+:"""
 )
-_PLACE = re.compile(r"(?:\A|(?<=[.!:] )|^[ \t]*+)(?:(?:```|~~~)[\w-]*\s++)?(?=[\[{]|[\w-]+\()", re.MULTILINE)
+_PLACE = re.compile(r"(?:\A|(?<=[.!:] )|^[ \t]*+)(?:(?:```|~~~)[\w-]*\s++)?(?=[\[{<]|[\w-]+\()", re.MULTILINE)
 _ANNOUNCES = re.compile(
-    r"\b(?:let me|let's|i(?:'ll| will| am going to|'m going to| need to| am|'m)|calling|checking|looking|one moment"
-    r"|please (?:wait|hold)|sure|okay|certainly|of course|right away)\b|\A\W*solution\W*\Z|\A\W*next request\W*\Z",
+    r"\b(?:let me|let's|i(?:'ll| will| am going to|'m going to| need to)|calling|checking|looking|one moment"
+    r"|please (?:wait|hold)|right away)\b|\A\W*(?:solution|next request)?\W*\Z",
     re.IGNORECASE,
 )
 _EXPLAINS = re.compile(
-    r"\b(?:examples?|e\.g|for instance|would|could|you(?:'d| can| may| should| need)|your (?:code|app|client)"
-    r"|like (?:this|so)|format|syntax|looks? like|how (?:to|it|a|the)"
-    r"|such as|means?|i (?:called|made|sent|used)|show)\b",
+    r"\b(?:examples?|e\.g|for instance|such as|like (?:this|so)|looks? like|format|syntax|payload|json for|how to"
+    r"|would(?! be (?:happy|glad))|you(?:'d| can| could| may| should| need)|your (?:code|app|client)|not going to|won't"
+    r"|i (?:called|made|sent|used)|ejemplo|exemple|beispiel)\b|例|(?:\A|, )(?:just )?(?:use|call|run|send|try|pass)\b",
     re.IGNORECASE,
 )
+_SPEAKS_OF_IT = re.compile(
+    r"(?:this|that|the above)(?: \w+)? (?:request|call|json|payload|object|function|code|snippet|will|calls)\b"
+    r"|replace\b|here,? `",
+    re.IGNORECASE,
+)
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)\s+")
 _NAME_KEYS, _ARGUMENT_KEYS = ("name", "tool", "tool_name", "function"), ("arguments", "parameters", "args", "input")
-_LONGEST_ANNOUNCEMENT, _MOST_PLACES, _LONGEST_PYTHON = 300, 20, 5000
+_LONGEST_LEAD_IN, _MOST_PLACES, _LONGEST_PYTHON = 300, 20, 5000
 
 
 class TextCalls(NamedTuple):
     words: str
-    """What is said around them."""
+    """What is said before them. What follows was written without their results, and may be made up."""
     calls: list[Json]
     """Each has a `name`, and `arguments` as text. None at all if the model tried to make one, and botched it."""
 
@@ -47,33 +54,36 @@ class TextCalls(NamedTuple):
 def calls_in(text: str, names: Collection[str]) -> TextCalls | None:
     """None if the text makes no call, though it may explain one."""
     masked = mask_code(text)
-    for tag in _TAG.finditer(text):
-        before = text[: tag.start()]
-        if masked[tag.start()] != HIDDEN and _stands_as_a_tag(text, tag):
-            calls, end = _read_calls(text, tag.start(), names, is_tagged=True)
-            # What follows the last call was written without its result, and may be made up.
-            return TextCalls(
-                before.strip(), [] if _TAG.search(text, end) or text.startswith(("{", "["), end) else calls
-            )
-    for _, place in zip(range(_MOST_PLACES), _starts(text, masked), strict=False):
+    tag = next((tag for tag in _TAG.finditer(text) if masked[tag.start()] != HIDDEN and _opens_a_call(text, tag)), None)
+    if tag and not _explains(before := text[: tag.start()].strip()):
+        calls, end = _read_calls(text, tag.start(), names, is_tagged=True)
+        return TextCalls(before, [] if _TAG.search(text, end) or _goes_on_as_json(text, end) else calls)
+    for place in islice(_starts(text, masked), 0 if tag else _MOST_PLACES):
         before = text[:place].strip()
-        if _announces(before):
-            calls, end = _read_calls(text, place, names, is_tagged=False)
-            if calls and _announces(text[end:].strip()):
-                return TextCalls(before, calls)
-            if not calls and _is_botched(text, place, names):
-                return TextCalls(before, [])
+        if len(before) > _LONGEST_LEAD_IN or "```" in before or _explains(before):
+            return None
+        is_announced = bool(_ANNOUNCES.search(before.replace("’", "'")))
+        is_tagged = bool(_TAG.match(_FENCE.sub("", text[place : place + 60], count=1).lstrip()))
+        calls, end = _read_calls(text, place, names, is_tagged=is_tagged)
+        rest, after = text[_skip(text, place) :].rstrip("`~ \n"), text[end:].strip()
+        if not (is_announced or rest.startswith(("{", "[{", "[\n", "[ "))):
+            continue  # Python that nobody announced is an answer.
+        if calls and not _goes_on_as_json(text, end):
+            is_shown = after and (_SPEAKS_OF_IT.match(after) or _explains(after) or not is_announced)
+            return None if is_shown else TextCalls(before, calls)
+        if calls or (is_tagged and rest.startswith("{")) or _is_botched(rest, names):
+            return TextCalls(before, [])
     return None
 
 
-def _stands_as_a_tag(text: str, tag: re.Match[str]) -> bool:
+def _opens_a_call(text: str, tag: re.Match[str]) -> bool:
     """Unlike "wrap it in <tool_call> tags"."""
-    line = text[text.rfind("\n", 0, tag.start()) + 1 : tag.start()].strip()
-    is_mentioned = (
-        re.match(r"[ \t]++(?:[a-z]++\b(?!\()|[-–—])|[,.:;)\"']", text[tag.end() :]) and tag[0] != "<function="
-    )
-    is_example = line and _EXPLAINS.search(line) and not line.endswith((".", "!"))
-    return not (is_mentioned or is_example)
+    goes_on_in_prose = re.match(r"[ \t]++(?:[a-z]++\b(?![(_])|[-–—])|[,.:;)\"']", text[tag.end() : tag.end() + 80])
+    return tag[0] == "<function=" or not (goes_on_in_prose or tag[0].startswith("</"))
+
+
+def _goes_on_as_json(text: str, position: int) -> bool:
+    return text.startswith(("{", "}", "[", "]"), position)
 
 
 def _starts(text: str, masked: str) -> Iterator[int]:
@@ -82,10 +92,10 @@ def _starts(text: str, masked: str) -> Iterator[int]:
             yield place.start()
 
 
-def _announces(words: str) -> bool:
-    if len(words) > _LONGEST_ANNOUNCEMENT or "```" in words or _EXPLAINS.search(words):
-        return False
-    return not words or bool(_ANNOUNCES.search(words.replace("’", "'")))
+def _explains(words: str) -> bool:
+    """By its last two sentences, or the last alone where that announces a call."""
+    *_, before, last = ["", *_SENTENCE_END.split(words[-_LONGEST_LEAD_IN:].replace("’", "'"))]
+    return bool(_EXPLAINS.search(last) or (not _ANNOUNCES.search(last) and _EXPLAINS.search(before)))
 
 
 def _read_calls(text: str, position: int, names: Collection[str], *, is_tagged: bool) -> tuple[list[Json], int]:
@@ -121,11 +131,9 @@ def _call_of(value: Any, names: Collection[str], is_tagged: bool) -> Json | None
         return None
     name = next((value[key] for key in _NAME_KEYS if key in value), None)
     key = next((key for key in _ARGUMENT_KEYS if key in value), "")
-    if not isinstance(name, str) or not (
-        key == "arguments" or ((is_tagged or name in names) and (key or len(value) == 1))
-    ):
-        return None
-    return _call(name, value.get(key) or {})
+    # Without tags, an unknown name needs the whole shape of a call, or it may be any JSON answer.
+    is_call = (key or len(value) == 1) if is_tagged or str(name) in names else isinstance(value.get(key), dict)
+    return _call(name, value.get(key) or {}) if isinstance(name, str) and is_call else None
 
 
 def _python_calls(text: str, position: int, names: Collection[str]) -> tuple[list[Json], int] | None:
@@ -148,12 +156,11 @@ def _call(name: str, arguments: Any) -> Json:
     return {"name": storable(name), "arguments": storable(text)}
 
 
-def _is_botched(text: str, position: int, names: Collection[str]) -> bool:
-    rest = text[_skip(text, position) :].rstrip("`~ \n")
+def _is_botched(rest: str, names: Collection[str]) -> bool:
     if rest.lstrip("[ ").partition("(")[0] in names:
-        return "\n" not in rest and rest.endswith((")", "]"))
+        return rest.count(")") < rest.count("(") or (rest.endswith((")", "]")) and "\n\n" not in rest)
     with suppress(ValueError, RecursionError):
         value, end = json.JSONDecoder(strict=False).raw_decode(rest)
         is_flat = isinstance(value, dict) and "description" not in value and end == len(rest)
         return is_flat and any(isinstance(name := value.get(key), str) and name in names for key in _NAME_KEYS)
-    return bool(_OPENS_A_CALL.match(rest)) and any(re.search(rf"[\"']{re.escape(name)}[\"']", rest) for name in names)
+    return bool(_OPENS_A_CALL.match(rest)) and any(re.search(rf"\b{re.escape(name)}\b", rest) for name in names)

@@ -30,7 +30,7 @@ from camel_rp.runner.config import suggestion, with_config
 from camel_rp.runner.pool import rarer_collections
 from camel_rp.runner.progress import money, say
 from camel_rp.runner.runner import Interaction, run_job
-from camel_rp.store.marks import replace_marks
+from camel_rp.store.marks import TALLY, replace_marks
 from camel_rp.store.reader import RunReader
 
 
@@ -68,7 +68,11 @@ class _Curation:
         self._reader, self._options, self._progress = reader, options, progress
         self._side_runs = reader.folder / SIDE_RUNS
         self._checks = Checks(options, say)
-        if options["answer_column"] or options["tests_column"]:
+        if reader.meta(TALLY) and reader.status().running:
+            raise UsageError(
+                f"generate is checking the conversations of {reader.folder} now. Curate once it has ended."
+            )
+        if options["answer_column"] or options["calls_column"] or options["tests_column"]:
             self._checks.require_columns(reader.tasks())
         self._lasting = LastingMarks(reader, self._checks.of_correctness)
         self._min_score = options["min_score"] or self._lasting.min_score

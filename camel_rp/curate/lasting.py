@@ -10,8 +10,8 @@ from camel_rp.store.reader import RunReader
 class LastingMarks:
     def __init__(self, reader: RunReader, run_again: Iterable[str]) -> None:
         checked = reader.meta(CHECKED) or {}
-        kinds = {judge.NAME, *map(_kind, run_again)}
-        self.names = [name for name in checked.get("marks", ()) if _kind(name) not in kinds]
+        replaced = {judge.NAME, *run_again}
+        self.names = [name for name in checked.get("marks", ()) if name not in replaced]
         self.min_score: float | None = checked.get("min_score")
         self.keep_unscored = bool(checked.get("keep_unscored"))
         standing = {*self.names, SURPLUS.name, *([UNCHECKED.name, STALE.name] if self.names else [])}
@@ -22,7 +22,3 @@ class LastingMarks:
 
     def of(self, conversation: str) -> list[Mark]:
         return self._marks.get(conversation, [])
-
-
-def _kind(name: str) -> str:
-    return name.partition(":")[0]

@@ -12,7 +12,7 @@ from camel_rp.core.records import Record
 from camel_rp.curate.lasting import LastingMarks
 from camel_rp.curate.profile import Profiler, Spread
 from camel_rp.curate.report import Scores
-from camel_rp.store.marks import Mark, Marked, kept_by_hand
+from camel_rp.store.marks import SURPLUS, Mark, Marked, kept_by_hand
 from camel_rp.store.reader import BY_HAND, RunReader
 
 _REJECTED_BY_HAND = Mark(BY_HAND, True, None, "A person rejected it.")
@@ -84,7 +84,8 @@ class Marking:
 
     async def _look_for_copy(self, record: Record, marked: Marked) -> None:
         """Last, so that nothing is dropped as a copy of a conversation that is itself left out."""
-        is_out = self._by_hand.get(record.id) is False or any(mark.rejects for mark in marked.marks)
+        is_rejected = any(mark.rejects and mark.name != SURPLUS.name for mark in marked.marks)
+        is_out = is_rejected or self._by_hand.get(record.id) is False
         if self._copies and not is_out and (mark := await self._copies(record)):
             marked.marks.append(mark)
 

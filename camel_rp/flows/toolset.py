@@ -20,7 +20,7 @@ from camel_rp.sources.tool_schemas import read_tools, tools_in
 
 AnyTool = Callable[..., Any] | SchemaTool
 _CODE = re.compile(r"[^:/\\]+:\w+")
-_JSON_OBJECTS = re.compile(r"\s*+(?:\[\s*+)?\{|\s*+\[\s*+\]\s*+\Z")
+_SCHEMAS = re.compile(r"""\s*+[\[{].*?["'](?:function|parameters|inputSchema|input_schema)["']\s*:""", re.DOTALL)
 
 
 def names_code(given: Any) -> bool:
@@ -47,11 +47,13 @@ def described(tools: Sequence[Any]) -> list[Any]:
     return [asdict(tool) if isinstance(tool, SchemaTool) else code_name(tool) for tool in tools]
 
 
-def of_task(task: Task) -> Sequence[SchemaTool] | None:
-    """None unless its `tools` column holds schemas. A column of that name may also say "hammer, saw"."""
+def of_task(task: Task, of_the_run: Sequence[Any] = ()) -> Sequence[Any]:
+    """Those of its `tools` column, if that holds schemas. A column of that name may also say "hammer, saw"."""
     cell = task.metadata.get("tools")
     text = cell if isinstance(cell, str) or cell is None else orjson.dumps(cell).decode()
-    return _in_cell(text) if text and _JSON_OBJECTS.match(text) else None
+    if text and text.replace(" ", "") == "[]":
+        return [tool for tool in of_the_run if not isinstance(tool, SchemaTool)]
+    return _in_cell(text) if text and _SCHEMAS.match(text) else of_the_run
 
 
 @lru_cache(256)

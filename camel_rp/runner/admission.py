@@ -7,7 +7,7 @@ from camel_rp.backends.prices import Tokens, total
 from camel_rp.backends.router import Router
 from camel_rp.runner.job import Job, cost_of_load
 from camel_rp.store.reader import Averages
-from camel_rp.store.totals import NANO
+from camel_rp.store.totals import NANO, Totals
 from camel_rp.store.writer import RunWriter
 
 _GENEROUS_REPLY = 800
@@ -57,6 +57,16 @@ class Admission:
         return budget.limit - budget.spent - promised >= expected + budget.dearest_call
 
 
+def unpriced_cost(job: Job, totals: Totals, router: Router) -> float:
+    """Calls that were made before their model had a price count at today's."""
+    cost = 0.0
+    for name, prompt_tokens in totals.of("unpriced_prompt_tokens").items():
+        price = router.price_for_budget(job.model_named(name))
+        tokens = Tokens(prompt_tokens, totals["unpriced_completion_tokens", name])
+        cost += total(price, tokens, totals.sum("calls") * prompt_tokens / totals.sum("prompt_tokens"))
+    return cost
+
+
 def start_budget(
     job: Job, store: RunWriter, router: Router, ledger: Ledger, spent_elsewhere: float
 ) -> Admission | None:
@@ -65,11 +75,7 @@ def start_budget(
         return None
     totals = store.totals
     spent = (totals["money", "cost"] + totals["money", "reserved"]) / NANO + spent_elsewhere
-    # Calls that were made before the model had a price count at today's.
-    for name, prompt_tokens in totals.of("unpriced_prompt_tokens").items():
-        price = router.price_for_budget(job.model_named(name))
-        tokens = Tokens(prompt_tokens, totals["unpriced_completion_tokens", name])
-        spent += total(price, tokens, totals.sum("calls") * prompt_tokens / totals.sum("prompt_tokens"))
+    spent += unpriced_cost(job, totals, router)
     budget = router.limit_spending(job.settings["budget"], spent, ledger)
     loads = job.loads(_GENEROUS_REPLY)
     guess = sum(

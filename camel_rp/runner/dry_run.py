@@ -20,6 +20,7 @@ from camel_rp.core.tape import Tape
 from camel_rp.core.text import labelled
 from camel_rp.flows.traits import SYSTEM_TOKENS, Load
 from camel_rp.runner.changes import reconcile
+from camel_rp.runner.checking.attempts import Attempts
 from camel_rp.runner.checking.plan import CheckPlan
 from camel_rp.runner.grounding.library import noted_documents, settled_documents
 from camel_rp.runner.job import Job, cost_of_load
@@ -27,8 +28,10 @@ from camel_rp.runner.progress import money, say
 from camel_rp.runner.queue import Work, WorkQueue
 from camel_rp.runner.served_tools import with_served_tools
 from camel_rp.sources.documents.shelf import Shelf
+from camel_rp.store.marks import TALLY
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import DATABASE, INDEXES
+from camel_rp.store.standings import standings
 from camel_rp.store.totals import Tally, Totals
 
 _USUAL_REPLY, _JUDGE_PROMPT, _JUDGE_REPLY = 400, 400, 150
@@ -47,11 +50,14 @@ async def dry_run(job: Job, tasks: Iterable[Task], folder: Path | None, plan: Ch
         pass  # Their listing is all that is needed.
     with WorkQueue(job, plan.checks.with_their_columns(tasks) if plan else tasks) as queue:
         loads, basis, reopened, tally, noted = _assumed(job), _assumption(job), 0, None, ""
+        anew = 0
         if folder and (folder / DATABASE).exists():
             with RunReader(folder) as run:
                 job, overtaken = reconcile(job, run)
-                queue.compare(run.states())
+                queue.compare(_states(run, plan))
                 totals, averages, tally = run.totals(), run.averages(), run.status().checks
+                if plan and (run.meta(TALLY) or {}).get("key") != plan.key:
+                    anew = totals.sum("stop_reason")
                 noted = noted_documents(run)
                 reopened = sum(totals["stop_reason", reason] for reason in overtaken)
                 if averages.ended:
@@ -66,12 +72,22 @@ async def dry_run(job: Job, tasks: Iterable[Task], folder: Path | None, plan: Ch
             loads += _judging(plan, loads)
         if job.grounding.has_documents:
             lines["Documents"] = await _documents(job, folder if noted else None, noted)
+        if anew:
+            lines["Stored"] = f"{anew:,} are checked anew first. What they save or cost is not in the estimate"
         if reopened:
             lines["Reopened"] = f"{reopened:,} more are reopened, and are not in the estimate"
         lines |= await _estimate(job, loads, count) | {"Based on": basis}
         prompts = await _first_prompts(job, queue.first())
     shown = "".join(f"--- {title} ---\n{text}\n\n" for title, text in prompts.items())
     return shown + labelled(lines, 15)
+
+
+def _states(run: RunReader, plan: CheckPlan | None) -> Iterable[tuple[str, str, str]]:
+    """A task whose attempts have failed is still to go, if it may have another."""
+    if not plan:
+        return run.states()
+    attempts = Attempts(run, standings(run), plan.attempts)
+    return [(conversation, row_id, attempts.state_of(conversation)) for conversation, row_id, _ in run.states()]
 
 
 async def _documents(job: Job, folder: Path | None, noted: str) -> str:

@@ -1,10 +1,11 @@
 """The tasks of a run, checked in full and held on disk, so that memory stays flat."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from camel_rp.core.backend import Json
 from camel_rp.core.errors import Paused, UsageError
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Task
@@ -115,6 +116,11 @@ class WorkQueue:
     def first(self) -> Work:
         [task] = self._db.execute("SELECT task FROM tasks WHERE position = 1").fetchone()
         return first_work(self._job, read_task(task))
+
+    def cells(self, columns: Collection[str]) -> dict[str, Json]:
+        """By the id of the row."""
+        found = self._db.execute("SELECT row_id, task FROM rows JOIN tasks USING (position)") if columns else ()
+        return {row_id: {name: read_task(task).metadata.get(name) for name in columns} for row_id, task in found}
 
     def count_rows(self) -> int:
         return self._count("SELECT count(*) FROM tasks")

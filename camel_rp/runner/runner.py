@@ -34,6 +34,7 @@ from camel_rp.runner.pool import drain, rarer_collections
 from camel_rp.runner.progress import Progress, money, say
 from camel_rp.runner.queue import Work, WorkQueue
 from camel_rp.runner.served_tools import with_served_tools
+from camel_rp.sources.taskfile.values import column_name
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import WORKSPACES
 from camel_rp.store.totals import Status
@@ -70,6 +71,8 @@ async def run_job(
                 job, overtaken = reconcile(job, store.reader)
                 library = await stack.enter_async_context(open_library(job, store, router, halt))
                 await _start(job, store, overtaken)
+                if plan:
+                    await store.correct_cells(queue.cells(list(map(column_name, plan.checks.columns.values()))))
                 checker = await stack.enter_async_context(checker_for(plan, store, router))
                 queue.compare(checker.states() if checker else store.reader.states())
                 store.expect(0 if checker and checker.target.wanted else queue.count_pending("new"))

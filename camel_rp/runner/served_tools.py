@@ -25,4 +25,4 @@ async def with_served_tools(job: Job) -> AsyncIterator[tuple[Job, ToolServers | 
         raise UsageError(f"--mcp gives tools to the assistant of a role play, which the {job.flow.name} flow is not.")
     async with mcp_servers(job.settings["mcp"], job.secret_variables, say) as servers:
         listed = [tool for name, listing in servers.listings.items() for tool in tools_in(listing, name.capitalize())]
-        yield replace(job, flow=job.flow.changed(tools=[*others, *listed])), servers
+        yield replace(job, flow=job.flow.changed(tools=[*others, *sorted(listed, key=lambda tool: tool.name)])), servers

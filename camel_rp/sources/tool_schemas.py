@@ -14,7 +14,7 @@ from camel_rp.sources.files import read_text
 
 _MOST_BYTES, _MOST_DEPTH = 10_000_000, 60
 _LEGAL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
-_INPUT_KEYS = ("parameters", "inputSchema", "input_schema")
+_INPUT_KEYS = ("parameters", "inputSchema", "input_schema", "schema", "arguments")
 _OUTPUT_KEYS = ("outputSchema", "output_schema", "output")
 _NO_ARGUMENTS = {"type": "object", "properties": {}}
 _SHAPE = 'Write each tool as {"name": ..., "description": ..., "parameters": {JSON schema}}.'
@@ -110,7 +110,7 @@ def _checked(schema: Any, what: str) -> dict[str, Any]:
     references = list(_references(schema, 0))
     try:
         plain: dict[str, Any] = orjson.loads(orjson.dumps(schema))
-        validator_of(plain).check_schema(plain)
+        validator_of(plain).check_schema(plain, format_checker=None)
     except SchemaError as error:
         place = ".".join(map(str, (what, *error.absolute_path)))
         raise ValueError(f"{place} is not valid JSON Schema: {error.message[:200]}. Correct it.") from None
@@ -119,7 +119,8 @@ def _checked(schema: Any, what: str) -> dict[str, Any]:
     resolver = Registry().resolver_with_root(DRAFT202012.create_resource(plain))
     for reference in references:
         try:
-            resolver.lookup(reference)
+            if not isinstance(resolver.lookup(reference).contents, dict | bool):
+                raise TypeError
         except (Unresolvable, ValueError, TypeError):
             raise ValueError(
                 f"its {what} refers to {reference[:200]}, which is not within it."

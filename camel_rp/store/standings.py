@@ -23,6 +23,8 @@ class Standing(NamedTuple):
     needs_check: bool = False
     by_hand: bool | None = None
     """Whether a person kept it, if one has marked it."""
+    is_in_doubt: bool = False
+    """Another attempt would not help: it is still to be checked, or the task's own cell cannot be read."""
 
     @property
     def has_passed(self) -> bool:
@@ -34,8 +36,13 @@ class Standing(NamedTuple):
         rejection = against[0].name if against else "" if completed else "stop_reason"
         if self.by_hand is not None and completed:
             rejection, turns = "" if self.by_hand else BY_HAND, []
-        needs_check = any(mark.name in (UNCHECKED.name, STALE.name) or mark.is_unscored for mark in against)
-        return self._replace(rejection=rejection, bad_turn=min(turns, default=0) or None, needs_check=needs_check)
+        open_marks = [mark for mark in against if mark.name in (UNCHECKED.name, STALE.name) or mark.is_unscored]
+        return self._replace(
+            rejection=rejection,
+            bad_turn=min(turns, default=0) or None,
+            needs_check=bool(open_marks),
+            is_in_doubt=any(not mark.name.startswith(("keep_if", "judge")) for mark in open_marks),
+        )
 
 
 def standings(run: RunReader) -> dict[str, Standing]:

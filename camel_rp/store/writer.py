@@ -6,8 +6,9 @@ import math
 import shutil
 import sqlite3
 import warnings
-from collections.abc import AsyncIterator, Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from contextlib import ExitStack, asynccontextmanager, closing, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,7 @@ _SUPERSEDE = """
 _SUPERSEDE_FROM = "UPDATE steps SET superseded = 1 WHERE conversation = ? AND number >= ?"
 _MARK_REOPENED = "UPDATE records SET reopen_from = 0, stale = 1 WHERE conversation = ?"
 _SET_FORK_SETUP = "INSERT INTO fork_setups VALUES (?, ?)"
+_SET_TASK = "UPDATE conversations SET task = ? WHERE id = ?"
 _KEEP_EMBEDDINGS = "INSERT INTO embeddings VALUES (?, ?)"
 _DROP_FORK = (
     "DELETE FROM verdicts WHERE step IN (SELECT id FROM steps WHERE conversation = ?)",
@@ -49,7 +51,7 @@ _UNCHECK_ALL = (
 _STATEMENTS = (
     *(_SET_META, _MARK_STALE, _MARK_FAILED, _BEGIN, _SET_FORK_SETUP, _SUPERSEDE, _SUPERSEDE_FROM, _MARK_REOPENED),
     *(rows.INSERT_STEP, rows.INSERT_READING, rows.INSERT_RECORD, *_DROP_FORK),
-    *(*_UNCHECK_ALL, marks.CLEAR, marks.REMOVE, marks.INSERT, _KEEP_EMBEDDINGS),
+    *(*_UNCHECK_ALL, marks.CLEAR, marks.REMOVE, marks.INSERT, _KEEP_EMBEDDINGS, _SET_TASK),
 )
 _LOCK_SECONDS = 0.5  # A reader takes the lock for an instant, to see whether a run is going.
 
@@ -99,6 +101,23 @@ class RunWriter:
         if also_stored:
             self._committer.batch.rows[_UNCHECK_ALL[0]].append(())
             self._committer.batch.rows[_UNCHECK_ALL[1]].append(marks.UNCHECKED)
+
+    async def correct_cells(self, by_row: Mapping[str, Mapping[str, Any]]) -> None:
+        """Bring stored tasks up to date in columns that only checks read. Their conversations are checked anew."""
+        for conversation, row_id, text in (
+            self.reader.db.execute("SELECT id, row_id, task FROM conversations") if by_row else ()
+        ):
+            task, cells = rows.read_task(text), by_row.get(row_id, {})
+            if any(task.metadata.get(name) != value for name, value in cells.items()):
+                metadata = {name: value for name, value in {**task.metadata, **cells}.items() if value is not None}
+                self._committer.batch.rows[_SET_TASK].append(
+                    (rows.dumps(replace(task, metadata=metadata)), conversation)
+                )
+                self.replace_marks(conversation, [marks.UNCHECKED])
+                self._outdated = True
+        if self._outdated:
+            self.note("transcripts_outdated", True)
+        await self._committer.commit()
 
     def replace_marks(self, conversation: str, found: Iterable[marks.Mark]) -> None:
         self._committer.batch.rows[marks.CLEAR].append((conversation,))

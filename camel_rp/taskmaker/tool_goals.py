@@ -58,11 +58,14 @@ def _row(item: Any, tools: Mapping[str, SchemaTool], kind: str) -> Json:
         raise ValueError(f'"expected" must hold a call to {next(iter(tools))}.')
     if named := next((name for name in tools if "_" in name and name in goal), ""):
         raise ValueError(f"A person does not know the name {named}. Write the goal in everyday words.")
+    expected = [call for place, call in enumerate(expected) if call not in expected[:place]]
     if kind in (CHAIN, AT_ONCE) and len(expected) < 2:
         kind = ONE_CALL
-    facts = "; ".join(dict.fromkeys(_facts(expected, kind, goal)))
-    if kind == MUST_ASK:
-        kind, facts = (kind, f"{facts}. Hold these back until you are asked.") if facts else (ONE_CALL, facts)
+    known = list(dict.fromkeys(_known(expected, kind, goal)))
+    facts = "; ".join(f"{name.replace('_', ' ')}: {value}" for name, value in known)
+    if kind == MUST_ASK and all(value in goal for _, value in known):
+        kind = ONE_CALL
+    facts += ". Hold these back until you are asked." * (kind == MUST_ASK)
     return {"task": " ".join(goal.split()), "facts": facts, "expected": expected, "kind": kind}
 
 
@@ -76,11 +79,10 @@ def _call(call: Any, tools: Mapping[str, SchemaTool]) -> Json:
     return {"name": name, "arguments": orjson.loads(text)}
 
 
-def _facts(expected: list[Json], kind: str, goal: str) -> Iterator[str]:
-    """Every value that the user must be able to give. In a chain, an id that the goal lacks comes from a result."""
+def _known(expected: list[Json], kind: str, goal: str) -> Iterator[tuple[str, str]]:
+    """Every value that the user must be able to give. In a chain, a later one that the goal lacks is looked up."""
     for place, call in enumerate(expected):
         for name, value in call["arguments"].items():
             text = value if isinstance(value, str) else orjson.dumps(value).decode()
-            is_looked_up = kind == CHAIN and place and name.lower().endswith("id") and text not in goal
-            if not is_looked_up:
-                yield f"{name.replace('_', ' ')}: {text}"
+            if not (kind == CHAIN and place) or text in goal:
+                yield name, text

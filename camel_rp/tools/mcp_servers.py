@@ -37,7 +37,7 @@ class _Server:
         self._log = TemporaryFile("w+", errors="replace")  # noqa: SIM115
         self._client: Client | None = None
         self._holder: asyncio.Task[None] | None = None
-        self._leave, self._starting = asyncio.Event(), asyncio.Lock()
+        self._leave, self._starting, self._repeating = asyncio.Event(), asyncio.Lock(), asyncio.Lock()
 
     async def listing(self) -> list[Json]:
         client, cursor, tools = await self._connected(UsageError), None, []
@@ -53,33 +53,39 @@ class _Server:
         raise UsageError(f"The listing of {self.name} does not end after {_MOST_PAGES:,} pages. Mend the server.")
 
     async def call(self, name: str, arguments: Json, timeout: float) -> tuple[str, bool]:
-        from mcp import MCPError
-        from mcp.types import CONNECTION_CLOSED, REQUEST_TIMEOUT
-
-        for _ in range(_MOST_DEATHS):
-            client = await self._connected(Paused)
-            try:
-                result = await client.call_tool(name, arguments, read_timeout_seconds=timeout)
-                return _text_of(result), bool(result.is_error)
-            except MCPError as error:
-                if error.code == REQUEST_TIMEOUT:
-                    return f"{name} gave no result in {timeout:g} s.", True
-                if error.code != CONNECTION_CLOSED or not await self._is_gone(client):
-                    return error.message, True
-            except Exception as error:
-                if not await self._is_gone(client):
-                    return f"{name} gave no usable result: {type(error).__name__}", True
-            if self._client is client:
-                self._client = None
-                self._say(f"Lost {self.name} during a call to {name}. Connecting again, and repeating the call.")
+        if result := await self._attempt(name, arguments, timeout):
+            return result
+        async with self._repeating:  # One at a time, so that a call that ends the server takes no other with it.
+            for _ in range(_MOST_DEATHS - 1):
+                if result := await self._attempt(name, arguments, timeout):
+                    return result
         raise CallFailed(f"A call to {name} lost {self.name} {_MOST_DEATHS} times.")
+
+    async def _attempt(self, name: str, arguments: Json, timeout: float) -> tuple[str, bool] | None:
+        """None if the server was lost."""
+        from mcp import MCPError
+        from mcp.types import REQUEST_TIMEOUT
+
+        client = await self._connected(Paused)
+        try:
+            result = await client.call_tool(name, arguments, read_timeout_seconds=timeout)
+            return _text_of(result), bool(result.is_error)
+        except Exception as error:
+            if isinstance(error, MCPError) and error.code == REQUEST_TIMEOUT:
+                return f"{name} gave no result in {timeout:g} s.", True
+            if not await self._is_gone(client):
+                return error.message if isinstance(error, MCPError) else f"{name} gave no usable result.", True
+        if self._client is client:
+            self._client = None
+            self._say(f"Lost {self.name} during a call to {name}. Connecting again, and repeating the call.")
+        return None
 
     async def close(self) -> None:
         await self._disconnect()
         self._log.close()
 
     async def _is_gone(self, client: "Client") -> bool:
-        """A server may itself answer with the code for a closed connection."""
+        """An error does not tell: a lost session and a proxy's failure look like the server's own."""
         try:
             async with asyncio.timeout(_START_SECONDS):
                 await client.list_tools(cache_mode="bypass")

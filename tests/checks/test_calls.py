@@ -73,3 +73,9 @@ def test_a_target_mends_the_turn_with_the_wrong_call_and_the_report_counts_calls
     report = cli("curate", "run", "--calls-column", "expected").stdout
     assert 'Turn 2: It called cancel_order({"order_id": 8})' in report
     assert "Tool calls:        cancel_order 1\nNever called:      find_shop, get_order" in report
+
+
+def test_a_call_that_was_made_to_fail_does_not_count(scripted):
+    options = {"tools": api_file(), "tool_errors": 1, "calls_column": "expected", **scripted(script()).options}
+    run = rp.generate("natural", [{"task": "Cancel", "expected": EXPECTED}], out="run", **options)
+    assert run.status().checks.rejected == {"calls": 1}

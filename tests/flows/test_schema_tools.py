@@ -54,16 +54,21 @@ def test_each_shape_of_file_gives_the_same_tools(scripted, cli, text):
         (json.dumps([tool("a"), tool("a")]), "an earlier tool has its name"),
         ('{"name": "a", "parameters": {"city": {"type": "string"}}}', "schema of an object"),
         ('{"name": "a", "parameters": {"properties": {"b": {"$ref": "#/$defs/c"}}}}', "refers to #/"),
-        ('{"name": "a", "parameters": {"properties": {"b": {"pattern": "("}}}}', "pattern is not valid"),
         ("[" * 100_000, "nested too deeply"),
     ],
-    ids=range(10),
+    ids=range(9),
 )
 def test_a_bad_schema_is_named_before_any_call(scripted, text, message):
     endpoint = scripted(script())
     with pytest.raises(rp.UsageError, match=message):
         talk(endpoint, tools=write("bad.json", text))
     assert not endpoint.requests
+
+
+def test_a_pattern_that_python_cannot_read_is_not_checked(scripted):
+    tools = [{"name": "greet", "parameters": {"properties": {"name": {"type": "string", "pattern": r"^\p{L}+$"}}}}]
+    record = talk(scripted(script(calling(("greet", {"name": "Zoë"})), "Greeted.")), tools=tools)
+    assert calls_of(record) == [("greet", {"name": "Zoë"})]
 
 
 def test_a_remote_reference_is_refused_and_not_fetched(scripted):
@@ -100,10 +105,10 @@ def test_a_bad_schema_in_a_late_row_is_named_before_any_call(scripted):
 
 def test_the_environment_knows_what_the_assistant_does_not_and_the_user_hears_only_words(scripted):
     replies = calling(CANCEL, content="Working."), calling(("get_order", {"order_id": 7})), "It is cancelled."
-    played = "No JSON.", '{"status": 3}', 'Here:\n```json\n{"status": "GONE"}\n```', "[1, 2]"
+    played = "No JSON.", '{"status": 3}', 'Here:\n```json\n{"status": "GONE"}\n```', 'The result: [{"a": 1}, 2]'
     endpoint = scripted(script(*replies, environment=played))
     record = talk(endpoint, {"task": "Cancel", "facts": "It is PAID.", "expected": EXPECTED})
-    assert results(record) == ['{"status":"GONE"}', "[1,2]"]
+    assert results(record) == ['{"status":"GONE"}', '[{"a":1},2]']
     *_, third, last = map(text_of, endpoint.sent_to("other"))
     assert "3 is not of type 'string'" in third
     assert all(part in last for part in ("PAID", 'cancel_order({"order_id": 7})', "GONE", "It can get_order."))
@@ -150,6 +155,10 @@ def test_a_share_of_calls_fails_under_the_seed_and_costs_no_call(scripted):
         (f"One moment. <tool_call>{CALL}", "One moment."),
         (f"<think>Hm.</think><tool_call>{CALL}</tool_call>\nIt is all done!", ""),
         (CALL, ""),
+        (f"I would be happy to help: <tool_call>{CALL}</tool_call>", "I would be happy to help:"),
+        (f"```xml\n<tool_call>\n{CALL}\n</tool_call>\n```", ""),
+        (f"I can help with that.\n{CALL}", "I can help with that."),
+        (f"{CALL}\nYour order is gone.", ""),
         (f"Let me cancel that.\n\n```json\n{CALL}\n```", "Let me cancel that."),
         (f"```\n[{CALL.replace('arguments', 'parameters')}]\n```\nOne moment, please.", ""),
         (json.dumps({"type": "function", "function": {"name": "cancel_order", "arguments": '{"order_id": 7}'}}), ""),
@@ -181,6 +190,9 @@ def test_a_sound_call_in_the_text_is_taken_as_a_call(scripted, text, words):
         (f"```json\n{CALL[:-1]}\n```", "could not be read"),
         ('{"name": "cancel_order", "order_id": 7}', "could not be read"),
         ("cancel_order(7)", "could not be read"),
+        ("cancel_order(order_id=7", "could not be read"),
+        (f"{CALL}}}", "could not be read"),
+        ("{name: cancel_order, arguments: {order_id: 7}}", "could not be read"),
         (CALL.replace("7", '"7"'), "'7' is not of type 'integer'"),
         (CALL.replace("cancel", "drop"), "There is no tool 'drop_order'"),
         (calling(CANCEL, "drop_order"), "There is no tool 'drop_order'"),
@@ -207,6 +219,12 @@ def test_a_bad_call_is_asked_for_again_and_never_enters_the_transcript(scripted,
         f"Sure, let me show you the format:\n```xml\n<tool_call>{CALL}</tool_call>\n```",
         "I can use cancel_order(order_id=7) once you confirm.",
         '{"name": "Ann", "age": 31}',
+        '{"name": "build", "arguments": ["-O2"]}',
+        f"Sure! To cancel an order, send this:\n```json\n{CALL}\n```",
+        f"I'm not going to run it. The call is:\n{CALL}",
+        f"For example:\n<tool_call>\n{CALL}\n</tool_call>\nThe server then parses it.",
+        "Hermes uses <tool_call> and </tool_call>",
+        "I'm sorry, I can't do that with the tools I have. Please contact support.",
         json.dumps(TOOLS[0]),
     ],
 )

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 import camel_rp as rp
-from tests.support.dialogue import said, text_of, write
+from tests.support.dialogue import lines_of, said, text_of, write
 from tests.support.endpoints import wait_until
 from tests.support.runs import failure, generate, spawn, task_file, tasks
 from tests.support.spoilt import KEEP_IF, SPOILT, exported, is_clean, spoiling
@@ -259,3 +259,37 @@ def test_questions_with_answers_become_right_rows_and_pairs(scripted, cli):
 def test_after_the_task_as_first_message_the_user_goes_on(scripted):
     [record] = generate(short(scripted), ["Name a bird"], first_message="task").records()
     assert (said(record)[0], record.turns, record.usage.calls) == ("Name a bird", 3, 6)
+
+
+def test_a_corrected_cell_has_its_conversation_checked_anew(scripted):
+    endpoint = scripted({"assistant": ["Solution: The answer is 4."]})
+    options = {"out": "run", "first_message": "task", "answer_column": "Answer", **endpoint.options}
+    for answers, kept in [((5, None), 0), ((4, None), 1), ((5, 4), 1), ((4, 4), 2)]:
+        rows = [{"task": f"What is sum {n}?", "answer": answer} for n, answer in enumerate(answers)]
+        assert rp.generate("qa", rows, **options).status().checks.kept == kept
+    assert len(endpoint.requests) == 2
+    assert {line["metadata"] for line in lines_of("run/conversations.jsonl")} == {'{"answer":4}'}
+
+
+def test_a_function_that_raises_leaves_the_task_its_other_attempts(scripted):
+    endpoint = scripted({"assistant": ["Solution: It is not JSON.", 'Solution: {"a": 1}']})
+    options = {"first_message": "task", "keep_if": [lambda record: bool(json.loads(record.messages[-1].content[9:]))]}
+    assert (
+        rp.generate("qa", ["Write JSON"], out="run", target=1, **options, **endpoint.options).status().checks.kept == 1
+    )
+
+
+def test_a_function_that_holds_other_values_is_another_check(scripted):
+    def without(words):
+        return lambda record: not any(word in record.task for word in words)
+
+    endpoint = scripted({"assistant": ["Solution: So it is."]})
+    options = {"out": "run", "first_message": "task", **endpoint.options}
+    runs = (rp.generate("qa", ["Say a", "Say b"], keep_if=[without(words)], **options) for words in (["x"], ["x", "b"]))
+    assert [each.status().checks.kept for each in runs] == [2, 1]
+
+
+def test_curating_with_another_function_leaves_the_marks_of_the_first(scripted):
+    endpoint = short(scripted)
+    stored = run(endpoint, target=6, keep_if=[is_clean])
+    assert stored.curate(keep_if=[bool]).kept == stored.curate().kept == 6

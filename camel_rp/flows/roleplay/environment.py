@@ -13,18 +13,13 @@ from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json, Reply
 from camel_rp.core.chat import Chat
 from camel_rp.core.drafts import ReplyRules
-from camel_rp.core.reading import INVALID_OUTPUT, Reading, json_objects, plain
+from camel_rp.core.reading import INVALID_OUTPUT, Reading, plain
 from camel_rp.core.records import Task
-from camel_rp.core.schema_tools import SchemaTool
+from camel_rp.core.schema_tools import OUTAGES, SchemaTool
+from camel_rp.core.text import storable
 
 ENVIRONMENT = Agent("environment")
-_FAILURES = (
-    (429, "Too many requests. Retry in a few seconds."),
-    (500, "Internal server error. The request was not processed."),
-    (502, "Bad gateway."),
-    (503, "The service is temporarily unavailable. Try again."),
-    (504, "The request timed out before it was processed."),
-)
+_OPENING = re.compile(r"[\[{]")
 _FENCED = re.compile(r"```\w*\s(.*?)```", re.DOTALL)
 
 
@@ -43,8 +38,7 @@ class Environment:
         seed = chat.engine.role_models.model_for(self._assistant).seed or 0
         draw = random.Random(f"{seed} {chat.id} {len(chat.messages)}")
         if tool and draw.random() < self._share:
-            status, message = draw.choice(_FAILURES)
-            return json.dumps({"error": {"status": status, "message": message}}), {"error": True, "simulated": True}
+            return draw.choice(OUTAGES), {"error": True, "simulated": True}
         if not isinstance(tool, SchemaTool) or tool.is_served:
             return None
         prompt = chat.prompt(
@@ -76,18 +70,20 @@ def _read(tool: SchemaTool, reply: Reply) -> Reading:
     reading = plain(reply)
     if reading.fault:
         return reading
-    objection = ""
-    for result in _json_values(reading.text):
-        if not (wrong := tool.objection_to_result(result)):
-            with suppress(TypeError):
-                return Reading(orjson.dumps(result).decode())
-        objection = objection or f"It does not fit the result's schema: {wrong}."
-    return Reading(reading.text, INVALID_OUTPUT, objection or "It held no JSON. Reply with the result alone, as JSON.")
+    try:
+        result = _json_in(reading.text)
+        text = storable(json.dumps(result, ensure_ascii=False, allow_nan=False, separators=(",", ":")))
+    except (ValueError, RecursionError):
+        return Reading(reading.text, INVALID_OUTPUT, "It was not valid JSON. Reply with the result alone, as JSON.")
+    if wrong := tool.objection_to_result(result):
+        return Reading(reading.text, INVALID_OUTPUT, f"It does not fit the result's schema: {wrong}.")
+    return Reading(text)
 
 
-def _json_values(text: str) -> list[Any]:
-    """A result may be a list or a plain value, which only counts where it stands alone."""
-    for candidate in (text, *_FENCED.findall(text)[-1:]):
-        with suppress(ValueError):
-            return [orjson.loads(candidate)]
-    return [] if text.startswith(("{", "[")) else list(json_objects(text))
+def _json_in(text: str) -> Any:
+    """A result may be a list, or a plain value where that stands alone. A part of a broken one is never taken."""
+    text = [text, *_FENCED.findall(text)][-1] if not text.startswith(("{", "[", '"')) else text
+    with suppress(ValueError):
+        return json.loads(text)
+    opening = _OPENING.search(text)
+    return json.JSONDecoder().raw_decode(text, opening.start() if opening else len(text))[0]

@@ -7,6 +7,7 @@ import inspect
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from functools import wraps
 
 from camel_rp.core.backend import Reply
 from camel_rp.core.reading import Reading
@@ -82,6 +83,16 @@ def refusal(turn: Turn) -> bool:
         # A person may well say what they cannot do.
         return turn.markers and not _reads_as_instruction(turn)
     return not (phrases.admits_a_gap(turn.prose) or requests.wants_refusal(turn.asked))
+
+
+def allowing_limits(guards: Sequence[Guard]) -> list[Guard]:
+    """For an assistant with an API's tools, which is right to say that none of them can do something."""
+
+    @wraps(refusal)
+    def unless_of_the_assistant(turn: Turn) -> bool:
+        return turn.reply.is_filtered if turn.role == "assistant" else refusal(turn)
+
+    return [unless_of_the_assistant if guard is refusal else guard for guard in guards]
 
 
 def role_flip(turn: Turn) -> bool:

@@ -27,10 +27,12 @@ _TURNS_LEFT = "turns_left"
 class Speakers:
     def __init__(self, chat: Chat, flow: RolePlayBase, task: Task, said_before: list[list[str]]) -> None:
         self._chat, self._flow, self._options, self._guards = chat, flow, flow.options, flow.active_guards
-        tools = flow.options["tools"] if (own := toolset.of_task(task)) is None else own
+        tools = toolset.of_task(task, flow.options["tools"])
         # Runs with Python functions alone began before these prompts, and must go on as they were.
         has_schemas = any(isinstance(tool, SchemaTool) for tool in tools)
         facts = column_as_text(task, "facts") if has_schemas or (tools and "expected" in task.metadata) else ""
+        if has_schemas:
+            self._guards = guards.allowing_limits(self._guards)
         for_user = [chat.prompt("user"), facts and chat.prompt("facts", facts=facts)]
         for_user += [chat.prompt("said_before", conversations=said_before)] if said_before else []
         for_assistant = [chat.prompt("assistant")] + ([chat.prompt("tool_use")] if has_schemas else [])

@@ -44,9 +44,8 @@ class Attempts:
         return list(takewhile(self._standings.__contains__, (_id_of(first, number) for number in count(1))))
 
     def _is_due_another(self, stored: list[str]) -> bool:
-        """Not after a check that gave no result, since nothing says that the conversation is bad."""
         standings = [self._standings[each] for each in stored]
-        return len(stored) < self._most and not (standings[-1].needs_check or any(s.has_passed for s in standings))
+        return len(stored) < self._most and not (standings[-1].is_in_doubt or any(s.has_passed for s in standings))
 
 
 def _id_of(first: str, number: int) -> str:

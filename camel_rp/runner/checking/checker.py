@@ -8,6 +8,7 @@ from camel_rp.checks import filters
 from camel_rp.checks.judge import NAME, Assess, judge
 from camel_rp.core.errors import Paused
 from camel_rp.core.records import Record
+from camel_rp.runner.admission import unpriced_cost
 from camel_rp.runner.checking.attempts import Attempts
 from camel_rp.runner.checking.live_judge import Ledgers, live_judge
 from camel_rp.runner.checking.plan import CheckPlan
@@ -187,6 +188,9 @@ async def checker_for(plan: CheckPlan | None, store: RunWriter, router: Router) 
             for name, side_run in plan.judges.items()
         }
         checker = Checker(plan, store, ledgers, judges)
+        for side_run, its_store in zip(plan.judges.values(), ledgers.stores[1:], strict=True):
+            if side_run.job.settings["budget"] is not None:
+                checker.spent_elsewhere += unpriced_cost(side_run.job, its_store.totals, router)
         checker.describe_for_the_card()
         await checker.start()
         try:

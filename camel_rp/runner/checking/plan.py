@@ -1,7 +1,8 @@
 """The checks and the target that `generate` was given."""
 
 import inspect
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,12 +70,27 @@ def _source_of(function: Any) -> str:
     """Its whole module where there is one, since it may call its neighbours, and the plain values that it holds."""
     cells = [cell.cell_contents for cell in getattr(function, "__closure__", None) or ()]
     held = [*cells, *getattr(function, "args", ()), *getattr(function, "keywords", {}).values()]
-    values = ascii([value for value in held if isinstance(value, str | int | float)])
+    held += getattr(function, "__defaults__", None) or ()
+    held += getattr(getattr(function, "__self__", function), "__dict__", {}).values()
+    values = ascii(_plain_values(held))
     function = getattr(function, "func", function)
-    for code in (inspect.getmodule(function), function):
+    for code in (inspect.getmodule(function), function, type(function)):
         with suppress(OSError, TypeError):
             line = getattr(getattr(function, "__code__", None), "co_firstlineno", 0)
             return f"{values} {line} {inspect.getsource(code)!a}"  # type: ignore[arg-type]
     compiled = getattr(function, "__code__", None)
     plain = [each for each in compiled.co_consts if not inspect.iscode(each)] if compiled else []
     return ascii((values, plain, compiled and (compiled.co_code, compiled.co_names)))
+
+
+def _plain_values(values: Iterable[Any], depth: int = 3) -> list[Any]:
+    """Other objects have no text that is the same at every start."""
+    found: list[Any] = []
+    for value in values:
+        if isinstance(value, str | int | float | re.Pattern):
+            found.append(value)
+        elif depth and isinstance(value, list | tuple | set | frozenset | dict):
+            found.append(
+                sorted(map(ascii, _plain_values(value.items() if isinstance(value, dict) else value, depth - 1)))
+            )
+    return found

@@ -42,11 +42,11 @@ class Target:
             self.rejected[rejection] += sign
 
     async def calls_for_another(self) -> bool:
-        """Waits while the attempts under way are likely to be enough."""
-        while not (self.is_met or self.is_hopeless):
+        """Waits while the attempts under way are likely to be enough, or may yet show that some pass."""
+        while not (self.is_met or (self.is_hopeless and not self._under_way)):
             passed = self.kept + self.surplus + _BENEFIT_OF_THE_DOUBT
             likely = self._under_way * passed / (passed + self.rejected.total())
-            if self.wanted is None or self.kept + likely < self.wanted:
+            if self.wanted is None or (self.kept + likely < self.wanted and not self.is_hopeless):
                 return True
             self._news.clear()
             await self._news.wait()
