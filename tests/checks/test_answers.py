@@ -127,6 +127,10 @@ def test_a_cell_of_no_use_is_unscored(expected):
     assert mark.rejects and mark.is_unscored
 
 
+def test_a_closing_remark_on_the_problem_is_passed_over():
+    assert mark_of(44, "So the area is 44 square metres.\n\nIt seems the problem is solvable as given.") is None
+
+
 def test_the_reason_has_both_answers():
     assert mark_of(12, "It is 15.").reason == 'Turn 1: Its answer is "15", not "12".'
 

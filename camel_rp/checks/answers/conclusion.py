@@ -21,7 +21,7 @@ _ITEM = re.compile(r"• (?!.*(?:=|[Tt]otal))|\W*[A-J]\) ")
 _WORD = re.compile(r"\w")
 _CHATTER = re.compile(
     r"\W*(?:(?:please )?let me know|feel free|if you (?:have|need|want|would)|(?:i )?hope|next request|thank|"
-    r"(?:great|good) (?:question|luck|job)|"
+    r"(?:great|good) (?:question|luck|job)|(?:it seems (?:that )?)?the problem (?:is|was|has)\D*$|no assumption\D*$|"
     r"you['’]re welcome\D*$|(?:i['’]m )?(?:glad|happy) )",
     re.IGNORECASE,
 )
