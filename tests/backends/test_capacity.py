@@ -149,3 +149,13 @@ def test_a_pause_waits_for_the_replies_in_flight(scripted, monkeypatch):
     with pytest.raises(rp.Paused):
         generate(scripted(script), tasks(2))
     assert rp.Run("run").status().usage.calls == 1
+
+
+def test_as_many_calls_are_in_flight_as_the_concurrency_allows(scripted):
+    everyone = threading.Barrier(16, timeout=20)
+
+    def script(request):
+        everyone.wait()
+        return dialogue(1)(request)
+
+    assert generate(scripted(script), tasks(16), concurrency=16, patience=1).status().stop_reasons == {"task_done": 16}
