@@ -22,7 +22,7 @@ async def make_rows(plan: Plan, bought_lists: BoughtLists) -> list[dict[str, str
 
 
 def _columns(grid: Grid, row: Row) -> dict[str, str]:
-    cell, (task, difficulty) = row
+    cell, (task, difficulty, _) = row
     more = {grid.task_column: task, "difficulty": difficulty}
     return {"task": task} | dict(cell) | {column: value for column, value in more.items() if column and value}
 

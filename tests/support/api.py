@@ -50,13 +50,13 @@ def goal_writer(request):
     goals = []
     for number in range(int(re.search(r"Invent (\d+)", asked)[1])):
         word = hashlib.sha1(f"{asked}{number}".encode()).hexdigest()
-        values = {"integer": int(word[:4], 16), "string": word[:6]}
+        values = [{"integer": int(word[n : n + 4], 16), "string": word[n : n + 6]} for n in range(2)]
         expected = [
             {
                 "name": each["name"],
-                "arguments": {n: values[p["type"]] for n, p in each["parameters"]["properties"].items()},
+                "arguments": {n: given[p["type"]] for n, p in each["parameters"]["properties"].items()},
             }
-            for each in wanted
+            for each, given in zip(wanted, values, strict=False)
         ]
         goals.append({"expected": expected, "goal": f"Get {word[8:16]} {word[16:24]} {word[24:32]} {word[32:]}"})
     return json.dumps({"goals": goals})

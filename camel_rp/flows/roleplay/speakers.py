@@ -145,7 +145,7 @@ class Speakers:
             if count:
                 key = count, last.number if last else -(len(said) < len(self._chat.messages))
                 if key not in self._notes:
-                    to_do = structured.to_do_in(last and last.reply)
+                    to_do = structured.to_do_in(last.reply if last else None)
                     self._notes[key] = self._chat.prompt(
                         "turns_left", turns_left=count, is_first=not key[1], to_do=to_do
                     )

@@ -124,9 +124,9 @@ def _any_of(terms: Sequence[str]) -> str:
 
 
 def _merged(*rankings: Sequence[int]) -> list[int]:
-    """Reciprocal rank fusion. The offset is small, so that the first of each ranking is among the first few."""
+    """The first of each ranking, and then the rest by reciprocal rank fusion."""
     scores = Counter[int]()
     for ranking in rankings:
         scores.update({number: 10**6 // (_RANK_OFFSET + rank) for rank, number in enumerate(ranking)})
     firsts = [ranking[0] for ranking in rankings if ranking]
-    return list(dict.fromkeys([*sorted(firsts, key=lambda number: -scores[number]), *dict(scores.most_common())]))
+    return list(dict.fromkeys([*firsts, *dict(scores.most_common())]))

@@ -15,8 +15,8 @@ from aiohttp.typedefs import Handler
 from pydantic import BaseModel, StrictBool, ValidationError
 
 from camel_rp.core.errors import UsageError
-from camel_rp.core.reading import complaints
 from camel_rp.core.text import storable
+from camel_rp.core.validation import complaints
 from camel_rp.store import browse
 from camel_rp.store.marks import mark_by_hand
 from camel_rp.store.reader import RunReader
