@@ -41,16 +41,18 @@ def _mark(name: str, result: Any) -> Mark | None:
 
 
 def _fields(result: Any) -> Mapping[str, Any]:
-    """A list, a dict and a text are all true in Python, whatever they say, so none is taken for a plain yes."""
+    """A tuple, a dict and a text are all true in Python, whatever they say, so none is taken for a plain yes."""
     if hasattr(result, "keep"):
         return {key: getattr(result, key, None) for key in _KEYS}
     if isinstance(result, Mapping) and "keep" in result:
         return result
+    if isinstance(result, list) and result and isinstance(result[0], bool):
+        result = tuple(result)
     if isinstance(result, tuple) and result and not isinstance(result[0], str | float):
         return {"keep": result[0]} | {
             "reason" if isinstance(part, str) else "score": part for part in result[1:3] if part is not None
         }
-    if result and isinstance(result, str | tuple | list | set | Mapping):
+    if result and isinstance(result, str | tuple | Mapping):
         raise TypeError(f"it returned {result!r:.80}. {_FORMS}")
     is_score = isinstance(result, Real) and not isinstance(result, bool)
     return {"keep": result, "score": result if is_score else None}

@@ -1,8 +1,9 @@
 """A flow, and all that the rest of the program may know about one."""
 
 from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from pydantic_core import to_jsonable_python
 
@@ -59,14 +60,11 @@ class Flow:
                 raise UsageError(f"Bad {name}: {error}.") from None
         self.options: Any = checked(self.option_type, values)
 
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            """Users' programs read an option as `flow.max_turns`."""
-            try:
-                return vars(self)["options"][name]
-            except KeyError:
-                raise AttributeError(f"{type(self).__name__} has no attribute {name!r}") from None
+    def __init_subclass__(cls) -> None:
+        """Users' programs read an option as `flow.max_turns`."""
+        for name in declared(cls.option_type):
+            if not hasattr(cls, name):
+                setattr(cls, name, property(partial(_option, name)))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self.given.items())})"
@@ -184,6 +182,10 @@ class Flow:
     def declared_routes(cls, options: Json) -> Iterator[tuple[str, str, str]]:
         """The kind, source and target of each handoff or tool that its stored options allow."""
         return iter(())
+
+
+def _option(name: str, flow: Flow) -> Any:
+    return flow.options[name]
 
 
 FlowLike = Flow | FlowFunction | str

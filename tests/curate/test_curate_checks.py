@@ -31,6 +31,7 @@ def marks():
         (None, [(1, None, "It did not pass.")]),
         (0.75, [(0, 0.75, "")]),
         ((False, "Too dull."), [(1, None, "Too dull.")]),
+        ([False, "Too dull."], [(1, None, "Too dull.")]),
         ((True, 7, "Fine."), [(0, 7, "Fine.")]),
         ({"keep": False, "score": 2, "reason": "Wrong.", "first_bad_turn": 2}, [(1, 2, "Turn 2: Wrong.")]),
     ],

@@ -36,8 +36,8 @@ def offered(endpoint):
 )
 def test_each_shape_of_file_gives_the_same_tools(scripted, cli, text):
     endpoint = scripted(script())
-    write("mine.py", "def wave():\n    'Wave.'\n")
-    flags = "--tools", write("My, API.JSON", text), "--tools", "mine:wave"
+    write("waving.py", "def wave():\n    'Wave.'\n")
+    flags = "--tools", write("My, API.JSON", text), "--tools", "waving:wave"
     assert cli("run", "Cancel", "--flow", "natural", *flags, *endpoint.flags).exit_code == 0
     sent = [each["function"] for each in endpoint.sent_to("assistant")[0]["tools"]]
     assert sent[:3] == [{name: each[name] for name in sent[0]} for each in TOOLS] and sent[3]["name"] == "wave"

@@ -247,7 +247,7 @@ def test_a_rate_limit_holds_across_three_workers(cluster, scripted):
 @slow
 def test_a_run_goes_from_one_process_to_ray_and_back_and_the_cache_serves_both(scripted, cli, on_ray):
     endpoint = scripted(dialogue(3))
-    command = command_for(endpoint, 6, "--cache", "cache")
+    command = command_for(endpoint, 6, "--cache", "cache", "--no-take-stock")  # Or the limit is in each request.
     for turns, flags in ((1, []), (2, on_ray), (9, [])):
         assert cli(*command, "--max-turns", turns, *flags).exit_code == 0
         assert [len(line["messages"]) for line in lines()] == [2 * min(turns, 3)] * 6

@@ -3,7 +3,7 @@
 import json
 import math
 import random
-from collections import Counter
+from collections import Counter, deque
 
 import pytest
 
@@ -137,7 +137,7 @@ def test_attempts_are_for_each_task(scripted):
 
 
 def test_stored_marks_stand_until_the_checks_change(scripted, cli):
-    endpoint, seen = short(scripted), []
+    endpoint, seen = short(scripted), deque()
 
     def noting(record):
         seen.append(record.id)
@@ -209,7 +209,7 @@ def test_a_later_curation_leaves_the_marks_of_checks_that_it_does_not_name(scrip
     made = run(short(scripted), target=8, keep_if=is_clean)
     assert made.curate(min_turns=2).kept == 8
     assert_clean(cli, 8)
-    assert made.curate(keep_if=lambda _: True).kept > 8
+    assert made.curate(keep_if=lambda _: True).kept == made.curate().kept == 8
 
 
 def test_a_dry_run_counts_on_the_pass_rate_so_far(scripted, cli):
@@ -229,7 +229,7 @@ def test_a_dry_run_counts_on_the_pass_rate_so_far(scripted, cli):
     [
         (["--min-score", 8], "--judge-model"),
         (["--rubric", "correct"], "--judge-model"),
-        (["--judge-model", "judge", "--rubric", "corect"], "correct, helpful, natural"),
+        (["--judge-model", "judge", "--rubric", "corect"], "correct, faithful, helpful, natural"),
         (["--answer-column", "answer"], "no task has"),
         (["--tests-column", "tests"], "--run-code"),
         (["--keep-if", "nowhere:nothing"], "Cannot load"),
@@ -287,9 +287,3 @@ def test_a_function_that_holds_other_values_is_another_check(scripted):
     options = {"out": "run", "first_message": "task", **endpoint.options}
     runs = (rp.generate("qa", ["Say a", "Say b"], keep_if=[without(words)], **options) for words in (["x"], ["x", "b"]))
     assert [each.status().checks.kept for each in runs] == [2, 1]
-
-
-def test_curating_with_another_function_leaves_the_marks_of_the_first(scripted):
-    endpoint = short(scripted)
-    stored = run(endpoint, target=6, keep_if=[is_clean])
-    assert stored.curate(keep_if=[bool]).kept == stored.curate().kept == 6

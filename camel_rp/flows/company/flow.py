@@ -37,6 +37,7 @@ def _stages(given: Any) -> tuple[Stage, ...]:
 
 class Company(Flow):
     options: CompanyOptions
+    stages: Sequence[Stage]
     option_type = CompanyOptions
     defaults: ClassVar = {"stages": SOFTWARE}
     parsers: ClassVar = {"stages": _stages}
@@ -47,7 +48,6 @@ class Company(Flow):
 
     def __init__(self, **options: Unpack[CompanyOptions]) -> None:
         super().__init__(**options)
-        self.stages = self.options["stages"]
         self._check()
 
     async def __call__(self, chat: Chat, task: Task) -> str:
