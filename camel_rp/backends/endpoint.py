@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from math import inf
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urljoin, urlsplit
@@ -14,7 +15,7 @@ from camel_rp.backends.failures import Failure, TimedOut, Transient, header_numb
 from camel_rp.backends.prices import Price
 from camel_rp.backends.replies import cost_of, read_reply, refused_reply
 from camel_rp.backends.vectors import read_vectors
-from camel_rp.backends.wire import Answer, as_object, encode, text_of
+from camel_rp.backends.wire import Answer, as_object, decode, encode, text_of
 from camel_rp.core.agent import Model
 from camel_rp.core.backend import CONTEXT_LIMIT, Json, Reply, Request, TextListener
 from camel_rp.core.errors import CallFailed, Paused, UsageError
@@ -215,7 +216,7 @@ class Dialect:
         if request.tools:
             body["tools"] = request.tools
         if request.schema is not None and "response_format" not in self._unknown:
-            schema = {"name": "reply", "strict": True, "schema": _strict(request.schema)}
+            schema = {"name": "reply", "strict": True, "schema": _strict_form(encode(request.schema))}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
         if stream:
             body["stream"] = True
@@ -268,6 +269,11 @@ def _without_system(messages: list[Json]) -> list[Json]:
         return messages
     system, first, *rest = messages
     return [first | {"content": f"{system['content']}\n\n{first['content']}"}, *rest]
+
+
+@lru_cache(256)
+def _strict_form(schema: bytes) -> Any:
+    return _strict(decode(schema))
 
 
 def _strict(schema: Any) -> Any:

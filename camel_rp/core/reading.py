@@ -41,6 +41,7 @@ def plain(reply: Reply) -> Reading:
 
 INVALID_OUTPUT = "invalid_output"
 _OBJECT_OPENING = re.compile(r'\{\s*+["}]')
+_DECODER = json.JSONDecoder(strict=False)
 _MOST_FAILURES = 200
 
 
@@ -54,7 +55,7 @@ def json_objects(text: str) -> list[Json]:
     found, position, failures = [], 0, 0
     while failures < _MOST_FAILURES and (opening := _OBJECT_OPENING.search(text, position)):
         try:
-            value, position = json.JSONDecoder(strict=False).raw_decode(text, opening.start())
+            value, position = _DECODER.raw_decode(text, opening.start())
             found.append(value)
         except (ValueError, RecursionError):
             position, failures = opening.start() + 1, failures + 1

@@ -61,6 +61,8 @@ def trim(text: str) -> str:
 
 def open_fence(text: str) -> str:
     """The fence that would close a block of code which the text leaves open."""
+    if "`" not in text and "~" not in text:
+        return ""
     position = 0
     while opening := _FENCE_OPENING.search(text, position):
         if not (position := _fence_end(text, opening)):

@@ -8,6 +8,12 @@ from camel_rp.flows.phrases import caseless
 from camel_rp.flows.roleplay import questions, requests
 
 _LONGEST = 1500
+_CUES = (
+    *("i'", "i ", "we", "let me", "step ", "here", "on it", "wait", "hold on", "stand by", "bear with", "stay tuned"),
+    *("moment", "minute", "second", "coming ", "will do", "understood", "noted", "got it", "instruction"),
+    *("voy a", "vamos a", "vais", "allons", "vou", "我", "请"),
+)
+"""Every announcement below holds one of these. Looking for them first spares most replies the patterns."""
 _PUTS_OFF = caseless(
     r"(?:i(?:'ll| will| shall|'m going to| am going to)|we(?:'ll| will)|let me) "
     r"(?:(?:now|then|soon|first|just|gladly) )?"
@@ -62,7 +68,7 @@ _WORD = re.compile(r"\w+")
 
 def is_empty_promise(masked: str, asked: str) -> bool:
     """Work is announced, and every other sentence is padding or more of the announcement."""
-    if len(masked) > _LONGEST or HIDDEN in masked:
+    if len(masked) > _LONGEST or HIDDEN in masked or not any(map(phrases.plain(masked).lower().__contains__, _CUES)):
         return False
     sentences, promised = phrases.sentences_of(_BULLET.sub("", masked)), False
     for sentence in sentences:

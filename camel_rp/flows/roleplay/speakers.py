@@ -46,6 +46,7 @@ class Speakers:
         if self._takes_stock:
             self._schema = structured.STOCK_AND_INSTRUCTION if flow.markers else structured.STOCK_AND_MESSAGE
         self._notes: dict[tuple[int, int], str] = {}
+        self._lists: dict[int, list[str]] = {0: []}
         self._kickoff = chat.prompt("kickoff")
         self._planned = planned_steps(chat.variables["plan"]) if self.follows_plan(chat, flow) else []
 
@@ -145,11 +146,16 @@ class Speakers:
             if count:
                 key = count, last.number if last else -(len(said) < len(self._chat.messages))
                 if key not in self._notes:
-                    to_do = structured.to_do_in(last.reply if last else None)
+                    to_do = self._list_at(last.number if last else 0)
                     self._notes[key] = self._chat.prompt(
                         "turns_left", turns_left=count, is_first=not key[1], to_do=to_do
                     )
                 message["content"] += f"\n\n{self._notes[key]}"
+
+    def _list_at(self, step: int) -> list[str]:
+        if step not in self._lists:
+            self._lists[step] = structured.to_do_in(self._chat.tape.steps[step - 1].reply)
+        return self._lists[step]
 
     def _in_window(self) -> list[Message]:
         messages, window = self._chat.messages, self._options["window"]
@@ -172,6 +178,6 @@ class Speakers:
         chat = self._chat
         if role == "user" and self._schema:
             last = next((message.step for message in reversed(chat.messages) if message.role == "user"), 0)
-            not_asked = structured.to_do_in(chat.tape.steps[last - 1].reply)[1:] if last and self._takes_stock else []
+            not_asked = self._list_at(last)[1:] if self._takes_stock else []
             reply = structured.as_text(reply, markers=self._flow.markers, is_first=not last, not_asked=not_asked)
         return reply, spoken(chat.messages) if self._assistant.tools else chat.messages, chat.variables["task"]
