@@ -19,15 +19,15 @@ class PriorityLock:
     """Goes to the lowest rank first, and among equals to whoever came first."""
 
     def __init__(self) -> None:
-        self._is_taken = False
+        self.is_taken = False
         self._waiting: list[tuple[int, int, asyncio.Future[None]]] = []
         self._arrivals = count()
 
     @asynccontextmanager
     async def held(self, rank: int) -> AsyncIterator[None]:
-        if self._is_taken:
+        if self.is_taken:
             await self._wait(rank)
-        self._is_taken = True
+        self.is_taken = True
         try:
             yield
         finally:
@@ -48,7 +48,7 @@ class PriorityLock:
             if not (called := heappop(self._waiting)[-1]).done():
                 called.set_result(None)
                 return
-        self._is_taken = False
+        self.is_taken = False
 
 
 CATCH_UP_SECONDS = 0.05
@@ -183,7 +183,10 @@ class Pacer:
         return call.prompt_bytes / BYTES_PER_TOKEN + self._usual_reply
 
     async def _take_turn(self, rank: int, tokens: float) -> tuple[int, int]:
-        own, shared = self._finder, self._shared.finder
+        own, shared, now = self._finder, self._shared.finder, monotonic()
+        is_queued = tokens or self._lock.is_taken or self._shared.lock.is_taken
+        if not is_queued and max(self._tokens_free_at, own.next_slot, shared.next_slot) <= now:
+            return own.take_slot(now, was_held=False), shared.take_slot(now, was_held=False)
         async with self._lock.held(rank):
             await self._wait_for(lambda: self._tokens_free_at)
             held_by_own = await self._wait_for(lambda: own.next_slot)

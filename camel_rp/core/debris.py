@@ -42,12 +42,13 @@ _OWN_HEADER = re.compile(
 )
 _SENTENCE_GOES_ON = re.compile(r"[ \t]++(?:[a-z]|[-–—=→] |\()|[,:;)]|\.(?!\S)|[，、。：\u3040-\u9fff]")
 _SENTENCE_IS_OPEN = re.compile(r"(?:[^\s.!?。！？`\"”)\]}*\ufffc][ \t]+|[(\[/=:：（、，])\Z")
+_SIGNS = ("<", "THINK]", "[INST]", "◁", "assistantfinal")
 _SPACE = re.compile(r"\s*")
 
 
 def split_reasoning(text: str) -> tuple[str, str]:
     """Part a reply into (reasoning, answer). A reply with no debris comes back untouched."""
-    if not ("<" in text or "[" in text or "◁" in text or "assistantfinal" in text or _BARE_OPENING.match(text)):
+    if not (any(map(text.__contains__, _SIGNS)) or _BARE_OPENING.match(text)):
         return "", text
     thoughts, answer = _thoughts_and_answer(text)
     answer = answer[: _end_of_turn(answer)]

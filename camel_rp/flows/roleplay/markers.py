@@ -4,6 +4,7 @@ Every `masked` argument comes from `mask_literals`, so nothing is found in code 
 """
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 _LABEL = (
@@ -56,8 +57,12 @@ class Marker(NamedTuple):
 
 def find_markers(masked: str) -> list[Marker]:
     """The markers that start a line."""
-    lines = "\n" + masked
-    return [marker for match in _MARKER_LINE.finditer(lines) if (marker := _marker(match, shift=1))]
+    return list(_markers_in(masked))
+
+
+@lru_cache(2)  # Reading one reply asks several times.
+def _markers_in(masked: str) -> tuple[Marker, ...]:
+    return tuple(marker for match in _MARKER_LINE.finditer("\n" + masked) if (marker := _marker(match, shift=1)))
 
 
 def marker_at(text: str, position: int = 0) -> Marker | None:
