@@ -144,11 +144,16 @@ def test_the_database_file_keeps_up_with_a_stalled_run_and_a_kill_leaves_no_file
             go_on.wait(60)
         return dialogue()(request)
 
+    def has_caught_up():
+        with suppress(KeyError, rp.Error, sqlite3.DatabaseError):  # A copy that is taken during a checkpoint is torn.
+            return records_without_the_log() == 2
+        return False
+
     endpoint.script = script
     with spawn(*command_for(endpoint, 3, "--concurrency", 1)) as process:
         try:
             wait_until(lambda: len(endpoint.requests) == 11)
-            wait_until(lambda: records_without_the_log() == 2, 30)
+            wait_until(has_caught_up, 30)
         finally:
             process.kill()
             process.wait()
