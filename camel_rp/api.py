@@ -18,10 +18,11 @@ from camel_rp.runner.blocking import iterate, wait_for
 from camel_rp.runner.checking.plan import CheckPlan
 from camel_rp.runner.config import with_config
 from camel_rp.runner.job import Job
+from camel_rp.runner.launch import run_job
 from camel_rp.runner.options import GenerateOptions, RunOptions
 from camel_rp.runner.rewind.fork import fork
 from camel_rp.runner.rewind.strict_replay import replay_strictly
-from camel_rp.runner.runner import Interaction, run_job
+from camel_rp.runner.runner import Interaction
 from camel_rp.sources.files import expanded
 from camel_rp.sources.taskfile import read_tasks
 from camel_rp.store.reader import RunReader

@@ -2,7 +2,7 @@ import pytest
 from click.testing import CliRunner
 
 from camel_rp.cli import verbs
-from tests.support.endpoints import Scripted, Sim
+from tests.support.endpoints import Batches, Scripted, Sim
 
 
 @pytest.fixture(autouse=True)
@@ -34,6 +34,12 @@ def sim():
 def scripted():
     """`scripted({"user": [...], "assistant": [...]})` starts an endpoint that answers from a script."""
     yield from _started(Scripted)
+
+
+@pytest.fixture
+def batches():
+    """`batches(endpoint, "--expire", 0.5)` starts the simulated Batch API in front of an endpoint."""
+    yield from _started(Batches)
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from camel_rp.core.credentials import secrets_in
 from camel_rp.core.errors import UsageError
 
 _OPENAI = "https://api.openai.com/v1"
-_OPENAI_HOSTS = (".openai.com", ".openai.azure.com", ".cognitiveservices.azure.com", ".api.microsoft.com")
+_AZURE_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com", ".api.microsoft.com")
 _QUOTE_LIMIT = 400
 # A shorter key is a placeholder such as "x", and hiding it would garble the message.
 _SHORTEST_SECRET = 6
@@ -36,7 +36,9 @@ class Address:
         path = parts.path.rstrip("/").removesuffix("/chat/completions")
         self._base = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"
         self._query = f"?{parts.query}" if parts.query else ""
-        self.is_openai = (parts.hostname or "").endswith(_OPENAI_HOSTS)
+        host = parts.hostname or ""
+        self.is_openai = host.endswith((".openai.com", *_AZURE_HOSTS))
+        self.is_azure, self.is_groq = host.endswith((".azure.com", *_AZURE_HOSTS)), host.endswith(".groq.com")
         self.key_variable = api_key_env or "OPENAI_API_KEY"
         key = _key(self.key_variable, required=bool(api_key_env) or parts.hostname == "api.openai.com")
         self.authorization = _basic_login(parts) or (key and f"Bearer {key}")

@@ -97,10 +97,7 @@ class Budget:
             await self._ledger.reserve(conversation, reserved)
             reply = await send()
             cost = reply.cost or 0
-            if reply.completion_tokens or reply.finish == EMBEDDED or cost > worst:
-                bills.add(reply, cost, worst, call.prompt_bytes)
-                if bills.count == 1:
-                    self.on_first_bill()
+            self._note_bill(bills, call, reply, worst)
             return reply
         except BaseException as error:
             if isinstance(error, Error | Halted) or (isinstance(error, Transient) and not error.maybe_billed):
@@ -112,6 +109,34 @@ class Budget:
         finally:
             bills.in_flight -= 1
             self._settle(conversation, cost)
+
+    def set_aside(self, call: Call, price: Price) -> float:
+        """For a call in a batch. The sum counts as spent until the call is answered."""
+        likely_worst = self._bills_of(call.model, price).likely_worst(call.prompt_bytes)
+        needed = max(_worst_case(call.model, price, call.prompt_bytes), likely_worst)
+        if self.spent + self._held_sum + needed > self.limit:
+            raise OverBudget
+        self.spent += needed
+        self.dearest_call = max(self.dearest_call, needed)
+        return needed
+
+    def settle_set_aside(
+        self, call: Call, price: Price | None, reserved: float, cost: float | None, reply: Reply | None
+    ) -> None:
+        """If the cost is unknown, what was set aside stays spent."""
+        self.spent -= reserved
+        self._charge(call.conversation, reserved if cost is None else cost)
+        if reply and price:
+            self._note_bill(
+                self._bills_of(call.model, price), call, reply, _worst_case(call.model, price, call.prompt_bytes)
+            )
+
+    def _note_bill(self, bills: _Bills, call: Call, reply: Reply, worst: float) -> None:
+        cost = reply.cost or 0
+        if reply.completion_tokens or reply.finish == EMBEDDED or cost > worst:
+            bills.add(reply, cost, worst, call.prompt_bytes)
+            if bills.count == 1:
+                self.on_first_bill()
 
     def _bills_of(self, model: Model, price: Price) -> _Bills:
         if model.model not in self._bills:
@@ -150,6 +175,9 @@ class Budget:
 
     def _settle(self, conversation: str, cost: float) -> None:
         self._held_sum -= self._held.pop(conversation)
+        self._charge(conversation, cost)
+
+    def _charge(self, conversation: str, cost: float) -> None:
         self.spent += cost
         if conversation in self.by_conversation:
             self.by_conversation[conversation] += cost

@@ -36,7 +36,7 @@ class Endpoint:
         say: Callable[[str], None] = lambda _: None,
     ) -> None:
         self._address = Address(base_url, api_key_env)
-        self.address = str(self._address)
+        self.address, self.is_groq = str(self._address), self._address.is_groq
         self._on_limits, self._say = on_limits, say
         self._dialects = defaultdict[str, Dialect](lambda: Dialect(is_openai=self._address.is_openai))
         self._deadlines = Deadlines()
@@ -48,33 +48,59 @@ class Endpoint:
     ) -> Reply:
         if request.embeds:
             return await self._embed(request, price)
-        reply, answer = await self._negotiate(request, listener, price)
+        stream = listener is not None
+        outcome: Reply | Json = self._dialects[request.model.model].body(request, stream=stream)
+        while isinstance(outcome, dict):
+            answer = await self._send(request.model, outcome, listener)
+            outcome = await self._read(request, outcome, answer, price)
+        if listener and outcome.text and not answer.streamed:
+            listener(outcome.text)
+        return outcome
+
+    def batched_body(self, request: Request, form: Json | None) -> tuple[Json, Json]:
+        """The body of a line, and the form from which it can be written again."""
+        dialect = self._dialects[request.model.model]
+        if form:
+            dialect.recall(form)
+        body = dialect.body(request, stream=False, room=(form or {}).get("room") or inf)
+        if request.model.flex:
+            del body["service_tier"]
+        return body, dialect.form_of(body)
+
+    async def read_batched(self, request: Request, form: Json, answer: Answer, price: Price | None) -> Reply | Json:
+        """The reply, or else the form in which to ask again."""
+        dialect, then = self._dialects[request.model.model], Dialect(is_openai=self._address.is_openai)
+        for each in (dialect, then):
+            each.recall(form)
+        outcome = await self._read(request, then.body(request, stream=False, room=form["room"] or inf), answer, price)
+        return outcome if isinstance(outcome, Reply) else dialect.form_of(outcome)
+
+    def connection(self) -> tuple[Address, "Transport"]:
+        return self._address, self._connect()
+
+    async def _read(self, request: Request, sent: Json, answer: Answer, price: Price | None) -> Reply | Json:
+        """The reply or, if the server refused a field that has another form, the body to send instead."""
+        if not (reply := read_reply(answer, request)):
+            dialect, failure = (
+                self._dialects[request.model.model],
+                Failure(answer, self._address, request.model.extra_body),
+            )
+            room = dialect.lower_cap(failure, sent) if failure.finish == CONTEXT_LIMIT else 0
+            if room or not failure.finish:
+                return await self._reworded(request, sent, failure, room)
+            reply = refused_reply(failure.finish, answer, request, price)
         reply.cost = cost_of(reply, answer, price)
         reply.text = self._address.hide_secrets(reply.text, request.model.extra_body)
-        if listener and reply.text and not answer.streamed:
-            listener(reply.text)
         return reply
 
-    async def _negotiate(
-        self, request: Request, listener: TextListener | None, price: Price | None
-    ) -> tuple[Reply, Answer]:
-        """Send the request. If the server refuses a field that has another form, send it again in that form."""
-        dialect, room = self._dialects[request.model.model], inf
-        body = dialect.body(request, stream=listener is not None)
-        while True:
-            answer = await self._send(request.model, body, listener)
-            if reply := read_reply(answer, request):
-                return reply, answer
-            failure = Failure(answer, self._address, request.model.extra_body)
-            if failure.finish == CONTEXT_LIMIT and (cap := dialect.lower_cap(failure, body)):
-                room = cap
-            elif failure.finish:
-                return refused_reply(failure.finish, answer, request, price), answer
-            else:
-                dialect.learn(failure, body)
-            sent, body = body, dialect.body(request, stream=listener is not None, room=room)
-            if body == sent or not (failure.is_bad_request or failure.finish or failure.refuses_system_role):
-                raise await self._explain(failure, request.model.model, dialect.settings(request))
+    async def _reworded(self, request: Request, sent: Json, failure: Failure, room: int) -> Json:
+        dialect = self._dialects[request.model.model]
+        if not room:
+            dialect.learn(failure, sent)
+        body = dialect.body(request, stream="stream" in sent, room=room or min(_caps(sent).values(), default=inf))
+        if body == sent or not (failure.is_bad_request or failure.finish or failure.refuses_system_role):
+            raise await self._explain(failure, request.model.model, dialect.settings(request))
+        return body
 
     async def _embed(self, request: Request, price: Price | None) -> Reply:
         model = request.model
@@ -205,7 +231,7 @@ class Dialect:
         """The fields that the user set."""
         model = request.model
         named = {"temperature": model.temperature, "top_p": model.top_p, "seed": request.seed}
-        named[self._cap] = model.max_tokens
+        named |= {self._cap: model.max_tokens, "service_tier": "flex" if model.flex else None}
         return model.extra_body | {name: value for name, value in named.items() if value is not None}
 
     def body(self, request: Request, *, stream: bool, room: float = inf) -> Json:
@@ -239,6 +265,20 @@ class Dialect:
             self._unknown.add("response_format")
         elif sent["messages"][0]["role"] == "system" and failure.refuses_system_role:
             self._unknown.add("system")
+
+    def form_of(self, body: Json) -> Json:
+        """What has been learned, and the cap of this body. A batch is answered to another process than sent it."""
+        return {
+            "unknown": sorted(self._unknown | {"cap"} if self._cap != self._first_cap else self._unknown),
+            "longest_reply": 0 if self._longest_reply == inf else self._longest_reply,
+            "room": min(_caps(body).values(), default=0),
+        }
+
+    def recall(self, form: Json) -> None:
+        self._unknown.update(form["unknown"])
+        self._longest_reply = min(self._longest_reply, form["longest_reply"] or inf)
+        if "cap" in self._unknown:
+            self._cap = _OTHER_CAP[self._first_cap]
 
     def lower_cap(self, overflow: Failure, sent: Json) -> int:
         """A cap under which the prompt may fit, or 0 if it never will."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -91,7 +91,42 @@ class ListedPrice:
         )
 
 
-Price = GivenPrice | ListedPrice
+@dataclass(frozen=True, slots=True)
+class BatchPrice:
+    """Half the standard one. The list's own batch rates are not used: where it has none, it gives the standard."""
+
+    standard: "Price"
+    discounts_cache: bool = True
+    is_guess = False
+
+    def of(self, tokens: Tokens, tier: str = "") -> float:
+        return self.standard.of(tokens if self.discounts_cache else replace(tokens, cache_read=0), "default") / 2
+
+    def at_worst(self, tokens: Tokens) -> float:
+        return self.standard.at_worst(tokens) / 2
+
+    def __str__(self) -> str:
+        return f"half of {self.standard}"
+
+
+@dataclass(frozen=True, slots=True)
+class FlexPrice:
+    """Half the standard one, for a reply that names the flex tier. A server may ignore the wish."""
+
+    standard: "Price"
+    is_guess = False
+
+    def of(self, tokens: Tokens, tier: str = "") -> float:
+        return self.standard.of(tokens, "default") / 2 if tier == "flex" else self.standard.of(tokens, tier)
+
+    def at_worst(self, tokens: Tokens) -> float:
+        return self.standard.at_worst(tokens)
+
+    def __str__(self) -> str:
+        return f"{self.standard}, and half of that at the flex tier"
+
+
+Price = GivenPrice | ListedPrice | BatchPrice | FlexPrice
 FREE = GivenPrice((0, 0))
 
 

@@ -12,8 +12,9 @@ from camel_rp.core.errors import CallFailed, Paused
 from camel_rp.core.halt import Halt
 
 _FIRST_WAIT, _LONGEST_WAIT = 0.2, 4.0
+_LONGEST_WAIT_FOR_CAPACITY = 60.0
 _LONGEST_HINT = 120.0
-_STRIKES = 10
+STRIKES = 10
 _MAY_BE_THE_REQUEST = (200, 500)
 """Statuses that a healthy endpoint gives to a request that it chokes on."""
 _NO_CAPACITY = (429, 498)
@@ -35,8 +36,10 @@ class Health:
 class Retry:
     """For one model at one endpoint."""
 
-    def __init__(self, patience: float, health: Health, halt: Halt) -> None:
+    def __init__(self, patience: float, health: Health, halt: Halt, *, waits_for_capacity: bool = False) -> None:
         self._patience, self._health, self._halt = patience, health, halt
+        self._waits_for_capacity = waits_for_capacity
+        """At the flex tier, a lack of capacity is no failure, however long it lasts."""
         self._last_good_start = -inf
         self._gave_up = False
         """A call was given up, and none has succeeded since."""
@@ -60,8 +63,10 @@ class Retry:
         started = monotonic()
         try:
             reply = await attempt()
-        except Transient:
-            self._health.failing_since = min(self._health.failing_since, monotonic())
+        except Transient as fault:
+            self._health.failing_since = (
+                inf if self._is_expected(fault) else min(self._health.failing_since, monotonic())
+            )
             raise
         self._health.failing_since, self._gave_up = inf, False
         self._last_good_start = max(self._last_good_start, started)
@@ -70,8 +75,8 @@ class Retry:
     async def _persist(self, attempt: Callable[[], Awaitable[Reply]], fault: Transient, started: float) -> Reply:
         first = previous = monotonic()
         strikes, backoff = 1, _FIRST_WAIT
-        while strikes < _STRIKES:
-            if fault.wait > max(self._patience, _LONGEST_HINT):
+        while strikes < STRIKES:
+            if fault.wait > max(self._patience, _LONGEST_HINT) and not self._is_expected(fault):
                 raise Paused(f"The endpoint asks for a wait of {fault.wait:,.0f} s: {fault}")
             await self._halt.sleep(fault.wait + random.uniform(backoff / 2, backoff))
             try:
@@ -81,9 +86,13 @@ class Retry:
             if await self._has_lost_patience():
                 raise self._giving_up(fault, since=started if isinstance(fault, TimedOut) else first)
             strikes += self._is_to_blame(fault, first, previous)
-            previous, backoff = monotonic(), min(2 * backoff, _LONGEST_WAIT)
+            longest = _LONGEST_WAIT_FOR_CAPACITY if self._is_expected(fault) else _LONGEST_WAIT
+            previous, backoff = monotonic(), min(2 * backoff, longest)
         self._gave_up = True
-        raise CallFailed(f"A request failed {_STRIKES} times. The last failure: {fault}")
+        raise CallFailed(f"A request failed {STRIKES} times. The last failure: {fault}")
+
+    def _is_expected(self, fault: Transient) -> bool:
+        return self._waits_for_capacity and fault.status in _NO_CAPACITY
 
     async def _has_lost_patience(self) -> bool:
         """A call that is still within its timeout may yet show that the endpoint is only slow."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from camel_rp.backends.batch.batcher import Batcher
 from camel_rp.backends.budget import Budget, Ledger
 from camel_rp.backends.cache import Cache
 from camel_rp.backends.capacity import Capacity
@@ -13,11 +14,12 @@ from camel_rp.backends.embedded import Embedded
 from camel_rp.backends.endpoint import Endpoint
 from camel_rp.backends.failures import Unserved
 from camel_rp.backends.pacing import Pacer, SharedLimit
-from camel_rp.backends.prices import FREE, Price, price_of
+from camel_rp.backends.prices import FREE, BatchPrice, FlexPrice, Price, price_of
 from camel_rp.backends.replicas import Replicas
 from camel_rp.backends.retry import Health, Retry
 from camel_rp.core.agent import Model
 from camel_rp.core.backend import Call, Json, Reply, Request, TextListener
+from camel_rp.core.batches import BatchNotes
 from camel_rp.core.errors import CallFailed, UsageError
 from camel_rp.core.halt import Halt
 
@@ -31,6 +33,7 @@ class Policy:
     tpm: float | None = None
     patience: float = 60
     cache: Path | None = None
+    batch_wait: float | None = None
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,7 @@ class _Route:
     replicas: Replicas
     retry: Retry
     price: Price | None
+    batch_price: Price | None
 
 
 class Router:
@@ -48,6 +52,8 @@ class Router:
         self._senders = Senders(self.note_limits, say)
         self._budget: Budget | None = None
         self._cache: Cache | None = None
+        self.batchers: list[Batcher] = []
+        self._batcher_of: dict[str, Batcher] = {}
         self._ranks: dict[str, int] = {}
         self._routes: dict[tuple[object, ...], _Route] = {}
         self._replicas: dict[tuple[str, ...], Replicas] = {}
@@ -59,21 +65,33 @@ class Router:
 
     async def complete(self, request: Request, listener: TextListener | None = None) -> Reply:
         call = Call.of(request, cached=bool(self._policy.cache))
-        reply = await self.govern(call, partial(self._senders.send, request, listener))
+        buy = partial(self._buy, call, partial(self._senders.send, request, listener))
+        batcher = self._batcher_of.get(request.conversation)
+        if batcher and request.model.model and not (request.model.is_local or request.embeds):
+            buy = partial(self._from_a_batch, batcher, request, call, buy)
+        reply = await self._reuse_or(call, buy)
         if reply.from_cache and listener:
             listener(reply.text)
         return reply
 
     async def govern(self, call: Call, send: Send) -> Reply:
         """Decide whether, when and where `send` runs."""
-        if not self._policy.cache:
-            return await self._buy(call, send)
-        self._cache = self._cache or Cache(self._policy.cache)
-        return await self._cache.reuse_or(call.cache_key, partial(self._buy, call, send))
+        return await self._reuse_or(call, partial(self._buy, call, send))
 
-    def enter(self, conversation: str, rank: int) -> None:
+    def batcher_for(self, notes: BatchNotes, models: Iterable[Model]) -> Batcher | None:
+        """For a run folder. None if none of its calls is in a batch, or is to be."""
+        models = [model for model in models if not model.is_local]
+        if not (any(model.batch for model in models) or notes.batches() or notes.conversations()):
+            return None
+        policy = self._policy
+        self.batchers.append(Batcher(notes, models, self._endpoint_of, policy.patience, policy.batch_wait, self._say))
+        return self.batchers[-1]
+
+    def enter(self, conversation: str, rank: int, batcher: Batcher | None = None) -> None:
         """Under a rate limit, the lowest rank is served first."""
         self._ranks[conversation] = rank
+        if batcher:
+            self._batcher_of[conversation] = batcher
 
     def unserved(self, conversation: str) -> Unserved | None:
         """The conversation's call that was given up, if the endpoint may be to blame and not the request."""
@@ -85,6 +103,7 @@ class Router:
 
     def leave(self, conversation: str) -> None:
         del self._ranks[conversation]
+        self._batcher_of.pop(conversation, None)
         self._unserved.pop(conversation, None)
         for replicas in self._replicas.values():
             replicas.leave(conversation)
@@ -103,6 +122,10 @@ class Router:
         """Raises if the model's address or key is unusable."""
         return FREE if model.is_local else self._route(model).price
 
+    def usual_price(self, model: Model) -> Price | None:
+        """The batch rate, if the model's calls go out in batches."""
+        return self._route(model).batch_price if model.batch and not model.is_local else self.price(model)
+
     def price_for_budget(self, model: Model) -> Price:
         if not (price := self.price(model)):
             raise UsageError(
@@ -112,7 +135,7 @@ class Router:
         return price
 
     async def no_model(self, model: Model, who: str) -> UsageError:
-        endpoint = self._senders.endpoint(_urls(model)[0], model.api_key_env)
+        endpoint = self._endpoint_of(model)
         names = await endpoint.model_names()
         more = f" and {len(names) - 30} more" if len(names) > 30 else ""
         offer = f" {endpoint.address} offers: {', '.join(names[:30])}{more}." if names else ""
@@ -122,6 +145,24 @@ class Router:
         await self._senders.aclose()
         if self._cache:
             self._cache.close()
+
+    def _endpoint_of(self, model: Model) -> Endpoint:
+        """The first, where it has replicas."""
+        return self._senders.endpoint(_urls(model)[0], model.api_key_env)
+
+    def _reuse_or(self, call: Call, buy: Callable[[], Awaitable[Reply]]) -> Awaitable[Reply]:
+        if not self._policy.cache:
+            return buy()
+        self._cache = self._cache or Cache(self._policy.cache)
+        return self._cache.reuse_or(call.cache_key, buy)
+
+    async def _from_a_batch(
+        self, batcher: Batcher, request: Request, call: Call, live: Callable[[], Awaitable[Reply]]
+    ) -> Reply:
+        self.halt.check()
+        if self._budget:
+            self.price_for_budget(call.model)
+        return await batcher.reply(request, call, self._route(call.model).batch_price, self._budget) or await live()
 
     async def _buy(self, call: Call, send: Send) -> Reply:
         if call.model.is_local:
@@ -147,7 +188,7 @@ class Router:
         return await capacity.in_slot(rank, partial(self._pacer(url, call.model.model).in_turn, call, rank, attempt))
 
     def _route(self, model: Model) -> _Route:
-        key = (model.base_url, model.api_key_env, model.model, model.price)
+        key = (model.base_url, model.api_key_env, model.model, model.price, model.flex)
         if key not in self._routes:
             urls = _urls(model)
             addresses = {url: self._senders.endpoint(url, model.api_key_env).address for url in urls}
@@ -158,8 +199,12 @@ class Router:
                     " Give the true one with --price IN,OUT, or --price 0,0 for a server of your own."
                 )
             health = self._health.setdefault(urls, Health(partial(self.is_answering, urls)))
-            retry = Retry(self._policy.patience, health, self.halt)
-            self._routes[key] = _Route(self._replicas.setdefault(urls, Replicas(addresses)), retry, price)
+            retry = Retry(self._policy.patience, health, self.halt, waits_for_capacity=model.flex)
+            # Groq gives no discount for the flex tier, and none for cached tokens in a batch.
+            is_groq = self._endpoint_of(model).is_groq
+            live = FlexPrice(price) if price and model.flex and not is_groq else price
+            batched = price and BatchPrice(price, discounts_cache=not is_groq)
+            self._routes[key] = _Route(self._replicas.setdefault(urls, Replicas(addresses)), retry, live, batched)
         return self._routes[key]
 
     def _pacer(self, url: str, model: str) -> Pacer:

@@ -5,6 +5,7 @@ import os
 import ssl
 from collections.abc import Iterator
 from functools import cache
+from typing import IO
 
 import aiohttp
 import httpx2
@@ -61,13 +62,36 @@ class Transport:
             if isinstance(value, str) and not name.startswith("X-Stainless")
         }
 
-    async def send(self, url: str, body: Json | None = None) -> Answer:
-        method, data = ("GET", None) if body is None else ("POST", encode(body))
+    async def send(self, url: str, body: Json | None = None, method: str = "") -> Answer:
+        usual, data = ("GET", None) if body is None else ("POST", encode(body))
+        return await self._request(method or usual, url, data, self._plain_headers)
+
+    async def upload(self, url: str, name: str, lines: IO[bytes]) -> Answer:
+        """A file for the Batch API. aiohttp closes what it has sent, so it gets a second handle."""
+        lines.seek(0)
+        with os.fdopen(os.dup(lines.fileno()), "rb") as handle:
+            handle.seek(0)
+            form = aiohttp.FormData({"purpose": "batch"})
+            form.add_field("file", handle, filename=name, content_type="application/jsonl")
+            headers = {name: value for name, value in self._plain_headers.items() if name != "Content-Type"}
+            return await self._request("POST", url, form, headers)
+
+    async def download(self, url: str, into: IO[bytes]) -> Answer:
+        into.seek(0)
+        into.truncate()
+        return await self._request("GET", url, None, self._plain_headers | {"Accept": "*/*"}, into)
+
+    async def _request(
+        self, method: str, url: str, data: object, headers: dict[str, str], into: IO[bytes] | None = None
+    ) -> Answer:
         try:
             async with self._session.request(
-                method, url, data=data, headers=self._plain_headers, allow_redirects=False
+                method, url, data=data, headers=headers, allow_redirects=False
             ) as response:
                 self._answered = True
+                if into and response.status == 200:
+                    async for chunk in response.content.iter_any():
+                        into.write(chunk)
                 return Answer(response.status, response.headers, decode(await response.read()))
         except aiohttp.ClientError as error:
             raise self._fault(error) from None

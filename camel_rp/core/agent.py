@@ -7,7 +7,7 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from camel_rp.core.errors import UsageError
-from camel_rp.core.options import ModelOptions, StrPath, as_list
+from camel_rp.core.options import RoleOptions, StrPath, as_list
 from camel_rp.core.schema_tools import SchemaTool
 from camel_rp.core.tools import Context, Tool, tool_of, transfer_to
 from camel_rp.core.validation import model_of
@@ -15,10 +15,10 @@ from camel_rp.core.validation import model_of
 LOCAL_PREFIX = "local:"
 
 
-class Model(model_of(ModelOptions)):  # type: ignore[misc]
+class Model(model_of(RoleOptions)):  # type: ignore[misc]
     """Which model answers, where, and how it samples. A field left unset is not sent."""
 
-    if TYPE_CHECKING:  # The fields are `ModelOptions`, as they are once checked.
+    if TYPE_CHECKING:  # The fields are `RoleOptions`, as they are once checked.
         model: str
         base_url: tuple[str, ...]
         max_tokens: int | None

@@ -26,6 +26,10 @@ class Waiting(Paused):
     """One conversation needs a person who is not there. It stays open, and the others go on."""
 
 
+class Parked(Paused):
+    """One conversation waits for a batch. It stays open, and the others go on."""
+
+
 class CallFailed(Error):
     """One request cannot be served. Only its conversation ends, in `error`."""
 

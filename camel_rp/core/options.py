@@ -120,3 +120,14 @@ class ModelOptions(TypedDict, total=False):
         Sequence[float] | str | None,
         Option(None, "US dollars per million tokens. A third number prices cached input.", "IN,OUT", parse=_rates),
     ]
+    flex: Annotated[bool, Option(False, "Ask for the flex tier: half the price, and slower.")]
+
+
+class BatchedOptions(TypedDict, total=False):
+    """Batch API."""
+
+    batch: Annotated[bool, Option(False, "Send the calls in batches: half the price, and up to a day for each round.")]
+
+
+class RoleOptions(ModelOptions, BatchedOptions, total=False):
+    """All that may differ between roles."""

@@ -25,13 +25,15 @@ from camel_rp.curate.report import CurationReport
 from camel_rp.runner.blocking import wait_for
 from camel_rp.runner.checking import side_run
 from camel_rp.runner.checking.judging import assessment_in, described, judgings
-from camel_rp.runner.checking.side_run import SIDE_RUNS, SINGLE_SHOT, SUMMARIZER, SideRun
+from camel_rp.runner.checking.side_run import SINGLE_SHOT, SUMMARIZER, SideRun
 from camel_rp.runner.config import suggestion, with_config
+from camel_rp.runner.launch import run_job
 from camel_rp.runner.pool import rarer_collections
 from camel_rp.runner.progress import money, say
-from camel_rp.runner.runner import Interaction, run_job
+from camel_rp.runner.runner import Interaction
 from camel_rp.store.marks import TALLY, replace_marks
 from camel_rp.store.reader import RunReader
+from camel_rp.store.schema import SIDE_RUNS
 
 
 def curate(folder: Path, *, progress: bool = True, **keywords: Any) -> CurationReport:

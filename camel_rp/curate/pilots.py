@@ -21,9 +21,10 @@ from camel_rp.curate.options import CompareOptions
 from camel_rp.curate.pilot_report import Pilot, PilotReport
 from camel_rp.curate.profile import Profiler
 from camel_rp.runner.checking import side_run
-from camel_rp.runner.checking.side_run import JUDGE, SIDE_RUNS, SideFlow, SideRun
+from camel_rp.runner.checking.side_run import JUDGE, SideFlow, SideRun
 from camel_rp.runner.config import suggestion, with_config
 from camel_rp.store.reader import RunReader, Setup
+from camel_rp.store.schema import SIDE_RUNS
 from camel_rp.store.standings import standings
 
 _NOT_SETTINGS = ("conversations_curated", "folder")

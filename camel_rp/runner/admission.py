@@ -19,23 +19,29 @@ _TOO_MUCH_TO_LEAVE = 0.25
 
 
 class Admission:
-    def __init__(self, budget: Budget, guess: float, calls: float, so_far: Averages) -> None:
+    def __init__(self, budget: Budget, guess: float, calls: float, so_far: Averages, *, in_rounds: bool) -> None:
         """`guess` is a generous cost for one conversation of that many `calls`. It fades as real ones finish."""
         self._budget, self._guess, self._calls = budget, guess, calls
         self._finished, self._their_cost = so_far.priced, so_far.priced * so_far.cost
         self._queue = asyncio.Lock()
         self._news = asyncio.Event()
         budget.on_first_bill = self._news.set
+        self._in_rounds = in_rounds
+        """To wait for a first bill would then take a whole round."""
+        self._parked: dict[str, float] = {}
+        self._parked_cost = 0.0
 
     async def has_room(self) -> bool:
         """Waits while the first bill, or finishing conversations, may still show that there is."""
         budget = self._budget
         async with self._queue:
-            while budget.by_conversation:
+            while budget.by_conversation or self._parked:
                 guess = max(self._guess, self._calls * budget.usual_overrun)
                 expected = (guess + self._their_cost) / (1 + self._finished) * _MARGIN
-                if (budget.has_seen_a_bill or self._finished) and self._is_enough(expected):
+                if (budget.has_seen_a_bill or self._finished or self._in_rounds) and self._is_enough(expected):
                     return True
+                if not budget.by_conversation:
+                    return False
                 self._news.clear()
                 await self._news.wait()
             has_plenty = budget.limit - budget.spent > _TOO_MUCH_TO_LEAVE * budget.limit
@@ -43,6 +49,12 @@ class Admission:
 
     def enter(self, conversation: str, spent: float = 0) -> None:
         self._budget.by_conversation[conversation] = spent
+        self._parked_cost -= self._parked.pop(conversation, 0)
+
+    def park(self, conversation: str) -> None:
+        """It is about to leave, and will be back."""
+        self._parked[conversation] = self._budget.by_conversation[conversation]
+        self._parked_cost += self._parked[conversation]
 
     def leave(self, conversation: str, *, finished: bool) -> None:
         cost = self._budget.by_conversation.pop(conversation)
@@ -54,6 +66,8 @@ class Admission:
     def _is_enough(self, expected: float) -> bool:
         budget = self._budget
         promised = sum(max(expected - spent, _OVERRUN * expected) for spent in budget.by_conversation.values())
+        of_the_parked = len(self._parked) * expected
+        promised += max(of_the_parked - self._parked_cost, _OVERRUN * of_the_parked)
         return budget.limit - budget.spent - promised >= expected + budget.dearest_call
 
 
@@ -81,7 +95,9 @@ def start_budget(
     guess = sum(
         cost_of_load(load, known)
         for role, load in loads.items()
-        if job.models[role].model and (known := router.price(job.models[role]))
+        if job.models[role].model and (known := router.usual_price(job.models[role]))
     )
     calls = sum(load.calls for load in loads.values())
-    return Admission(budget, guess or job.settings["budget"], calls, store.reader.averages())
+    return Admission(
+        budget, guess or job.settings["budget"], calls, store.reader.averages(), in_rounds=bool(router.batchers)
+    )

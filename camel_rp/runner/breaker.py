@@ -66,8 +66,15 @@ class Breaker:
                 self._pause = self._explain()
         return not self._pause
 
+    def doubts(self, conversation: str) -> bool:
+        return any(doubt.record.id == conversation for doubt in self._doubts)
+
     def enter(self) -> None:
         self._under_way += 1
+
+    def note_parked(self) -> None:
+        """The failures of a batch arrive together, and are no streak while others go on."""
+        self._streak.clear()
 
     def leave(self) -> None:
         self._under_way -= 1

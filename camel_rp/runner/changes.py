@@ -8,18 +8,24 @@ from pathlib import Path
 from camel_rp.core.errors import UsageError
 from camel_rp.runner.job import UNGROUNDED, Job
 from camel_rp.store.reader import RunReader, Setup
-from camel_rp.store.totals import Totals
 
 
 def reconcile(job: Job, run: RunReader) -> tuple[Job, list[str]]:
     """The job as it continues this run, and the stop reasons to reopen: for a higher limit, or for --retry."""
     totals = run.totals()
     _check_retries(job, run)
-    if not totals["run", "steps"]:
+    in_batches = {batch.model for batch in run.batches()}
+    if not (totals["run", "steps"] or in_batches):
         return job, []
     stored = run.setup()
     job = job.continuing(stored)
-    return job, list(dict.fromkeys([*_overtaken_limits(run.folder, stored, job, totals), *job.settings["retry"]]))
+    # A role that has made no call may change: its model was perhaps mistyped.
+    called = [
+        role
+        for role, model in stored.models.items()
+        if totals["calls", role] or totals["cache_hits", role] or model["model"] in in_batches or role == "default"
+    ]
+    return job, list(dict.fromkeys([*_overtaken_limits(run.folder, stored, job, called), *job.settings["retry"]]))
 
 
 def _check_retries(job: Job, run: RunReader) -> None:
@@ -32,14 +38,10 @@ def _check_retries(job: Job, run: RunReader) -> None:
             raise UsageError(f"--retry takes the stop reason of a failed step, which {reason!r} is not. {hint}.")
 
 
-def _overtaken_limits(folder: Path, stored: Setup, job: Job, totals: Totals) -> list[str]:
+def _overtaken_limits(folder: Path, stored: Setup, job: Job, called: list[str]) -> list[str]:
     wanted = replace(job.setup, options=UNGROUNDED | job.setup.options)
     # An option that the stored run lacks came with a later version, and counts as having had its default.
     stored = replace(stored, options=UNGROUNDED | job.flow.described_defaults() | stored.options)
-    # A role that has made no call may change: its model was perhaps mistyped.
-    called = [
-        role for role in stored.models if totals["calls", role] or totals["cache_hits", role] or role == "default"
-    ]
     roles = [role for role in called if role in wanted.models]
     if differences := list(_differences(stored, wanted, roles)):
         raise UsageError(

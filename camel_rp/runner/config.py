@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from camel_rp.core.errors import UsageError
-from camel_rp.core.options import Declared, ModelOptions, declared
+from camel_rp.core.options import Declared, RoleOptions, declared
 from camel_rp.core.retrieval import EMBEDDER
 from camel_rp.core.text import storable
 from camel_rp.core.validation import checked
@@ -71,7 +71,7 @@ def split_options(flow_like: FlowLike, options: Mapping[str, Any]) -> tuple[Flow
     for role, values in settings["roles"].items():
         if flow.seats() and role not in (*flow.seats(), *_ROLES_BESIDE_THE_FLOW):
             raise UsageError(f"The {flow.name} flow has no role {role!r}. Its roles are: {', '.join(flow.seats())}.")
-        checked(ModelOptions, values, f"roles.{role}.")
+        checked(RoleOptions, values, f"roles.{role}.")
     return flow, settings
 
 

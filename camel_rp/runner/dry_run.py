@@ -35,6 +35,7 @@ from camel_rp.store.standings import standings
 from camel_rp.store.totals import Tally, Totals
 
 _USUAL_REPLY, _JUDGE_PROMPT, _JUDGE_REPLY = 400, 400, 150
+_HOURS_A_BATCH = 24
 
 
 class _BlankTape(Tape):
@@ -54,7 +55,7 @@ async def dry_run(job: Job, tasks: Iterable[Task], folder: Path | None, plan: Ch
         if folder and (folder / DATABASE).exists():
             with RunReader(folder) as run:
                 job, overtaken = reconcile(job, run)
-                queue.compare(_states(run, plan))
+                queue.compare(Attempts(run, standings(run), plan.attempts).states() if plan else run.states())
                 totals, averages, tally = run.totals(), run.averages(), run.status().checks
                 if plan and (run.meta(TALLY) or {}).get("key") != plan.key:
                     anew = totals.sum("stop_reason")
@@ -80,14 +81,6 @@ async def dry_run(job: Job, tasks: Iterable[Task], folder: Path | None, plan: Ch
         prompts = await _first_prompts(job, queue.first())
     shown = "".join(f"--- {title} ---\n{text}\n\n" for title, text in prompts.items())
     return shown + labelled(lines, 15)
-
-
-def _states(run: RunReader, plan: CheckPlan | None) -> Iterable[tuple[str, str, str]]:
-    """A task whose attempts have failed is still to go, if it may have another."""
-    if not plan:
-        return run.states()
-    attempts = Attempts(run, standings(run), plan.attempts)
-    return [(conversation, row_id, attempts.state_of(conversation)) for conversation, row_id, _ in run.states()]
 
 
 async def _documents(job: Job, folder: Path | None, noted: str) -> str:
@@ -165,11 +158,29 @@ async def _estimate(job: Job, loads: list[tuple[Model, Load]], count: int) -> di
         for name in ("calls", "prompt_tokens", "completion_tokens")
     )
     total = count * sum(filter(None, costs))
+    halves = [cost or 0 for cost, (model, _) in zip(costs, loads, strict=True) if model.batch or model.flex]
+    cost = f"about {money(total - count * sum(halves) / 2)}"
+    if any(halves):
+        kind = "in batches" if any(model.batch for model, _ in loads) else "at the flex tier"
+        cost += f" {kind}, against {money(total)} at the standard price"
     return {
         "Calls": f"about {calls:,}",
         "Tokens": f"about {read:,} in, {written:,} out",
-        "Cost": "unknown (--price IN,OUT sets a price)" if None in costs else f"about {money(total)}",
+        "Cost": "unknown (--price IN,OUT sets a price)" if None in costs else cost,
         "Prices": "; ".join(f"{name}: {price}" for name, price in named.items() if price),
+    } | _rounds(job, loads)
+
+
+def _rounds(job: Job, loads: list[tuple[Model, Load]]) -> dict[str, str]:
+    """Each batched call of a conversation takes a round."""
+    rounds = ceil(sum(load.calls for model, load in loads if model.batch and not model.is_local))
+    if not rounds:
+        return {}
+    hours = rounds * min(inf if job.policy.batch_wait is None else job.policy.batch_wait / 3600, _HOURS_A_BATCH)
+    longest = f"{hours / 24:,.0f} days" if hours > 48 else f"{hours:.2g} hours"
+    return {
+        "Rounds": f"about {rounds:,}. A repair, another attempt, an expired batch or a full queue adds some",
+        "Time": f"up to {longest}, if every round takes as long as it may",
     }
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from camel_rp.backends.embedded import DEFAULT_MODEL
 from camel_rp.backends.prices import Price, Tokens, total
@@ -176,7 +176,14 @@ class Job:
     @property
     def policy(self) -> Policy:
         settings, cache = self.settings, self.settings["cache"]
-        return Policy(settings["rpm"], settings["tpm"], settings["patience"], expanded(cache) if cache else None)
+        folder, batch_wait = expanded(cache) if cache else None, cast(float | None, settings["batch_wait"])
+        return Policy(settings["rpm"], settings["tpm"], settings["patience"], folder, batch_wait)
+
+    @property
+    def every_model(self) -> list[Model]:
+        """Also those of roles that a flow of the user's own may turn out to have."""
+        unknown = () if self.flow.seats() else self.role_models.roles.keys() - {EMBEDDER, "judge"}
+        return [*self.models.values(), *(self.role_models.model_for(Agent(name)) for name in sorted(unknown))]
 
     @cached_property
     def setup(self) -> Setup:

@@ -1,15 +1,18 @@
 """What a user can ask of a job, besides the options of its flow."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any
 
 from typing_extensions import TypedDict
 
 from camel_rp.checks.options import CheckOptions
-from camel_rp.core.options import ModelOptions, Option, StrPath
+from camel_rp.core.options import BatchedOptions, ModelOptions, Option, StrPath
 from camel_rp.flows.registry import FlowOptions
 
 _PER_MODEL = "a minute, for each model."
+_SPAN = r"(\d{1,9}(?:\.\d+)?)(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)"
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
 class _Files(TypedDict, total=False):
@@ -50,7 +53,26 @@ class _Concurrency(TypedDict, total=False):
     concurrency: Annotated[int | None, Option(None, "The most calls at once.", usually="32", gt=0, le=100_000)]
 
 
-class BatchOptions(CallOptions, _Concurrency, total=False):
+def _seconds(duration: Any) -> float | None:
+    if duration is None:
+        return None
+    text = str(duration).lower().replace(" ", "")
+    if not re.fullmatch(f"(?:{_SPAN})+", text := text + "s" * text[-1:].isdigit()):
+        raise ValueError("give a duration such as 90s, 30m, 2h or 1d")
+    return sum(float(number) * _UNITS[unit[0]] for number, unit in re.findall(_SPAN, text))
+
+
+class _Rounds(TypedDict, total=False):
+    """Batch API."""
+
+    batch_wait: Annotated[
+        float | str | None,
+        Option(None, "Cancel a batch after this long, such as 2h, and ask the rest live.", "DURATION", parse=_seconds),
+    ]
+    wait: Annotated[bool, Option(True, "Wait for batches. Without it: send, collect what is ready, and exit with 3.")]
+
+
+class BatchOptions(CallOptions, _Concurrency, BatchedOptions, _Rounds, total=False):
     """Files."""
 
     encoding: Annotated[str, Option("utf-8", "Of the task file, lists or benchmark.", "NAME")]

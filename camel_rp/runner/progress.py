@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping
-from time import monotonic
+from time import monotonic, time
 
 from tqdm import tqdm
 
@@ -53,6 +53,10 @@ def summary(status: Status) -> str:
     for number, replica in enumerate(status.replicas, 1):
         counts = f"{replica['calls']:,} calls, {replica['failures']:,} failures, {replica['open']:,} open"
         lines[f"Replica {number}"] = f"{replica['address']} {'in use' if replica['up'] else 'left out'}, {counts}"
+    for number, batch in enumerate(status.batches, 1):
+        waited = tqdm.format_interval(max(time() - batch["sent_at"], 0))
+        calls = f"{batch['calls']:,} calls to {batch['model']}"
+        lines[f"Batch {number}"] = f"{batch['id']} {batch['status']} when last seen, {calls}, sent {waited} ago".strip()
     if status.running:
         lines["Time left"] = _time_left(status)
     return printable(labelled(lines, 15))
@@ -72,7 +76,7 @@ class Progress:
             disable=not _is_watched(),
         )
 
-    def update(self, ended_now: int, status: Status) -> None:
+    def update(self, ended_now: int, status: Status, rounds: str = "") -> None:
         ended, usage = self._ended_before + ended_now, status.usage
         detail = (
             f"{'cost ' * (status.cost is None)}{money(status.cost)}, {status.failed:,} failed,"
@@ -82,6 +86,8 @@ class Progress:
         )
         if status.checks:
             detail = f"kept {_kept(status, status.checks)}, in all {detail}"
+        if rounds:
+            detail = f"{rounds}, {detail}"
         if not self._bar.disable:
             self._bar.n = ended
             self._bar.set_postfix_str(detail)

@@ -98,6 +98,7 @@ class WorkQueue:
     def compare(self, stored: Iterable[tuple[str, str, str]]) -> None:
         """Work out what is left to do, given the id, row and state of each stored conversation."""
         settings = self._job.settings
+        self._db.executescript("DELETE FROM stored; DROP TABLE IF EXISTS pending")
         self._db.executemany("INSERT INTO stored VALUES (?, ?, ?)", stored)
         self._db.execute(_FIND_PENDING, {"samples": settings["samples"], "limit": settings["limit"] or 2**62})
 
@@ -120,7 +121,8 @@ class WorkQueue:
     def cells(self, columns: Collection[str]) -> dict[str, Json]:
         """By the id of the row."""
         found = self._db.execute("SELECT row_id, task FROM rows JOIN tasks USING (position)") if columns else ()
-        return {row_id: {name: read_task(task).metadata.get(name) for name in columns} for row_id, task in found}
+        cells = ((row_id, read_task(task).metadata) for row_id, task in found)
+        return {row_id: {name: metadata.get(name) for name in columns} for row_id, metadata in cells}
 
     def count_rows(self) -> int:
         return self._count("SELECT count(*) FROM tasks")

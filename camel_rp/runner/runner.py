@@ -1,47 +1,41 @@
-"""Running a job over its tasks, into a run folder."""
+"""Having the conversations that a run folder lacks, a bounded number at a time."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Sequence
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from pathlib import Path
 from time import monotonic
 
+from camel_rp.backends.batch.batcher import Batcher
 from camel_rp.backends.budget import OverBudget
 from camel_rp.backends.embedded import DEFAULT_MODEL
 from camel_rp.backends.router import Router
 from camel_rp.core.backend import CONTEXT_LIMIT
 from camel_rp.core.engine import Person, Watcher
-from camel_rp.core.errors import Diverged, Paused, Waiting
-from camel_rp.core.halt import Halt
+from camel_rp.core.errors import Diverged, Parked, Paused, Waiting
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Record, Task
 from camel_rp.core.schema_tools import ToolServers
 from camel_rp.core.tape import Tape
 from camel_rp.runner.admission import Admission, start_budget
 from camel_rp.runner.breaker import Breaker
-from camel_rp.runner.changes import reconcile
-from camel_rp.runner.checking.checker import Checker, checker_for
-from camel_rp.runner.checking.plan import CheckPlan
+from camel_rp.runner.checking.checker import Checker
 from camel_rp.runner.conversation import converse, cost_of
-from camel_rp.runner.grounding.library import RunLibrary, open_library
+from camel_rp.runner.grounding.library import RunLibrary
 from camel_rp.runner.grounding.memory import Memory
 from camel_rp.runner.grounding.series import have_series
 from camel_rp.runner.job import Job
 from camel_rp.runner.person import Terminal
 from camel_rp.runner.pool import drain, rarer_collections
 from camel_rp.runner.progress import Progress, money, say
-from camel_rp.runner.queue import Work, WorkQueue
-from camel_rp.runner.served_tools import with_served_tools
-from camel_rp.sources.taskfile.values import column_name
-from camel_rp.store.reader import RunReader
+from camel_rp.runner.queue import Work
+from camel_rp.runner.rounds import Rounds
 from camel_rp.store.schema import WORKSPACES
 from camel_rp.store.totals import Status
-from camel_rp.store.writer import RunWriter, open_run
+from camel_rp.store.writer import RunWriter
 
 _TICK_SECONDS = 0.5
-_THEY_STAY = "Their conversations stay."
 
 Converse = Callable[[Work, Task, Sequence[Step]], Awaitable[tuple[Record, int]]]
 
@@ -55,51 +49,6 @@ class Interaction:
     person: Person | None = None
     gave_the_tasks: bool = False
     """Whether to tell them of stored rows that the tasks now lack."""
-
-
-async def run_job(
-    job: Job, tasks: Iterable[Task], folder: Path, interaction: Interaction, plan: CheckPlan | None = None
-) -> str:
-    """Have every conversation that the folder lacks. Returns the id of the first task's."""
-    halt = Halt()
-    async with aclosing(Router(job.policy, halt, say)) as router, with_served_tools(job) as (job, servers):
-        with WorkQueue(job, plan.checks.with_their_columns(tasks) if plan else tasks) as queue:
-            for each in (job, *(side_run.job for side_run in (plan.judges.values() if plan else ()))):
-                await each.check_models(router)
-            async with AsyncExitStack() as stack:
-                store = await stack.enter_async_context(open_run(folder, say))
-                job, overtaken = reconcile(job, store.reader)
-                library = await stack.enter_async_context(open_library(job, store, router, halt))
-                await _start(job, store, overtaken)
-                if plan:
-                    await store.correct_cells(queue.cells(list(map(column_name, plan.checks.columns.values()))))
-                checker = await stack.enter_async_context(checker_for(plan, store, router))
-                queue.compare(checker.states() if checker else store.reader.states())
-                store.expect(0 if checker and checker.target.wanted else queue.count_pending("new"))
-                if interaction.gave_the_tasks and (departed := queue.count_departed()):
-                    say(f"{departed:,} of the rows in {folder} are no longer among the tasks. {_THEY_STAY}")
-                if (pending := queue.count_pending()) or (checker and checker.unchecked()):
-                    wanted = min(queue.count_rows(), job.settings["limit"] or 2**62) * job.settings["samples"]
-                    works = queue.pending_series() if job.series_column else queue.pending()
-                    await Runner(job, store, router, library, servers, interaction, checker).run(
-                        works, pending, wanted, halt
-                    )
-                if checker:
-                    checker.conclude()
-            return queue.first().id
-
-
-async def _start(job: Job, store: RunWriter, overtaken: list[str]) -> None:
-    store.note("export_style", job.flow.export_style)
-    await store.start(job.setup, overtaken)
-    await store.mend_transcripts()
-    _restore_workspaces(job, store.reader)
-
-
-def _restore_workspaces(job: Job, run: RunReader) -> None:
-    for record in run.records() if job.flow.has_workspace else ():
-        if record.id.isalnum():  # It becomes a path, and the folder may be someone else's.
-            job.flow.write_workspace(run.folder / WORKSPACES / record.id, record.messages)
 
 
 @cache
@@ -118,7 +67,9 @@ class Runner:
         servers: ToolServers | None,
         interaction: Interaction,
         checker: Checker | None = None,
+        batcher: Batcher | None = None,
     ) -> None:
+        self._batcher = batcher
         self._job, self._store, self._interaction, self._checker = job, store, interaction, checker
         self._library, workspaces = library, store.reader.folder / WORKSPACES
         self._engine = job.engine(
@@ -132,7 +83,9 @@ class Runner:
         self._waiting = 0
         self._diverged, self._first_divergence = 0, ""
 
-    async def run(self, works: Iterator[Work | list[Work]], pending: int, wanted: int, halt: Halt) -> None:
+    async def run(
+        self, works: Iterator[Work | list[Work]], pending: int, wanted: int, rounds: Rounds | None = None
+    ) -> None:
         if any(model.model == DEFAULT_MODEL for model in self._job.models.values()):
             _mention_trial_model()
         checker = self._checker
@@ -147,12 +100,15 @@ class Runner:
 
         def report() -> None:
             gained = target.kept - before if target else self._ended
-            seconds_left = (total - before - gained) * (monotonic() - started) / gained if gained > 0 else None
+            seconds_left = (
+                (total - before - gained) * (monotonic() - started) / gained if gained > 0 and not rounds else None
+            )
             self._store.note("seconds_left", seconds_left)
             self._store.note("replicas", self._router.replica_report())
             tally = checker.report() if checker else None
             if progress:
-                progress.update(gained, replace(Status.of(self._store.totals, seconds_left=seconds_left), checks=tally))
+                status = replace(Status.of(self._store.totals, seconds_left=seconds_left), checks=tally)
+                progress.update(gained, status, str(rounds or ""))
 
         async def tick() -> None:
             while True:
@@ -163,15 +119,11 @@ class Runner:
 
         ticker = asyncio.create_task(tick())
         try:
-            if checker:
-                unchecked, check = iter(checker.unchecked()), partial(self._check_stored, checker)
-                await drain(unchecked, check, self._job.concurrency, halt, self._router.is_answering)
-                self._raise_if_unfinished()
-            await self._library.embed()
             size = min(self._job.concurrency, pending)
-            async with self._here_or_on_ray(size) as have_conversation:
-                with rarer_collections():
-                    await drain(works, partial(self._handle, have_conversation), size, halt, self._router.is_answering)
+            if rounds:
+                await self._in_rounds(rounds, works, size)
+            else:
+                await self._work_through(works, size)
             await self._breaker.conclude()
         finally:
             ticker.cancel()
@@ -180,11 +132,33 @@ class Runner:
                 progress.close()
         self._raise_if_unfinished()
 
+    async def _in_rounds(self, rounds: Rounds, works: Iterator[Work | list[Work]], size: int) -> None:
+        if self._job.settings["ray"]:
+            say("Ray is not used while calls are in batches: one process keeps up with them.")
+        with rounds.running():
+            await rounds.start()
+            await self._work_through(works, size)
+            while await rounds.go_on():
+                self._is_short_of_money, self._waiting, self._diverged = False, 0, 0
+                await self._work_through(rounds.find_work(), size)
+
+    async def _work_through(self, works: Iterator[Work | list[Work]], size: int) -> None:
+        halt, is_answering = self._router.halt, self._router.is_answering
+        if checker := self._checker:
+            unchecked, check = iter(checker.unchecked()), partial(self._check_stored, checker)
+            await drain(unchecked, check, self._job.concurrency, halt, is_answering)
+            if not self._router.batchers:
+                self._raise_if_unfinished()
+        await self._library.embed()
+        async with self._here_or_on_ray(size) as have_conversation:
+            with rarer_collections():
+                await drain(works, partial(self._handle, have_conversation), size, halt, is_answering)
+
     @asynccontextmanager
     async def _here_or_on_ray(self, most_at_once: int) -> AsyncIterator[Converse]:
         """A conversation that is watched stays here, where its text can stream."""
         job, engine, store = self._job, self._engine, self._store
-        if not job.settings["ray"] or engine.watcher or not most_at_once:
+        if not job.settings["ray"] or engine.watcher or self._router.batchers or not most_at_once:
             yield lambda work, task, recorded: converse(job, engine, Tape(work.id, store, recorded, work.draw), task)
             return
         from camel_rp.runner.cluster.driver import on_ray
@@ -194,13 +168,21 @@ class Runner:
 
     async def _check_stored(self, checker: Checker, conversation: str) -> bool:
         try:
-            await checker.check_stored(conversation)
+            with suppress(Parked):
+                await checker.check_stored(conversation)
         except OverBudget:
             self._is_short_of_money = True
-        return not self._is_short_of_money
+        return not self._is_short_of_money or bool(self._router.batchers)
 
     async def _handle(self, have_conversation: Converse, work: Work | list[Work]) -> bool:
-        """A conversation or a series. Returns whether to take more work."""
+        """Returns whether to take more work. A round goes to its end, since replies may wait for later ones."""
+        try:
+            return await self._have_one_or_a_series(have_conversation, work) or bool(self._router.batchers)
+        except Parked:
+            await asyncio.sleep(0)  # Nothing else may have let the progress and Ctrl-C in.
+            return True
+
+    async def _have_one_or_a_series(self, have_conversation: Converse, work: Work | list[Work]) -> bool:
         if isinstance(work, Work):
             return bool(await self._pursue(have_conversation, work))
 
@@ -226,14 +208,18 @@ class Runner:
     async def _have(self, have_conversation: Converse, work: Work) -> Record | bool:
         """The record or, if the conversation did not end, whether to take more work."""
         admission = self._admission
-        if not await self._breaker.may_begin():
+        if self._breaker.doubts(work.id):  # It has had its try in an earlier round.
+            return True
+        in_a_batch = self._batcher and work.state != "new" and self._batcher.notes.call_of(work.id)
+        if not (in_a_batch or await self._breaker.may_begin()):
             return False
-        if admission and work.state != "open" and (self._is_short_of_money or not await admission.has_room()):
+        is_begun = work.state == "open" or in_a_batch
+        if admission and not is_begun and (self._is_short_of_money or not await admission.has_room()):
             self._is_short_of_money = True
             return False
         self._router.halt.check()  # It may have waited for its turn, and must not be left open with no step.
         finished = False
-        self._router.enter(work.id, min(self._begun, self._last_rank))
+        self._router.enter(work.id, min(self._begun, self._last_rank), self._batcher)
         self._begun += 1
         self._breaker.enter()
         if admission:
@@ -248,6 +234,12 @@ class Runner:
             self._warn_of_dropped_messages(record)
             finished = not record.error
             return record
+        except Parked:
+            self._store.park(work.id)
+            self._breaker.note_parked()
+            if admission:
+                admission.park(work.id)
+            raise
         except Waiting:
             self._waiting += 1
         except Diverged as difference:

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeVar
@@ -11,6 +11,7 @@ import orjson
 from filelock import FileLock, Timeout
 
 from camel_rp.core.backend import Json, Reply
+from camel_rp.core.batches import Batch
 from camel_rp.core.credentials import without_secrets
 from camel_rp.core.errors import UsageError
 from camel_rp.core.journal import Step
@@ -25,6 +26,7 @@ BY_HAND = "by_hand"
 STATE = """CASE WHEN stop_reason IS NULL THEN 'open' WHEN stop_reason = 'error' OR stale = 2 THEN 'failed'
                WHEN stale THEN 'stale' ELSE 'ended' END"""
 _PAGE = 200
+_FIRST_FORMAT_WITH_BATCHES = 3
 _SELECT_RECORD = "SELECT seq, id, task, record FROM conversations JOIN records ON conversation = seq"
 
 
@@ -102,7 +104,23 @@ class RunReader:
         running = self._is_locked()
         status = Status.of(self.totals(), seconds_left=self.meta("seconds_left") if running else None, running=running)
         checks = Tally(**found["tally"]) if (found := self.meta("tally")) else None
-        return replace(status, replicas=self.meta("replicas") or [], checks=checks)
+        return replace(status, replicas=self.meta("replicas") or [], checks=checks, batches=self._batch_report())
+
+    def batches(self) -> list[Batch]:
+        """Those that have not been collected."""
+        if self.db.execute("PRAGMA user_version").fetchone()[0] < _FIRST_FORMAT_WITH_BATCHES:
+            return []
+        return [Batch(*row) for row in self.db.execute("SELECT * FROM batches ORDER BY sent_at")]
+
+    def _batch_report(self) -> list[Json]:
+        """Those of its judges too."""
+        batches = self.batches()
+        for database in sorted((self.folder / schema.SIDE_RUNS).glob(f"*/{schema.DATABASE}")):
+            with suppress(UsageError), RunReader(database.parent) as side_run:  # It may not have begun.
+                batches += side_run.batches()
+        return [
+            {name: getattr(each, name) for name in ("id", "model", "calls", "status", "sent_at")} for each in batches
+        ]
 
     def averages(self) -> Averages:
         """Over the conversations that ended other than in `error`."""
@@ -141,6 +159,12 @@ class RunReader:
         return self.db.execute(
             f"SELECT id, row_id, {STATE} FROM conversations LEFT JOIN records ON conversation = seq WHERE parent = ''"
         )
+
+    def given_up(self) -> set[str]:
+        """The conversations that have failed, and have not been reopened since."""
+        query = """SELECT id FROM records JOIN conversations ON conversation = seq
+                   WHERE stale = 2 OR (stop_reason = 'error' AND NOT stale)"""
+        return {row[0] for row in self.db.execute(query)}
 
     def tasks(self) -> Iterator[Task]:
         return (rows.read_task(task) for [task] in self.db.execute("SELECT task FROM conversations"))

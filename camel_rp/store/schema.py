@@ -11,6 +11,7 @@ LOG = f"{DATABASE}-wal"
 TRANSCRIPTS = "conversations.jsonl"
 WORKSPACES = "workspace"
 INDEXES = "documents"
+SIDE_RUNS = "curation"
 LOCK = "run.lock"
 
 _APPLICATION_ID = 0x43414D4C
@@ -103,6 +104,30 @@ _MIGRATIONS = [
     """
     CREATE TABLE embeddings (key TEXT PRIMARY KEY, vectors TEXT NOT NULL);
     INSERT OR REPLACE INTO meta SELECT 'transcripts_outdated', 'true' FROM records LIMIT 1;
+    """,
+    """
+    CREATE TABLE batches (
+        tag TEXT PRIMARY KEY,
+        address TEXT NOT NULL,
+        model TEXT NOT NULL,
+        calls INTEGER NOT NULL,
+        size INTEGER NOT NULL,
+        sent_at REAL NOT NULL,
+        file_id TEXT NOT NULL,
+        id TEXT NOT NULL,
+        status TEXT NOT NULL
+    );
+    CREATE TABLE batched_calls (
+        conversation TEXT NOT NULL UNIQUE,
+        batch TEXT NOT NULL,
+        key TEXT NOT NULL,
+        form TEXT NOT NULL,
+        reserved REAL NOT NULL,
+        failures INTEGER NOT NULL,
+        outcome TEXT NOT NULL,
+        status INTEGER NOT NULL,
+        body TEXT NOT NULL
+    );
     """,
 ]
 FORMAT = len(_MIGRATIONS)

@@ -97,6 +97,8 @@ class Status:
     replicas: list[dict[str, Any]] = field(default_factory=list)
     """Of the latest start: `address`, `up`, `open` conversations, `calls` and `failures`."""
     checks: Tally | None = None
+    batches: list[dict[str, Any]] = field(default_factory=list)
+    """Those not yet collected: `id`, `model`, `calls`, `status` when last seen, and `sent_at` in Unix time."""
 
     @classmethod
     def of(cls, totals: Totals, *, seconds_left: float | None = None, running: bool = False) -> "Status":

@@ -18,7 +18,7 @@ from camel_rp.core.backend import Reply
 from camel_rp.core.errors import Paused, UsageError
 from camel_rp.core.journal import REOPENS, Step
 from camel_rp.core.records import Record, Task
-from camel_rp.store import marks, rows, schema, transcripts
+from camel_rp.store import batch_notes, marks, rows, schema, transcripts
 from camel_rp.store.committer import Committer, cannot_write
 from camel_rp.store.mounts import warn_if_remote
 from camel_rp.store.reader import BY_HAND, RunReader, Setup
@@ -52,6 +52,7 @@ _STATEMENTS = (
     *(_SET_META, _MARK_STALE, _MARK_FAILED, _BEGIN, _SET_FORK_SETUP, _SUPERSEDE, _SUPERSEDE_FROM, _MARK_REOPENED),
     *(rows.INSERT_STEP, rows.INSERT_READING, rows.INSERT_RECORD, *_DROP_FORK),
     *(*_UNCHECK_ALL, marks.CLEAR, marks.REMOVE, marks.INSERT, _KEEP_EMBEDDINGS, _SET_TASK),
+    *batch_notes.STATEMENTS,
 )
 _LOCK_SECONDS = 0.5  # A reader takes the lock for an instant, to see whether a run is going.
 
@@ -62,6 +63,7 @@ class RunWriter:
         self._say = say
         self._file = reader.folder / schema.TRANSCRIPTS
         self._committer = Committer(db, self._file, _STATEMENTS, reader.totals())
+        self.batches = batch_notes.StoredBatches(reader, self._committer)
         self._last_seq = db.execute("SELECT coalesce(max(seq), 0) FROM conversations").fetchone()[0]
         self._checksum: Checksum | None = Checksum(*stored) if (stored := reader.meta("transcripts")) else None
         self._outdated = bool(reader.meta("transcripts_outdated"))
@@ -173,6 +175,11 @@ class RunWriter:
             await self._committer.commit()
         return self.reader.task(conversation), self.reader.steps(conversation)
 
+    def park(self, conversation: str) -> None:
+        """Let go of an open conversation, until it is resumed."""
+        del self._open[conversation]
+        self._former.pop(conversation, None)
+
     async def append(self, conversation: str, step: Step) -> None:
         batch = self._committer.batch
         if REOPENS in step.request:
@@ -182,6 +189,7 @@ class RunWriter:
         if step.reading:
             self.amend(conversation, step)
         self.release(conversation)
+        self.batches.settle(conversation)
         await self._committer.commit()
 
     async def keep_embeddings(self, step: Step) -> None:
@@ -272,7 +280,8 @@ async def open_run(folder: Path, say: Callable[[str], None] = warnings.warn) -> 
             except BaseException as error:
                 with suppress(Paused):
                     await writer._wind_up(in_a_hurry=not isinstance(error, Exception))
-                if is_new and isinstance(error, UsageError) and not writer.totals["run", "steps"]:
+                is_unused = not (writer.totals["run", "steps"] or writer.batches.batches())
+                if is_new and isinstance(error, UsageError) and is_unused:
                     stack.close()
                     _remove(folder)
                 raise

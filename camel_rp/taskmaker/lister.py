@@ -21,7 +21,8 @@ from camel_rp.flows.phrases import is_refusal
 from camel_rp.flows.shapes import SENTENCE
 from camel_rp.flows.traits import Axis
 from camel_rp.runner.job import Job
-from camel_rp.runner.runner import Interaction, run_job
+from camel_rp.runner.launch import run_job
+from camel_rp.runner.runner import Interaction
 from camel_rp.sources.tool_schemas import tools_in
 from camel_rp.store.reader import RunReader
 from camel_rp.taskmaker.difficulty import levels_for, without_label

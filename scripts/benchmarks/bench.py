@@ -53,22 +53,37 @@ class Bench:
 
 @contextmanager
 def bench(tasks: int, *endpoint_flags: object) -> Iterator[Bench]:
+    with (
+        _serving("sim_endpoint.py", *endpoint_flags) as address,
+        tempfile.TemporaryDirectory(prefix="camel-rp-bench-") as scratch,
+    ):
+        with Path(scratch, "tasks.txt").open("w") as file:
+            file.writelines(f"Build tool number {number}\n" for number in range(tasks))
+        yield Bench(address, Path(scratch))
+
+
+@contextmanager
+def batch_api(rig: Bench, *flags: object) -> Iterator[Bench]:
+    """The same bench, reached through the simulated Batch API."""
+    with _serving("sim_batches.py", "--upstream", f"{rig.address}/v1", *flags) as address:
+        yield Bench(address, rig.scratch)
+
+
+@contextmanager
+def _serving(script: str, *flags: object) -> Iterator[str]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    endpoint = start([sys.executable, HERE.parent / "sim_endpoint.py", "--port", port, *endpoint_flags])
+    server = start([sys.executable, HERE.parent / script, "--port", port, *flags])
     try:
         while not _is_listening(port):
-            if endpoint.poll() is not None:
-                sys.exit("The simulated endpoint did not start.")
+            if server.poll() is not None:
+                sys.exit(f"{script} did not start.")
             time.sleep(0.05)
-        with tempfile.TemporaryDirectory(prefix="camel-rp-bench-") as scratch:
-            with Path(scratch, "tasks.txt").open("w") as file:
-                file.writelines(f"Build tool number {number}\n" for number in range(tasks))
-            yield Bench(f"http://127.0.0.1:{port}", Path(scratch))
+        yield f"http://127.0.0.1:{port}"
     finally:
-        endpoint.kill()
-        endpoint.wait()
+        server.kill()
+        server.wait()
 
 
 def checked_out(commit: str, scratch: Path) -> list[object]:

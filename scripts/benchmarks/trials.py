@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from bench import Bench, bench, measure, start
+from bench import Bench, batch_api, bench, measure, start
 
 _CONCURRENCY = 64
 _PRICE_IN, _PRICE_OUT = 1, 4
@@ -101,6 +101,46 @@ def scale(largest: int) -> Iterator[Figure]:
     yield Figure("Growth of the time a conversation", large.seconds / small.seconds / 10, most=1.25, shape=".2f")
 
 
+def batches() -> Iterator[Figure]:
+    with bench(300) as rig, batch_api(rig, "--expire", 0.15, "--lose-answers", 0.3) as service:
+        measure(rig.generate("live", *_PRICED))
+        live = rig.take_stats()
+        command = service.generate("run", *_PRICED, "--batch")
+        _kill_often(rig, command, 3, live["answered"] // 4)
+        measure(command)
+        stats, costs = service.stats(), [sum(each["cost"] for each in rig.records(out)) for out in ("run", "live")]
+        yield _unlike(rig.records("run"), rig.records("live"))
+        yield Figure("Lines billed", stats["batched"], live["answered"], live["answered"])
+        yield Figure("Live calls", stats["live"], most=0)
+        yield Figure("Batches", stats["batches"], most=80)
+        yield Figure("Cost over that of the live run", round(costs[0] / costs[1], 3), 0.5, 0.5, ".3f")
+
+        half = _usd(live) / 4
+        for kills in (0, 3):
+            rig.take_stats()
+            command = service.generate(f"half-{kills}", *_PRICED, "--batch", "--budget", half)
+            _kill_often(rig, command, kills, live["answered"] // 10)
+            measure(command, [3])
+            spent = _usd(rig.stats()) / 2
+            yield Figure(f"Share of a budget for half spent, with {kills} kills", spent / half, most=1, shape=".1%")
+            yield Figure("Conversations finished under it", len(rig.records(f"half-{kills}")))
+
+
+def parked(largest: int) -> Iterator[Figure]:
+    """The second round, which collects a reply for each conversation and sends its next call."""
+    costs = []
+    for count in (largest // 10, largest):
+        with bench(count) as rig, batch_api(rig, "--delay", 0) as service:
+            command = service.generate("run", "--batch", "--no-wait")
+            first = measure(command, [3])
+            while (stats := service.stats())["files"] < 2 * stats["batches"]:
+                time.sleep(0.5)
+            costs.append(measure(command, [3]))
+        yield Figure(f"Peak MB with {count:,} parked", max(first.peak_mb, costs[-1].peak_mb), most=300)
+        yield Figure(f"CPU seconds of a round of {count:,}", costs[-1].cpu_seconds, shape=".1f")
+    yield Figure("Growth of the CPU a conversation", costs[1].cpu_seconds / costs[0].cpu_seconds / 10, None, 1.25, ".2f")
+
+
 def _kill_often(rig: Bench, command: list[object], times: int, most_calls: int) -> None:
     """Each kill comes after a random number of calls, so that it meets a run at work on any machine."""
     for _ in range(times):
@@ -131,10 +171,12 @@ def main() -> None:
         "budget": budget,
         "disk": disk,
         "scale": lambda: scale(options.largest),
+        "batches": batches,
+        "parked": lambda: parked(options.largest),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="TRIAL", help=f"of {', '.join(trials)}; by default all")
-    parser.add_argument("--largest", type=int, default=100_000, help="conversations in the larger run of scale")
+    parser.add_argument("--largest", type=int, default=100_000, help="conversations in the larger run of scale and parked")
     options = parser.parse_args()
     if unknown := set(options.names) - trials.keys():
         parser.error(f"there is no trial {unknown.pop()!r}")

@@ -63,6 +63,12 @@ def test_a_run_of_format_2_replays(tmp_path):
     assert said(run.replay(record.id)) == DIALOGUE
 
 
+def test_a_run_of_format_3_has_its_batch(tmp_path):
+    run = rp.Run(shutil.copytree(Path(__file__).with_name("format-3"), tmp_path / "format-3"))
+    assert [(batch["id"], batch["calls"]) for batch in run.status().batches] == [("batch_1", 1)]
+    assert run.status().unsettled > 0
+
+
 def test_the_sample_opens():
     (record,) = rp.Run(shutil.copytree(Path(__file__).parents[2] / "data/sample", "sample")).records()
     assert (record.stop_reason, record.turns) == ("task_done", 3)

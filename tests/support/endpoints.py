@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 import urllib.request
+from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -29,6 +30,8 @@ def wait_until(condition, seconds=60):
 class Sim:
     """scripts/sim_endpoint.py in a process of its own."""
 
+    script = "sim_endpoint.py"
+
     def __init__(self, *flags, port=None):
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}/v1"
@@ -39,7 +42,7 @@ class Sim:
             "assistant_model": "sim-assistant",
         }
         self.flags = [part for name, value in self.options.items() for part in (f"--{name.replace('_', '-')}", value)]
-        command = [sys.executable, ROOT / "scripts/sim_endpoint.py", "--port", self.port, *flags]
+        command = [sys.executable, ROOT / "scripts" / self.script, "--port", self.port, *flags]
         self._process = subprocess.Popen([str(part) for part in command])
         wait_until(self._is_up)
 
@@ -54,6 +57,20 @@ class Sim:
     def _is_up(self):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
+
+
+class Batches(Sim):
+    """scripts/sim_batches.py, in front of another of these endpoints."""
+
+    script = "sim_batches.py"
+
+    def __init__(self, upstream, *flags):
+        super().__init__("--upstream", upstream.url, "--delay", 0, *flags)
+        self.options = upstream.options | {"base_url": self.url}
+        self.flags = [self.url if part == upstream.url else part for part in upstream.flags]
+
+    def stats(self):
+        return Counter(super().stats())
 
 
 class Scripted:

@@ -1,6 +1,6 @@
 """The attempts at one task, and where the next one starts."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import replace
 from itertools import count, takewhile
 
@@ -17,9 +17,13 @@ class Attempts:
     def __init__(self, run: RunReader, standings: Mapping[str, Standing], most: int) -> None:
         self._run, self._standings, self._most = run, standings, most
 
-    def state_of(self, first: str) -> str:
-        """As the queue knows states: `ended` if nothing is left to do for the task of this first attempt."""
-        stored = self.stored(first)
+    def states(self, given_up: Container[str] = ()) -> Iterator[tuple[str, str, str]]:
+        """As the queue knows them, by each task's first attempt: `ended` if nothing is left to do for the task."""
+        for conversation, row_id, _ in self._run.states():
+            stored = self.stored(conversation)
+            yield conversation, row_id, "ended" if stored[-1] in given_up else self._state_of(stored)
+
+    def _state_of(self, stored: list[str]) -> str:
         standings = [self._standings[each] for each in stored]
         if standings[-1].state != "ended":
             return standings[-1].state

@@ -1,22 +1,23 @@
 """Marking each conversation of a run as it ends, and trying a task again where it failed."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Container, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from camel_rp.backends.router import Router
 from camel_rp.checks import filters
 from camel_rp.checks.judge import NAME, Assess, judge
-from camel_rp.core.errors import Paused
+from camel_rp.core.errors import Parked, Paused
 from camel_rp.core.records import Record
 from camel_rp.runner.admission import unpriced_cost
 from camel_rp.runner.checking.attempts import Attempts
 from camel_rp.runner.checking.live_judge import Ledgers, live_judge
 from camel_rp.runner.checking.plan import CheckPlan
-from camel_rp.runner.checking.side_run import SIDE_RUNS, spent
+from camel_rp.runner.checking.side_run import spent
 from camel_rp.runner.checking.target import Target
 from camel_rp.runner.progress import say
 from camel_rp.runner.queue import Work
 from camel_rp.store.marks import CHECKED, SURPLUS, TALLY, UNCHECKED
+from camel_rp.store.schema import SIDE_RUNS
 from camel_rp.store.standings import Standing, standings
 from camel_rp.store.totals import Status, Tally
 from camel_rp.store.writer import RunWriter
@@ -51,6 +52,7 @@ class Checker:
         await store.commit()
         for conversation, standing in standings(store.reader).items():
             self._set(conversation, standing)
+        self.target.parked = set(store.batches.conversations()) & self._standings.keys()
         self._meet_the_target_exactly()
         if self._copies:
             for record in store.reader.records(briefed=False):
@@ -59,9 +61,11 @@ class Checker:
         self.report()
         await store.commit()
 
-    def states(self) -> Iterator[tuple[str, str, str]]:
-        for conversation, row_id, _ in self._store.reader.states():
-            yield conversation, row_id, self._attempts.state_of(conversation)
+    def states(self, given_up: Container[str]) -> Iterator[tuple[str, str, str]]:
+        """Those that have begun since the start, and have not ended, count from here on."""
+        if self._store.totals["run", "conversations"] > len(self._standings):
+            self._standings.update(standings(self._store.reader) | self._standings)
+        return self._attempts.states(given_up)
 
     def unchecked(self) -> list[str]:
         return [name for name, each in self._standings.items() if each.needs_check and each.state == "ended"]
@@ -69,7 +73,11 @@ class Checker:
     async def check_stored(self, conversation: str) -> None:
         record = self._store.reader.record(conversation)
         assert record
-        await self._check(record)
+        is_new = conversation in self.target.parked
+        with self.target.attempt(conversation):
+            await self._check(record)
+        if is_new:
+            self.target.latest.append(self._standings[conversation].has_passed)
 
     async def pursue(self, first: Work, have: Have) -> Record | bool:
         """Attempt a task until it passes or may not be attempted again.
@@ -78,18 +86,21 @@ class Checker:
         """
         while work := self._attempts.next_of(first):
             before = self._standings.get(work.id)
-            is_paid_for = work.state == "open" or bool(before and before.has_passed)
+            is_paid_for = work.state == "open" or work.id in self.target.parked or bool(before and before.has_passed)
             if not (is_paid_for or await self.target.calls_for_another()):
                 return False
-            with self.target.attempt():
+            with self.target.attempt(work.id):
                 record = await have(work)
                 if isinstance(record, bool):
                     return record
-                self._set(work.id, Standing("ended", work.parent[0], by_hand=before.by_hand if before else None))
+                state, by_hand = "failed" if record.error else "ended", before.by_hand if before else None
+                self._set(work.id, Standing(state, work.parent[0], needs_check=True, by_hand=by_hand, is_in_doubt=True))
                 if record.error:
                     return record  # The next start goes on with it.
                 await self._check(record)
                 self.target.latest.append(self._standings[work.id].has_passed)
+        if not self.target.parked.isdisjoint(self._attempts.stored(first.id)):
+            raise Parked
         return True
 
     def passed_attempt(self, first: str) -> str | None:

@@ -7,6 +7,7 @@ from camel_rp.backends.router import Router
 from camel_rp.checks.judge import TurnAssessment
 from camel_rp.checks.plain import PlainRecord
 from camel_rp.core.backend import Reply
+from camel_rp.core.errors import Parked
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Record
 from camel_rp.core.tape import Tape
@@ -53,6 +54,7 @@ class LiveJudge:
         self._engine = job.engine(router, Terminal())
         self._states = {conversation: state for conversation, _, state in store.reader.states()}
         self._unserved_in_a_row = 0
+        self._batcher = router.batcher_for(store.batches, job.every_model)
         ledgers.stores.append(store)
 
     async def __call__(self, record: Record) -> TurnAssessment | str:
@@ -60,9 +62,13 @@ class LiveJudge:
         if self._states.get(work.id) == "ended" and (finding := self._store.reader.record(work.id)):
             return assessment_in(finding)
         self._ledgers.elsewhere[work.id] = self._store
-        self._router.enter(work.id, 0)  # First under a rate limit, since its conversation is otherwise done.
+        # First under a rate limit, since its conversation is otherwise done.
+        self._router.enter(work.id, 0, self._batcher)
         try:
             return assessment_in(await self._assess(work))
+        except Parked:
+            self._store.park(work.id)
+            raise
         finally:
             self._router.leave(work.id)
             del self._ledgers.elsewhere[work.id]
@@ -74,6 +80,7 @@ class LiveJudge:
             task, recorded = await self._store.resume(work.id)
         else:
             self._store.begin(work.id, work.row_id, task)
+            self._states[work.id] = "open"
         tape = Tape(work.id, self._store, recorded, work.draw)
         finding, reopen_from = await converse(self._job, self._engine, tape, task)
         await self._store.finish(finding, reopen_from)

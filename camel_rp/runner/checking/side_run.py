@@ -18,10 +18,9 @@ from camel_rp.flows.base import Flow
 from camel_rp.runner.job import Job
 from camel_rp.runner.options import BatchOptions, RayOptions
 from camel_rp.store.reader import RunReader
-from camel_rp.store.schema import DATABASE
+from camel_rp.store.schema import DATABASE, SIDE_RUNS
 from camel_rp.store.totals import NANO
 
-SIDE_RUNS = "curation"
 JUDGE, SUMMARIZER, SINGLE_SHOT = Agent("judge"), Agent("summarizer"), Agent("single_shot")
 
 

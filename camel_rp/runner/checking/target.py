@@ -5,6 +5,7 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from camel_rp.core.errors import Parked
 from camel_rp.store.marks import SURPLUS, UNCHECKED
 
 _BENEFIT_OF_THE_DOUBT = 3
@@ -21,6 +22,8 @@ class Target:
         """By the name of the check."""
         self.latest = deque[bool](maxlen=_LATEST)
         """Whether each of the latest new conversations passed."""
+        self.parked: set[str] = set()
+        """Attempts that wait for a batch, or whose judge does."""
         self._under_way = 0
         self._news = asyncio.Event()
 
@@ -45,18 +48,24 @@ class Target:
         """Waits while the attempts under way are likely to be enough, or may yet show that some pass."""
         while not (self.is_met or (self.is_hopeless and not self._under_way)):
             passed = self.kept + self.surplus + _BENEFIT_OF_THE_DOUBT
-            likely = self._under_way * passed / (passed + self.rejected.total())
+            likely = (self._under_way + len(self.parked)) * passed / (passed + self.rejected.total())
             if self.wanted is None or (self.kept + likely < self.wanted and not self.is_hopeless):
                 return True
+            if not self._under_way:
+                break
             self._news.clear()
             await self._news.wait()
         return False
 
     @contextmanager
-    def attempt(self) -> Iterator[None]:
+    def attempt(self, conversation: str) -> Iterator[None]:
+        self.parked.discard(conversation)
         self._under_way += 1
         try:
             yield
+        except Parked:
+            self.parked.add(conversation)
+            raise
         finally:
             self._under_way -= 1
             self._news.set()

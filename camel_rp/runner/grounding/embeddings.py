@@ -10,7 +10,6 @@ from camel_rp.backends.vectors import as_matrix
 from camel_rp.core.agent import Model
 from camel_rp.core.backend import Request
 from camel_rp.core.errors import CallFailed, Paused, UsageError
-from camel_rp.core.halt import Halt
 from camel_rp.core.journal import Step
 from camel_rp.core.requests import digest
 from camel_rp.core.retrieval import EMBEDDER, EMBEDDING
@@ -28,8 +27,8 @@ _LONGEST_INPUT = 1400
 
 
 class Embeddings:
-    def __init__(self, model: Model, store: RunWriter, router: Router, halt: Halt, concurrency: int) -> None:
-        self._model, self._store, self._router, self._halt, self._concurrency = model, store, router, halt, concurrency
+    def __init__(self, model: Model, store: RunWriter, router: Router, concurrency: int) -> None:
+        self._model, self._store, self._router, self._concurrency = model, store, router, concurrency
         self._matrices: dict[str, NDArray[Any]] = {}
         self._preparing = asyncio.Lock()
 
@@ -54,7 +53,9 @@ class Embeddings:
             if lacking := [batch for batch in batches.items() if not self._store.reader.embeddings(batch[0])]:
                 say(f"Embedding passages with {self._model.model}, in {len(lacking):,} call(s).")
                 size = min(self._concurrency, len(lacking))
-                await drain(iter(lacking), partial(self._buy, index), size, self._halt, self._router.is_answering)
+                await drain(
+                    iter(lacking), partial(self._buy, index), size, self._router.halt, self._router.is_answering
+                )
             self._matrices[name] = np.vstack([as_matrix(self._store.reader.embeddings(key)) for key in batches])
 
     async def _buy(self, index: Index, batch: tuple[str, int]) -> bool:

@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager, closing, contextmanager
 
 from camel_rp.backends.router import Router
 from camel_rp.core.errors import UsageError
-from camel_rp.core.halt import Halt
 from camel_rp.core.requests import digest
 from camel_rp.core.retrieval import Passage, Search
 from camel_rp.runner.grounding.embeddings import Embeddings
@@ -135,11 +134,9 @@ def noted_documents(run: RunReader) -> str:
 
 
 @asynccontextmanager
-async def open_library(
-    job: Job, store: RunWriter, router: Router, halt: Halt, *, fork_of: str = ""
-) -> AsyncIterator[RunLibrary]:
+async def open_library(job: Job, store: RunWriter, router: Router, *, fork_of: str = "") -> AsyncIterator[RunLibrary]:
     with closing(Shelf(store.reader.folder / INDEXES, job.settings["encoding"], say)) as shelf:
-        embeddings = Embeddings(job.embedder, store, router, halt, job.concurrency) if job.embedder else None
+        embeddings = Embeddings(job.embedder, store, router, job.concurrency) if job.embedder else None
         library = RunLibrary(job, store, shelf, embeddings, fork_of)
         await library.open()
         yield library

@@ -43,14 +43,14 @@ async def fork(
         steps = inheritance(live, at, run.record(parent), run.reopen_from(parent))
     anew = built_in(stored.flow).given_anew if stored.flow in BUILT_IN else ()
     stored = replace(stored, options={name: value for name, value in stored.options.items() if name not in anew})
-    job, halt = stored_job(stored, flow, options), Halt()
+    job = stored_job(stored, flow, options)
     check_address(stored, job)
     task = job.flow.with_default_roles(task.with_roles(options.get("assistant"), options.get("user")))
     if edit is not None:
         steps[-1:] = [edited(live, at, edit, job.flow)]
-    async with aclosing(Router(job.policy, halt, say)) as router, with_served_tools(job) as (job, servers):
+    async with aclosing(Router(job.policy, Halt(), say)) as router, with_served_tools(job) as (job, servers):
         await job.check_models(router)
-        async with open_run(folder, say) as store, open_library(job, store, router, halt, fork_of=parent) as library:
+        async with open_run(folder, say) as store, open_library(job, store, router, fork_of=parent) as library:
             await store.mend_transcripts()
             asked = _as_the_run_knew_it(job, stored)
             conversation = _unfinished(store.reader, lambda n: digest(parent, at, ascii(edit), task, asked, n))
@@ -63,7 +63,7 @@ async def fork(
                     closing(Memory.as_it_was_for(parent, store.reader)) as memory,
                     library.remembering(conversation, memory),
                 ):
-                    await Runner(job, store, router, library, servers, interaction).run(iter([work]), 1, 1, halt)
+                    await Runner(job, store, router, library, servers, interaction).run(iter([work]), 1, 1)
             except UsageError:
                 store.drop_if_untouched(conversation)
                 raise

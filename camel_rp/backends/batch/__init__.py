@@ -1,0 +1,1 @@
+"""A provider's Batch API, as a backend that answers "not yet"."""
