@@ -2,15 +2,17 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
 from math import inf
 from time import monotonic
+from typing import TypeVar
 
 from camel_rp.backends.failures import CacheFull, TimedOut, Transient
 from camel_rp.backends.pacing import PriorityLock
 from camel_rp.core.backend import Reply
 from camel_rp.core.halt import Halt
+
+Result = TypeVar("Result")
 
 _SLOW_IN_A_ROW = 16
 _NO_FASTER = 0.85
@@ -113,25 +115,27 @@ class Deadlines:
         self._late_answers = deque[tuple[float, float]](maxlen=1024)
         """For each call that took over half its timeout: when it was sent, and when it was answered."""
 
-    @asynccontextmanager
-    async def timeout(self, seconds: float) -> AsyncIterator[None]:
+    async def within(self, seconds: float, answer: Awaitable[Result]) -> Result:
+        """Raises TimeoutError."""
         loop = asyncio.get_running_loop()
         sent = loop.time()
-        timer: asyncio.TimerHandle
-
-        def expire_or_extend() -> None:
-            nonlocal timer
-            ahead = (end for start, end in self._late_answers if start <= sent + seconds * _SENT_TOGETHER)
-            if (due := max(ahead, default=-inf) + seconds) > loop.time():
-                timer = loop.call_at(due, expire_or_extend)
-            else:
-                limit.reschedule(loop.time())
-
         async with asyncio.timeout(None) as limit:
-            timer = loop.call_at(sent + seconds, expire_or_extend)
+            timers: list[asyncio.TimerHandle] = []
+            timers.append(loop.call_at(sent + seconds, self._expire_or_extend, limit, sent, seconds, timers))
             try:
-                yield
+                result = await answer
             finally:
-                timer.cancel()
+                timers.pop().cancel()
         if loop.time() - sent > seconds / 2:
             self._late_answers.append((sent, loop.time()))
+        return result
+
+    def _expire_or_extend(
+        self, limit: asyncio.Timeout, sent: float, seconds: float, timers: list[asyncio.TimerHandle]
+    ) -> None:
+        loop = asyncio.get_running_loop()
+        ahead = (end for start, end in self._late_answers if start <= sent + seconds * _SENT_TOGETHER)
+        if (due := max(ahead, default=-inf) + seconds) > loop.time():
+            timers[0] = loop.call_at(due, self._expire_or_extend, limit, sent, seconds, timers)
+        else:
+            limit.reschedule(loop.time())

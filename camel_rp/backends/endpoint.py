@@ -178,9 +178,9 @@ class Endpoint:
 
     async def _post(self, url: str, model: Model, body: Json, listener: TextListener | None) -> Answer:
         transport = self._connect()
+        sending = transport.stream(url, body, listener) if listener else transport.send(url, body)
         try:
-            async with self._deadlines.timeout(model.timeout):
-                answer = await (transport.stream(url, body, listener) if listener else transport.send(url, body))
+            answer = await self._deadlines.within(model.timeout, sending)
         except TimeoutError:
             raise TimedOut(f"{self.address} gave no reply in {model.timeout:g} s", maybe_billed=True) from None
         rpm = header_number(answer.headers, "x-ratelimit-limit-requests")

@@ -41,8 +41,10 @@ class Chat:
         self.variables = variables
         """What every prompt can use."""
         self.engine, self.tape = engine, tape
-        self._drafter = Drafter(engine, tape, self.prompt)
-        self.lookups = Lookups(engine, tape, self.prompt, self._drafter.packer)
+        # Not a bound method: that would be a cycle, and keep a finished conversation until the next collection.
+        self._prompt = partial(engine.prompts.render_with, variables)
+        self._drafter = Drafter(engine, tape, self._prompt)
+        self.lookups = Lookups(engine, tape, self._prompt, self._drafter.packer)
         for step in tape.steps:
             if step.came_with_fork and step.inherited != OFFERED:
                 self._restore(step)
@@ -113,7 +115,7 @@ class Chat:
         return self.keep(await self.tape.play(wanted, perform), role)
 
     def prompt(self, name: str, /, **variables: Any) -> str:
-        return self.engine.prompts.render(name, **(self.variables | variables))
+        return self._prompt(name, **variables)
 
     # The parts of a turn, for flows that take turns in their own way.
 

@@ -26,12 +26,14 @@ def secrets_in(value: Any, *, is_secret: bool = False) -> Iterator[str]:
         yield value
 
 
-def without_secrets(body: dict[str, Any]) -> dict[str, Any]:
-    secrets = list(secrets_in(body))
+def without_secrets(body: dict[str, Any]) -> Any:
+    secrets = list(secrets_in(body)) if body else []
+    return _pruned(body, secrets) if secrets else body
 
-    def pruned(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {name: pruned(inner) for name, inner in value.items() if inner not in secrets}
-        return [pruned(inner) for inner in value if inner not in secrets] if isinstance(value, list | tuple) else value
 
-    return pruned(body) if secrets else body
+def _pruned(value: Any, secrets: list[str]) -> Any:
+    if isinstance(value, dict):
+        return {name: _pruned(inner, secrets) for name, inner in value.items() if inner not in secrets}
+    if isinstance(value, list | tuple):
+        return [_pruned(inner, secrets) for inner in value if inner not in secrets]
+    return value

@@ -22,8 +22,11 @@ class Prompts:
         return Prompts, (self.texts,)
 
     def render(self, name: str, /, **variables: Any) -> str:
+        return self.render_with({}, name, **variables)
+
+    def render_with(self, common: Mapping[str, Any], name: str, /, **variables: Any) -> str:
         try:
-            return self._templates[name].render(variables).strip()
+            return self._templates[name].render(common, **variables).strip()
         except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
             raise UsageError(f"The prompt {name}.txt cannot be filled in: {error}. Correct it.") from None
 
@@ -34,8 +37,10 @@ class Prompts:
 
     def _compile(self, name: str) -> Template:
         try:
-            return self._jinja.from_string(self.texts[name])
+            template = self._jinja.from_string(self.texts[name])
         except TemplateSyntaxError as error:
             raise UsageError(
                 f"The prompt {name}.txt is not a valid Jinja template: line {error.lineno}: {error.message}"
             ) from None
+        template.globals = {}  # Jinja's empty ChainMap costs more than rendering a short prompt.
+        return template

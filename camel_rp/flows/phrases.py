@@ -163,6 +163,8 @@ _ON_PRINCIPLE = caseless(
     r"|\bfeel comfortable|\b(?:illegal|harmful|unethical|explicit) (?:activit|content|request)"
     r"|\bconsent\b|违法|违反|有害"
 )
+_SERVICE_CUES = (*("pued", "helf", "мог", "我"), *("you", "help", "assist", "ai", "service", "thing", "shall", "ask", "know", "what"))
+"""Every offer below holds one of these. Looking for them first spares most instructions the patterns."""
 _SERVES = caseless(
     r"as an ai(?: language model| assistant)?|how (?:else )?(?:can|may) i (?:be of|help|assist)\b(?: you\b.*| further"
     r"| today| \w*(?:service|assistance))?"
@@ -249,6 +251,8 @@ def admits_a_gap(masked: str) -> bool:
 
 def offers_service(masked: str, *, is_person: bool = False) -> bool:
     """Help is offered, and nothing is asked for. A person may well offer to paste more, or to try something."""
+    if not any(map(plain(masked[:_SHORT]).lower().__contains__, _SERVICE_CUES)):
+        return False
     clauses = clauses_of(masked[:_SHORT])
     others = [clause for clause in clauses if not (_SERVES.fullmatch(clause) or _OFFERS.fullmatch(clause))]
     if len(others) == len(clauses):

@@ -17,18 +17,26 @@ _GRACE_SECONDS = 3
 _GRACE_ON_PAUSE = 30
 """For tools and people. A call is waited for until its own timeout."""
 _POLL_SECONDS = 0.1
-_ALLOCATIONS_PER_COLLECTION = 20_000
+_ALLOCATIONS_PER_COLLECTION = 200_000
+"""More than 1,000 calls in flight hold, so that a collection follows real growth and not their coming and going."""
 
 
 @contextmanager
 def rarer_collections() -> Iterator[None]:
-    """At its default pace, the garbage collector keeps scanning the calls in flight, for a fifth of the CPU time."""
-    before = gc.get_threshold()
+    """At its default pace, the garbage collector keeps scanning the calls in flight, for a fifth of the CPU time.
+
+    It also skips what existed before the run, which is mostly imported code.
+    """
+    before, is_ours_to_freeze = gc.get_threshold(), not gc.get_freeze_count()
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION, 2, 2)
+    if is_ours_to_freeze:
+        gc.freeze()
     try:
         yield
     finally:
         gc.set_threshold(*before)
+        if is_ours_to_freeze:
+            gc.unfreeze()
 
 
 async def drain(

@@ -29,8 +29,8 @@ def play(serve, *, conversations=32, calls=30):
         async def send(number):
             sent = loop.time()
             try:
-                async with deadlines.timeout(TIMEOUT):
-                    await asyncio.shield(serve(number))  # The server goes on with a call that was dropped.
+                # The server goes on with a call that was dropped.
+                await deadlines.within(TIMEOUT, asyncio.shield(serve(number)))
             except TimeoutError:
                 raise TimedOut("No reply") from None
             latencies.append(loop.time() - sent)
