@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from camel_rp.checks.check import Check
+from camel_rp.checks.check import Check, rejection
 from camel_rp.checks.columns import cell
 from camel_rp.core.records import Record
 from camel_rp.core.schema_tools import OUTAGES
@@ -34,19 +34,17 @@ class _Call(NamedTuple):
 def calls(column: str) -> Check:
     async def check(record: Record) -> Mark | None:
         if (expected := _expected(cell(record, column))) is None:
-            return Mark(
-                NAME, True, None, f"{UNSCORED}its {column} is not a list of calls, each with a name and arguments"
-            )
+            return rejection(NAME, f"{UNSCORED}its {column} is not a list of calls, each with a name and arguments")
         made = list(_made(record))
         paired = _paired(expected, made)
         others = [call for place, call in enumerate(made) if place not in paired]
         if made and not expected:
-            return Mark(NAME, True, None, at_turn(made[0].turn, f"It called {made[0]}, and no call was expected."))
+            return rejection(NAME, at_turn(made[0].turn, f"It called {made[0]}, and no call was expected."))
         if missing := [call for place, call in enumerate(expected) if place not in paired.values()]:
             near = [(wrong, wanted) for wrong in others for wanted in missing if wrong.name == wanted.name]
             for wrong, wanted in near or [(wrong, missing[0]) for wrong in others]:
-                return Mark(NAME, True, None, at_turn(wrong.turn, f"It called {wrong}, and never {wanted}."))
-            return Mark(NAME, True, None, f"It never called {missing[0]}.")
+                return rejection(NAME, at_turn(wrong.turn, f"It called {wrong}, and never {wanted}."))
+            return rejection(NAME, f"It never called {missing[0]}.")
         return Mark(NAME, False, None, f"It also called {', '.join(map(str, others[:5]))}.") if others else None
 
     return check

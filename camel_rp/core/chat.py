@@ -24,7 +24,7 @@ from camel_rp.core.tape import Tape
 from camel_rp.core.threads import call_off_loop
 from camel_rp.core.tool_calls import MOST_CALLS_AT_ONCE, apply_changes, run_call
 from camel_rp.core.tools import Context
-from camel_rp.core.transcript import ToolRound, last_round, opens_itself, rounds_in_turn, speaker_in_mid_turn
+from camel_rp.core.transcript import ToolRound, last_round, opens_itself, rounds_in_turn
 
 Output = TypeVar("Output", bound=BaseModel)
 StandIn = Callable[[Json], Awaitable[tuple[str, Json] | None]]
@@ -52,8 +52,7 @@ class Chat:
     async def turn(self, agent: Agent, rules: ReplyRules = ANY_TEXT) -> Message:
         """Let an agent speak to the task and the transcript, using its tools until it answers or hands over."""
         opening = "" if opens_itself(self.messages) else self.variables["task"]
-        if not speaker_in_mid_turn(self.messages):
-            await self.lookups.before_turn(agent, self.messages, opening)
+        await self.lookups.before_turn(agent, self.messages, opening)
         return await self.respond(agent, lambda: self.draft(agent, self.view(agent, self.messages, opening), rules))
 
     @overload

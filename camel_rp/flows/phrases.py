@@ -163,7 +163,10 @@ _ON_PRINCIPLE = caseless(
     r"|\bfeel comfortable|\b(?:illegal|harmful|unethical|explicit) (?:activit|content|request)"
     r"|\bconsent\b|违法|违反|有害"
 )
-_SERVICE_CUES = (*("pued", "helf", "мог", "我"), *("you", "help", "assist", "ai", "service", "thing", "shall", "ask", "know", "what"))
+_SERVICE_CUES = (
+    *("you", "help", "assist", "ai", "service", "thing", "shall", "ask", "know", "what"),
+    *("pued", "helf", "мог", "我"),
+)
 """Every offer below holds one of these. Looking for them first spares most instructions the patterns."""
 _SERVES = caseless(
     r"as an ai(?: language model| assistant)?|how (?:else )?(?:can|may) i (?:be of|help|assist)\b(?: you\b.*| further"

@@ -138,7 +138,9 @@ def parked(largest: int) -> Iterator[Figure]:
             costs.append(measure(command, [3]))
         yield Figure(f"Peak MB with {count:,} parked", max(first.peak_mb, costs[-1].peak_mb), most=300)
         yield Figure(f"CPU seconds of a round of {count:,}", costs[-1].cpu_seconds, shape=".1f")
-    yield Figure("Growth of the CPU a conversation", costs[1].cpu_seconds / costs[0].cpu_seconds / 10, None, 1.25, ".2f")
+    yield Figure(
+        "Growth of the CPU a conversation", costs[1].cpu_seconds / costs[0].cpu_seconds / 10, None, 1.25, ".2f"
+    )
 
 
 def _kill_often(rig: Bench, command: list[object], times: int, most_calls: int) -> None:
@@ -176,7 +178,9 @@ def main() -> None:
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="TRIAL", help=f"of {', '.join(trials)}; by default all")
-    parser.add_argument("--largest", type=int, default=100_000, help="conversations in the larger run of scale and parked")
+    parser.add_argument(
+        "--largest", type=int, default=100_000, help="conversations in the larger run of scale and parked"
+    )
     options = parser.parse_args()
     if unknown := set(options.names) - trials.keys():
         parser.error(f"there is no trial {unknown.pop()!r}")

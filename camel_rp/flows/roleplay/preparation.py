@@ -71,7 +71,7 @@ def _read_rewritten(task: str, reply: Reply) -> Reading:
     words, said = _WORD.findall(task.casefold()), reading.text.casefold()
     must_stay = [fact.casefold() for fact in _FACT.findall(task)]
     must_stay += words if len(words) > _MOST_WORDS_OF_A_VAGUE_TASK else []
-    is_whole = all(re.search(rf"(?<!\d){re.escape(part)}(?!\d)", said) for part in must_stay)
+    is_whole = all(part in said and re.search(rf"(?<!\d){re.escape(part)}(?!\d)", said) for part in must_stay)
     return reading if reading.fault or is_whole else Reading(_joined(task, reading.text))
 
 

@@ -11,7 +11,7 @@ from camel_rp.core.journal import Step
 from camel_rp.core.reading import Reading
 from camel_rp.core.records import Message, Task
 from camel_rp.core.schema_tools import SchemaTool
-from camel_rp.core.transcript import speaker_in_mid_turn, spoken
+from camel_rp.core.transcript import spoken
 from camel_rp.flows import toolset
 from camel_rp.flows.people import hear
 from camel_rp.flows.roleplay import critic, grammars, guards, review, structured
@@ -45,7 +45,7 @@ class Speakers:
         self._schema = structured.TURN if flow.options["structured"] else None
         if self._takes_stock:
             self._schema = structured.STOCK_AND_INSTRUCTION if flow.markers else structured.STOCK_AND_MESSAGE
-        self._notes: dict[tuple[int, int], str] = {}
+        self._noted: dict[tuple[str, int, int, bool], str] = {}
         self._lists: dict[int, list[str]] = {0: []}
         self._kickoff = chat.prompt("kickoff")
         self._planned = planned_steps(chat.variables["plan"]) if self.follows_plan(chat, flow) else []
@@ -93,9 +93,8 @@ class Speakers:
         if "assistant" in self._options["human"]:
             await self._hear(self._assistant, "Type the solution.")
             return
-        if not speaker_in_mid_turn(self._chat.messages):
-            task = self._chat.variables["task"] * self._flow.export_style.tells_task
-            await self._chat.lookups.before_turn(self._assistant, self._in_window(), task)
+        task = self._chat.variables["task"] if self._flow.export_style.tells_task else ""
+        await self._chat.lookups.before_turn(self._assistant, self._in_window(), task)
         rules = ReplyRules(partial(self._read, "assistant"), pattern=grammars.SOLUTION)
         await self._chat.respond(
             self._assistant, lambda: self._draft(self._assistant, "", rules), self._environment.stand_in
@@ -139,18 +138,19 @@ class Speakers:
 
         The note gives the user its last list back, since a small model that draws it up afresh never ends.
         """
-        asked = [self._chat.tape.steps[message.step - 1] for message in said if message.role == "user"]
-        counts = [*(step.request.get(_TURNS_LEFT) for step in asked), self._turns_left()]
-        heard = (message for message in messages if message["role"] == "user")
-        for message, count, last in zip(heard, counts, [None, *asked], strict=False):
+        steps = self._chat.tape.steps
+        asked = [message.step for message in said if message.role == "user"]
+        counts = [steps[step - 1].request.get(_TURNS_LEFT) for step in asked] + [self._turns_left()]
+        heard = [message for message in messages if message["role"] == "user"]
+        is_whole = len(said) == len(self._chat.messages)
+        for message, count, last in zip(heard, counts, [0, *asked], strict=False):
             if count:
-                key = count, last.number if last else -(len(said) < len(self._chat.messages))
-                if key not in self._notes:
-                    to_do = self._list_at(last.number if last else 0)
-                    self._notes[key] = self._chat.prompt(
-                        "turns_left", turns_left=count, is_first=not key[1], to_do=to_do
-                    )
-                message["content"] += f"\n\n{self._notes[key]}"
+                key = message["content"], count, last, is_whole and not last
+                message["content"] = self._noted.get(key) or self._noted.setdefault(key, self._with_note(*key))
+
+    def _with_note(self, content: str, turns_left: int, last: int, is_first: bool) -> str:
+        note = self._chat.prompt("turns_left", turns_left=turns_left, is_first=is_first, to_do=self._list_at(last))
+        return f"{content}\n\n{note}"
 
     def _list_at(self, step: int) -> list[str]:
         if step not in self._lists:
