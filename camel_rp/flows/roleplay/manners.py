@@ -8,7 +8,10 @@ from camel_rp.core.records import Task
 from camel_rp.core.retrieval import SERIES
 
 MANNER = "manner"
-VOICES = ("terse", "rambling", "careless", "second_language", "impatient", "formal", "breezy")
+VOICES = (
+    *("terse", "rambling", "careless", "second_language", "impatient"),
+    *("formal", "breezy", "anxious", "businesslike"),
+)
 HABITS = ("wrong_belief", "pastes", "changes_mind", "", "")
 _ABOUT_CODE = re.compile(
     r"\b(?:code|coding|script|program(?:mer|ming)|developer|bug|debug|compiler?|regex|stack trace|api|git|docker"
