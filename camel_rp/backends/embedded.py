@@ -16,6 +16,7 @@ from camel_rp.backends.wire import encode
 from camel_rp.core.agent import LOCAL_PREFIX
 from camel_rp.core.backend import CONTEXT_LIMIT, Json, Reply, Request, TextListener
 from camel_rp.core.errors import CallFailed, Paused, UsageError
+from camel_rp.core.start_up import starting_up
 
 DEFAULT_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 
@@ -71,8 +72,9 @@ class Embedded:
         )
         worker = self._workers[name] = _Worker(process)
         worker.send({"name": name})
-        while note := (await worker.receive()).get("note"):
-            self._say(note)
+        with starting_up():
+            while note := (await worker.receive()).get("note"):
+                self._say(note)
         return worker
 
     async def _unload(self, name: str) -> None:

@@ -19,6 +19,7 @@ from camel_rp.backends.wire import Answer, as_object, decode, encode, text_of
 from camel_rp.core.agent import Model
 from camel_rp.core.backend import CONTEXT_LIMIT, Json, Reply, Request, TextListener
 from camel_rp.core.errors import CallFailed, Paused, UsageError
+from camel_rp.core.start_up import starting_up
 
 if TYPE_CHECKING:
     from camel_rp.backends.transport import Transport
@@ -142,9 +143,10 @@ class Endpoint:
 
     def _connect(self) -> "Transport":
         if self._transport is None:
-            from camel_rp.backends.transport import Transport
+            with starting_up():
+                from camel_rp.backends.transport import Transport
 
-            self._transport = Transport(self._address)
+                self._transport = Transport(self._address)
         return self._transport
 
     async def _send(self, model: Model, body: Json, listener: TextListener | None) -> Answer:

@@ -22,6 +22,7 @@ from camel_rp.core.backend import Call, Json, Reply, Request, TextListener
 from camel_rp.core.batches import BatchNotes
 from camel_rp.core.errors import CallFailed, UsageError
 from camel_rp.core.halt import Halt
+from camel_rp.core.start_up import starting_up
 
 Send = Callable[[str, Price | None], Awaitable[Reply]]
 """Makes one attempt at a base URL, here or on a worker, and prices the reply."""
@@ -192,7 +193,8 @@ class Router:
         if key not in self._routes:
             urls = _urls(model)
             addresses = {url: self._senders.endpoint(url, model.api_key_env).address for url in urls}
-            price = price_of(model, addresses[urls[0]])
+            with starting_up():
+                price = price_of(model, addresses[urls[0]])
             if price and price.is_guess:
                 self._say(
                     f"No price is listed for {addresses[urls[0]]}, so {model.model!r} is priced by its name: {price}."

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
 
+from camel_rp.core import start_up
 from camel_rp.core.errors import Diverged, OverlappingSteps
 from camel_rp.core.journal import CLOSING, OFFERED, REOPENS, Journal, Step
 
@@ -55,6 +56,7 @@ class Tape:
                 await perform(step)
                 if self._overlap and step.kind != "call":
                     raise self._overlap  # The effect went on without the step that it asked for.
+                step.started += start_up.seconds_since(step.started)
                 step.seconds = time.time() - step.started
                 await self._journal.append(self.conversation, step)
                 self.steps.append(step)
