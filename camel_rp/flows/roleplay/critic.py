@@ -23,6 +23,9 @@ _CHOICE_FIELD = re.compile(r"(?:^|[{,.])[^\w\n]{0,4}choice\W{1,8}(?:candidate|op
 _LABELLED = re.compile(r"\b(?:choice|answer|best|winner)\W{0,8}(?:is )?(?:candidate|option)?\W{0,4}(\d{1,2})\b", re.I)
 _DECLARED = re.compile(r"\b(?:choose|pick|select|prefer)\W{1,4}(?:candidate|option)?\W{0,4}(\d{1,2})\b", re.I)
 _LEADING = re.compile(r"\A\W{0,4}(?:candidate|option)?\W{0,4}(\d{1,2})\b", re.I)
+_OF_A_MODEL = (_CHOICE_FIELD, _LABELLED, _DECLARED, _LEADING)
+# A person leads with the number, and the reason after it may hold other numbers.
+_OF_A_PERSON = (_LEADING, _DECLARED, _LABELLED)
 _REASON_LABEL = re.compile(r"\A\W{0,4}reason\W{0,3}:\**\s*", re.I)
 _CHOICE_LINE = re.compile(r"^[^\w\n]{0,4}choice\b.{0,30}$", re.I | re.M)
 
@@ -49,6 +52,14 @@ async def best_draft(
     }
     await chat.log("pick", CRITIC.name, pick)
     return chosen
+
+
+def as_numbered(pick: Json, answer: str) -> list[int]:
+    """A pick lists the others in their shuffled order, and the critic's answer gives the chosen one's place."""
+    others = pick["rejected"]
+    patterns = _OF_A_PERSON if pick["by"] == "human" else _OF_A_MODEL
+    choice = 1 if pick["by"] == "fallback" else _choice(answer, len(others) + 1, patterns)
+    return [*others[: choice - 1], pick["chosen"], *others[choice - 1 :]] if choice else []
 
 
 async def _draw(chat: Chat, agent: Agent, messages: list[Json], rules: ReplyRules, count: int) -> list[Step]:
@@ -78,8 +89,7 @@ async def _ask_model(chat: Chat, agent: Agent, shown: Json, count: int, window: 
 async def _ask_person(chat: Chat, shown: Json, count: int) -> tuple[int, str]:
     question = chat.prompt("critic_human", last=chat.messages[-1].content if chat.messages else "", **shown)
     answer = await chat.consult(CRITIC.name, question)
-    # A person leads with the number, and the reason after it may hold other numbers.
-    while not (choice := _choice(answer, count, (_LEADING, _DECLARED, _LABELLED))):
+    while not (choice := _choice(answer, count, _OF_A_PERSON)):
         answer = await chat.consult(CRITIC.name, f"Type a number from 1 to {count}.\n\n{question}")
     return choice - 1, _LEADING.sub("", answer).lstrip(" .,:-")
 
@@ -91,9 +101,7 @@ def _read(count: int, reply: Reply) -> Reading:
     return replace(reading, fault=INVALID_OUTPUT, detail=f"End with `Choice: N`, where N is from 1 to {count}.")
 
 
-def _choice(
-    answer: str, count: int, patterns: Sequence[re.Pattern[str]] = (_CHOICE_FIELD, _LABELLED, _DECLARED, _LEADING)
-) -> int | None:
+def _choice(answer: str, count: int, patterns: Sequence[re.Pattern[str]] = _OF_A_MODEL) -> int | None:
     for pattern in patterns:
         if found := pattern.findall(answer):
             return int(found[-1]) if 1 <= int(found[-1]) <= count else None

@@ -45,19 +45,19 @@ class Attempts:
         return replace(work, parent=(record.id, at), inherited=steps)
 
     def stored(self, first: str) -> list[str]:
-        return list(takewhile(self._standings.__contains__, (_id_of(first, number) for number in count(1))))
+        return list(takewhile(self._standings.__contains__, (attempt_id(first, number) for number in count(1))))
 
     def _is_due_another(self, stored: list[str]) -> bool:
         standings = [self._standings[each] for each in stored]
         return len(stored) < self._most and not (standings[-1].is_in_doubt or any(s.has_passed for s in standings))
 
 
-def _id_of(first: str, number: int) -> str:
+def attempt_id(first: str, number: int) -> str:
     return first if number == 1 else digest(first, "attempt", number)
 
 
 def _nth(first: Work, number: int) -> Work:
-    conversation = _id_of(first.id, number)
+    conversation = attempt_id(first.id, number)
     return first if number == 1 else replace(first, id=conversation, draw=conversation, attempt=number)
 
 
