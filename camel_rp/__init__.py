@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from camel_rp.api import Run, agenerate, arun, astream, generate, run, stream
+    from camel_rp.api import Run, agenerate, arun, astream, compare, estimate, generate, import_run, run, stream, tasks
     from camel_rp.core import stop
     from camel_rp.core.agent import Agent
     from camel_rp.core.chat import Chat
@@ -41,15 +41,31 @@ __all__ = [
     "agenerate",
     "arun",
     "astream",
+    "compare",
+    "estimate",
     "generate",
+    "import_run",
     "run",
     "stop",
     "stream",
+    "tasks",
 ]
 
 # Names load on first use, so that `camel-rp --help` imports none of the libraries.
 _HOMES = {
-    "api": ("Run", "agenerate", "arun", "astream", "generate", "run", "stream"),
+    "api": (
+        "Run",
+        "agenerate",
+        "arun",
+        "astream",
+        "compare",
+        "estimate",
+        "generate",
+        "import_run",
+        "run",
+        "stream",
+        "tasks",
+    ),
     "core.agent": ("Agent",),
     "core.chat": ("Chat",),
     "core.errors": ("Diverged", "Error", "Paused", "UsageError"),

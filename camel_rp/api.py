@@ -8,18 +8,22 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
+from camel_rp.core import notebook
 from camel_rp.core.engine import Event, Person, Watcher
 from camel_rp.core.errors import UsageError
 from camel_rp.core.records import Record, Task
 from camel_rp.curate.options import CompareOptions, CurateOptions
 from camel_rp.export.options import ExportOptions, RowOptions
 from camel_rp.flows.base import FlowLike
+from camel_rp.importing.options import ImportOptions
 from camel_rp.runner.blocking import iterate, wait_for
 from camel_rp.runner.checking.plan import CheckPlan
 from camel_rp.runner.config import with_config
+from camel_rp.runner.dry_run import Estimate, dry_run
 from camel_rp.runner.job import Job
 from camel_rp.runner.launch import run_job
 from camel_rp.runner.options import GenerateOptions, RunOptions
+from camel_rp.runner.progress import say, summary
 from camel_rp.runner.rewind.fork import fork
 from camel_rp.runner.rewind.strict_replay import replay_strictly
 from camel_rp.runner.runner import Interaction
@@ -27,9 +31,11 @@ from camel_rp.sources.files import expanded
 from camel_rp.sources.taskfile import read_tasks
 from camel_rp.store.reader import RunReader
 from camel_rp.store.totals import Status
+from camel_rp.taskmaker.options import TaskFlags
 
 if TYPE_CHECKING:
     from datasets import Dataset, DatasetDict
+    from pandas import DataFrame
 
     from camel_rp.curate.pilot_report import PilotReport
     from camel_rp.curate.report import CurationReport
@@ -38,6 +44,7 @@ if TYPE_CHECKING:
 Folder = str | PathLike[str]
 TaskLike = str | Mapping[str, Any] | Task
 Tasks = Folder | Iterable[TaskLike]
+"""A `Run` is a path too."""
 
 _ONE_CONVERSATION = {"samples": 1, "ray": False, "workers": 0}
 
@@ -52,28 +59,37 @@ class Run:
     def __repr__(self) -> str:
         return f"Run({str(self.folder)!r})"
 
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    def _repr_html_(self) -> str:
+        return notebook.blocks([(repr(self), summary(self.status()))])
+
     def status(self) -> Status:
         with RunReader(self.folder) as reader:
             return reader.status()
 
-    def records(self) -> Iterator[Record]:
+    def records(self, *, kept: bool | None = None) -> Iterator[Record]:
+        """Each with its marks. `kept=True` gives those that an export takes, and `kept=False` the others."""
         with RunReader(self.folder) as reader:
-            yield from reader.records()
+            yield from (record for record in map(reader.with_marks, reader.records()) if kept in (None, record.kept))
+
+    def to_pandas(self) -> "DataFrame":
+        """A row for each conversation that has ended, with its scores and its task's columns."""
+        from camel_rp.export.frame import frame_of
+
+        return frame_of(self.records())
 
     def curate(self, *, progress: bool = True, **options: Unpack[CurateOptions]) -> "CurationReport":
         """Mark what exports should leave out, in place of the last call's marks. Print the report to read it."""
         from camel_rp.curate.curation import curate
 
-        return curate(self.folder, progress=progress, **options)
+        [report] = curate([self.folder], progress=progress, **options)
+        return report
 
-    def compare(
-        self, other: "Run | Folder", *, progress: bool = True, **options: Unpack[CompareOptions]
-    ) -> "PilotReport":
+    def compare(self, other: Folder, *, progress: bool = True, **options: Unpack[CompareOptions]) -> "PilotReport":
         """Set this run, A, beside another, B. Print the report to read it."""
-        from camel_rp.curate.pilots import compare
-
-        folder = other.folder if isinstance(other, Run) else expanded(other)
-        return compare(self.folder, folder, progress=progress, **options)
+        return compare(self, other, progress=progress, **options)
 
     def replay(self, conversation: str, flow: FlowLike = "", **options: Unpack[RunOptions]) -> Record:
         """Run the flow against the stored steps, with no call. Raises `Diverged` at the first that differs."""
@@ -127,8 +143,8 @@ async def arun(
     )
     with RunReader(folder) as reader:
         record = reader.record(conversation)
-    assert record
-    return record
+        assert record
+        return reader.with_marks(record)
 
 
 async def agenerate(
@@ -145,7 +161,7 @@ async def agenerate(
         raise UsageError('Name the run folder, such as out="data/run".')
     plan, rest = CheckPlan.split_off(with_config(options, GenerateOptions), expanded(out))
     job, interaction = _job(flow, rest), Interaction(progress, None, person, gave_the_tasks=progress)
-    await run_job(job, job.read(tasks), expanded(out), interaction, plan)
+    await run_job(job, job.read(tasks, expanded(out)), expanded(out), interaction, plan)
     return Run(out)
 
 
@@ -209,6 +225,42 @@ def stream(
     return iterate(astream(flow, task, out=out, person=person, **options))
 
 
+def tasks(*, out: Folder | None = None, **options: Unpack[TaskFlags]) -> list[Task]:
+    """Have a model write tasks for `generate`, and save them to `out` or to a new file under `data/`."""
+    from camel_rp.taskmaker.command import make_tasks, with_its_config
+
+    file = expanded(out) if out else new_folder().with_suffix(".jsonl")
+    wait_for(make_tasks(with_its_config(options), file))
+    return list(read_tasks(file))
+
+
+def estimate(
+    flow: FlowLike, tasks: Tasks, *, out: Folder | None = None, **options: Unpack[GenerateOptions]
+) -> Estimate:
+    """What `generate` would cost with these arguments. It makes no call and writes nothing."""
+    folder = expanded(out) if out else None
+    plan, rest = CheckPlan.split_off(with_config(options, GenerateOptions), folder or Path())
+    job = _job(flow, rest)
+    return wait_for(dry_run(job, job.read(tasks, folder), folder, plan))
+
+
+def compare(a: Folder, b: Folder, *, progress: bool = True, **options: Unpack[CompareOptions]) -> "PilotReport":
+    """Set two pilot runs side by side. Print the report to read it."""
+    from camel_rp.curate import pilots
+
+    return pilots.compare(expanded(a), expanded(b), progress=progress, **options)
+
+
+def import_run(source: Folder | Iterable[Any], *, out: Folder, **options: Unpack[ImportOptions]) -> Run:
+    """Add conversations from elsewhere to a run: a file, a list of files, or the rows themselves."""
+    from camel_rp.importing.importer import import_into
+
+    if not out:
+        raise UsageError('Name the run folder, such as out="data/run".')
+    say(str(wait_for(import_into(expanded(out), source, **options))))
+    return Run(out)
+
+
 def new_folder() -> Path:
     return Path("data", f"run-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
 
@@ -219,4 +271,4 @@ def _job(flow: FlowLike, options: Mapping[str, Any]) -> Job:
 
 def _options(options: Mapping[str, Any]) -> dict[str, Any]:
     # The arguments of the call outrank a config file's flow and folder.
-    return {name: value for name, value in with_config(options).items() if name not in ("flow", "out")}
+    return {name: value for name, value in with_config(options).items() if name not in ("flow", "out", "dry_run")}

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from camel_rp.checks.check import Check, rejection
 from camel_rp.checks.columns import cell
+from camel_rp.core.marks import UNSCORED, Mark, at_turn
 from camel_rp.core.records import Record
 from camel_rp.core.schema_tools import OUTAGES
-from camel_rp.store.marks import UNSCORED, Mark, at_turn
 
 NAME = "calls"
 _SHOWN = 300

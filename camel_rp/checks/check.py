@@ -2,8 +2,8 @@
 
 from collections.abc import Awaitable, Callable
 
+from camel_rp.core.marks import Mark
 from camel_rp.core.records import Record
-from camel_rp.store.marks import Mark
 
 Check = Callable[[Record], Awaitable[Mark | None]]
 

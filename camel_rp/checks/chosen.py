@@ -13,13 +13,14 @@ from camel_rp.checks.code.check import code
 from camel_rp.checks.contamination import benchmark_name, contamination
 from camel_rp.checks.options import CheckOptions
 from camel_rp.checks.own import keep_if
+from camel_rp.checks.turns import guards
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
+from camel_rp.core.marks import Mark
 from camel_rp.core.options import declared
 from camel_rp.core.records import Record, Task
 from camel_rp.flows.base import code_name
 from camel_rp.flows.own_code import functions
-from camel_rp.store.marks import Mark
 from camel_rp.tools.execution import Limits, wrapper_command
 from camel_rp.tools.options import ExecutionOptions
 
@@ -45,6 +46,11 @@ class Checks:
         """Those that the checks read, by option."""
         names = ("answer_column", "calls_column", "tests_column")
         return {name: self._options[name] for name in names if self._options[name]}
+
+    @property
+    def needs_briefings(self) -> bool:
+        """Whether a check may read a record's system prompts or tools."""
+        return bool(self.functions or self._options.get("guards"))
 
     async def marks(self, record: Record) -> list[Mark]:
         """That of the first filter to object, and those of all checks of right and wrong."""
@@ -82,7 +88,7 @@ class Checks:
         """For the dataset card: those in force, without the paths of this machine."""
         options = self._options
         names = [name for name in declared(CheckOptions) if name not in declared(ExecutionOptions)]
-        used: Json = {name: options.get(name) for name in (*names, "include_stopped", "max_turns")}
+        used: Json = {name: options.get(name) for name in (*names, "include_stopped", "max_turns", "guards")}
         used |= {"judge": None, "judge_model": None, "rubric": None, "keep_if": list(map(code_name, self.functions))}
         used["decontaminate"] = [benchmark_name(os.fspath(source)) for source in options["decontaminate"]]
         used["similarity"] *= not options["keep_duplicates"]
@@ -96,6 +102,8 @@ class Checks:
         yield filters.turns(options["min_turns"], options.get("max_turns"))
         if options["min_chars"] or options["max_chars"]:
             yield filters.length(options["min_chars"], options["max_chars"])
+        if options.get("guards"):
+            yield guards
         if sources := list(map(os.fspath, options["decontaminate"])):
             yield contamination(sources, options["ngram"], options["encoding"], self._say)
 

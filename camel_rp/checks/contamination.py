@@ -9,10 +9,10 @@ from camel_rp.checks.check import Check, rejection
 from camel_rp.checks.plain import plain
 from camel_rp.checks.similar import ngrams, words
 from camel_rp.core.errors import UsageError
+from camel_rp.core.marks import Mark
 from camel_rp.core.records import Record
 from camel_rp.core.text import storable
 from camel_rp.sources.taskfile import read_rows
-from camel_rp.store.marks import Mark
 
 _FEWEST_WORDS = 6
 """A shorter text, such as "none of the above", turns up by chance."""

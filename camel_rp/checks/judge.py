@@ -6,10 +6,10 @@ from typing import Any
 from pydantic import BaseModel, Field, field_validator
 
 from camel_rp.checks.check import Check
+from camel_rp.core.marks import JUDGE_MARK, UNSCORED, Mark, at_turn
 from camel_rp.core.records import Record
-from camel_rp.store.marks import UNSCORED, Mark, at_turn
 
-NAME = "judge"
+NAME = JUDGE_MARK
 
 
 class Assessment(BaseModel):

@@ -54,7 +54,7 @@ class _Scoring(JudgeOptions, total=False):
 
     rubric: Annotated[
         Sequence[StrPath],
-        Option((), "correct, helpful, natural, faithful, or a text file. Repeatable.", "NAME_OR_FILE", commas=False),
+        Option((), "correct, helpful, natural, faithful, a file, or the text. Repeatable.", "RUBRIC", commas=False),
     ]
     min_score: Annotated[
         float | None, Option(None, "Keep what reaches this, from 1 to 10, under each rubric.", "S", ge=1, le=10)

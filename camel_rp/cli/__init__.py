@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import click
 
-from camel_rp.cli import compare, curate, export, generate, prompts, replay, run, show, status, tasks, view
+from camel_rp.cli import compare, curate, export, generate, import_, prompts, replay, run, show, status, tasks, view
 from camel_rp.core.errors import Error, Paused, UsageError
 from camel_rp.core.text import printable
 
@@ -51,6 +51,7 @@ def _leave(code: int, message: str) -> NoReturn:
         run.run,
         tasks.tasks,
         generate.generate,
+        import_.import_,
         status.status,
         show.show,
         view.view,

@@ -14,16 +14,20 @@ from camel_rp.curate.options import CurateFlags
 
 
 @click.command(cls=Verb)
-@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
+@click.argument("folders", metavar="DIR...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 @flags_of(CurateFlags)
-def curate(folder: Path, as_json: bool, **flags: Any) -> None:
+def curate(folders: tuple[Path, ...], as_json: bool, **flags: Any) -> None:
     """Mark the conversations that exports should leave out. Nothing is deleted.
 
-    Each call replaces the marks of the last one, so give all the filters that you want each time.
+    Each call replaces the marks of the last one, so give all the filters that you want each time. Given several
+    runs, it also finds copies across them, and keeps the one in the run that is named first.
     """
-    from camel_rp.curate.curation import curate as curate_run
+    from camel_rp.curate.curation import curate as curate_runs
 
-    report = curate_run(folder, **flags)
-    click.echo(json.dumps(asdict(report)) if as_json else printable(str(report)))
-    sys.exit(bool(report.failed))
+    distinct, failed = list({folder.resolve(): folder for folder in folders}.values()), 0
+    for folder, report in zip(distinct, curate_runs(distinct, **flags), strict=True):
+        in_words = f"{folder}\n{report}\n" if len(distinct) > 1 else str(report)
+        click.echo(json.dumps(asdict(report)) if as_json else printable(in_words))
+        failed += report.failed
+    sys.exit(bool(failed))

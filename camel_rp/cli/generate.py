@@ -28,7 +28,7 @@ def generate(tasks_file: str, **flags: Any) -> None:
     options = with_config(flags, GenerateOptions)
     folder, flow = options.pop("out", None), options.pop("flow", "")
     if options.pop("dry_run", False):
-        _dry_run(flow, tasks_file, expanded(folder) if folder else None, options)
+        click.echo(printable(str(api.estimate(flow, tasks_file, out=folder, **options))))
         return
     if not folder:
         raise UsageError("Name the run folder with --out DIR, such as --out data/run.")
@@ -40,17 +40,6 @@ def generate(tasks_file: str, **flags: Any) -> None:
             _report(out, is_paused=True)
         raise
     sys.exit(_report(out))
-
-
-def _dry_run(flow: str, tasks_file: str, folder: Path | None, options: dict[str, Any]) -> None:
-    from camel_rp.runner.blocking import wait_for
-    from camel_rp.runner.checking.plan import CheckPlan
-    from camel_rp.runner.dry_run import dry_run
-    from camel_rp.runner.job import Job
-
-    plan, rest = CheckPlan.split_off(options, folder or Path())
-    job = Job.prepare(flow, rest)
-    click.echo(printable(wait_for(dry_run(job, job.read(tasks_file), folder, plan))))
 
 
 def _report(folder: Path, *, is_paused: bool = False) -> bool:

@@ -6,7 +6,6 @@ import click
 
 from camel_rp.cli.options import Verb, flags_of
 from camel_rp.core.errors import UsageError
-from camel_rp.core.options import as_list
 from camel_rp.core.text import printable
 from camel_rp.sources.files import expanded
 from camel_rp.taskmaker.options import TaskFlags
@@ -18,14 +17,10 @@ from camel_rp.taskmaker.options import TaskFlags
 @flags_of(TaskFlags)
 def tasks(out: str | None, **flags: Any) -> None:
     """Have a model write a task file for `generate`. The same command again continues where it stopped."""
-    from camel_rp.flows.toolset import names_code
     from camel_rp.runner.blocking import wait_for
-    from camel_rp.runner.config import with_config
-    from camel_rp.taskmaker.command import make_tasks, preview
+    from camel_rp.taskmaker.command import make_tasks, preview, with_its_config
 
-    options = with_config(flags)
-    if not flags["tools"] and all(map(names_code, as_list(options.get("tools", ())))):
-        options.pop("tools", None)  # A config file's functions are for `generate`, as they always were.
+    options = with_its_config(flags)
     if options.pop("dry_run", False):
         click.echo(printable(wait_for(preview(options))))
     elif out:

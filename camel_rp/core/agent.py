@@ -54,12 +54,16 @@ class Agent:
     tool_timeout: float = 60
     documents: StrPath | Sequence[StrPath] = ()
     """Files or folders. Before it speaks, it is shown their best passages."""
+    guards: Sequence[Callable[..., Any] | str] = ()
+    """Functions, or the names of built-in guards. A turn that one rejects is asked for again."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name.strip():
             raise UsageError("An agent needs a name.")
         if isinstance(self.handoffs, str) or callable(self.tools):
             raise UsageError(f"Give the tools and handoffs of {self.name} as lists.")
+        if not all(isinstance(guard, str) or callable(guard) for guard in as_list(self.guards)):
+            raise UsageError(f"Give the guards of {self.name} as functions or names.")
         if not (isinstance(self.instructions, str) or callable(self.instructions)):
             raise UsageError(f"Give the instructions of {self.name} as text, or as a function of the context.")
         if not all(isinstance(taker, str | Agent) for taker in self.handoffs):

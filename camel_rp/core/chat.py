@@ -14,6 +14,7 @@ from camel_rp.core.backend import Json, Reply
 from camel_rp.core.calling import CallRules
 from camel_rp.core.drafts import ANY_TEXT, Drafter, ReplyRules
 from camel_rp.core.engine import Engine
+from camel_rp.core.errors import UsageError
 from camel_rp.core.journal import OFFERED, Step
 from camel_rp.core.lookups import Lookups
 from camel_rp.core.perspective import Perspective
@@ -52,6 +53,8 @@ class Chat:
     async def turn(self, agent: Agent, rules: ReplyRules = ANY_TEXT) -> Message:
         """Let an agent speak to the task and the transcript, using its tools until it answers or hands over."""
         opening = "" if opens_itself(self.messages) else self.variables["task"]
+        if self.engine.guarding and (vet := self.engine.guarding(agent, self.messages, self.variables["task"])):
+            rules = replace(rules, vet=vet)
         await self.lookups.before_turn(agent, self.messages, opening)
         return await self.respond(agent, lambda: self.draft(agent, self.view(agent, self.messages, opening), rules))
 
@@ -106,6 +109,11 @@ class Chat:
 
     async def say(self, agent: Agent, text: str, role: str = "assistant") -> Message:
         """Put words into the transcript that need no call."""
+        if role not in ("user", "assistant"):
+            raise UsageError(
+                f"chat.say takes the role 'user' or 'assistant', not {role!r}. A system prompt is an agent's"
+                " instructions."
+            )
 
         async def perform(step: Step) -> None:
             step.reading = Reading(text)
@@ -124,6 +132,15 @@ class Chat:
         if briefing := self.lookups.briefing(agent):
             system = f"{system}\n\n{briefing}".strip()
         return self._seen_by(agent, named=named).of(system, opening, transcript, shown)
+
+    async def begin_with(self, given: Sequence[Step]) -> None:
+        """Enter the steps of an earlier conversation, from `given_steps`."""
+
+        async def perform(_: Step) -> None:
+            pass
+
+        for step in given:
+            self.keep(await self.tape.play(step, perform), step.role)
 
     async def draft(self, agent: Agent, messages: list[Json], rules: ReplyRules = ANY_TEXT) -> Step:
         """A reply that has passed the rules, and is not yet in the transcript."""

@@ -9,7 +9,7 @@ from camel_rp.core.agent import Agent
 from camel_rp.core.backend import BAD_SAMPLE, CONTEXT_LIMIT, Json, Reply, Request
 from camel_rp.core.credentials import without_secrets
 from camel_rp.core.dropped import DROPPED, PromptCounts
-from camel_rp.core.engine import Engine
+from camel_rp.core.engine import Engine, Vet
 from camel_rp.core.errors import Stop
 from camel_rp.core.journal import Step
 from camel_rp.core.reading import INVALID_OUTPUT, Reading, ReadReply, plain
@@ -32,7 +32,7 @@ class ReplyRules:
     tools: list[Json] | None = None
     complete: Callable[[Reply, int], None] | None = None
     """May add to a reply before it is journaled. It gets the number of the step too."""
-    vet: Callable[[Reply], Awaitable[Reading | None]] | None = None
+    vet: Vet | None = None
     """May still reject a reply in words that `read` has passed. Like `read`, it sees a reply once."""
     review: Callable[[Step], Awaitable[str]] | None = None
     """Takes steps of its own to find an objection to a reply that has been read without one."""

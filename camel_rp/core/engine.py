@@ -1,13 +1,15 @@
 """What all the conversations of a run share, and what someone who watches them is told."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from camel_rp.core.backend import Backend
+from camel_rp.core.agent import Agent
+from camel_rp.core.backend import Backend, Reply
 from camel_rp.core.journal import Step
 from camel_rp.core.prompts import Prompts
+from camel_rp.core.reading import Reading
 from camel_rp.core.records import Message, Record
 from camel_rp.core.retrieval import Grounding, Library
 from camel_rp.core.role_models import RoleModels
@@ -31,6 +33,10 @@ Watcher = Callable[[Event], None]
 Person = Callable[[str, str], Any]
 """Given a seat's name and a question, returns what a person answers. It may be async."""
 
+Vet = Callable[[Reply], Awaitable[Reading | None]]
+Guarding = Callable[[Agent, Sequence[Message], str], Vet | None]
+"""Given an agent, the transcript and the task, returns what runs the guards over its next turn, if it has any."""
+
 
 @dataclass(frozen=True)
 class Engine:
@@ -45,6 +51,7 @@ class Engine:
     library: Library | None = None
     """None where no new step is taken, as in a strict replay."""
     servers: ToolServers | None = None
+    guarding: Guarding | None = None
 
     def tell(self, kind: Any, step: Step, text: str = "") -> None:
         if self.watcher:

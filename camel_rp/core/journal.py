@@ -12,6 +12,8 @@ from camel_rp.core.records import Message
 RESTORED, OFFERED = "restored", "offered"
 EDITED, CLOSING, REOPENS = "edited", "closing", "reopens"
 """Flags in a step's request: a person replaced its words; it wraps up; it supersedes the steps from its number on."""
+ORIGIN = "origin"
+"""In the first step of a conversation that was given: fields of its record, such as `system_prompts`."""
 
 
 @dataclass(slots=True)
@@ -43,6 +45,11 @@ class Step:
     @property
     def came_with_fork(self) -> bool:
         return bool(self.inherited) or EDITED in self.request
+
+    @property
+    def bought(self) -> Reply | None:
+        """Its reply, unless that came with given words."""
+        return None if self.kind == "say" else self.reply
 
     @property
     def text(self) -> str:

@@ -1,10 +1,13 @@
 """Tasks that go into a run, and the records that come out."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any
 
 import orjson
-from pydantic import BaseModel, BeforeValidator, PlainSerializer
+from pydantic import BaseModel, BeforeValidator, Field, PlainSerializer
+
+from camel_rp.core import notebook
+from camel_rp.core.marks import JUDGE_MARK, Mark, rejecting
 
 SCHEMA_VERSION = 1
 
@@ -38,7 +41,15 @@ class Task:
     metadata: dict[str, Any] = field(default_factory=dict)
 
     def with_roles(self, assistant: str | None, user: str | None) -> "Task":
-        return Task(self.text, assistant or self.assistant_role, user or self.user_role, self.metadata)
+        return replace(self, assistant_role=assistant or self.assistant_role, user_role=user or self.user_role)
+
+
+@dataclass(frozen=True, slots=True)
+class Continuation(Task):
+    """A task that begins with a finished conversation. The two fields are what `given_steps` takes."""
+
+    said: list[dict[str, Any]] = field(default_factory=list)
+    origin: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,6 +120,18 @@ class Record(BaseModel):
     attempt: int = 1
     """Above 1 if an earlier conversation for its task failed a check. With a `parent`, it mends that one."""
     metadata: JsonText = {}
+    marks: list[Mark] = Field(default_factory=list, exclude=True)
+    """As they stood when the record was read from its run. They change, so a line of JSON has none."""
+
+    @property
+    def kept(self) -> bool:
+        """Whether an export takes it, by default."""
+        return self.completed and not self.is_replay and not rejecting(self.marks)
+
+    @property
+    def score(self) -> float | None:
+        """The judge's."""
+        return next((mark.score for mark in self.marks if mark.name == JUDGE_MARK), None)
 
     @property
     def turns(self) -> int:
@@ -122,3 +145,12 @@ class Record(BaseModel):
     def is_replay(self) -> bool:
         """Whether it is a fork that a person made, and not a further attempt."""
         return bool(self.parent) and self.attempt == 1
+
+    def _repr_html_(self) -> str:
+        shown = [(f"{self.id} ({self.flow})", self.specified_task or self.task)]
+        for message in self.messages:
+            calls = [f"{call['name']}({call['arguments']})" for call in message.calls]
+            shown.append((message.speaker, "\n".join(filter(None, [message.content, *calls]))))
+        marks = [f"{m.name}{'' if m.score is None else f' {m.score:g}'}: {m.reason}" for m in self.marks]
+        ending = f"{self.stop_reason}, {'kept' if self.kept else 'not kept'}"
+        return notebook.blocks([*shown, (ending, "\n".join(filter(None, [self.error, *marks])))])

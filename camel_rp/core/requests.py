@@ -9,7 +9,7 @@ import orjson
 
 from camel_rp.core.backend import Json, Request
 from camel_rp.core.credentials import without_secrets
-from camel_rp.core.journal import Step
+from camel_rp.core.journal import ORIGIN, Step
 from camel_rp.core.overlap import common_length, passages, run_at
 
 _WORTH_A_REFERENCE = 40
@@ -136,8 +136,8 @@ def _expand(content: Any, previous: list[Json], steps: Mapping[int, Step]) -> An
 
 def briefings(steps: Mapping[int, Step], speakers: set[str]) -> Json:
     """A record's `system_prompts` and `tools`: those under which each speaker first spoke."""
-    prompts: dict[str, str] = {}
-    tools: Json = {}
+    origin = steps[1].request.get(ORIGIN, {}) if 1 in steps else {}
+    prompts, tools = dict(origin.get("system_prompts", {})), dict(origin.get("tools", {}))
     for step in steps.values():
         # A remembered reply counts: some flows put it into the transcript in other words.
         if step.kind == "call" and (step.role or step.note) and step.agent in speakers and step.agent not in prompts:

@@ -1,6 +1,7 @@
 """One curation of a run: filter, judge, write the marks, compare, report."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from heapq import nsmallest
 from itertools import chain
@@ -16,6 +17,7 @@ from camel_rp.core.errors import UsageError
 from camel_rp.core.options import declared
 from camel_rp.core.records import Record, Task
 from camel_rp.core.requests import digest
+from camel_rp.core.text import storable
 from camel_rp.core.validation import checked
 from camel_rp.curate.comparison import Comparing, Comparison
 from camel_rp.curate.lasting import LastingMarks
@@ -36,8 +38,8 @@ from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import SIDE_RUNS
 
 
-def curate(folder: Path, *, progress: bool = True, **keywords: Any) -> CurationReport:
-    """Replace the marks of an earlier curation with those of these options."""
+def curate(folders: Iterable[Path], *, progress: bool = True, **keywords: Any) -> Iterator[CurationReport]:
+    """Replace the marks of an earlier curation with those of these options. Of copies, the first run's is kept."""
     given, known = with_config(keywords, CurateOptions), declared(CurateOptions)
     given = {name: value for name, value in given.items() if name in keywords or name not in ("flow", "out", "dry_run")}
     for name in given.keys() - known.keys():
@@ -47,8 +49,11 @@ def curate(folder: Path, *, progress: bool = True, **keywords: Any) -> CurationR
         raise UsageError("--compare-size and --answer-model are for the comparison. Add --compare.")
     if keywords.get("model") and not (options["judge"] or options["judge_model"] or options["compare"]):
         raise UsageError("--model names a judge. Add --judge or --compare, or leave it out.")
-    with RunReader(folder) as reader:
-        return _Curation(reader, options, given, progress=progress).run()
+    copies = None if options["keep_duplicates"] else filters.Copies(options["similarity"])
+    with ExitStack() as stack:
+        readers = [stack.enter_context(RunReader(folder)) for folder in folders]
+        for curation in [_Curation(reader, options, given, progress=progress) for reader in readers]:
+            yield curation.run(copies)
 
 
 def examine(side: SideRun, tasks: Iterable[Task], *, progress: bool) -> None:
@@ -90,12 +95,11 @@ class _Curation:
         if options["min_score"] and not self._judge:
             raise UsageError("--min-score needs scores, and this run has not been judged. Add --judge-model NAME.")
 
-    def run(self) -> CurationReport:
-        options = self._options
+    def run(self, copies: filters.Copies | None) -> CurationReport:
         if self._lasting.names:
             say(f"The marks that generate gave stay: {', '.join(self._lasting.names)}. Name a check to run it anew.")
-        copies = None if options["keep_duplicates"] else filters.copies(options["similarity"])
-        marking = Marking(self._reader, self._lasting, copies)
+        name = storable(self._reader.folder.resolve().name)
+        marking = Marking(self._reader, self._lasting, copies.check_for(name) if copies else None)
         with rarer_collections():
             wait_for(marking.check(self._checks, is_last=not self._judge))
         try:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from camel_rp.checks import judge
-from camel_rp.store.marks import CHECKED, STALE, SURPLUS, UNCHECKED, Mark, marks_named
+from camel_rp.core.marks import Mark
+from camel_rp.store.marks import CHECKED, STALE, SURPLUS, UNCHECKED, marks_named
 from camel_rp.store.reader import RunReader
 
 

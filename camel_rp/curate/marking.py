@@ -8,12 +8,13 @@ from itertools import islice
 from camel_rp.checks.check import Check
 from camel_rp.checks.chosen import Checks
 from camel_rp.checks.plain import PlainRecord, plain
+from camel_rp.core.marks import BY_HAND, Mark
 from camel_rp.core.records import Record
 from camel_rp.curate.lasting import LastingMarks
 from camel_rp.curate.profile import Profiler, Spread
 from camel_rp.curate.report import Scores
-from camel_rp.store.marks import SURPLUS, Mark, Marked, kept_by_hand
-from camel_rp.store.reader import BY_HAND, RunReader
+from camel_rp.store.marks import SURPLUS, Marked, kept_by_hand
+from camel_rp.store.reader import RunReader
 
 _REJECTED_BY_HAND = Mark(BY_HAND, True, None, "A person rejected it.")
 _LONGEST_EXAMPLE = 200
@@ -34,7 +35,7 @@ class Marking:
 
     async def check(self, checks: Checks, *, is_last: bool) -> None:
         """`is_last` if no judge follows, so that what passes now is kept."""
-        records = self._reader.records(briefed=bool(checks.functions))
+        records = self._reader.records(briefed=checks.needs_briefings)
         # A user's function or a run of code may take a while, and the filters are quickest one record at a time.
         while page := list(islice(records, _AT_ONCE if checks.of_correctness else 1)):
             found = await asyncio.gather(*map(checks.marks, page)) if len(page) > 1 else [await checks.marks(page[0])]

@@ -13,6 +13,7 @@ class _Filters(TypedDict, total=False):
     """Filters, which cost nothing."""
 
     include_stopped: Annotated[bool, Option(False, "Keep every stop reason but error.")]
+    guards: Annotated[bool, Option(False, "Leave out what has a turn that a guard would have refused.")]
     max_turns: Annotated[int | None, Option(None, "Leave out conversations with more turns.", gt=0)]
 
 

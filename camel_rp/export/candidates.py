@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Record
-from camel_rp.export.dialogue import Dialogue, JoiningPrompts, speakers_of
+from camel_rp.export.dialogue import Dialogue, JoiningPrompts, needs_speaker, speakers_of
 from camel_rp.export.formats import WORDS_ONLY
 from camel_rp.export.options import ExportOptions
 from camel_rp.export.system_message import SystemMessage
@@ -46,7 +46,7 @@ class Candidates:
         if reason := self._objection(record):
             return reason
         speaker, speakers = self._options["speaker"], speakers_of(record)
-        if len(speakers) > 1 and (self._style(record).sides == "team" or record.tools) and not speaker:
+        if not speaker and needs_speaker(record, self._style(record)):
             return NEEDS_SPEAKER
         if speaker and speaker not in speakers:
             return "other_speakers"

@@ -9,10 +9,21 @@ from datasets import DatasetInfo, Features
 from datasets.info import DatasetInfosDict
 from huggingface_hub import DatasetCardData
 
+from camel_rp.core.given import IMPORTED
 from camel_rp.core.options import declared
 from camel_rp.core.text import fenced
 from camel_rp.export.options import ExportOptions, RowOptions
 from camel_rp.export.selection import Selection, Source
+from camel_rp.flows.registry import GOES_ON
+
+_SYNTHETIC = """# Synthetic conversations
+
+This data is synthetic. Language models wrote it, acting out tasks with camel-rp. It may hold errors and bias, and the \
+terms of the models that wrote it may apply."""
+_FROM_ELSEWHERE = """# Conversations
+
+Some or all of this data was imported into camel-rp, or goes on from earlier conversations. People or models wrote it. \
+It may hold errors, bias and personal data, and the terms of its sources and of any model below may apply."""
 
 
 def card(
@@ -28,11 +39,10 @@ def card(
         "conversations by stop reason": dict(selection.kept.most_common()),
         "conversations left out": dict(selection.left_out.most_common()),
     }
+    is_synthetic = not any(source.setup.flow in (IMPORTED, GOES_ON) for source in selection.sources)
     parts = [
-        f"---\n{_header(options, files, features, fingerprint)}\n---",
-        "# Synthetic conversations",
-        "This data is synthetic. Language models wrote it, acting out tasks with camel-rp. It may hold"
-        " errors and bias, and the terms of the models that wrote it may apply.",
+        f"---\n{_header(options, files, features, fingerprint, is_synthetic=is_synthetic)}\n---",
+        _SYNTHETIC if is_synthetic else _FROM_ELSEWHERE,
         f"Licence: {options['license'] or 'not given'}.",
         "## Counts",
         _settings(counts),
@@ -52,11 +62,13 @@ def _row_options(options: ExportOptions) -> dict[str, Any]:
     return {name: value for name, value in options.items() if name in named and value is not None}
 
 
-def _header(options: ExportOptions, files: dict[str, list[str]], features: Features, fingerprint: str) -> str:
+def _header(
+    options: ExportOptions, files: dict[str, list[str]], features: Features, fingerprint: str, *, is_synthetic: bool
+) -> str:
     data = DatasetCardData(
         license=options["license"].lower() or None,
         task_categories=["text-generation"],
-        tags=["synthetic", "camel-rp"],
+        tags=["synthetic", "camel-rp"] if is_synthetic else ["camel-rp"],
         # Named one by one, so that no other file in the folder or repository is loaded with them.
         configs=[
             {

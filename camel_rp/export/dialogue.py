@@ -4,21 +4,24 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 from camel_rp.core.backend import Json
 from camel_rp.core.debris import split_reasoning
-from camel_rp.core.journal import Step
+from camel_rp.core.given import IMPORTED
+from camel_rp.core.journal import ORIGIN, Step
 from camel_rp.core.perspective import Perspective
 from camel_rp.core.prompts import Prompts
 from camel_rp.core.records import Message, Record
 from camel_rp.core.retrieval import ASIDE, RETRIEVAL
 from camel_rp.core.transcript import opens_itself
-from camel_rp.export.messages import RowMessage, as_two_sides, turns_of, without_mended_calls
+from camel_rp.export.messages import RowMessage, as_two_sides, turns_of, verbatim, without_mended_calls
 from camel_rp.export.options import ExportOptions
 from camel_rp.export.system_message import SystemMessage
 from camel_rp.flows.registry import maker_of
 from camel_rp.flows.traits import ExportStyle
 from camel_rp.sources.files import shipped
+from camel_rp.store.rows import dumps
 
 _NAMES = ("continue", "handoff", "handed_over", "grounded")
 
@@ -52,16 +55,28 @@ class Dialogue:
         self.tools: list[Json] = record.tools.get(self.speaker, [])
         self._prompt = partial(joining.render, record)
         self._is_among_others = style.sides == "team" or (style.sides == "either" and bool(options["speaker"]))
-        self.system = system.of(record, style, self.speaker, is_among_others=self._is_among_others)
+        self._is_named = style.sides == "team" or len(_voices(record) - {self.speaker}) > 1
+        # Only a role play needs the task told, and an imported one comes back whole in its own format.
+        is_given = record.flow == IMPORTED and (not record.instructions_from or options["format"] == "camel")
+        self.system = system.of(record, style, self.speaker, is_own=self._is_among_others or is_given)
         self._shown = self._retrievals() if record.sources else []
         if self._shown and not options["context"]:
             self._shown = []
             for reads, recalls in ((True, True), (True, False), (False, True)):
                 self.system = self.system.removesuffix(self._prompt("grounded", reads=reads, recalls=recalls)).rstrip()
-        self._strips_markers = not options["keep_markers"]
+        self._is_verbatim = is_given and not (options["speaker"] or self._shown or options["format"] == "alpaca")
+        if self._is_verbatim:
+            self.tools = list({dumps(tool): tool for tools in record.tools.values() for tool in tools}.values())
+        self._strips_markers = not (options["keep_markers"] or self._is_verbatim)
         self._keeps_reasoning = options["keep_reasoning"]
         self.turns = self._answered_turns()
-        """They alternate, from the user's to the assistant's. Empty if the speaker said nothing."""
+        """They alternate, from the user's to the assistant's, unless imported. Empty if the speaker said nothing."""
+
+    @property
+    def closing(self) -> list[RowMessage]:
+        """The words with which an imported conversation's user ended the task."""
+        last = self.steps[max(self.steps)]
+        return [RowMessage("user", last.text)] if self._is_verbatim and last.kind == "say" and not last.role else []
 
     def without_reasoning(self) -> "Dialogue":
         if not self._keeps_reasoning:
@@ -77,7 +92,7 @@ class Dialogue:
         task = self.record.specified_task or self.record.task
         shown = [step for step in self._shown if step.number < number]
         if self._is_among_others:
-            view = Perspective(self.speaker, self._prompt, lambda _: None, named=True)
+            view = Perspective(self.speaker, self._prompt, lambda _: None, named=self._is_named)
             return turns_of(view.of("", "" if opens_itself(said) else task, said, shown))
         view = Perspective("assistant", self._prompt, lambda _: None, named=False)
         turns = turns_of(view.of("", "" if said and said[0].role == "user" else task, as_two_sides(said), shown))
@@ -98,6 +113,9 @@ class Dialogue:
     def last_request(self) -> tuple[str, str]:
         """The last answered turn of the user, as an instruction and its input."""
         content = self.turns[-2].content
+        given = self.steps[min(self.steps)].request.get(ORIGIN, {}).get("input")
+        if given and (content == given or content.endswith(f"\n\n{given}")):
+            return content.removesuffix(given).removesuffix("\n\n"), given
         if self._strips_markers and self.record.instructions_from:
             for message in reversed(self.record.messages):
                 if (
@@ -120,6 +138,8 @@ class Dialogue:
         return found
 
     def _answered_turns(self) -> list[RowMessage]:
+        if self._is_verbatim:
+            return verbatim(replace(message, content=self._wording(message)) for message in self.record.messages)
         turns = self.before(max(self.steps, default=0) + 1)
         own = [index for index, turn in enumerate(turns) if turn.role == "assistant"]
         if own and self._ends_in_a_call() and not turns[own[-1]].calls:
@@ -144,6 +164,19 @@ class Dialogue:
 def speakers_of(record: Record) -> list[str]:
     """Those whose side an export can take."""
     return list(dict.fromkeys(message.speaker for message in record.messages if message.role == "assistant"))
+
+
+def needs_speaker(record: Record, style: ExportStyle) -> bool:
+    """Whether a row that takes no one's side would join several agents into one."""
+    if len(speakers_of(record)) < 2 or record.flow == IMPORTED:
+        return False
+    if style.sides == "team" or record.tools:
+        return True
+    return any(a.role == b.role == "assistant" and a.speaker != b.speaker for a, b in pairwise(record.messages))
+
+
+def _voices(record: Record) -> set[str]:
+    return {message.speaker for message in record.messages if message.role != "tool"}
 
 
 def _reasoning(step: Step) -> str:

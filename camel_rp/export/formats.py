@@ -1,5 +1,6 @@
 """The rows of each format."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 
@@ -7,6 +8,7 @@ from camel_rp.core.backend import Json
 from camel_rp.export.dialogue import Dialogue
 from camel_rp.export.messages import RowMessage
 from camel_rp.export.pairs import Pair, pairs
+from camel_rp.flows.registry import BUILT_IN
 from camel_rp.store.rows import dumps
 
 _FROM_RECORD = (
@@ -19,7 +21,8 @@ _FROM_RECORD = (
     "stop_reason",
     "parent",
 )
-_SHAREGPT_ROLES = {"user": "human", "assistant": "gpt", "tool": "observation"}
+_SHAREGPT_ROLES = {"user": "human", "assistant": "gpt", "tool": "observation", "system": "system"}
+_THOUGHT = re.compile(r"\s*<think>.*?</think>\s*", re.DOTALL)
 _LEGACY_REASONS = {"task_done": "<CAMEL_TASK_DONE>", "max_turns": "max_num_messages"}
 
 
@@ -29,7 +32,7 @@ def _hf(dialogue: Dialogue) -> Iterator[Json]:
         "messages": _chat(dialogue.system, dialogue.turns),
         **{name: getattr(record, name) for name in _FROM_RECORD},
         # One text column: a user's `prompt` column would switch TRL to another kind of training.
-        "metadata": dumps(record.metadata),
+        "metadata": dumps(record.metadata | ({} if record.flow in BUILT_IN else record.context)),
         **_tools(dialogue.tools),
     }
 
@@ -41,14 +44,16 @@ def _messages(dialogue: Dialogue) -> Iterator[Json]:
 def _openai(dialogue: Dialogue) -> Iterator[Json]:
     messages = _chat(dialogue.system, dialogue.turns)
     for message in messages:
-        message.pop("name", None)
+        if message["role"] == "tool":
+            del message["name"]
         for call in message.get("tool_calls", ()):
             call["function"]["arguments"] = dumps(call["function"]["arguments"])
     yield {"messages": messages} | ({"tools": dialogue.tools} if dialogue.tools else {})
 
 
 def _sharegpt(dialogue: Dialogue) -> Iterator[Json]:
-    said = [_sharegpt_turn(list(turns)) for _, turns in groupby(dialogue.turns, lambda turn: turn.role)]
+    groups = groupby(dialogue.turns, lambda turn: "results" if turn.role == "tool" else object())
+    said = [_sharegpt_turn(list(turns)) for _, turns in groups]
     yield {"conversations": said, "system": dialogue.system, **_tools([tool["function"] for tool in dialogue.tools])}
 
 
@@ -56,7 +61,8 @@ def _sharegpt_turn(turns: list[RowMessage]) -> Json:
     """Calls made at once are one turn, and so are their results."""
     first = turns[0]
     if calls := [{"name": call.name, "arguments": call.arguments} for call in first.calls]:
-        return {"from": "function_call", "value": dumps(calls if len(calls) > 1 else calls[0])}
+        thought = found[0] if (found := _THOUGHT.match(first.content)) else ""
+        return {"from": "function_call", "value": thought + dumps(calls if len(calls) > 1 else calls[0])}
     value = dumps([turn.content for turn in turns]) if len(turns) > 1 else first.content
     return {"from": _SHAREGPT_ROLES[first.role], "value": value}
 
@@ -92,11 +98,11 @@ def _camel(dialogue: Dialogue) -> Iterator[Json]:
     said = {
         f"message_{number}": {
             "role_type": turn.role.upper(),
-            "role_name": names[turn.role],
+            "role_name": names.get(turn.role, turn.role),
             "role": turn.role,
             "content": turn.content,
         }
-        for number, turn in enumerate(dialogue.turns, 1)
+        for number, turn in enumerate([*dialogue.turns, *dialogue.closing], 1)
     }
     yield {
         "id": record.id,
@@ -117,6 +123,8 @@ def _chat(system: str, turns: Iterable[RowMessage]) -> list[Json]:
 
 def _chat_message(turn: RowMessage) -> Json:
     message: Json = {"role": turn.role, "content": turn.content}
+    if turn.name:
+        message["name"] = turn.name
     if turn.answers:
         message |= {"name": turn.answers.name, "tool_call_id": turn.answers.id}
     if turn.calls:

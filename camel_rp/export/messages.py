@@ -22,6 +22,7 @@ class RowMessage:
     content: str
     calls: Sequence[ToolCall] = ()
     answers: ToolCall | None = None
+    name: str = ""
 
 
 def turns_of(request: Iterable[Json]) -> list[RowMessage]:
@@ -37,6 +38,18 @@ def turns_of(request: Iterable[Json]) -> list[RowMessage]:
             calls.append(by_id[sent["id"]])
         answers = by_id.get(message.get("tool_call_id", ""))
         turns.append(RowMessage(message["role"], message["content"] or "", calls, answers))
+    return turns
+
+
+def verbatim(said: Iterable[Message]) -> list[RowMessage]:
+    """Every message where it stands, with its speaker and the ids of its calls."""
+    turns = []
+    by_id: dict[str, ToolCall] = {}
+    for message in said:
+        calls = [ToolCall(call["id"], call["name"], orjson.loads(call["arguments"])) for call in message.calls]
+        by_id |= {call.id: call for call in calls}
+        name = "" if message.speaker == message.role or message.role == "tool" else message.speaker
+        turns.append(RowMessage(message.role, message.content, calls, by_id.get(message.tool_call_id), name))
     return turns
 
 

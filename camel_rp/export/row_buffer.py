@@ -21,7 +21,7 @@ class RowBuffer:
         self._db = sqlite3.connect(path)
         self._db.executescript(
             "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
-            "CREATE TABLE rows (draw TEXT, width INTEGER, row BLOB);"
+            "CREATE TABLE rows (draw TEXT, width INTEGER, is_free INTEGER, row BLOB);"
         )
 
     def close(self) -> None:
@@ -30,8 +30,9 @@ class RowBuffer:
     def add(self, task: str, row: Json) -> None:
         draw = digest(self._seed, task.casefold().split())
         data = orjson.dumps(row)
-        width = sum(value != [] for value in row.values()) + (b'"tool_calls":[' in data)
-        self._db.execute("INSERT INTO rows VALUES (?, ?, ?)", [draw, width, data])
+        is_free = b'"tool_calls":[' in data or any("name" in message for message in row.get("messages", ()))
+        width = sum(value != [] for value in row.values()) + is_free
+        self._db.execute("INSERT INTO rows VALUES (?, ?, ?, ?)", [draw, width, is_free, data])
 
     def split(self, test_size: float) -> dict[str, int]:
         """Hold out the tasks with the lowest seeded hashes, and count the rows of each split."""
@@ -50,9 +51,12 @@ class RowBuffer:
 
     @cached_property
     def fullest(self) -> Json:
-        """A row that has a value in every column, and a tool call if any has. Ask once all rows are in."""
-        row: Json = orjson.loads(self._one("SELECT row FROM rows ORDER BY width DESC, rowid LIMIT 1")[0])
-        return row
+        """A row with a value in every column, and a call or a speaker's name if any has. Ask once all rows are in."""
+        widest, freest = (
+            orjson.loads(self._one(f"SELECT row FROM rows ORDER BY {order} DESC, rowid LIMIT 1")[0])
+            for order in ("width - is_free", "is_free")
+        )
+        return {name: freest.get(name) or cell if isinstance(cell, list) else cell for name, cell in widest.items()}
 
     def rows(self, split: str) -> Iterator[bytes]:
         """In order, except that the fullest row is first: `datasets` takes its types from the start of a file."""

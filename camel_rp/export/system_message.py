@@ -25,10 +25,11 @@ class SystemMessage:
         self._columns = self._template.variables(SYSTEM) - set(_VARIABLES)
         self._unseen_columns = set(self._columns)
 
-    def of(self, record: Record, style: ExportStyle, speaker: str, *, is_among_others: bool) -> str:
+    def of(self, record: Record, style: ExportStyle, speaker: str, *, is_own: bool) -> str:
+        """`is_own` asks for the prompt that the speaker had."""
         if self._given is not None:
             return self._given
-        if is_among_others and not self._is_edited:
+        if is_own and not self._is_edited:
             return str(record.system_prompts.get(speaker, ""))
         return self._template.render(
             SYSTEM,

@@ -66,7 +66,7 @@ def _feature(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _feature(inner) for name, inner in value.items()}
     if isinstance(value, list):
-        if any(isinstance(item, dict) and item.keys() & {"tool_calls", "function"} for item in value):
+        if any(isinstance(item, dict) and item.keys() & {"tool_calls", "function", "name"} for item in value):
             return _FREE_MESSAGES
         # Only Alpaca's history, a list of pairs, can be empty in every row.
         return List(_feature(value[0] if value else [""]))

@@ -11,13 +11,14 @@ from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
 from camel_rp.core.chat import Chat
 from camel_rp.core.errors import UsageError
+from camel_rp.core.journal import Step
 from camel_rp.core.options import declared
 from camel_rp.core.reading import Reading
 from camel_rp.core.records import Message, Record, Task
 from camel_rp.core.role_models import RoleModels
 from camel_rp.core.validation import checked
-from camel_rp.flows import registry
-from camel_rp.flows.options import NoOptions
+from camel_rp.flows import registry, turn_guards
+from camel_rp.flows.options import GuardOptions, NoOptions
 from camel_rp.flows.own_code import import_code
 from camel_rp.flows.traits import SYSTEM_TOKENS, ExportStyle, Grid, Load
 
@@ -45,6 +46,8 @@ class Flow:
     """What it gives every prompt, besides the task, the roles and the columns."""
     grid: ClassVar[Grid | None] = None
     export_style: ClassVar[ExportStyle] = ExportStyle()
+    takes_runs: ClassVar[bool] = False
+    """Whether its tasks are the conversations of another run."""
     has_workspace: ClassVar[bool] = False
     """Whether its conversations write files."""
     has_chosen_folder: ClassVar[bool] = True
@@ -107,6 +110,10 @@ class Flow:
             "error",
         ]
 
+    def guards_of_every_turn(self) -> Sequence[Any]:
+        """For `chat.turn`, besides the agent's own."""
+        return ()
+
     def file_writers(self) -> frozenset[str]:
         """The agents whose replies are whole files."""
         return frozenset()
@@ -114,7 +121,7 @@ class Flow:
     def column_defaults(self) -> Json:
         return self.columns
 
-    def suited_to(self, role_models: RoleModels) -> Self:
+    def suited_to(self, role_models: RoleModels) -> "Flow":
         """With the defaults filled in that depend on the models."""
         return self
 
@@ -174,6 +181,16 @@ class Flow:
         return ""
 
     @classmethod
+    def stock_taken(cls, step: Step) -> list[str]:
+        """What the agent listed as still to do, before it spoke."""
+        return []
+
+    @classmethod
+    def as_numbered(cls, pick: Json, answer: str) -> list[int]:
+        """The steps of a pick's candidates, in the order in which the critic that gave this answer saw them."""
+        return []
+
+    @classmethod
     def members(cls, options: Json) -> list[str]:
         """The agents that its stored options name."""
         return []
@@ -194,16 +211,37 @@ FlowLike = Flow | FlowFunction | str
 class OwnFlow(Flow):
     """A user's own async function of a chat and a task."""
 
-    def __init__(self, function: FlowFunction) -> None:
-        super().__init__()
+    option_type = GuardOptions
+    parsers: ClassVar = {"guards": turn_guards.load}
+
+    def __init__(self, function: FlowFunction, **options: Any) -> None:
+        super().__init__(**options)
         self._function = function
+
+    def changed(self, **options: Any) -> Self:
+        return type(self)(self._function, **self.given | options)
 
     @property
     def name(self) -> str:
         return code_name(self._function)
 
     async def __call__(self, chat: Chat, task: Task) -> str:
-        return str(await self._function(chat, task) or "task_done")
+        reason: object = await self._function(chat, task)
+        if reason is False:
+            raise UsageError(
+                f"The flow {self.name} returned False. Return a stop reason as text, such as 'weak', or None for"
+                " task_done. curate --stop-reason then chooses among them."
+            )
+        return str(reason or "task_done")
+
+    def guards_of_every_turn(self) -> Sequence[Any]:
+        return tuple(self.options["guards"])
+
+    def failure_reasons(self) -> list[str]:
+        return list(dict.fromkeys([*super().failure_reasons(), *map(code_name, self.options["guards"])]))
+
+    def described_defaults(self) -> Json:
+        return {"guards": []}
 
     def seats(self) -> list[str]:
         return []
@@ -219,7 +257,7 @@ def as_flow(flow: Any, options: Mapping[str, Any]) -> Flow:
         return flow.changed(**_own(flow.option_type, options))
     if isinstance(flow, type) or not callable(flow):
         raise UsageError(f"{flow!r} is not a flow. Give one such as RolePlay(), or an async function of (chat, task).")
-    return OwnFlow(flow)
+    return OwnFlow(flow, **_own(OwnFlow.option_type, options))
 
 
 def named(name: str) -> Any:

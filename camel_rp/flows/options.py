@@ -1,6 +1,6 @@
 """The options that several flows share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 from typing_extensions import TypedDict
@@ -17,6 +17,14 @@ class TurnOptions(TypedDict, total=False):
 
     max_turns: Annotated[int, Option(20, "A turn is an instruction and its solution.", first=True, gt=0)]
     human: Annotated[Sequence[str], Option((), "Take a seat yourself, such as user.", "SEAT")]
+
+
+class GuardOptions(TypedDict, total=False):
+    """Conversation."""
+
+    guards: Annotated[
+        Sequence[Callable[..., Any] | str], Option((), "Add a guard of your own.", "MODULE:FUNCTION", flag="--guard")
+    ]
 
 
 class ToolOptions(TypedDict, total=False):

@@ -15,12 +15,15 @@ if TYPE_CHECKING:
     from camel_rp.flows.base import Flow
 
 DEFAULT = "roleplay"
+GOES_ON = "extend"
+"""The flow that goes on with a conversation from elsewhere."""
 # Imported on first use, since `--help` reads this file.
 BUILT_IN = {
     "roleplay": "camel_rp.flows.roleplay.flow:RolePlay",
     "code": "camel_rp.flows.roleplay.variants:Code",
     "qa": "camel_rp.flows.roleplay.variants:QuestionAnswer",
     "natural": "camel_rp.flows.roleplay.variants:Natural",
+    "extend": "camel_rp.flows.roleplay.extend:Extend",
     "group": "camel_rp.flows.group.flow:GroupChat",
     "company": "camel_rp.flows.company.flow:Company",
 }

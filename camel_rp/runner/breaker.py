@@ -13,10 +13,13 @@ from camel_rp.core.backend import CONTEXT_LIMIT, Reply
 from camel_rp.core.debris import split_reasoning
 from camel_rp.core.errors import Error, Paused
 from camel_rp.core.records import Record
+from camel_rp.runner.conversation import has_crashed
 from camel_rp.runner.queue import Work
 from camel_rp.store.writer import RunWriter
 
 _STOPS_ALIKE = 20
+_CRASHES = 5
+"""In a row, before any conversation has come to its end."""
 _UNSERVED, _FORBIDDEN = 2, 5
 """How many in a row are too many. A 403 comes at once, and any other fault takes all of --patience."""
 _SHOWN = 300
@@ -56,9 +59,11 @@ class Breaker:
         self._recent_stops = deque[Record](maxlen=2 * (concurrency + _STOPS_ALIKE))
         self._doubts: list[_Doubt] = []
         self._pause: Error | None = None
+        self._crashes: list[Record] = []
+        self._has_completed = self._had_good_before
 
     async def may_begin(self) -> bool:
-        while not self._pause and self._is_holding:
+        while not self._pause and (self._is_holding or self._is_crashing):
             if self._under_way:
                 self._left.clear()
                 await self._left.wait()
@@ -89,8 +94,11 @@ class Breaker:
             return
         await self._store.finish(record, reopen_from)
         reason = record.stop_reason
+        self._has_completed |= record.completed
         if not record.completed:
             self._recent_stops.append(record)
+        if has_crashed(record) and not (self._has_completed or failed_before):
+            self._crashes.append(record)
         if record.completed or record.turns:
             self._had_good = True
             self._streak.clear()
@@ -117,6 +125,10 @@ class Breaker:
         return self._is_stalled or unexplained[True] >= _FORBIDDEN or unexplained[False] >= _UNSERVED
 
     @property
+    def _is_crashing(self) -> bool:
+        return len(self._crashes) >= _CRASHES and not self._has_completed
+
+    @property
     def _is_stalled(self) -> bool:
         return max(self._streak.values(), default=0) >= _STOPS_ALIKE
 
@@ -125,6 +137,11 @@ class Breaker:
         await asyncio.gather(*(self._store.finish(doubt.record, doubt.reopen_from) for doubt in doubts))
 
     def _explain(self) -> Error:
+        if self._is_crashing and not self._is_stalled:
+            return Paused(
+                f"The flow raised in each of {len(self._crashes):,} conversations, so no more were begun. The last one"
+                f" said: {self._crashes[-1].error}\nMend it, and they go on from the replies that they have."
+            )
         if not self._is_stalled:
             return self._doubts[-1].failure.for_the_run
         ((reason, count),) = self._streak.most_common(1)

@@ -9,6 +9,8 @@ from camel_rp.core.errors import UsageError
 from camel_rp.runner.job import UNGROUNDED, Job
 from camel_rp.store.reader import RunReader, Setup
 
+_TURN_LIMITS = ("max_turns", "extend")
+
 
 def reconcile(job: Job, run: RunReader) -> tuple[Job, list[str]]:
     """The job as it continues this run, and the stop reasons to reopen: for a higher limit, or for --retry."""
@@ -49,7 +51,7 @@ def _overtaken_limits(folder: Path, stored: Setup, job: Job, called: list[str]) 
             + "".join(f"  {difference}\n" for difference in differences)
             + f"Use those settings to continue it{', or choose another --out' * job.flow.has_chosen_folder}."
         )
-    reasons = ["max_turns"] * (wanted.options.get("max_turns", 0) > stored.options.get("max_turns", inf))
+    reasons = ["max_turns"] * any(wanted.options.get(name, 0) > stored.options.get(name, inf) for name in _TURN_LIMITS)
     caps = [(stored.models[role]["max_tokens"] or inf, wanted.models[role]["max_tokens"] or inf) for role in roles]
     return reasons + ["truncated"] * any(now > before for before, now in caps)
 
@@ -60,7 +62,7 @@ def _differences(stored: Setup, wanted: Setup, roles: list[str]) -> Iterator[str
         return
     for name, before in stored.options.items():
         now = wanted.options.get(name, before)
-        if now != before and not (name == "max_turns" and now > before):
+        if now != before and not (name in _TURN_LIMITS and now > before):
             yield _difference(name, before, now)
     changed: dict[str, list[str]] = {}
     for role in roles:
@@ -82,5 +84,5 @@ def _difference(name: str, before: object, now: object) -> str:
     if name == "extra_body" or len(f"{before}{now}") > 200:
         return f"{name} differs"
     shown = ["not set" if value in (None, "") else value for value in (before, now)]
-    limit = "; a limit can only be raised" if name in ("max_turns", "max_tokens") else ""
+    limit = "; a limit can only be raised" if name in (*_TURN_LIMITS, "max_tokens") else ""
     return f"{name}: {shown[0]} there, {shown[1]} now{limit}"

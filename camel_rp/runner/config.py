@@ -22,7 +22,7 @@ class _OfAJob(Settings, registry.FlowOptions, total=False):
 
 
 _ONLY_OF_CURATE = {"compare", "compare_size", "answer_model", "include_stopped"}
-_ROLES_BESIDE_THE_FLOW = ("judge", "single_shot", EMBEDDER)
+ROLES_BESIDE_THE_FLOW = ("judge", "single_shot", EMBEDDER)
 
 
 def with_config(options: Mapping[str, Any], kind: type = _OfAJob) -> dict[str, Any]:
@@ -35,7 +35,9 @@ def with_config(options: Mapping[str, Any], kind: type = _OfAJob) -> dict[str, A
         return given
     path = expanded(given.pop("config"))
     known = declared(GenerateOptions) | declared(kind)
-    stored = _renamed(_read(path), known)
+    stored = _renamed(_renamed(_read(path), declared(GenerateOptions)), known)
+    if "guards" in known and isinstance(stored.get("guards"), bool) != (known["guards"].hint is bool):
+        stored.pop("guards", None)  # It is a switch of `curate`, and a list for the other verbs.
     for name in ("out", "flow"):
         if not isinstance(stored.get(name, ""), str):
             raise UsageError(f'{path} must give {name} as text, such as {name} = "name".')
@@ -69,7 +71,7 @@ def split_options(flow_like: FlowLike, options: Mapping[str, Any]) -> tuple[Flow
             "--workers are Ray's. Add --ray, or set how many conversations run at once with --concurrency."
         )
     for role, values in settings["roles"].items():
-        if flow.seats() and role not in (*flow.seats(), *_ROLES_BESIDE_THE_FLOW):
+        if flow.seats() and role not in (*flow.seats(), *ROLES_BESIDE_THE_FLOW):
             raise UsageError(f"The {flow.name} flow has no role {role!r}. Its roles are: {', '.join(flow.seats())}.")
         checked(RoleOptions, values, f"roles.{role}.")
     return flow, settings

@@ -1,10 +1,19 @@
 """One conversation, from its recorded steps to its record."""
 
+import os
+import re
+import sysconfig
+import traceback
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import orjson
+from pydantic import BaseModel
 
 from camel_rp.backends.budget import OverBudget
-from camel_rp.core.backend import CONTEXT_LIMIT
+from camel_rp.core.backend import CONTEXT_LIMIT, Json
 from camel_rp.core.chat import Chat
 from camel_rp.core.engine import Engine
 from camel_rp.core.errors import CallFailed, Diverged, Paused, Stop, UsageError
@@ -20,6 +29,12 @@ from camel_rp.runner.job import Job
 
 _LEAVE_IT_OPEN = (UsageError, Paused, Halted, Diverged, OverBudget)
 _LONGEST_ERROR = 2000
+_AN_EXCEPTION = re.compile(r"\w+: ")
+_LIBRARIES = (
+    f"{Path(__file__).parents[1]}{os.sep}",
+    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
+    "<frozen",
+)
 
 
 async def converse(job: Job, engine: Engine, tape: Tape, task: Task) -> tuple[Record, int]:
@@ -35,18 +50,21 @@ async def converse(job: Job, engine: Engine, tape: Tape, task: Task) -> tuple[Re
         raise
     except Exception as failure:
         stop_reason = "error"
-        error = str(failure) if isinstance(failure, CallFailed) else f"{type(failure).__name__}: {failure}"
+        error = str(failure)[:_LONGEST_ERROR] if isinstance(failure, CallFailed) else _described(failure)
+    try:
+        variables = _storable_context(chat.context)
+    except TypeError as failure:
+        variables, stop_reason, completed, error = context, "error", False, error or f"TypeError: {failure}"
     paid = [*tape.steps, *tape.superseded]
     faults = (step.reading.fault for step in tape.steps if step.reading and not step.inherited)
     record = Record(
         id=tape.conversation,
-        flow=job.flow.name,
         task=task.text,
         assistant_role=task.assistant_role,
         user_role=task.user_role,
         stop_reason=stop_reason,
         completed=completed,
-        error=storable(error[:_LONGEST_ERROR]),
+        error=storable(error),
         messages=chat.messages,
         usage=usage_of(paid),
         cost=cost_of(paid),
@@ -55,10 +73,40 @@ async def converse(job: Job, engine: Engine, tape: Tape, task: Task) -> tuple[Re
         **briefings({s.number: s for s in tape.steps}, {m.speaker for m in chat.messages}),
         sources=sources_of(tape.played, chat.messages),
         metadata=task.metadata,
-        context={} if chat.context == context else dict(chat.context),
-        **job.flow.record_fields(chat),
+        context={} if variables == context else variables,
+        **{"flow": job.flow.name} | job.flow.record_fields(chat),
     )
     return record, tape.closing_from or failed_from
+
+
+def has_crashed(record: Record) -> bool:
+    """Whether it ended in an exception of the flow's code, and not in a failed call."""
+    return bool(_AN_EXCEPTION.match(record.error))
+
+
+def _described(failure: Exception) -> str:
+    """With the innermost line of the user's own code, and no folder, since a run may be shared."""
+    own = [frame for frame in traceback.extract_tb(failure.__traceback__) if not frame.filename.startswith(_LIBRARIES)]
+    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return f"{type(failure).__name__}: {failure}"[:_LONGEST_ERROR] + place
+
+
+def _storable_context(context: Json) -> Json:
+    stored = {}
+    for name, value in context.items():
+        try:
+            stored[str(name)] = orjson.loads(orjson.dumps(value, _fields_of, orjson.OPT_NON_STR_KEYS))
+        except TypeError as error:
+            raise TypeError(
+                f"chat.context[{name!r}] cannot be stored ({error}). Keep JSON values or pydantic models there."
+            ) from None
+    return stored
+
+
+def _fields_of(value: Any) -> Any:
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json")
+    raise TypeError
 
 
 async def _play_out(flow: Flow, chat: Chat, task: Task) -> str:
@@ -72,7 +120,7 @@ async def _play_out(flow: Flow, chat: Chat, task: Task) -> str:
 
 
 def usage_of(steps: Sequence[Step]) -> Usage:
-    own = [step.reply for step in steps if step.reply and not step.inherited]
+    own = [reply for step in steps if (reply := step.bought) and not step.inherited]
     replies = [reply for reply in own if not reply.from_cache]
     return Usage(
         calls=len(replies),

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import aclosing, closing, suppress
+from dataclasses import dataclass, field
 from math import ceil, inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,6 +10,7 @@ from typing import Any, cast
 
 from camel_rp.backends.prices import Price, price_of
 from camel_rp.backends.router import Router
+from camel_rp.core import notebook
 from camel_rp.core.agent import Model
 from camel_rp.core.backend import BYTES_PER_TOKEN
 from camel_rp.core.chat import Chat
@@ -24,6 +26,7 @@ from camel_rp.runner.checking.attempts import Attempts
 from camel_rp.runner.checking.plan import CheckPlan
 from camel_rp.runner.grounding.library import noted_documents, settled_documents
 from camel_rp.runner.job import Job, cost_of_load
+from camel_rp.runner.own_flows import match_rows
 from camel_rp.runner.progress import money, say
 from camel_rp.runner.queue import Work, WorkQueue
 from camel_rp.runner.served_tools import with_served_tools
@@ -38,6 +41,26 @@ _USUAL_REPLY, _JUDGE_PROMPT, _JUDGE_REPLY = 400, 400, 150
 _HOURS_A_BATCH = 24
 
 
+@dataclass(frozen=True)
+class Estimate:
+    """Of what is left to do. Print it to read the first prompts, and what it is based on."""
+
+    tasks: int
+    conversations: int
+    calls: int
+    prompt_tokens: int
+    completion_tokens: int
+    cost: float | None
+    """In US dollars. None if a model has no known price."""
+    _in_words: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self._in_words
+
+    def _repr_html_(self) -> str:
+        return notebook.blocks([("Estimate", self._in_words)])
+
+
 class _BlankTape(Tape):
     """Stops a flow at its first effect."""
 
@@ -46,7 +69,7 @@ class _BlankTape(Tape):
         raise Halted
 
 
-async def dry_run(job: Job, tasks: Iterable[Task], folder: Path | None, plan: CheckPlan | None) -> str:
+async def dry_run(job: Job, tasks: Iterable[Task], folder: Path | None, plan: CheckPlan | None) -> Estimate:
     async with with_served_tools(job) as (job, _):
         pass  # Their listing is all that is needed.
     with WorkQueue(job, plan.checks.with_their_columns(tasks) if plan else tasks) as queue:
@@ -55,6 +78,7 @@ async def dry_run(job: Job, tasks: Iterable[Task], folder: Path | None, plan: Ch
         if folder and (folder / DATABASE).exists():
             with RunReader(folder) as run:
                 job, overtaken = reconcile(job, run)
+                await match_rows(job, run, queue)
                 queue.compare(Attempts(run, standings(run), plan.attempts).states() if plan else run.states())
                 totals, averages, tally = run.totals(), run.averages(), run.status().checks
                 if plan and (run.meta(TALLY) or {}).get("key") != plan.key:
@@ -77,10 +101,16 @@ async def dry_run(job: Job, tasks: Iterable[Task], folder: Path | None, plan: Ch
             lines["Stored"] = f"{anew:,} are checked anew first. What they save or cost is not in the estimate"
         if reopened:
             lines["Reopened"] = f"{reopened:,} more are reopened, and are not in the estimate"
-        lines |= await _estimate(job, loads, count) | {"Based on": basis}
-        prompts = await _first_prompts(job, queue.first())
+        calls, read, written = (
+            round(count * sum(getattr(load, name) for _, load in loads))
+            for name in ("calls", "prompt_tokens", "completion_tokens")
+        )
+        cost, in_words = await _cost(job, loads, count)
+        lines |= {"Calls": f"about {calls:,}", "Tokens": f"about {read:,} in, {written:,} out"}
+        lines |= in_words | _rounds(job, loads) | {"Based on": basis}
+        prompts, rows = await _first_prompts(job, queue.first()), queue.count_rows()
     shown = "".join(f"--- {title} ---\n{text}\n\n" for title, text in prompts.items())
-    return shown + labelled(lines, 15)
+    return Estimate(rows, count, calls, read, written, cost, shown + labelled(lines, 15))
 
 
 async def _documents(job: Job, folder: Path | None, noted: str) -> str:
@@ -149,26 +179,21 @@ def _measured(job: Job, totals: Totals, usual_tokens: float) -> list[tuple[Model
     return loads
 
 
-async def _estimate(job: Job, loads: list[tuple[Model, Load]], count: int) -> dict[str, str]:
+async def _cost(job: Job, loads: list[tuple[Model, Load]], count: int) -> tuple[float | None, dict[str, str]]:
     prices = await _prices(job, [model for model, _ in loads])
     costs = [cost_of_load(load, price) if price else None for price, (_, load) in zip(prices, loads, strict=True)]
     named = {model.model: price for price, (model, _) in zip(prices, loads, strict=True) if not model.is_local}
-    calls, read, written = (
-        round(count * sum(getattr(load, name) for _, load in loads))
-        for name in ("calls", "prompt_tokens", "completion_tokens")
-    )
     total = count * sum(filter(None, costs))
     halves = [cost or 0 for cost, (model, _) in zip(costs, loads, strict=True) if model.batch or model.flex]
-    cost = f"about {money(total - count * sum(halves) / 2)}"
+    paid = total - count * sum(halves) / 2
+    cost = f"about {money(paid)}"
     if any(halves):
         kind = "in batches" if any(model.batch for model, _ in loads) else "at the flex tier"
         cost += f" {kind}, against {money(total)} at the standard price"
-    return {
-        "Calls": f"about {calls:,}",
-        "Tokens": f"about {read:,} in, {written:,} out",
+    return None if None in costs else paid, {
         "Cost": "unknown (--price IN,OUT sets a price)" if None in costs else cost,
         "Prices": "; ".join(f"{name}: {price}" for name, price in named.items() if price),
-    } | _rounds(job, loads)
+    }
 
 
 def _rounds(job: Job, loads: list[tuple[Model, Load]]) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self, cast
 
@@ -20,10 +20,12 @@ from camel_rp.core.records import Task
 from camel_rp.core.retrieval import EMBEDDER, SERIES, Grounding, Library
 from camel_rp.core.role_models import RoleModels
 from camel_rp.core.schema_tools import ToolServers
+from camel_rp.flows import turn_guards
 from camel_rp.flows.base import DEFAULT_SEAT, Flow, FlowLike
 from camel_rp.flows.prompt_files import own_prompts, shipped_prompts
 from camel_rp.flows.traits import Load
 from camel_rp.runner.config import split_options
+from camel_rp.runner.continuations import continuations, is_a_run
 from camel_rp.runner.options import GroundingOptions, Settings
 from camel_rp.runner.progress import say
 from camel_rp.sources.files import expanded
@@ -108,9 +110,9 @@ class Job:
         workspaces: Path | None = None,
         servers: ToolServers | None = None,
     ) -> Engine:
-        return Engine(
-            backend, self.role_models, self.prompts, person, watcher, workspaces, self.grounding, library, servers
-        )
+        guarding = partial(turn_guards.for_turn, self.flow.guards_of_every_turn())
+        surroundings = (watcher, workspaces, self.grounding, library, servers, guarding)
+        return Engine(backend, self.role_models, self.prompts, person, *surroundings)
 
     @cached_property
     def own_columns(self) -> dict[str, str]:
@@ -145,7 +147,11 @@ class Job:
                 loads[agent.name] = replace(load, prompt_tokens=load.prompt_tokens + shown * _PASSAGE_TOKENS)
         return loads
 
-    def read(self, source: Any) -> Iterator[Task]:
+    def read(self, source: Any, out: Path | None) -> Iterator[Task]:
+        if self.flow.takes_runs:
+            return continuations(source, out)
+        if is_a_run(source):
+            raise UsageError(f"{os.fspath(source)} is a run, not a task file. To add turns to it, give --extend N.")
         return read_tasks(source, columns=self.settings["columns"], encoding=self.settings["encoding"], say=say)
 
     def columns_of(self, task: Task) -> Json:

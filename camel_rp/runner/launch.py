@@ -7,6 +7,7 @@ from pathlib import Path
 from camel_rp.backends.router import Router
 from camel_rp.core.halt import Halt
 from camel_rp.core.records import Task
+from camel_rp.runner import own_flows
 from camel_rp.runner.changes import reconcile
 from camel_rp.runner.checking.checker import Checker, checker_for
 from camel_rp.runner.checking.plan import CheckPlan
@@ -17,6 +18,7 @@ from camel_rp.runner.queue import Work, WorkQueue
 from camel_rp.runner.rounds import Rounds
 from camel_rp.runner.runner import Interaction, Runner
 from camel_rp.runner.served_tools import with_served_tools
+from camel_rp.runner.unused_roles import warn_of_unused_roles
 from camel_rp.sources.taskfile.values import column_name
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import WORKSPACES
@@ -34,6 +36,8 @@ async def run_job(
             async with AsyncExitStack() as stack:
                 store = await stack.enter_async_context(open_run(folder, say))
                 job, overtaken = reconcile(job, store.reader)
+                change = await own_flows.change_of(job, store.reader)
+                await own_flows.match_rows(job, store.reader, queue)
                 library = await stack.enter_async_context(open_library(job, store, router))
                 await _start(job, store, overtaken)
                 if plan:
@@ -52,10 +56,15 @@ async def run_job(
                     waits, tells = job.settings["wait"], interaction.progress
                     rounds = Rounds(router.batchers, stores, left.find, waits=waits, tells=tells)
                 pending = queue.count_pending()
+                if change and (pending or checker):
+                    raise own_flows.FlowChanged(change)
+                if change:
+                    say(change)
                 if pending or (checker and checker.unchecked()) or (rounds and rounds.at_the_service):
                     wanted = min(queue.count_rows(), job.settings["limit"] or 2**62) * job.settings["samples"]
                     runner = Runner(job, store, router, library, servers, interaction, checker, batcher)
                     await runner.run(works, pending, wanted, rounds)
+                    warn_of_unused_roles(job, store.totals)
                 if checker:
                     checker.conclude()
             return queue.first().id

@@ -1,14 +1,16 @@
 """The tasks of a run, checked in full and held on disk, so that memory stays flat."""
 
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Self
 
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import Paused, UsageError
 from camel_rp.core.journal import Step
-from camel_rp.core.records import Task
+from camel_rp.core.records import Continuation, Task
 from camel_rp.core.requests import digest
 from camel_rp.runner.job import TASK_VARIABLES, Job
 from camel_rp.store.rows import dumps, read_task
@@ -39,6 +41,12 @@ _MEMBERS = """
     SELECT digest(rows.row_id, :sample), rows.row_id, task, coalesce(state, 'new'), occurrence
     FROM tasks CROSS JOIN rows USING (position) LEFT JOIN stored ON id = digest(rows.row_id, :sample)
     WHERE (series = :series AND position < :last) OR position = :last ORDER BY position"""
+_FOR_MATCHING = "CREATE INDEX had_by_content ON had (content); CREATE INDEX tasks_by_content ON tasks (content)"
+_MISMATCHED = """
+    SELECT DISTINCT tasks.content FROM tasks JOIN rows USING (position) LEFT JOIN had USING (row_id)
+    WHERE tasks.content IN (SELECT content FROM had) AND cells IS NOT cells(task)"""
+_EQUALS = """
+    SELECT position, row_id, cells(task) FROM tasks JOIN rows USING (position) WHERE content = ? ORDER BY position"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +74,12 @@ def first_work(job: Job, task: Task) -> Work:
 
 
 def _content(job: Job, task: Task) -> str:
-    return digest(task.text, task.assistant_role, task.user_role, job.columns_of(task))
+    given = [task.said, task.origin] if isinstance(task, Continuation) else []
+    return digest(task.text, task.assistant_role, task.user_role, job.columns_of(task), *given)
+
+
+def _cells(task: Task) -> str:
+    return digest(sorted(task.metadata.items()))
 
 
 class WorkQueue:
@@ -115,8 +128,44 @@ class WorkQueue:
             yield [Work(name, row, read_task(task), state, (nth, sample)) for name, row, task, state, nth in members]
 
     def first(self) -> Work:
-        [task] = self._db.execute("SELECT task FROM tasks WHERE position = 1").fetchone()
-        return first_work(self._job, read_task(task))
+        query = "SELECT row_id, task FROM tasks JOIN rows USING (position) WHERE position = 1"
+        row_id, task = self._db.execute(query).fetchone()
+        return Work(digest(row_id, 1), row_id, read_task(task), "new")
+
+    async def match(
+        self, stored: Iterable[tuple[str, Task]], is_unaffected: Callable[[str, Task], Awaitable[bool]]
+    ) -> None:
+        """Tell rows apart by their columns too, where an id does not, since the flow may read any of them.
+
+        A row takes the stored row that has its columns, or else the one in its place if the change of columns leaves
+        that unaffected, or else an id that is free.
+        """
+        self._db.execute("CREATE TABLE had (row_id TEXT PRIMARY KEY, content TEXT, cells TEXT) WITHOUT ROWID")
+        had = ((row_id, _content(self._job, task), _cells(task)) for row_id, task in stored)
+        self._db.executemany("INSERT OR IGNORE INTO had VALUES (?, ?, ?)", had)
+        self._db.executescript(_FOR_MATCHING)
+        self._db.create_function("cells", 1, lambda task: _cells(read_task(task)))
+        for [content] in self._db.execute(_MISMATCHED).fetchall():
+            await self._match_equals(content, is_unaffected)
+
+    async def _match_equals(self, content: str, is_unaffected: Callable[[str, Task], Awaitable[bool]]) -> None:
+        had = dict(self._db.execute("SELECT row_id, cells FROM had WHERE content = ?", [content]))
+        rows = self._db.execute(_EQUALS, [content]).fetchall()
+        matched = {position: row_id for position, row_id, cells in rows if had.get(row_id) == cells}
+        unclaimed, by_cells = had.keys() - matched.values(), defaultdict[str, list[str]](list)
+        for row_id in sorted(unclaimed):
+            by_cells[had[row_id]].append(row_id)
+        for position, _, cells in rows:
+            if position not in matched and by_cells[cells]:
+                matched[position] = by_cells[cells].pop()
+                unclaimed.remove(matched[position])
+        free = (row_id for row_id in (digest(content, nth) for nth in count(1)) if row_id not in had)
+        for position, row_id, _ in rows:
+            if position not in matched:
+                [task] = self._db.execute("SELECT task FROM tasks WHERE position = ?", [position]).fetchone()
+                stays = row_id in unclaimed and await is_unaffected(digest(row_id, 1), read_task(task))
+                matched[position] = row_id if stays else next(free)
+        self._db.executemany("UPDATE rows SET row_id = ?2 WHERE position = ?1", matched.items())
 
     def cells(self, columns: Collection[str]) -> dict[str, Json]:
         """By the id of the row."""

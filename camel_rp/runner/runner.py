@@ -31,6 +31,7 @@ from camel_rp.runner.pool import drain, rarer_collections
 from camel_rp.runner.progress import Progress, money, say
 from camel_rp.runner.queue import Work
 from camel_rp.runner.rounds import Rounds
+from camel_rp.runner.unused_roles import warn_of_mistyped_roles
 from camel_rp.store.schema import WORKSPACES
 from camel_rp.store.totals import Status
 from camel_rp.store.writer import RunWriter
@@ -79,7 +80,7 @@ class Runner:
         self._admission: Admission | None = start_budget(job, store, router, ledger, spent_elsewhere)
         self._router, self._breaker = router, Breaker(store, job.concurrency)
         self._ended = self._begun = self._last_rank = 0
-        self._is_short_of_money = self._has_warned = False
+        self._is_short_of_money = self._has_warned = self._has_checked_roles = False
         self._waiting = 0
         self._diverged, self._first_divergence = 0, ""
 
@@ -232,6 +233,9 @@ class Runner:
             (record.parent, record.parent_step), record.attempt = work.parent, work.attempt
             await self._breaker.finish(work, record, reopen_from, self._router.unserved(work.id))
             self._warn_of_dropped_messages(record)
+            if record.completed and not self._has_checked_roles:
+                self._has_checked_roles = True
+                warn_of_mistyped_roles(self._job, self._store.totals)
             finished = not record.error
             return record
         except Parked:

@@ -1,6 +1,5 @@
 """Writing the marks that keep conversations out of exports. It takes no lock, so it works during a run."""
 
-import re
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -9,13 +8,12 @@ from typing import NamedTuple
 
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
+from camel_rp.core.marks import BY_HAND, Mark
 from camel_rp.core.records import Record
 from camel_rp.core.text import storable
 from camel_rp.store import rows, schema
-from camel_rp.store.reader import BY_HAND, RunReader
+from camel_rp.store.reader import RunReader
 
-UNSCORED = "unscored: "
-_TURN = re.compile(r"Turn ([1-9]\d{0,5}): ")
 _PAGE = 500
 TALLY, CHECKED = "tally", "checked"
 """In `meta`: how far the checks of `generate` have come, and which of their marks outlast a curation."""
@@ -26,29 +24,9 @@ REMOVE = f"DELETE FROM marks WHERE conversation = {_SEQ} AND name = ?"
 _VERSION = f"SELECT stop_reason, turns, tokens FROM records WHERE conversation = {_SEQ}"
 
 
-class Mark(NamedTuple):
-    name: str
-    rejects: bool
-    score: float | None
-    reason: str
-    """It begins with `Turn N: ` if it names the first bad turn, and with `unscored: ` if the check gave no result."""
-
-    @property
-    def bad_turn(self) -> int | None:
-        return int(found[1]) if (found := _TURN.match(self.reason)) else None
-
-    @property
-    def is_unscored(self) -> bool:
-        return self.reason.startswith(UNSCORED)
-
-
 STALE = Mark("stale", True, None, "It has changed since it was curated. Curate the run again.")
 UNCHECKED = Mark("unchecked", True, None, "The checks have not come to it yet. Run the generate command again.")
 SURPLUS = Mark("surplus", True, None, "It passed once the target had been met. A higher --target takes it.")
-
-
-def at_turn(turn: int | None, reason: str) -> str:
-    return f"Turn {turn}: {reason}" if turn else reason
 
 
 class Marked(NamedTuple):

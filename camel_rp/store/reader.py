@@ -15,6 +15,7 @@ from camel_rp.core.batches import Batch
 from camel_rp.core.credentials import without_secrets
 from camel_rp.core.errors import UsageError
 from camel_rp.core.journal import Step
+from camel_rp.core.marks import Mark, rejecting
 from camel_rp.core.records import Record, Task
 from camel_rp.core.text import storable
 from camel_rp.store import rows, schema
@@ -22,7 +23,6 @@ from camel_rp.store.totals import Status, Tally, Totals
 
 Read = TypeVar("Read")
 
-BY_HAND = "by_hand"
 STATE = """CASE WHEN stop_reason IS NULL THEN 'open' WHEN stop_reason = 'error' OR stale = 2 THEN 'failed'
                WHEN stale THEN 'stale' ELSE 'ended' END"""
 _PAGE = 200
@@ -169,6 +169,17 @@ class RunReader:
     def tasks(self) -> Iterator[Task]:
         return (rows.read_task(task) for [task] in self.db.execute("SELECT task FROM conversations"))
 
+    def task_rows(self) -> Iterator[tuple[str, Task]]:
+        """The id of each task row that has a conversation, with its task."""
+        found = self.db.execute("SELECT row_id, task FROM conversations WHERE parent = ''")
+        return ((row_id, rows.read_task(task)) for row_id, task in found)
+
+    def some_completed(self, most: int) -> list[str]:
+        """The ids of conversations, not forks, that came to their own end, from all over the run."""
+        query = """SELECT id FROM conversations CROSS JOIN records ON conversation = seq
+                   WHERE parent = '' AND NOT stale AND json_extract(record, '$.completed') ORDER BY id LIMIT ?"""
+        return [row[0] for row in self.db.execute(query, [most])]
+
     def records(self, *, briefed: bool = True) -> Iterator[Record]:
         """Every finished conversation, in the order in which they began.
 
@@ -206,13 +217,16 @@ class RunReader:
             row = self.db.execute(f"{_SELECT_RECORD} WHERE id = ?", [conversation]).fetchone()
             return self._trace(row)[0] if row else None
 
+    def marks(self, conversation: str) -> list[Mark]:
+        query = "SELECT name, rejects, score, reason FROM marks JOIN conversations ON conversation = seq WHERE id = ?"
+        return [Mark(name, bool(rejects), *rest) for name, rejects, *rest in self.db.execute(query, [conversation])]
+
+    def with_marks(self, record: Record) -> Record:
+        record.marks = self.marks(record.id)
+        return record
+
     def rejections(self, conversation: str) -> list[str]:
-        """The names of the marks that keep it out of exports. A person's mark outranks the others."""
-        query = "SELECT name, rejects FROM marks JOIN conversations ON conversation = seq WHERE id = ?"
-        marks = dict(self.db.execute(query, [conversation]).fetchall())
-        if BY_HAND in marks:
-            return [BY_HAND] if marks[BY_HAND] else []
-        return [name for name, rejects in marks.items() if rejects]
+        return rejecting(self.marks(conversation))
 
     def find(self, prefix: str) -> str:
         """The one conversation id that starts with `prefix`."""
@@ -233,6 +247,9 @@ class RunReader:
         """The first of its failing or closing steps, or 0."""
         query = "SELECT reopen_from FROM records WHERE conversation = ?"
         return int((self.db.execute(query, [self.seq(conversation)]).fetchone() or [0])[0])
+
+    def has(self, conversation: str) -> bool:
+        return bool(self.db.execute("SELECT 1 FROM conversations WHERE id = ?", [conversation]).fetchone())
 
     def task(self, conversation: str) -> Task:
         return rows.read_task(self._column("task", conversation))

@@ -5,9 +5,10 @@ from itertools import groupby
 from operator import itemgetter
 
 from camel_rp.core.journal import Step
+from camel_rp.core.marks import Mark
 from camel_rp.core.records import Record
 from camel_rp.store import rows
-from camel_rp.store.marks import Mark, kept_by_hand
+from camel_rp.store.marks import kept_by_hand
 from camel_rp.store.reader import RunReader
 
 _KEEP_IF = "name GLOB 'keep_if*'"

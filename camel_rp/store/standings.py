@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from camel_rp.store.marks import STALE, SURPLUS, UNCHECKED, Mark
-from camel_rp.store.reader import BY_HAND, STATE, RunReader
+from camel_rp.core.marks import BY_HAND, Mark
+from camel_rp.store.marks import STALE, SURPLUS, UNCHECKED
+from camel_rp.store.reader import STATE, RunReader
 
 _QUERY = f"""
     SELECT id, {STATE}, parent, json_extract(record, '$.completed'), name, rejects, score, reason

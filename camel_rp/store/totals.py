@@ -19,7 +19,7 @@ class Totals(Counter[tuple[str, str]]):
 
     def add_step(self, step: Step) -> None:
         self["run", "steps"] += 1
-        if not (reply := step.reply):
+        if not (reply := step.bought):
             return
         if reply.from_cache:
             self["cache_hits", step.agent] += 1

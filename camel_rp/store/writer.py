@@ -6,7 +6,7 @@ import math
 import shutil
 import sqlite3
 import warnings
-from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, closing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -17,11 +17,12 @@ from filelock import FileLock, Timeout
 from camel_rp.core.backend import Reply
 from camel_rp.core.errors import Paused, UsageError
 from camel_rp.core.journal import REOPENS, Step
+from camel_rp.core.marks import BY_HAND, Mark
 from camel_rp.core.records import Record, Task
 from camel_rp.store import batch_notes, marks, rows, schema, transcripts
 from camel_rp.store.committer import Committer, cannot_write
 from camel_rp.store.mounts import warn_if_remote
-from camel_rp.store.reader import BY_HAND, RunReader, Setup
+from camel_rp.store.reader import RunReader, Setup
 from camel_rp.store.totals import NANO, Totals
 from camel_rp.store.transcripts import Checksum
 
@@ -121,7 +122,7 @@ class RunWriter:
             self.note("transcripts_outdated", True)
         await self._committer.commit()
 
-    def replace_marks(self, conversation: str, found: Iterable[marks.Mark]) -> None:
+    def replace_marks(self, conversation: str, found: Iterable[Mark]) -> None:
         self._committer.batch.rows[marks.CLEAR].append((conversation,))
         self._committer.batch.rows[marks.INSERT] += [(conversation, *mark) for mark in found]
 
@@ -133,11 +134,8 @@ class RunWriter:
         await self._committer.commit()
 
     def begin(self, conversation: str, row_id: str, task: Task) -> None:
-        self._open[conversation] = self._last_seq = self._last_seq + 1
-        batch = self._committer.batch
-        batch.rows[_BEGIN].append((self._last_seq, conversation, row_id, rows.dumps(task), ""))
-        batch.totals["run", "conversations"] += 1
-        batch.totals["run", "waiting"] -= 1
+        self._begin_with(conversation, row_id, task, "", ())
+        self._committer.batch.totals["run", "waiting"] -= 1
 
     async def fork(
         self, conversation: str, parent: str, task: Task, setup: Setup | None, steps: Iterable[Step], row_id: str = ""
@@ -146,17 +144,28 @@ class RunWriter:
 
         A further attempt at a task has the run's own setup, and the task's `row_id`.
         """
-        seq = self._open[conversation] = self._last_seq = self._last_seq + 1
+        seq = self._begin_with(conversation, row_id, task, parent, steps)
+        if setup:
+            self._committer.batch.rows[_SET_FORK_SETUP].append((seq, rows.dumps(setup)))
+        await self._committer.commit()
+
+    def add_whole(self, record: Record, task: Task, steps: Sequence[Step]) -> None:
+        """A conversation that was had elsewhere. It is stored by the next commit."""
+        self._begin_with(record.id, record.id, task, "", steps)
+        self._committer.batch.totals["run", "steps"] += len(steps)
+        self._end(record, 0)
+
+    def _begin_with(self, conversation: str, row_id: str, task: Task, parent: str, steps: Iterable[Step]) -> int:
+        seq: int = self._last_seq + 1
+        self._open[conversation] = self._last_seq = seq
         batch = self._committer.batch
         batch.rows[_BEGIN].append((seq, conversation, row_id, rows.dumps(task), parent))
-        if setup:
-            batch.rows[_SET_FORK_SETUP].append((seq, rows.dumps(setup)))
         batch.totals["run", "conversations"] += 1
         for step in steps:
             batch.rows[rows.INSERT_STEP].append(rows.step_row(seq, step))
             if step.reading:
                 self.amend(conversation, step)
-        await self._committer.commit()
+        return seq
 
     def drop_if_untouched(self, fork: str) -> None:
         """Remove a fork that could not make its first call."""
@@ -221,6 +230,10 @@ class RunWriter:
         self._reserved.pop(conversation, None)
 
     async def finish(self, record: Record, reopen_from: int) -> None:
+        self._end(record, reopen_from)
+        await self._committer.commit()
+
+    def _end(self, record: Record, reopen_from: int) -> None:
         batch = self._committer.batch
         batch.rows[rows.INSERT_RECORD].append(rows.record_row(self._open.pop(record.id), record, reopen_from))
         batch.totals.add_record(record)
@@ -235,7 +248,6 @@ class RunWriter:
         if not former:
             batch.lines.append(transcripts.json_line(record.model_dump_json()))
             self._set_checksum(self._checksum.extended(batch.lines[-1]))
-        await self._committer.commit()
 
     async def mend_transcripts(self) -> None:
         """Make the file again if it is missing, damaged or behind the database."""

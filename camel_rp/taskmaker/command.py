@@ -13,11 +13,13 @@ from camel_rp.backends.prices import Tokens, price_of
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import Error, UsageError
-from camel_rp.core.options import declared
+from camel_rp.core.options import as_list, declared
 from camel_rp.core.validation import checked
 from camel_rp.flows.base import named
 from camel_rp.flows.registry import BUILT_IN, DEFAULT, FlowOptions, built_in
+from camel_rp.flows.toolset import names_code
 from camel_rp.flows.traits import Grid
+from camel_rp.runner.config import with_config
 from camel_rp.runner.job import Job
 from camel_rp.runner.options import DocumentOptions, GroundingOptions
 from camel_rp.runner.progress import money, say, tokens
@@ -44,6 +46,13 @@ _FOR_GENERATE = {
     *declared(FlowOptions),
     *(declared(GroundingOptions).keys() - {"documents"}),
 }
+
+
+def with_its_config(given: Mapping[str, Any]) -> Json:
+    options = with_config(given)
+    if not given.get("tools") and all(map(names_code, as_list(options.get("tools", ())))):
+        options.pop("tools", None)  # A config file's functions are for `generate`.
+    return options
 
 
 async def make_tasks(given: Mapping[str, Any], out: Path) -> None:

@@ -4,7 +4,7 @@ import csv
 import random
 import re
 
-from camel_rp.store.marks import Mark
+from camel_rp.core.marks import Mark
 from camel_rp.store.reader import RunReader
 from tests.export.export_runs import call, conversation
 from tests.support.dialogue import text_of

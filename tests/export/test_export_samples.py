@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 import camel_rp as rp
+from camel_rp.core.marks import Mark
 from camel_rp.core.records import Record, Task
 from camel_rp.export.exporter import export, to_dataset
-from camel_rp.store.marks import Mark, Marked, mark_by_hand, replace_marks
+from camel_rp.store.marks import Marked, mark_by_hand, replace_marks
 from camel_rp.store.reader import RunReader
 from camel_rp.store.writer import open_run
 from tests.export.export_runs import SETUP, call, lines, load

@@ -10,8 +10,8 @@ from camel_rp.checks.answers.readings import Number, words
 from camel_rp.checks.check import Check, rejection
 from camel_rp.checks.columns import cell, items
 from camel_rp.checks.plain import plain
+from camel_rp.core.marks import UNSCORED, Mark, at_turn
 from camel_rp.core.records import Record
-from camel_rp.store.marks import UNSCORED, Mark, at_turn
 
 _LONGEST_EXPECTED = 200
 _NO_VALUE = re.compile(r"nan|#(?:N/A|(?:REF|VALUE|DIV/0|NUM)!|NAME\?)", re.IGNORECASE)

@@ -7,9 +7,9 @@ from camel_rp.checks.check import Check, rejection
 from camel_rp.checks.code.listings import program, python_blocks
 from camel_rp.checks.columns import cell, items
 from camel_rp.checks.plain import plain
+from camel_rp.core.marks import UNSCORED, Mark, at_turn
 from camel_rp.core.records import Record
 from camel_rp.core.threads import call_off_loop
-from camel_rp.store.marks import UNSCORED, Mark, at_turn
 from camel_rp.tools.execution import Limits, run_tests
 from camel_rp.tools.harness import FINISHED
 

@@ -2,19 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import ClassVar, Self, Unpack
+from typing import ClassVar, Unpack
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
+from camel_rp.core.chat import Chat
 from camel_rp.core.drafts import REVIEW
 from camel_rp.core.errors import UsageError
+from camel_rp.core.journal import Step
 from camel_rp.core.reading import Reading
-from camel_rp.core.records import Record, Task
+from camel_rp.core.records import Message, Record, Task
 from camel_rp.core.role_models import RoleModels
 from camel_rp.core.schema_tools import SchemaTool
-from camel_rp.flows import toolset
+from camel_rp.flows import registry, toolset
 from camel_rp.flows.base import Flow, code_name
 from camel_rp.flows.own_code import functions
+from camel_rp.flows.roleplay import critic, structured
 from camel_rp.flows.roleplay.guards import GUARDS, is_async
 from camel_rp.flows.roleplay.options import RolePlayOptions
 from camel_rp.flows.roleplay.protocol import parse, split_input, strip_markers
@@ -32,7 +35,7 @@ class RolePlayBase(Flow):
         {"original_task", "plan", "dialogue_language", "structured", "take_stock", "grounded"}
         | {"manner_names", "manner_in_words"}
     )
-    grid = Grid((Axis("assistant_roles", "assistant_role"), Axis("user_roles", "user_role")))
+    grid: ClassVar[Grid | None] = Grid((Axis("assistant_roles", "assistant_role"), Axis("user_roles", "user_role")))
     export_style = ExportStyle("pair")
 
     markers: ClassVar[bool] = True
@@ -83,7 +86,9 @@ class RolePlayBase(Flow):
         guards = (*GUARDS, *self.options["guards"])
         return list(dict.fromkeys([*super().failure_reasons(), *map(code_name, guards), REVIEW]))
 
-    def suited_to(self, role_models: RoleModels) -> Self:
+    def suited_to(self, role_models: RoleModels) -> Flow:
+        if self.options["extend"] and not self.takes_runs:
+            return registry.built_in(registry.GOES_ON)(**self.given)
         if self.options["plan"] is not None:
             return self
         is_opened = self.options["human"] or self.options["first_message"] == "task"
@@ -99,6 +104,13 @@ class RolePlayBase(Flow):
         except UsageError as error:
             raise UsageError(f"The task {task.text[:60]!r}: {error}") from None
 
+    def last_turn(self, chat: Chat, task: Task) -> int:
+        return self.options["max_turns"]
+
+    def seated(self, messages: list[Message]) -> list[Message]:
+        """As the two seats see them: each spoken by the `user` or the `assistant`."""
+        return messages
+
     def as_said(self, text: str, role: str) -> Reading:
         parsed = parse(text, role, markers=self.markers)
         return Reading(parsed.text or text, done=parsed.done)
@@ -106,7 +118,8 @@ class RolePlayBase(Flow):
     def describe(self) -> Json:
         # The roles are part of each task, and so of its id. A timeout may change between restarts.
         described = super().describe() | {"tools": toolset.described(self.options["tools"])}
-        return {name: value for name, value in described.items() if name not in ("assistant", "user", "tool_timeout")}
+        unsaid = {"assistant", "user", "tool_timeout", *([] if self.takes_runs else ["extend"])}
+        return {name: value for name, value in described.items() if name not in unsaid}
 
     @property
     def most_turns(self) -> int:
@@ -149,3 +162,11 @@ class RolePlayBase(Flow):
     @classmethod
     def input_of(cls, request: str) -> str:
         return split_input(request)[1]
+
+    @classmethod
+    def stock_taken(cls, step: Step) -> list[str]:
+        return structured.to_do_in(step.reply) if step.agent == "user" else []
+
+    @classmethod
+    def as_numbered(cls, pick: Json, answer: str) -> list[int]:
+        return critic.as_numbered(pick, answer)

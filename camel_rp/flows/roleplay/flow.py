@@ -27,8 +27,8 @@ class RolePlay(RolePlayBase):
             chat.variables["plan"] = await preparation.plan(chat)
         is_reminded = chat.engine.grounding.remembers and "user" not in self.options["human"]
         speakers = Speakers(chat, self, task, await chat.lookups.said_before() if is_reminded else [])
-        if self.options["first_message"] == "task" and not chat.messages:
-            await chat.say(Agent("user"), task.text, "user")
+        if not chat.messages:
+            await self._open(chat, task)
         try:
             stop_reason = await self._converse(speakers)
         finally:
@@ -36,6 +36,10 @@ class RolePlay(RolePlayBase):
         if self.options["final_answer"] and speakers.turns:
             await self._conclude(chat)
         return stop_reason
+
+    async def _open(self, chat: Chat, task: Task) -> None:
+        if self.options["first_message"] == "task":
+            await chat.say(Agent("user"), task.text, "user")
 
     # The prompt has the last word on both, so a stored run, or a user's own prompt, goes on as it was written.
 
@@ -52,7 +56,7 @@ class RolePlay(RolePlayBase):
             if not speakers.awaits_solution:
                 if speakers.is_played_out:
                     return "task_done"
-                if speakers.turns >= self.options["max_turns"]:
+                if speakers.turns >= speakers.last_turn:
                     return "max_turns"
                 if not await speakers.instruct():
                     return "task_done"

@@ -190,7 +190,7 @@ def read_turn(
     turn = turn_of(reply, role, history, task, markers=markers)
     for guard in guards:
         if objection := guard(turn):
-            return _rejected(turn, guard, objection)
+            return rejected(turn, guard, objection)
     # `empty_reply` leaves a blank with a known cause to a later guard, which may be switched off.
     if _is_blank(turn) and empty_reply in guards:
         return Reading(turn.text, fault=empty_reply.__name__)
@@ -204,11 +204,11 @@ def is_async(guard: Callable[..., object]) -> bool:
 async def awaited_objection(turn: Turn, guards: Sequence[AsyncGuard]) -> Reading | None:
     for guard in guards:
         if objection := await guard(turn):
-            return _rejected(turn, guard, objection)
+            return rejected(turn, guard, objection)
     return None
 
 
-def _rejected(turn: Turn, guard: object, objection: bool | str) -> Reading:
+def rejected(turn: Turn, guard: object, objection: bool | str) -> Reading:
     name = getattr(guard, "__name__", type(guard).__name__)
     return Reading(turn.text, fault=name, detail=objection if isinstance(objection, str) else "")
 

@@ -1,12 +1,12 @@
 """What a user can ask of a role play."""
 
-from collections.abc import Callable, Sequence
-from typing import Annotated, Any, Literal
+from collections.abc import Sequence
+from typing import Annotated, Literal
 
 from typing_extensions import TypedDict
 
 from camel_rp.core.options import Option, StrPath
-from camel_rp.flows.options import ToolOptions, TurnOptions
+from camel_rp.flows.options import GuardOptions, ToolOptions, TurnOptions
 
 
 class _Tools(ToolOptions, total=False):
@@ -18,13 +18,14 @@ class _Tools(ToolOptions, total=False):
     tool_timeout: Annotated[float, Option(60, "For one call of a function or a server's tool.", "SECONDS", gt=0)]
 
 
-class RolePlayOptions(TurnOptions, _Tools, total=False):
+class RolePlayOptions(TurnOptions, _Tools, GuardOptions, total=False):
     """Conversation."""
 
     assistant: Annotated[
         str, Option("Expert", "The AI assistant's role, where the task names none.", "ROLE", min_length=1)
     ]
     user: Annotated[str, Option("Client", "The AI user's role, where the task names none.", "ROLE", min_length=1)]
+    extend: Annotated[int, Option(0, "Take a run as the tasks, and add up to N turns to each conversation.", ge=0)]
     first_message: Annotated[
         Literal["user", "task"], Option("user", "With task, the task is the user's first message, word for word.")
     ]
@@ -39,9 +40,6 @@ class RolePlayOptions(TurnOptions, _Tools, total=False):
     critic: Annotated[Literal["model", "human"] | None, Option(None, "Draw each turn several times, and pick one.")]
     candidates: Annotated[int, Option(3, "Draws for the critic.", ge=2, le=20)]
     critic_for: Annotated[Literal["assistant", "user", "both"], Option("assistant", "Whose turns the critic picks.")]
-    guards: Annotated[
-        Sequence[Callable[..., Any] | str], Option((), "Add a guard of your own.", "MODULE:FUNCTION", flag="--guard")
-    ]
     guards_off: Annotated[Sequence[str], Option((), "Switch a guard off, or all.", "NAME", flag="--no-guard")]
 
 

@@ -41,6 +41,7 @@ class Speakers:
             "assistant", "\n\n".join(for_assistant), tools=tools, tool_timeout=flow.options["tool_timeout"]
         )
         self._environment = Environment(chat, task, self._assistant, flow.options["tool_errors"])
+        self.last_turn = flow.last_turn(chat, task)
         self._takes_stock = chat.variables["take_stock"]
         self._schema = structured.TURN if flow.options["structured"] else None
         if self._takes_stock:
@@ -116,7 +117,7 @@ class Speakers:
 
     async def _draft(self, agent: Agent, opening: str, rules: ReplyRules) -> Step:
         said = self._in_window()
-        messages = self._chat.view(agent, said, opening, named=False)
+        messages = self._chat.view(agent, self._flow.seated(said), opening, named=False)
         if agent is self._user and self._takes_stock:
             self._tell_turns_left(messages, said)
         if self._flow.async_guards:
@@ -130,7 +131,7 @@ class Speakers:
     def _turns_left(self) -> int:
         """A recorded call keeps the number that it was told, also if the limit has since been raised."""
         recorded = self._chat.tape.upcoming
-        now: int = self._options["max_turns"] - self.turns
+        now = self.last_turn - self.turns
         return int(recorded.request.get(_TURNS_LEFT, now)) if recorded else now
 
     def _tell_turns_left(self, messages: list[Json], said: list[Message]) -> None:
@@ -179,5 +180,6 @@ class Speakers:
         if role == "user" and self._schema:
             last = next((message.step for message in reversed(chat.messages) if message.role == "user"), 0)
             not_asked = self._list_at(last)[1:] if self._takes_stock else []
-            reply = structured.as_text(reply, markers=self._flow.markers, is_first=not last, not_asked=not_asked)
+            is_first = not last or (self._flow.takes_runs and chat.tape.steps[last - 1].kind == "say")
+            reply = structured.as_text(reply, markers=self._flow.markers, is_first=is_first, not_asked=not_asked)
         return reply, spoken(chat.messages) if self._assistant.tools else chat.messages, chat.variables["task"]

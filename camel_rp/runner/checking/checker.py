@@ -35,7 +35,7 @@ class Checker:
         self.target = Target(options["target"])
         self._plan, self._store, self._key = plan, store, plan.key
         self._judge = judge(judges, options["min_score"], keep_unscored=options["keep_unscored"]) if judges else None
-        self._copies = None if options["keep_duplicates"] else filters.copies(options["similarity"])
+        self._copies = None if options["keep_duplicates"] else filters.Copies(options["similarity"]).check_for("")
         self._standings: dict[str, Standing] = {}
         self._attempts = Attempts(store.reader, self._standings, plan.attempts)
         self._examples: dict[str, str] = {}

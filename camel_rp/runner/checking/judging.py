@@ -1,5 +1,7 @@
 """The side runs in which the judge scores conversations, one for each rubric."""
 
+import os
+import re
 from collections.abc import Mapping
 from os import fspath
 from pathlib import Path
@@ -14,10 +16,13 @@ from camel_rp.core.chat import Chat
 from camel_rp.core.errors import UsageError
 from camel_rp.core.options import Option, StrPath
 from camel_rp.core.records import Record, Task
+from camel_rp.core.text import storable
 from camel_rp.runner.checking.side_run import JUDGE, SideFlow, SideRun
 from camel_rp.sources.files import expanded, read_text, shipped
 
 _MOST_RUBRIC_BYTES = 100_000
+_SENTENCE = re.compile(r"\s|[.!?。！？]\Z")
+_PATH = re.compile(r".{0,250}\.(?i:txt|md|text|rst)|\S*[/\\]\S*(?: \S+)?|\S+ \S*[/\\]\S*|\.+")
 _SHOWN = ("dialogue", "places", "system_prompts", "tools", "sources")
 
 
@@ -54,7 +59,7 @@ def judgings(run_folder: Path, options: Mapping[str, Any], settings: Json) -> di
     """By the name of the rubric. Empty if the judge is off."""
     if not (options["judge"] or options["judge_model"]):
         return {}
-    rubrics = {_read_rubric(given): Path(given).stem for given in options["rubric"]} or {"": "rubric"}
+    rubrics = dict(map(_rubric_and_name, options["rubric"])) or {"": "rubric"}
     names = list(rubrics.values())
     return {
         name + f" {place + 1}" * (names.count(name) > 1): SideRun(run_folder, Judging(own_rubric=text), settings)
@@ -71,6 +76,16 @@ def described(judges: Mapping[str, SideRun]) -> Json:
     )
     model = next(iter(judges.values())).job.models[JUDGE.name].model
     return {"model": model} | first | ({"others": others} if others else {})
+
+
+def _rubric_and_name(given: StrPath) -> tuple[str, str]:
+    """A mistyped path must not pass for a rubric, so text is what reads as a sentence."""
+    is_text = isinstance(given, str) and _SENTENCE.search(given.strip()) and not _PATH.fullmatch(given.strip())
+    if not is_text or os.path.isfile(given):  # noqa: PTH113 - Path.is_file raises for a name that is too long.
+        return _read_rubric(given), Path(given).stem
+    if len(text := storable(str(given).strip())) > _MOST_RUBRIC_BYTES:
+        raise UsageError(f"The rubric has over {_MOST_RUBRIC_BYTES:,} characters. Shorten it.")
+    return text, "rubric"
 
 
 def _read_rubric(given: StrPath) -> str:

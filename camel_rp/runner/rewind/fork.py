@@ -68,8 +68,8 @@ async def fork(
                 store.drop_if_untouched(conversation)
                 raise
             record = store.reader.record(conversation)
-    assert record
-    return record
+            assert record
+            return store.reader.with_marks(record)
 
 
 def _as_the_run_knew_it(job: Job, stored: Setup) -> Setup:

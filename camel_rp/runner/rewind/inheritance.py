@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from camel_rp.core.backend import Reply
 from camel_rp.core.errors import UsageError
-from camel_rp.core.journal import EDITED, OFFERED, RESTORED, Step
+from camel_rp.core.journal import EDITED, OFFERED, ORIGIN, RESTORED, Step
 from camel_rp.core.reading import Reading
 from camel_rp.core.records import Record
 from camel_rp.core.text import storable
@@ -56,4 +56,5 @@ def edited(live: list[Step], at: int, text: str, flow: Flow) -> Step:
             raise UsageError(f"To end the conversation there, fork at step {at - 1} with a lower --max-turns.")
         return replace(step, inherited=OFFERED, reply=Reply(text, cost=0), reading=None, role="", note="")
     note = place.note if place else ""
-    return Step(at, "say", step.agent, "", {EDITED: True}, started=step.started, reading=reading, role=role, note=note)
+    request = {name: value for name, value in step.request.items() if name in (EDITED, ORIGIN)}
+    return Step(at, "say", step.agent, "", request, started=step.started, reading=reading, role=role, note=note)

@@ -6,14 +6,16 @@ from dataclasses import replace
 from typing import Any
 
 from camel_rp.core.errors import UsageError
+from camel_rp.core.given import IMPORTED
 from camel_rp.flows.base import FlowLike, as_flow
-from camel_rp.flows.registry import BUILT_IN, built_in, implied_by
+from camel_rp.flows.registry import BUILT_IN, GOES_ON, built_in, implied_by
 from camel_rp.runner.job import STORED, UNGROUNDED, Job
 from camel_rp.store.reader import Setup
 
 
 def stored_job(stored: Setup, flow: FlowLike, options: Mapping[str, Any]) -> Job:
     given = {name: value for name, value in options.items() if value is not None}
+    flow = GOES_ON if flow == "" and stored.flow == IMPORTED and not implied_by(given) else flow
     can_be_remade = stored.flow in BUILT_IN and not built_in(stored.flow).is_own_code
     if flow == "" and not implied_by(given):
         if not can_be_remade:

@@ -8,12 +8,13 @@ from typing import Any, NoReturn
 
 from camel_rp.core.errors import Diverged
 from camel_rp.core.journal import Step
-from camel_rp.core.records import Record
+from camel_rp.core.records import Record, Task
 from camel_rp.core.requests import rules_of, unpack
 from camel_rp.core.tape import Perform, Tape
 from camel_rp.core.text import printable
 from camel_rp.flows.base import FlowLike
 from camel_rp.runner.conversation import converse
+from camel_rp.runner.job import Job
 from camel_rp.runner.rewind.inheritance import live_steps
 from camel_rp.runner.rewind.stored_job import stored_job
 from camel_rp.store.reader import RunReader
@@ -35,22 +36,28 @@ class _ReadOnlyTape(Tape):
 async def replay_strictly(folder: Path, prefix: str, flow: FlowLike, options: Mapping[str, Any]) -> Record:
     with RunReader(folder) as run, run.snapshot():
         conversation = run.find(prefix)
-        job, task = stored_job(run.setup(conversation), flow, options), run.task(conversation)
-        (steps, _), recorded = live_steps(run.steps(conversation), None), run.record(conversation)
+        job, recorded = stored_job(run.setup(conversation), flow, options), run.record(conversation)
+        if difference := await difference_from(run, conversation, job, run.task(conversation)):
+            raise Diverged(difference)
+        assert recorded
+        return run.with_marks(recorded)
+
+
+async def difference_from(run: RunReader, conversation: str, job: Job, task: Task) -> str:
+    """How the job and the task now depart from a stored conversation. Empty if they do not."""
+    (steps, _), recorded = live_steps(run.steps(conversation), None), run.record(conversation)
     nobody: Any = None
     tape = _ReadOnlyTape(conversation, nobody, steps)
     try:
         replayed, _ = await converse(job, job.engine(nobody, nobody), tape, task)
     except Diverged as error:
         assert isinstance(error.wanted, Step)
-        raise Diverged(printable(f"In {conversation}, {error}:\n{_difference(error.wanted, steps)}")) from None
-    ending = f"ends as {replayed.stop_reason} after step {len(tape.played)}" + f" ({replayed.error})" * bool(
-        replayed.error
-    )
-    if not recorded or len(tape.played) < len(steps) or replayed.stop_reason != recorded.stop_reason:
-        was = f"ended as {recorded.stop_reason}" if recorded else "is still open"
-        raise Diverged(printable(f"{conversation} now {ending}. The recorded one {was} after step {len(steps)}."))
-    return recorded
+        return printable(f"In {conversation}, {error}:\n{_difference(error.wanted, steps)}")
+    if recorded and len(tape.played) == len(steps) and replayed.stop_reason == recorded.stop_reason:
+        return ""
+    now = f"{replayed.stop_reason} after step {len(tape.played)}" + f" ({replayed.error})" * bool(replayed.error)
+    was = f"ended as {recorded.stop_reason}" if recorded else "is still open"
+    return printable(f"{conversation} now ends as {now}. The recorded one {was} after step {len(steps)}.")
 
 
 def _difference(wanted: Step, steps: list[Step]) -> str:

@@ -5,28 +5,42 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from camel_rp.sources.taskfile.origin import MAX_ROW_CHARS, TOO_DEEP, TOO_LONG, Origin, RawRows
+from camel_rp.sources.taskfile.origin import ARRAY_END, MAX_ROW_CHARS, TOO_DEEP, TOO_LONG, Origin, RawRows, Unreadable
 
+_REST_IS_LOST = " The rest of its array is lost."
+_DEEPEST_INDENT = 64
 _BETWEEN_VALUES = re.compile(r"(?:[\s,]++|```\w*+)*+")
 # Unlike orjson, this keeps long integers exact and takes the NaN that Python programs write.
 _decode_value = json.JSONDecoder().raw_decode
 
 
 def json_rows(pieces: Iterator[str], origin: Origin) -> RawRows:
-    cursor = _Cursor(pieces, origin)
+    cursor = _Cursor(pieces, "" if origin.reads_on else ' A row looks like {"task": "Write a poem"}.')
     in_array = cursor.take("[")
+    array_line = cursor.line
     while cursor.skip_to_value():
         if in_array and cursor.take("]"):
-            in_array = cursor.take("[")
-        else:
-            yield cursor.line, cursor.read_value()
+            if origin.reads_on:
+                yield array_line, ARRAY_END
+            in_array, array_line = cursor.take("["), cursor.line
+            continue
+        line, indent = cursor.line, cursor.indent
+        try:
+            yield line, cursor.read_value()
+        except Unreadable as fault:
+            is_array_lost = in_array and line == array_line
+            yield line, origin.unreadable(f"{fault}{_REST_IS_LOST * (is_array_lost and origin.reads_on)}", line)
+            has_more = cursor.skip_to_next_row(indent)
+            if is_array_lost or not has_more:
+                yield line, ARRAY_END
+                in_array, array_line = cursor.take("["), cursor.line
     if in_array:
-        raise origin.fault("the array has no closing ]. Check that the file is whole.", cursor.line)
+        yield cursor.line, origin.unreadable("the array has no closing ]. Check that the file is whole.", cursor.line)
 
 
 class _Cursor:
-    def __init__(self, pieces: Iterator[str], origin: Origin) -> None:
-        self._pieces, self._origin = pieces, origin
+    def __init__(self, pieces: Iterator[str], example: str) -> None:
+        self._pieces, self._example = pieces, example
         self._text, self._position = "", 0
         self.line = 1
 
@@ -38,6 +52,22 @@ class _Cursor:
             if not self._read_more():
                 break
         return False
+
+    @property
+    def indent(self) -> str:
+        before = self._text[max(self._position - _DEEPEST_INDENT, 0) : self._position].rpartition("\n")[2]
+        return before if before.isspace() else ""
+
+    def skip_to_next_row(self, indent: str) -> bool:
+        """Past a broken value, to the next line that begins something at the same depth."""
+        start = re.compile(rf"\n{indent}[^\s\]}}]")
+        while not (found := start.search(self._text, self._position)):
+            self._advance(max(len(self._text) - len(indent) - 1, self._position))
+            if not self._read_more():
+                self._advance(len(self._text))
+                return False
+        self._advance(found.end() - 1)
+        return True
 
     def take(self, bracket: str) -> bool:
         found = self.skip_to_value() and self._text[self._position] == bracket
@@ -51,12 +81,12 @@ class _Cursor:
             except json.JSONDecodeError as error:
                 self._read_on_after(error)
             except RecursionError:
-                raise self._origin.fault(TOO_DEEP, self.line) from None
+                raise Unreadable(TOO_DEEP) from None
             except ValueError:
-                raise self._origin.fault("a number is too long. Put it in quotes.", self.line) from None
+                raise Unreadable("a number is too long. Put it in quotes.") from None
             else:
                 if end - self._position > MAX_ROW_CHARS:
-                    raise self._origin.fault(TOO_LONG, self.line)
+                    raise Unreadable(TOO_LONG)
                 self._advance(end)
                 return value
 
@@ -64,14 +94,13 @@ class _Cursor:
         # No token spans lines, so reading more helps only if the error is on the last, unfinished line.
         if self._text.find("\n", error.pos) < 0:
             if len(self._text) - self._position > MAX_ROW_CHARS:
-                raise self._origin.fault(TOO_LONG, self.line) from None
+                raise Unreadable(TOO_LONG) from None
             if self._read_more():
                 return
         line = self.line + self._text.count("\n", self._position, error.pos)
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         cause += f" on line {line}" if line > self.line else ""
-        problem = f'not valid JSON ({cause}). A row looks like {{"task": "Write a poem"}}.'
-        raise self._origin.fault(problem, self.line) from None
+        raise Unreadable(f"not valid JSON ({cause}).{self._example}") from None
 
     def _advance(self, position: int) -> None:
         self.line += self._text.count("\n", self._position, position)

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -24,23 +25,25 @@ _ZIP_MAGIC, _PARQUET_MAGIC = b"PK\x03\x04", b"PAR1"
 _FOREIGN_MAGIC = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as plain .xlsx or CSV",
     b"\x1f\x8b": "compressed. Unpack it first",
-    b"%PDF-": "a PDF. Give the tasks as JSONL, CSV or text",
+    b"%PDF-": "a PDF. Give the rows as JSONL, CSV or text",
     b"{\\rtf": "rich text. Save it as plain text",
 }
 
 
 @contextmanager
-def open_rows(source: Source, encoding: str, key: str, say: Callable[[str], None]) -> Iterator[tuple[Origin, RawRows]]:
+def open_rows(
+    source: Source, encoding: str, key: str, say: Callable[[str], None], *, reads_on: bool = False
+) -> Iterator[tuple[Origin, RawRows]]:
     """`key` is the column by which a table's header is known."""
     if not isinstance(source, str | os.PathLike):
-        origin = Origin("the tasks given", say, "item")
+        origin = Origin(f"the {'rows' if reads_on else 'tasks'} given", say, "item")
         yield origin, enumerate(_items(source, origin), 1)
     elif isinstance(source, str) and source.startswith("hf:"):
         origin = Origin(source, say, "row")
         yield origin, hub_rows(source.removeprefix("hf:"), origin)
     else:
         path = expanded(source)
-        origin = Origin("standard input" if source == "-" else str(path), say)
+        origin = Origin("standard input" if source == "-" else str(path), say, reads_on=reads_on)
         try:
             with ExitStack() as stack:
                 stream = sys.stdin.buffer if source == "-" else stack.enter_context(_open(path, origin))
@@ -82,7 +85,7 @@ def _stream_rows(
         copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         shutil.copyfileobj(stream, copy)
         stream = copy
-    origin = Origin(origin.name, origin.say, "row")
+    origin = replace(origin, unit="row")
     return origin, parquet_rows(stream, origin) if is_parquet else workbook_rows(stream, key, origin)
 
 

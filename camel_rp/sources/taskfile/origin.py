@@ -15,12 +15,26 @@ RawRows = Iterator[tuple[int, Any]]
 """Rows as their format gives them, each with the number under which a user finds it."""
 
 
+ARRAY_END = object()
+
+
+class Unreadable(ValueError):
+    """Why one row cannot be read."""
+
+
 @dataclass(frozen=True, slots=True)
 class Origin:
     name: str
     say: Callable[[str], None]
     """Tells the user of a row that is left out."""
     unit: str = "line"
+    reads_on: bool = False
+    """Whether a row that cannot be read comes as `Unreadable`, and each top-level array is closed by `ARRAY_END`."""
+
+    def unreadable(self, problem: str, number: int) -> "Unreadable":
+        if not self.reads_on:
+            raise self.fault(problem, number) from None
+        return Unreadable(problem)
 
     def fault(self, problem: str, number: int | None = None) -> UsageError:
         return UsageError(f"{self.place(number)}: {problem}")

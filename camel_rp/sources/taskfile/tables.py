@@ -47,7 +47,8 @@ def named_rows(grid: Iterable[tuple[int, Cells]], key: str, origin: Origin) -> R
     for number, cells in _without_totals(rows, header, names.index(key) if key in names else None, origin):
         if len(cells) > len(names) and _filled(cells[len(names) :]):
             problem = f"the row has more cells than the header's {len(names)}. Name every column, "
-            raise origin.fault(problem + "and put quotes around text that holds the separator.", number)
+            yield number, origin.unreadable(problem + "and put quotes around text that holds the separator.", number)
+            continue
         yield number, dict(zip(names, [*cells, *[None] * (len(names) - len(cells))], strict=False))
 
 

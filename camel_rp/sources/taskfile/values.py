@@ -45,7 +45,7 @@ def clean_row(row: Mapping[Any, Any]) -> dict[str, Any]:
 
 
 def _clean_cell(value: Any) -> Any:
-    cell = _json_safe(value, depth=1)
+    cell = json_safe(value)
     if not isinstance(cell, str):
         return cell
     if "\r" in cell:
@@ -55,7 +55,8 @@ def _clean_cell(value: Any) -> Any:
     return cell if "\n" in stripped else stripped or None
 
 
-def _json_safe(value: Any, depth: int) -> Any:
+def json_safe(value: Any, depth: int = 1) -> Any:
+    """Raises ValueError past the limits of size and depth."""
     if isinstance(value, str):
         if len(value) > MAX_ROW_CHARS:
             raise ValueError(TOO_LONG)
@@ -69,10 +70,10 @@ def _json_safe(value: Any, depth: int) -> Any:
     if depth > MAX_DEPTH:
         raise ValueError(TOO_DEEP)
     if isinstance(value, Mapping):
-        return {_encodable(str(key)): _json_safe(item, depth + 1) for key, item in value.items()}
+        return {_encodable(str(key)): json_safe(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_json_safe(item, depth + 1) for item in value]
-    return _json_safe(_plain(value), depth + 1)
+        return [json_safe(item, depth + 1) for item in value]
+    return json_safe(_plain(value), depth + 1)
 
 
 def _plain(value: Any) -> Any:

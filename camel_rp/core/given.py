@@ -1,0 +1,56 @@
+"""Words that are given and not bought: an imported conversation, or the start of one that is extended."""
+
+from dataclasses import dataclass, field
+
+from camel_rp.core.backend import Json, Reply
+from camel_rp.core.journal import ORIGIN, Step
+from camel_rp.core.reading import Reading
+
+IMPORTED = "imported"
+"""In place of a flow's name."""
+
+
+@dataclass(slots=True)
+class Said:
+    role: str
+    """`user`, `assistant` or `tool`; or `system`, for such a message after the first."""
+    content: str = ""
+    speaker: str = ""
+    """For a result, the tool."""
+    calls: list[Json] = field(default_factory=list)
+    """Each has an `id`, a `name`, and `arguments` as text."""
+    call_id: str = ""
+    """Of the call that a result answers."""
+    handoff: str = ""
+    has_failed: bool = False
+    reasoning: str = ""
+    model: str = ""
+    started: float = 0
+    seconds: float = 0
+
+    @classmethod
+    def of(cls, step: Step) -> "Said":
+        message = step.message
+        has_failed = step.role == "tool" and bool(step.result.get("error"))
+        reasoning = step.reply.reasoning if step.reply else ""
+        words = (message.role, message.content, message.speaker, message.calls, message.tool_call_id, message.handoff)
+        return cls(*words, has_failed, reasoning, step.model, step.started, step.seconds)
+
+
+def given_steps(said: list[Said], origin: Json) -> list[Step]:
+    """`origin` has the fields of the record that no step tells, such as `system_prompts`. The first step keeps it."""
+    steps: list[Step] = []
+    calls: dict[str, Json] = {}
+    for number, each in enumerate(said, 1):
+        step = Step(number, "say", each.speaker or each.role, "", {}, each.model, reading=Reading(each.content))
+        step.role, step.started, step.seconds = each.role, each.started, each.seconds
+        if each.calls or each.reasoning:
+            step.reply = Reply(each.content, reasoning=each.reasoning, cost=0, tool_calls=each.calls)
+        for call in each.calls:
+            calls[call["id"]] = {"caller": step.agent, "id": call["id"], "arguments": call["arguments"]}
+        if each.role == "tool":
+            step.kind, step.request = "tool", dict(calls[each.call_id])
+            step.result = {"error": each.has_failed} | ({"handoff": each.handoff} if each.handoff else {})
+        steps.append(step)
+    steps[0].request[ORIGIN] = origin
+    return steps

@@ -1,0 +1,194 @@
+"""`camel-rp import`: from files to a run folder."""
+
+import asyncio
+import re
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from camel_rp.core.backend import Json
+from camel_rp.core.errors import UsageError
+from camel_rp.core.given import IMPORTED, given_steps
+from camel_rp.core.journal import Step
+from camel_rp.core.reading import Reading
+from camel_rp.core.records import Record, Task
+from camel_rp.core.requests import digest
+from camel_rp.core.text import labelled
+from camel_rp.core.validation import checked
+from camel_rp.importing.incoming import Incoming
+from camel_rp.importing.options import ImportOptions
+from camel_rp.importing.rows import rows_of, sources_in
+from camel_rp.importing.shapes import read_row
+from camel_rp.importing.spans import is_otlp
+from camel_rp.importing.traces import Traces, read_trace
+from camel_rp.runner.progress import say
+from camel_rp.sources.taskfile.opening import Source
+from camel_rp.sources.taskfile.origin import Unreadable
+from camel_rp.sources.taskfile.values import json_safe
+from camel_rp.store.reader import Setup
+from camel_rp.store.writer import RunWriter, open_run
+
+_LONGEST_TASK = 1000
+_CHARACTERS_A_COMMIT = 2_000_000
+_NAMED_FOR_A_REASON = 20
+_DETAILS = re.compile(r" \(.*\)")
+_COUNT_EQUALS = "INSERT INTO seen VALUES (?, 1) ON CONFLICT DO UPDATE SET times = times + 1 RETURNING times"
+
+
+@dataclass
+class ImportReport:
+    added: Counter[str] = field(default_factory=Counter)
+    """By shape."""
+    known: int = 0
+    unread: Counter[str] = field(default_factory=Counter)
+    """By reason."""
+
+    def __str__(self) -> str:
+        shapes = ", ".join(f"{shape} {count:,}" for shape, count in self.added.most_common())
+        lines = {
+            "Imported": f"{self.added.total():,}" + f" ({shapes})" * bool(shapes),
+            "Already there": f"{self.known:,}" if self.known else "",
+            "Not read": f"{self.unread.total():,}" if self.unread else "",
+        }
+        reasons = (f"\n  {count:,}: {reason}" for reason, count in self.unread.most_common())
+        return labelled(lines, 15) + "".join(reasons)
+
+
+async def import_into(folder: Path, given: Any, **keywords: Any) -> ImportReport:
+    """Add the conversations that the folder lacks."""
+    options, sources = checked(ImportOptions, keywords), sources_in(given)
+    async with open_run(folder, say) as store:
+        if store.totals["run", "steps"] and (flow := store.reader.setup().flow) != IMPORTED:
+            raise UsageError(f"{folder} holds a run of the {flow} flow. Choose another --out; export can join the two.")
+        await store.start(Setup(IMPORTED, {}, {}, {}, []), ())
+        await store.mend_transcripts()
+        with closing(sqlite3.connect("")) as scratch:
+            importer = _Importer(store, scratch, options["encoding"])
+            await importer.run(sources, options["limit"])
+        report = importer.report
+        if not (report.added or report.known):
+            raise UsageError(f"No conversation could be read.\n{report}" if report.unread else "There are no rows.")
+    return report
+
+
+class _Importer:
+    def __init__(self, store: RunWriter, scratch: sqlite3.Connection, encoding: str) -> None:
+        self.report = ImportReport()
+        self._store, self._scratch, self._encoding = store, scratch, encoding
+        self._traces = Traces(scratch)
+        self._uncommitted: set[str] = set()
+        scratch.execute("CREATE TABLE seen (content TEXT PRIMARY KEY, times INTEGER) WITHOUT ROWID")
+
+    async def run(self, sources: Iterable[Source], limit: int | None) -> None:
+        characters = 0
+        for place, shape, incoming in self._conversations(sources):
+            with self._counting_faults(place):
+                characters += self._add(shape, incoming)
+            if characters >= _CHARACTERS_A_COMMIT:
+                await self._store.commit()
+                characters, self._uncommitted = 0, set()
+            await asyncio.sleep(0)  # So that Ctrl-C need not wait.
+            if self.report.added.total() + self.report.known == limit:
+                break
+        await self._store.commit()
+
+    def _conversations(self, sources: Iterable[Source]) -> Iterator[tuple[str, str, Incoming]]:
+        for source in sources:
+            # Equal rows are counted within their file, so that it gives the same ids alone as beside others.
+            self._scratch.execute("DELETE FROM seen")
+            for place, row in rows_of(source, self._encoding, say):
+                with self._counting_faults(place):
+                    if isinstance(row, Unreadable):
+                        raise row
+                    if is_otlp(row := json_safe(row)):
+                        self._traces.add(row, place)
+                    else:
+                        yield place, *read_row(row)
+        for place, spans in self._traces:
+            with self._counting_faults(place):
+                yield place, "OpenTelemetry", read_trace(spans)
+
+    @contextmanager
+    def _counting_faults(self, place: str) -> Iterator[None]:
+        try:
+            yield
+        except (ValueError, TypeError, AttributeError, RecursionError) as fault:
+            # A file of any origin may have any type in any place.
+            problem = str(fault) if isinstance(fault, ValueError) else "a value is not of the type that its shape has."
+            reason = _DETAILS.sub("", problem)
+            self.report.unread[reason] += 1
+            if (count := self.report.unread[reason]) <= _NAMED_FOR_A_REASON:
+                say(f"{place}: {problem}" + " More of these are only counted." * (count == _NAMED_FOR_A_REASON))
+
+    def _add(self, shape: str, incoming: Incoming) -> int:
+        """Returns its size."""
+        said, origin = incoming.said, _origin(incoming)
+        if not any(each.role == "assistant" and (each.content.strip() or each.calls) for each in said):
+            raise Unreadable("no assistant says anything.")
+        if said[0].role == "tool":
+            raise Unreadable("a tool's result answers no call.")
+        task = _task(incoming)
+        content = digest([(each.role, each.speaker, each.content, each.calls) for each in said], origin, task)
+        name = digest(content, self._scratch.execute(_COUNT_EQUALS, [content]).fetchone()[0])
+        if name in self._uncommitted or self._store.reader.has(name):
+            self.report.known += 1
+            return 0
+        steps = _steps(incoming, origin)
+        self._store.add_whole(_record(name, task, steps, origin, incoming.fields.get("stop_reason")), task, steps)
+        self._uncommitted.add(name)
+        self.report.added[shape] += 1
+        return sum(len(each.content) + 500 for each in said)
+
+
+def _origin(incoming: Incoming) -> Json:
+    speakers = dict.fromkeys(each.speaker or each.role for each in incoming.said if each.role == "assistant")
+    tools = {speaker: incoming.own_tools.get(speaker, incoming.tools) for speaker in speakers}
+    return {
+        "flow": IMPORTED,
+        "system_prompts": {speaker: incoming.own_systems.get(speaker, incoming.system) for speaker in speakers},
+        "tools": {speaker: offered for speaker, offered in tools.items() if offered},
+    } | {
+        name: incoming.fields[name]
+        for name in ("specified_task", "instructions_from", "input")
+        if incoming.fields.get(name)
+    }
+
+
+def _task(incoming: Incoming) -> Task:
+    fields, said = incoming.fields, incoming.said
+    first = next((each.content for each in said if each.role == "user" and each.content.strip()), said[0].content)
+    text = fields.get("task", "").strip() or first.strip()[:_LONGEST_TASK] or "(no words)"
+    return Task(text, fields.get("assistant_role", ""), fields.get("user_role", ""), incoming.columns)
+
+
+def _steps(incoming: Incoming, origin: Json) -> list[Step]:
+    steps = given_steps(incoming.said, origin)
+    clock = next((step.started for step in steps if step.started), time.time())
+    for step in steps:
+        step.started = step.started or clock
+        clock = step.started + step.seconds
+    if incoming.closing:
+        steps.append(
+            Step(len(steps) + 1, "say", "user", "", {}, started=clock, reading=Reading(incoming.closing, done=True))
+        )
+    return steps
+
+
+def _record(name: str, task: Task, steps: list[Step], origin: Json, stop_reason: str | None) -> Record:
+    return Record(
+        id=name,
+        task=task.text,
+        assistant_role=task.assistant_role,
+        user_role=task.user_role,
+        stop_reason=stop_reason or IMPORTED,
+        messages=[step.message for step in steps if step.role],
+        cost=0,
+        models={step.agent: step.model for step in steps if step.model},
+        metadata=task.metadata,
+        **{field: value for field, value in origin.items() if field in Record.model_fields},
+    )

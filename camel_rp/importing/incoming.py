@@ -1,0 +1,124 @@
+"""A conversation on its way in, whatever shape it came in."""
+
+import ast
+import json
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+
+from camel_rp.core.backend import Json
+from camel_rp.core.given import Said
+from camel_rp.sources.taskfile.origin import Unreadable
+from camel_rp.sources.taskfile.values import json_safe
+
+_LATEST_SECONDS = 10**11
+"""A larger Unix time is in milliseconds, or finer."""
+
+
+@dataclass
+class Incoming:
+    said: list[Said] = field(default_factory=list)
+    system: str = ""
+    tools: list[Json] = field(default_factory=list)
+    """In the API's shape."""
+    own_systems: dict[str, str] = field(default_factory=dict)
+    own_tools: dict[str, list[Json]] = field(default_factory=dict)
+    """By speaker, where they differ."""
+    columns: Json = field(default_factory=dict)
+    fields: dict[str, str] = field(default_factory=dict)
+    """Of the record, such as `specified_task`."""
+    closing: str = ""
+    """The user's last words, if they are only a token that ends the task."""
+    _unanswered: list[Json] = field(default_factory=list)
+    _calls: int = 0
+
+    def add(self, said: Said) -> None:
+        """Gives a call without an id one, and a result the call that it answers."""
+        if said.role == "system" and not (self.said or self.system):
+            self.system = said.content
+            return
+        if said.role == "tool":
+            self._pair(said)
+        for call in said.calls:
+            self._calls += 1
+            if call["id"] in ("", *(each["id"] for each in self._unanswered)):
+                call["id"] = f"call{self._calls:05}"
+            self._unanswered.append(call)
+        self.said.append(said)
+
+    def _pair(self, result: Said) -> None:
+        waiting = self._unanswered
+        by_id = [call for call in waiting if call["id"] == result.call_id]
+        if not (found := by_id or [call for call in waiting if call["name"] == result.speaker] or waiting):
+            raise Unreadable("a tool's result answers no call.")
+        result.call_id, result.speaker = found[0]["id"], found[0]["name"]
+        waiting.remove(found[0])
+
+
+def parsed(value: Any) -> Any:
+    """A table holds a list or an object as JSON text or, from pandas, as Python."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
+        for read in (json.JSONDecoder(strict=False).decode, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                return json_safe(read(value.strip()))
+    return value
+
+
+def objects(value: Any, what: str) -> list[Json]:
+    """One object counts as a list of one, and an empty cell as none."""
+    found = parsed(value) or []
+    items = [parsed(item) for item in found] if isinstance(found, list) else [found]
+    if not all(isinstance(item, dict) for item in items):
+        raise Unreadable(f"its {what} are not a list of objects.")
+    return items
+
+
+def text(value: Any) -> str:
+    """What is not text, such as a number or a tool's structured result, becomes its JSON."""
+    return value if isinstance(value, str) else "" if value is None else orjson.dumps(value).decode()
+
+
+def call_of(given: Json) -> Json:
+    function = parsed(given.get("function")) or given
+    if not (isinstance(function, dict) and (name := text(function.get("name")))):
+        raise Unreadable("a tool call has no name.")
+    arguments = function.get("arguments") or function.get("args") or function.get("parameters") or {}
+    if not isinstance(values := parsed(arguments), dict):
+        raise Unreadable("a tool call's arguments are not a JSON object.")
+    return {"id": text(given.get("id")), "name": name, "arguments": text(arguments if _is_json(arguments) else values)}
+
+
+def _is_json(value: Any) -> bool:
+    try:
+        return isinstance(orjson.loads(value), dict)
+    except orjson.JSONDecodeError:
+        return False
+
+
+def schemas(value: Any) -> list[Json]:
+    """In the API's shape, whether they came so or as bare functions."""
+    found = []
+    for tool in objects(value, "tools"):
+        function = tool.get("function") or {name: part for name, part in tool.items() if name != "type"}
+        if not isinstance(function, dict):
+            raise Unreadable("its tools are not a list of objects.")
+        found.append(
+            {"type": "function", "function": function | {"name": text(function.get("name") or tool.get("type"))}}
+        )
+    return found
+
+
+def unix_time(value: Any) -> float:
+    """0 if it is no time."""
+    with suppress(ValueError, TypeError, OverflowError):
+        seconds = float(value)
+        while _LATEST_SECONDS < seconds < 10**20:
+            seconds /= 1000
+        return seconds if 0 < seconds <= _LATEST_SECONDS else 0
+    with suppress(ValueError, TypeError, OverflowError):
+        moment = datetime.fromisoformat(value)
+        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+    return 0

@@ -1,0 +1,96 @@
+"""One message in the shape of OpenAI, TRL, Swarm or ShareGPT."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from camel_rp.core.backend import Json
+from camel_rp.core.given import Said
+from camel_rp.importing.incoming import call_of, objects, parsed, text, unix_time
+from camel_rp.sources.taskfile.origin import Unreadable
+
+_ROLES = {
+    **dict.fromkeys(("user", "human", "prompter"), "user"),
+    **dict.fromkeys(
+        ("assistant", "gpt", "chatgpt", "bing", "bard", "model", "bot", "ai", "function_call"), "assistant"
+    ),
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("tool", "function", "observation", "function_response", "ipython"), "tool"),
+}
+_WORDS = ("text", "input_text", "output_text", "refusal")
+_THOUGHT = re.compile(r"\s*<think>.*?</think>\s*", re.DOTALL)
+
+
+def is_message(row: Any) -> bool:
+    return isinstance(row, dict) and (
+        ("role" in row and not row.keys().isdisjoint(("content", "tool_calls", "function_call", "parts")))
+        or row.keys() >= {"from", "value"}
+    )
+
+
+def read_message(message: Json) -> Iterator[Said]:
+    """Several, if it holds several tools' results."""
+    given = text(message.get("role") or message.get("from")).strip().lower()
+    if given not in _ROLES:
+        raise Unreadable(f"a message has the unknown role {given[:30]!r}." if given else "a message has no role.")
+    said = Said(_ROLES[given], speaker=_first(message, "name", "sender", "speaker", "tool_name").strip())
+    said.reasoning = _first(message, "reasoning_content", "reasoning", "thinking")
+    said.started = unix_time(_first(message, "timestamp", "created_at"))
+    said.call_id = text(message.get("tool_call_id"))
+    said.calls = list(map(call_of, objects(message.get("tool_calls") or message.get("function_call"), "tool calls")))
+    content: Any = next(
+        (message[key] for key in ("content", "value", "parts", "text") if message.get(key) is not None), ""
+    )
+    if given == "function_call":
+        thought = _THOUGHT.match(content := text(content))
+        said.content = thought[0] if thought else ""
+        said.calls = list(map(call_of, objects(content.removeprefix(said.content), "tool calls")))
+    elif _is_in_parts(content, said.role):
+        results = list(_take_parts(content, said))
+        yield from results
+        if results and not (said.content or said.calls):
+            return
+    else:
+        said.content = text(content) or text(message.get("refusal"))
+    yield said
+
+
+def results_in(value: str, calls: int) -> list[str]:
+    """ShareGPT has the results of calls that were made at once as one list."""
+    found = parsed(value)
+    is_split = calls > 1 and isinstance(found, list) and len(found) == calls
+    return found if is_split and all(isinstance(each, str) for each in found) else [value]
+
+
+def _is_in_parts(content: Any, role: str) -> bool:
+    if role != "tool":
+        return isinstance(content, list)
+    # A tool's own result may be any list.
+    kinds = (
+        [part.get("type") if isinstance(part, dict) else None for part in content] if isinstance(content, list) else []
+    )
+    return bool(kinds) and all(kind in ("text", "tool_call_response", "tool_result") for kind in kinds)
+
+
+def _take_parts(parts: list[Any], said: Said) -> Iterator[Said]:
+    """Words, reasoning and calls go into `said`. Results are messages of their own."""
+    words = []
+    for part in parts:
+        part = part if isinstance(part, dict) else {"text": part}
+        kind = part.get("type") or ("text" if "text" in part else "unknown")
+        if kind in _WORDS:
+            words.append(_first(part, "text", "content", "refusal", "value"))
+        elif kind in ("reasoning", "thinking"):
+            said.reasoning += _first(part, "content", "thinking", "text")
+        elif kind in ("tool_call", "tool_use"):
+            said.calls.append(call_of({"arguments": part.get("input")} | part))
+        elif kind in ("tool_call_response", "tool_result"):
+            result = _first(part, "response", "result", "content")
+            yield Said("tool", result, call_id=_first(part, "id", "tool_use_id"), has_failed=bool(part.get("is_error")))
+        else:
+            raise Unreadable(f"a message has a part of the type {text(kind)[:30]!r}, and a run holds only text.")
+    said.content = "\n".join(words)
+
+
+def _first(message: Json, *keys: str) -> str:
+    return next((text(message[key]) for key in keys if message.get(key) not in (None, "")), "")

@@ -1,0 +1,128 @@
+"""Telling a row's shape from its keys, and reading it."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from camel_rp.core.backend import Json
+from camel_rp.core.given import Said
+from camel_rp.importing import autogen
+from camel_rp.importing.incoming import Incoming, objects, parsed, schemas, text
+from camel_rp.importing.messages import read_message, results_in
+from camel_rp.sources.taskfile.origin import Unreadable
+from camel_rp.sources.taskfile.values import column_name
+
+_LISTS = ("messages", "conversations", "conversation")
+_NUMBERED = re.compile(r"message_(\d{1,6})")
+_ROLE_TYPE = re.compile(r"_RoleType\.\w+\Z", re.IGNORECASE)
+_CAMEL_DONE = "<CAMEL_TASK_DONE>"
+_CAMEL_REASONS = {_CAMEL_DONE: "task_done", "max_num_messages": "max_turns"}
+_OF_THE_RECORD = ("task", "specified_task", "assistant_role", "user_role")
+
+
+def read_row(row: Any) -> tuple[str, Incoming]:
+    """The name of its shape, and the conversation. Raises `Unreadable`."""
+    row = {"messages": row} if isinstance(row, list) else row
+    if not isinstance(row, dict):
+        raise Unreadable("a row is an object or a list of messages, and this is neither.")
+    cells = {column_name(name): cell for name, cell in row.items() if cell is not None}
+    incoming = Incoming(system=text(cells.pop("system", None) or cells.pop("system_prompt", None)))
+    shape = _reader_of(cells)(cells, incoming)
+    for name in ("tools", "functions"):
+        if isinstance(tools := parsed(cells.get(name)), list) and all(isinstance(parsed(t), dict) for t in tools):
+            incoming.tools += schemas(cells.pop(name))
+    incoming.fields |= {name: cells.pop(name) for name in _OF_THE_RECORD if isinstance(cells.get(name), str)}
+    # An export of ours has the columns in one.
+    inner = cells.pop("metadata") if isinstance(parsed(cells.get("metadata")), dict) else {}
+    incoming.columns = parsed(inner) | {name: cell for name, cell in cells.items() if cell != ""}
+    return shape, incoming
+
+
+def _reader_of(cells: Json) -> Callable[[Json, Incoming], str]:
+    if any(cells.get(name) not in (None, "") for name in _LISTS):
+        return _listed
+    if any(map(_NUMBERED.fullmatch, cells)):
+        return _camel
+    if "instruction" in cells and cells.keys() & {"output", "response"}:
+        return _alpaca
+    if cells.keys() >= {"prompt", "completion"}:
+        return _prompt_and_completion
+    found = ", ".join(repr(name[:30]) for name in list(cells)[:8]) or "none"
+    raise Unreadable(
+        f"its keys ({found}) fit no shape. A row needs messages, conversations, instruction and output, prompt and"
+        " completion, message_1 or resourceSpans."
+    )
+
+
+def _listed(cells: Json, incoming: Incoming) -> str:
+    name = next(name for name in _LISTS if cells.get(name) not in (None, ""))
+    messages = objects(cells.pop(name), name)
+    if messages and autogen.is_event(messages[0]):
+        autogen.read_events(messages, incoming)
+        return "AutoGen"
+    for message in messages:
+        for said in read_message(message):
+            calls = len(incoming.said[-1].calls) if incoming.said and message.get("from") == "observation" else 0
+            for content in results_in(said.content, calls):
+                incoming.add(replace(said, content=content) if calls else said)
+    _mark_handoffs(incoming.said)
+    return "ShareGPT" if messages and "from" in messages[0] else "messages"
+
+
+def _mark_handoffs(said: list[Said]) -> None:
+    """Swarm's result of a handoff is an object that names the next agent, who then speaks."""
+    for position, result in enumerate(said):
+        if result.role == "tool" and result.content.startswith('{"assistant"'):
+            taker = next((each.speaker for each in said[position:] if each.role == "assistant"), "")
+            result.handoff = taker if parsed(result.content) == {"assistant": taker} else ""
+
+
+def _alpaca(cells: Json, incoming: Incoming) -> str:
+    history = parsed(cells.pop("history", None)) or []
+    if not (isinstance(history, list) and all(isinstance(pair, list) and len(pair) == 2 for pair in history)):
+        raise Unreadable("its history is not a list of pairs.")
+    instruction = text(cells.pop("instruction"))
+    given = text(cells.pop("input" if "input" in cells else "context", None))
+    last = "\n\n".join(filter(None, (instruction, given))), cells.pop("output" if "output" in cells else "response")
+    for asked, answered in (*history, last):
+        incoming.add(Said("user", text(asked)))
+        incoming.add(Said("assistant", text(answered)))
+    incoming.fields["input"] = given
+    return "Alpaca"
+
+
+def _prompt_and_completion(cells: Json, incoming: Incoming) -> str:
+    for name, role in (("prompt", "user"), ("completion", "assistant")):
+        cell = cells.pop(name)
+        is_listed = (
+            isinstance(found := parsed(cell), list) and found and isinstance(found[0], dict) and "role" in found[0]
+        )
+        for message in objects(found, name) if is_listed else [{"role": role, "content": text(cell)}]:
+            for said in read_message(message):
+                incoming.add(said)
+    return "prompt and completion"
+
+
+def _camel(cells: Json, incoming: Incoming) -> str:
+    numbered = sorted((int(found[1]), name) for name in cells if (found := _NUMBERED.fullmatch(name)))
+    for position, (_, name) in enumerate(numbered):
+        message = parsed(cells.pop(name))
+        if not (isinstance(message, dict) and "content" in message):  # The science sets have bare texts.
+            message = {"role_type": ("user", "assistant")[position % 2], "content": text(message)}
+        role = text(message.get("role_type") or message.get("role")).rpartition(".")[2]
+        for each in read_message({"role": role, "content": message["content"]}) if message["content"] else ():
+            incoming.add(each)
+    said = incoming.said
+    if said and said[-1].role == "user" and _CAMEL_DONE in said[-1].content:
+        incoming.closing = said.pop().content
+    reason = text(cells.pop("termination_reason", None))
+    cells.pop("num_messages", None)
+    incoming.fields |= {
+        "task": text(cells.pop("original_task", None)),
+        "assistant_role": _ROLE_TYPE.sub("", text(cells.pop("role_1", None))),
+        "user_role": _ROLE_TYPE.sub("", text(cells.pop("role_2", None))),
+        "stop_reason": _CAMEL_REASONS.get(reason, "" if reason == "error" else reason),
+        "instructions_from": "user" if any("Instruction:" in each.content for each in said[:1]) else "",
+    }
+    return "CAMEL"

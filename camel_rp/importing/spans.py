@@ -1,0 +1,179 @@
+"""The spans of OTLP JSON, and the model call that one describes under the GenAI or the OpenInference convention."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from camel_rp.core.backend import Json
+from camel_rp.core.given import Said
+from camel_rp.importing.incoming import objects, parsed, schemas, text
+from camel_rp.importing.messages import read_message
+from camel_rp.sources.taskfile.values import column_name
+
+_SESSION = ("gen_ai.conversation.id", "session.id")
+_NO_MODEL_CALL = ("invoke_agent", "invoke_workflow", "create_agent", "execute_tool")
+_ROLE_OF_EVENT = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
+_NANO = 10**9
+
+
+@dataclass
+class Span:
+    """Or a log record, which holds one event of the span with its id."""
+
+    trace: str
+    id: str
+    parent: str = ""
+    name: str = ""
+    started: float = 0
+    ended: float = 0
+    attributes: Json = field(default_factory=dict)
+    events: list[tuple[str, Json]] = field(default_factory=list)
+
+    @property
+    def session(self) -> str:
+        return _first(self.attributes, *_SESSION)
+
+    @property
+    def agent(self) -> str:
+        is_agent = text(self.attributes.get("openinference.span.kind")).upper() == "AGENT"
+        return _first(self.attributes, "gen_ai.agent.name", "agent.name") or (self.name if is_agent else "")
+
+    @property
+    def model(self) -> str:
+        return _first(self.attributes, "gen_ai.response.model", "gen_ai.request.model", "llm.model_name")
+
+    @property
+    def wraps_calls(self) -> bool:
+        """An agent's span may repeat the messages of the calls within it."""
+        return self.attributes.get("gen_ai.operation.name") in _NO_MODEL_CALL
+
+
+@dataclass
+class ModelCall:
+    span: Span
+    system: str
+    tools: list[Json]
+    heard: list[Said]
+    said: list[Said]
+
+
+def is_otlp(row: Any) -> bool:
+    return isinstance(row, dict) and any(_field(row, f"resource_{kind}") is not None for kind in ("spans", "logs"))
+
+
+def spans_in(batch: Json) -> Iterator[Span]:
+    for span in _within(batch, "resource_spans", "scope_spans", "spans"):
+        events = [(text(event.get("name")), _attributes(event)) for event in _within(span, "events")]
+        ids = (text(_field(span, name)) for name in ("trace_id", "span_id", "parent_span_id", "name"))
+        times = (_seconds(_field(span, f"{edge}_time_unix_nano")) for edge in ("start", "end"))
+        yield Span(*ids, *times, attributes=_attributes(span), events=events)  # type: ignore[arg-type, misc]
+    for log in _within(batch, "resource_logs", "scope_logs", "log_records"):
+        attributes, body = _attributes(log), parsed(_unwrapped(log.get("body")))
+        name = text(_field(log, "event_name") or attributes.get("event.name"))
+        event = name, attributes | (body if isinstance(body, dict) else {})
+        started = _seconds(_field(log, "time_unix_nano"))
+        yield Span(text(_field(log, "trace_id")), text(_field(log, "span_id")), started=started, events=[event])
+
+
+def model_call(span: Span) -> ModelCall | None:
+    given = dict(span.attributes)
+    heard, said = [], []
+    for name, event in span.events:
+        body = parsed(event.get("gen_ai.event.content"))
+        body = body if isinstance(body, dict) else event
+        if name in _ROLE_OF_EVENT:
+            heard.append({"role": _ROLE_OF_EVENT[name], "tool_call_id": body.get("id")} | body)
+        elif name == "gen_ai.choice" and not body.get("index"):
+            said += [{"role": "assistant"} | message for message in objects(body.get("message"), "messages")]
+        else:
+            given |= event
+    heard = _messages(given, "input", "prompt") or heard
+    said = _messages(given, "output", "completion") or said
+    if not (heard or said):
+        return None
+    inputs = [each for message in heard for each in read_message(message)]
+    instructions = parsed(given.get("gen_ai.system_instructions"))
+    systems = [*read_message({"role": "system", "content": instructions}), *(m for m in inputs if m.role == "system")]
+    listed = [tool["tool"].get("json_schema") for tool in _listed(given, "llm.tools") if "tool" in tool]
+    return ModelCall(
+        span,
+        "\n\n".join(dict.fromkeys(message.content for message in systems if message.content)),
+        schemas(given.get("gen_ai.tool.definitions") or listed),
+        [message for message in inputs if message.role != "system"],
+        # Further outputs are other choices for the same turn.
+        [each for message in said[:1] for each in read_message({"role": "assistant"} | message)],
+    )
+
+
+def _messages(attributes: Json, side: str, former_name: str) -> list[Json]:
+    """From the GenAI convention, its flat forerunner, or OpenInference."""
+    return (
+        objects(attributes.get(f"gen_ai.{side}.messages"), "messages (a span may have been truncated)")
+        or _listed(attributes, f"gen_ai.{former_name}")
+        or [_openinference(each.get("message", {})) for each in _listed(attributes, f"llm.{side}_messages")]
+    )
+
+
+def _openinference(message: Json) -> Json:
+    parts = [each.get("message_content") for each in message.get("contents", ())]
+    calls = [each.get("tool_call") for each in message.get("tool_calls", ())]
+    legacy = {"name": message.get("function_call_name"), "arguments": message.get("function_call_arguments_json")}
+    return {"content": parts} | message | {"tool_calls": calls or ([legacy] if legacy["name"] else [])}
+
+
+def _listed(attributes: Json, prefix: str) -> list[Json]:
+    """The list that flat keys such as `PREFIX.0.role` spell out."""
+    tree: Json = {}
+    for key, value in attributes.items():
+        if key.startswith(f"{prefix}."):
+            *path, leaf = key.removeprefix(f"{prefix}.").split(".")
+            branch = tree
+            for name in path:
+                branch = branch.setdefault(name, {})
+            branch[leaf] = value
+    found = _with_lists(tree)
+    return found if isinstance(found, list) else []
+
+
+def _with_lists(tree: Any) -> Any:
+    if not isinstance(tree, dict):
+        return tree
+    if all(map(str.isdecimal, tree)):
+        return [_with_lists(tree[index]) for index in sorted(tree, key=int)]
+    return {name: _with_lists(inner) for name, inner in tree.items()}
+
+
+def _within(outer: Json, name: str, *deeper: str) -> Iterator[Json]:
+    for inner in objects(_field(outer, name), "spans"):
+        yield from _within(inner, *deeper) if deeper else [inner]
+
+
+def _field(message: Json, name: str) -> Any:
+    """Protobuf's JSON has each name in camel case, or as it is declared."""
+    first, *rest = name.split("_")
+    camel = first + "".join(map(str.title, rest))
+    return message.get(camel, message.get(name, message.get(column_name(camel))))
+
+
+def _attributes(holder: Json, name: str = "attributes") -> Json:
+    return {text(pair.get("key")): _unwrapped(pair.get("value")) for pair in objects(holder.get(name), "attributes")}
+
+
+def _unwrapped(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    if (items := _field(value, "array_value")) is not None:
+        return list(map(_unwrapped, objects(items.get("values"), "attributes")))
+    if (pairs := _field(value, "kvlist_value")) is not None:
+        return _attributes(pairs, "values")
+    if (integer := _field(value, "int_value")) is not None:
+        return int(integer)
+    return next((inner for inner in value.values() if inner is not None), None)
+
+
+def _seconds(nanoseconds: Any) -> float:
+    return int(nanoseconds or 0) / _NANO
+
+
+def _first(attributes: Json, *names: str) -> str:
+    return next((text(attributes[name]) for name in names if attributes.get(name)), "")

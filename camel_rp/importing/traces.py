@@ -1,0 +1,125 @@
+"""From the spans of a trace or a session to one conversation, without the history that each call repeats."""
+
+import re
+import sqlite3
+from collections.abc import Iterator
+from itertools import groupby
+
+import orjson
+
+from camel_rp.core.backend import Json
+from camel_rp.core.given import Said
+from camel_rp.importing.incoming import Incoming, parsed
+from camel_rp.importing.spans import ModelCall, Span, model_call, spans_in
+from camel_rp.sources.taskfile.origin import Unreadable
+
+_BY_CONVERSATION = """
+    WITH sessions AS (SELECT trace, max(session) AS session FROM spans GROUP BY trace),
+    named AS (SELECT iif(sessions.session = '', trace, sessions.session) AS name, started, place, span, spans.rowid AS n
+              FROM spans JOIN sessions USING (trace))
+    SELECT name, place, span FROM named ORDER BY min(n) OVER (PARTITION BY name), started, n"""
+_SIGNATURE = re.compile(r"\A[\w -]{1,40}(?: said)?:\s+")
+
+
+class Traces:
+    """Holds spans on disk until all are read, since those of one trace may be far apart."""
+
+    def __init__(self, scratch: sqlite3.Connection) -> None:
+        self._db = scratch
+        self._db.execute("CREATE TABLE spans (trace TEXT, session TEXT, started REAL, place TEXT, span BLOB)")
+
+    def add(self, batch: Json, place: str) -> None:
+        rows = [(span.trace, span.session, span.started, place, orjson.dumps(span)) for span in spans_in(batch)]
+        self._db.executemany("INSERT INTO spans VALUES (?, ?, ?, ?, ?)", rows)
+
+    def __iter__(self) -> Iterator[tuple[str, list[Span]]]:
+        """The place where each begins, and its spans."""
+        for name, found in groupby(self._db.execute(_BY_CONVERSATION), lambda row: row[0]):
+            rows = list(found)
+            yield f"{rows[0][1]}, trace {name[:40]!r}", [Span(**orjson.loads(row[2])) for row in rows]
+
+
+def read_trace(spans: list[Span]) -> Incoming:
+    by_id = _joined(spans)
+    calls = list(filter(None, map(model_call, by_id.values())))
+    calls = [call for call in calls if not call.span.wraps_calls] or calls
+    if not calls:
+        raise Unreadable("no span has messages. Instrumentations record them only when asked to.")
+    session = max(span.session for span in spans)
+    incoming = Incoming(columns={"trace_id": spans[0].trace} | ({"session_id": session} if session else {}))
+    history = _History(incoming)
+    for call in sorted(calls, key=lambda call: call.span.started):
+        history.add(call, _agent_of(call.span, by_id))
+    return incoming
+
+
+def _joined(spans: list[Span]) -> dict[tuple[str, str], Span]:
+    """A log record gives its event to its span. A span that was exported twice counts once."""
+    by_id = {(span.trace, span.id or str(place)): span for place, span in enumerate(spans) if span.ended or span.name}
+    for log in (span for span in spans if not (span.ended or span.name)):
+        if (owner := by_id.setdefault((log.trace, log.id), log)) is not log:
+            owner.events += log.events
+    return by_id
+
+
+def _agent_of(span: Span, by_id: dict[tuple[str, str], Span]) -> str:
+    for _ in by_id:  # Bounded, since parents may form a circle.
+        if span.agent or (span.trace, span.parent) not in by_id:
+            break
+        span = by_id[span.trace, span.parent]
+    return span.agent
+
+
+class _History:
+    def __init__(self, incoming: Incoming) -> None:
+        self._incoming = incoming
+        self._gists: list[bytes] = []
+        self._last: ModelCall | None = None
+        self._ended = 0.0
+
+    def add(self, call: ModelCall, agent: str) -> None:
+        span, incoming, last = call.span, self._incoming, self._last
+        gists = [list(map(_gist, each.heard + each.said)) for each in (call, last) if each]
+        if last and span.started < last.span.ended and gists[0] == gists[1]:
+            return  # Two instrumentations saw one call.
+        speaker = agent or next((said.speaker for said in call.said), "") or "assistant"
+        for heard in self._news(call.heard, speaker):
+            heard.speaker = heard.speaker or (speaker if heard.role == "assistant" else "")
+            heard.started = min(self._ended or span.started, span.started) if heard.role == "tool" else span.started
+            heard.seconds, self._ended = span.started - heard.started, span.started
+            self._keep(heard)
+        for said in call.said:
+            said.speaker, said.model = speaker, span.model
+            said.started, said.seconds = span.started, max(span.ended - span.started, 0)
+            self._keep(said)
+        incoming.own_systems.setdefault(speaker, call.system)
+        offered = incoming.own_tools.setdefault(speaker, [])
+        offered += [tool for tool in call.tools if tool not in offered]
+        self._last, self._ended = call, span.ended
+
+    def _keep(self, said: Said) -> None:
+        self._gists.append(_gist(said))
+        self._incoming.add(said)
+
+    def _news(self, heard: list[Said], speaker: str) -> list[Said]:
+        """What follows the last message that is known already. A newcomer's own briefing is new wherever it stands."""
+        said = self._incoming.said
+        if len(heard) == 1 and said and said[-1].speaker == speaker and not said[-1].calls:
+            return heard  # Its calls carry no history, so the same words were said again.
+        news: list[Said] = []
+        position = 0
+        for message in heard:
+            forms = _gist(message), _gist(Said(message.role, _SIGNATURE.sub("", message.content), calls=message.calls))
+            found = next((at for at in range(position, len(self._gists)) if self._gists[at] in forms), None)
+            if found is None:
+                news.append(message)
+            else:
+                position = found + 1
+                news = [] if speaker in self._incoming.own_systems else news
+        return news
+
+
+def _gist(said: Said) -> bytes:
+    """Without the role, since one agent's answer is what the next one is told."""
+    calls = [(call["name"], parsed(call["arguments"])) for call in said.calls]
+    return orjson.dumps(("" if calls else said.content.strip(), calls), option=orjson.OPT_SORT_KEYS)

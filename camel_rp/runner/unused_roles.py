@@ -1,0 +1,31 @@
+"""A flow that does not say who its agents are shows a mistyped role only as it runs."""
+
+from difflib import get_close_matches
+
+from camel_rp.runner.config import ROLES_BESIDE_THE_FLOW
+from camel_rp.runner.job import Job
+from camel_rp.runner.progress import say
+from camel_rp.store.totals import Totals
+
+
+def warn_of_mistyped_roles(job: Job, totals: Totals) -> None:
+    """Early in a run, when an agent may simply not have spoken yet."""
+    for role in _unused(job, totals):
+        for meant in get_close_matches(role, _callers(totals) - job.role_models.roles.keys(), 1):
+            say(f"Warning: there are settings for the role {role!r}, but the agent is {meant!r}. Stop, and mend that.")
+
+
+def warn_of_unused_roles(job: Job, totals: Totals) -> None:
+    for role in _unused(job, totals):
+        agents = ", ".join(sorted(_callers(totals)))
+        say(f"Warning: the settings of the role {role!r} were not used. The agents that made calls are: {agents}.")
+
+
+def _unused(job: Job, totals: Totals) -> list[str]:
+    if job.flow.seats() or not _callers(totals):
+        return []
+    return sorted(job.role_models.roles.keys() - _callers(totals) - set(ROLES_BESIDE_THE_FLOW))
+
+
+def _callers(totals: Totals) -> set[str]:
+    return {*totals.of("calls"), *totals.of("cache_hits")}

@@ -1,0 +1,74 @@
+"""Cutting a page out of a list whose rows come and go.
+
+A page begins after a row and not at a number, so that none is skipped when marks take earlier ones out of a filter.
+"""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel, Field
+
+from camel_rp.core.backend import Json
+
+PAGE_SIZE = 50
+LARGEST = 10**9
+
+
+class Paging(BaseModel):
+    page: int = Field(1, ge=1, le=LARGEST)
+    after: str = ""
+    """The id of the row after which the page begins. It need not match any longer."""
+    around: str = ""
+    """The id of a row that the page is to hold."""
+    hold: str = ""
+    """Ids, with commas, that are listed also if they no longer match or have been pushed off the page."""
+
+    @property
+    def held(self) -> set[str]:
+        return {*self.hold.split(","), self.around} - {""}
+
+
+Entry = tuple[str, bool]
+"""A row's id, and whether it matches."""
+
+
+def cut(ordered: Sequence[Entry], wish: Paging) -> tuple[list[str], Json]:
+    """The ids on the page, and its place: `here`, `previous` and `next` each say how to ask for that page."""
+    held = wish.held
+    listed = [name for name, matches in ordered if matches or name in held]
+    start = (wish.page - 1) * PAGE_SIZE
+    if wish.around in listed:
+        start = listed.index(wish.around) // PAGE_SIZE * PAGE_SIZE
+    elif wish.after in (names := [name for name, _ in ordered]):
+        start = len(set(names[: names.index(wish.after) + 1]).intersection(listed))
+    if start >= len(listed):
+        start = max(len(listed) - 1, 0) // PAGE_SIZE * PAGE_SIZE
+    end = start + PAGE_SIZE
+
+    def beginning_at(place: int) -> Json:
+        return {"after": listed[place - 1]} if place > 0 else {}
+
+    number = 1 + pages_for(start)
+    return [name for place, name in enumerate(listed) if start <= place < end or name in held], {
+        "total": sum(matches for _, matches in ordered),
+        "page": number,
+        "pages": number + pages_for(max(len(listed) - end, 0)),
+        "here": beginning_at(start),
+        "previous": beginning_at(start - PAGE_SIZE) if start else None,
+        "next": beginning_at(end) if end < len(listed) else None,
+    }
+
+
+def numbered(total: int, page: int) -> Json:
+    """The place of a page in a list that grows only at its end. A page past the end gives the last one."""
+    pages = max(1, pages_for(total))
+    number = min(page, pages)
+
+    def asking_for(page: int) -> Json | None:
+        return None if not 1 <= page <= pages else {"page": page} if page > 1 else {}
+
+    neighbours = {"here": asking_for(number), "previous": asking_for(number - 1), "next": asking_for(number + 1)}
+    return {"total": total, "page": number, "pages": pages} | neighbours
+
+
+def pages_for(rows: int) -> int:
+    return -(-rows // PAGE_SIZE)
