@@ -37,8 +37,8 @@ class Extend(RolePlay):
     async def __call__(self, chat: Chat, task: Task) -> str:
         given = _given(chat, task)
         origin = given[0].request.get(ORIGIN, {}) if given else {}
-        speaker = next((step.agent for step in reversed(given) if step.role == "assistant"), "")
         prompts, markers = origin.get("system_prompts", {}), bool(origin.get("instructions_from")) or _is_marked(given)
+        speaker = next((step.agent for step in reversed(given) if step.role == "assistant"), next(iter(prompts), ""))
         chat.variables |= {"markers": markers, "own_prompt": prompts.get(speaker, ""), ORIGIN: origin}
         chat.variables["task"] = origin.get("specified_task") or task.text
         return await RolePlay.__call__(self._marked if markers else self, chat, _with_tools(task, origin, speaker))
