@@ -95,6 +95,11 @@ def is_shown(place: Json) -> bool:
     return "span" in place or "text" in place
 
 
+def text_of(place: Json, retrieval: Step) -> str:
+    """Of a passage that this retrieval showed."""
+    return str(place.get("text") or retrieval.text[slice(*place["span"])])
+
+
 def sources_of(steps: Iterable[Step], messages: Sequence[Message]) -> list[Json]:
     """A record's `sources`: each passage of each turn."""
     sources: list[Json] = []
@@ -105,7 +110,7 @@ def sources_of(steps: Iterable[Step], messages: Sequence[Message]) -> list[Json]
         turn = 1 + sum(message.ends_turn for message in messages if message.step < step.number)
         for place in step.result:
             if is_shown(place):
-                texts[place["key"]] = place.get("text") or step.text[slice(*place["span"])]
+                texts[place["key"]] = text_of(place, step)
             about = {name: place[name] for name in ("file", "heading", "recalled")}
             sources.append({"turn": turn, "agent": step.agent, **about, "text": texts.get(place["key"], "")})
     return sources
