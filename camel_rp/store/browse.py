@@ -1,16 +1,17 @@
 """Pages of a run's conversations. One that is not filtered or sorted reads only its own rows."""
 
 import re
+from collections.abc import Iterator
 from typing import Literal
 
 import orjson
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
 from camel_rp.core.backend import Json
-from camel_rp.store.reader import BY_HAND, RunReader
-
-PAGE_SIZE = 50
-_LARGEST = 10**9
+from camel_rp.core.marks import BY_HAND
+from camel_rp.store import pages
+from camel_rp.store.pages import LARGEST, PAGE_SIZE
+from camel_rp.store.reader import RunReader
 
 
 def _mark(column: str, name: str) -> str:
@@ -20,6 +21,9 @@ def _mark(column: str, name: str) -> str:
 _FROM = "FROM conversations LEFT JOIN records ON records.conversation = seq"
 _SCORE, _REJECTED = _mark("score", "judge"), _mark("rejects", BY_HAND)
 _FILTERED_BY = f"(SELECT name FROM marks WHERE marks.conversation = seq AND rejects AND name != '{BY_HAND}')"
+# A person's mark outranks the others.
+_MARKS_AGAINST = f"""marks AS against WHERE rejects AND NOT EXISTS
+    (SELECT 1 FROM marks WHERE conversation = against.conversation AND name = '{BY_HAND}' AND NOT rejects)"""
 _ONLY = {
     "kept": f"{_REJECTED} = 0",
     "rejected": f"{_REJECTED} = 1",
@@ -34,25 +38,27 @@ _FILTERS = {
     "max_turns": "turns <= :max_turns",
     "guard": "repairs AND EXISTS (SELECT 1 FROM json_each(record, '$.repairs') WHERE key = :guard)",
     "score": f"CAST({_SCORE} AS INTEGER) = :score",
+    "rejected_by": f"seq IN (SELECT conversation FROM {_MARKS_AGAINST} AND name = :rejected_by)",
 }
 _SUMMARY = f"""
     SELECT seq, id, task, parent, stop_reason, turns, tokens, cost, repairs, json_extract(record, '$.repairs'),
-           {_SCORE}, {_REJECTED}, {_FILTERED_BY} {_FROM} WHERE seq = ?"""
+           {_SCORE}, {_REJECTED}, {_FILTERED_BY}, row_id, json_extract(record, '$.attempt')
+    {_FROM} WHERE seq = ?"""
 
 
-class Query(BaseModel):
+class Query(pages.Paging):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     search: str = Field("", max_length=500)
     stop: str | None = None
-    min_turns: int | None = Field(None, ge=0, le=_LARGEST)
-    max_turns: int | None = Field(None, ge=0, le=_LARGEST)
+    min_turns: int | None = Field(None, ge=0, le=LARGEST)
+    max_turns: int | None = Field(None, ge=0, le=LARGEST)
     guard: str | None = None
-    score: int | None = Field(None, ge=0, le=_LARGEST)
+    score: int | None = Field(None, ge=0, le=LARGEST)
+    rejected_by: str | None = None
     only: Literal["kept", "rejected", "unmarked", "filtered", "forks", "open"] | None = None
     sort: Literal["seq", "stop_reason", "turns", "tokens", "cost", "repairs", "score"] = "seq"
     descending: bool = False
-    page: int = Field(1, ge=1, le=_LARGEST)
 
 
 def count(reader: RunReader) -> int:
@@ -61,35 +67,63 @@ def count(reader: RunReader) -> int:
     return int(reader.db.execute(query).fetchone()[0])
 
 
+def count_kept(reader: RunReader) -> int:
+    """How many an export takes, by default."""
+    query = f"""SELECT count(*) FROM conversations JOIN records ON conversation = seq
+                WHERE row_id != '' AND seq NOT IN (SELECT conversation FROM {_MARKS_AGAINST})
+                AND json_extract(record, '$.completed')"""
+    return int(reader.db.execute(query).fetchone()[0])
+
+
+def rejections(reader: RunReader) -> dict[str, int]:
+    """By the name of the mark, the commonest first. A conversation counts for each mark that rejects it."""
+    return dict(reader.db.execute(f"SELECT name, count(*) FROM {_MARKS_AGAINST} GROUP BY name ORDER BY 2 DESC, name"))
+
+
+def task_texts(reader: RunReader) -> Iterator[tuple[int, str]]:
+    """With the `seq` of each conversation, but for the forks that a person made."""
+    query = "SELECT seq, json_extract(task, '$.text') FROM conversations WHERE row_id != '' ORDER BY seq"
+    return reader.db.execute(query)
+
+
+def of_same_row(reader: RunReader, conversation: str) -> list[str]:
+    """The ids of all samples and attempts of its task."""
+    query = "SELECT id FROM conversations WHERE row_id = (SELECT row_id FROM conversations WHERE id = ?)"
+    return [row[0] for row in reader.db.execute(query, [conversation])]
+
+
 def first_ids(reader: RunReader, limit: int) -> list[str]:
     return [row[0] for row in reader.db.execute("SELECT id FROM conversations ORDER BY seq LIMIT ?", [limit])]
 
 
 def matching(reader: RunReader, query: Query) -> list[int]:
     """The `seq` of every conversation that matches, in order, on all pages."""
-    return _select(reader, query, *_conditions(reader, query))
+    condition, values = _condition(reader, query)
+    statement = f"SELECT seq {_FROM} WHERE {condition or 1} ORDER BY {_order(query)}"
+    return [seq for (seq,) in reader.db.execute(statement, values)]
 
 
 def page(reader: RunReader, query: Query) -> Json:
-    """The number of matches, and the summaries on one page. A page past the end gives the last one."""
-    conditions, values = _conditions(reader, query)
-    # A filter's one scan gives both the count and the page.
-    found = _select(reader, query, conditions, values) if conditions else []
-    total = len(found) if conditions else count(reader)
-    pages = max(1, -(-total // PAGE_SIZE))
-    number = min(query.page, pages)
-    start = (number - 1) * PAGE_SIZE
-    if conditions:
-        shown = found[start : start + PAGE_SIZE]
-    else:
-        shown = _select(reader, query, [], {}, f"LIMIT {PAGE_SIZE} OFFSET {start}")
-    return {"total": total, "page": number, "pages": pages, "rows": [summary(reader, seq) for seq in shown]}
+    """The number of matches, the summaries on one page, and how to ask for the pages beside it."""
+    condition, values = _condition(reader, query)
+    if condition or query.sort != "seq" or query.descending or query.after:
+        # One scan gives both the count and the page.
+        statement = f"""SELECT id, id NOT IN named OR coalesce({condition or 1}, 0) {_FROM}
+                        WHERE id IN named OR ({condition or 1}) ORDER BY {_order(query)}"""
+        values["named"] = orjson.dumps([*query.held, query.after]).decode()
+        found = reader.db.execute(f"WITH named AS (SELECT value FROM json_each(:named)) {statement}", values)
+        names, paging = pages.cut(found.fetchall(), query)
+        return paging | {"rows": [summary(reader, reader.seq(name)) for name in names]}
+    paging = pages.numbered(count(reader), _page_of(reader, query.around) if query.around else query.page)
+    start = (paging["page"] - 1) * PAGE_SIZE
+    shown = reader.db.execute("SELECT seq FROM conversations ORDER BY seq LIMIT ? OFFSET ?", [PAGE_SIZE, start])
+    return paging | {"rows": [summary(reader, seq) for (seq,) in shown.fetchall()]}
 
 
 def summary(reader: RunReader, seq: int) -> Json:
     row = reader.db.execute(_SUMMARY, [seq]).fetchone()
     seq, conversation, stored_task, parent, stop_reason, turns, tokens, cost, repairs, guards = row[:10]
-    score, is_rejected, filtered_by = row[10:]
+    score, is_rejected, filtered_by, row_id, attempt = row[10:]
     task = orjson.loads(stored_task)
     return {
         "seq": seq,
@@ -97,6 +131,8 @@ def summary(reader: RunReader, seq: int) -> Json:
         "task": task["text"],
         "roles": {"user": task["user_role"], "assistant": task["assistant_role"]},
         "parent": parent,
+        "is_replay": not row_id,
+        "attempt": attempt or 1,
         "stop_reason": stop_reason,
         "turns": turns,
         "tokens": tokens,
@@ -115,21 +151,25 @@ def remarks(reader: RunReader, seq: int) -> list[Json]:
     return [{"name": name, "reason": reason} for name, reason in reader.db.execute(query, [seq])]
 
 
-def _select(reader: RunReader, query: Query, conditions: list[str], values: Json, limit: str = "") -> list[int]:
+def _page_of(reader: RunReader, conversation: str) -> int:
+    query = "SELECT count(*) FROM conversations WHERE seq < (SELECT seq FROM conversations WHERE id = ?)"
+    return 1 + int(reader.db.execute(query, [conversation]).fetchone()[0]) // PAGE_SIZE
+
+
+def _order(query: Query) -> str:
     order = f"{_SCORE if query.sort == 'score' else query.sort} {'DESC' if query.descending else 'ASC'}"
-    order += "" if query.sort == "seq" else " NULLS LAST, seq"
-    statement = f"SELECT seq {_FROM} WHERE {' AND '.join(conditions) or 1} ORDER BY {order} {limit}"
-    return [seq for (seq,) in reader.db.execute(statement, values)]
+    return order if query.sort == "seq" else f"{order} NULLS LAST, seq"
 
 
-def _conditions(reader: RunReader, query: Query) -> tuple[list[str], Json]:
+def _condition(reader: RunReader, query: Query) -> tuple[str, Json]:
+    """Empty if every conversation matches."""
     values = query.model_dump(exclude_none=True)
     conditions = [condition for name, condition in _FILTERS.items() if name in values]
     conditions += [_ONLY[query.only]] if query.only else []
     if query.search:
         condition, values["search"] = _search(reader, query.search)
         conditions.append(condition)
-    return conditions, values
+    return " AND ".join(conditions), values
 
 
 def _search(reader: RunReader, phrase: str) -> tuple[str, str]:

@@ -14,6 +14,8 @@ def routes_of(messages: Iterable[Message]) -> Counter[Route]:
     routes: list[Route] = []
     speaker = taker = ""
     for message in messages:
+        if message.role == "system":  # In an imported conversation. It takes no turn.
+            continue
         if message.role != "tool":
             if speaker and message.speaker not in (speaker, taker):
                 routes.append(("turn", speaker, message.speaker))

@@ -2,40 +2,50 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict
 
 import orjson
 
 from camel_rp.core.backend import Json
 from camel_rp.core.journal import EDITED, Step
 from camel_rp.core.requests import rules_of, unpack
+from camel_rp.flows.registry import BUILT_IN, DEFAULT, built_in
 from camel_rp.store import browse
 from camel_rp.store.reader import RunReader
 from camel_rp.store.routes import routes_of
 from camel_rp.viewer.web.graph import graph
-from camel_rp.viewer.web.markup import to_html
+from camel_rp.viewer.web.lineage import last_shared, needed_to_fork, other_attempts
+from camel_rp.viewer.web.step_details import step_details
 from camel_rp.viewer.web.step_groups import groups_of
+from camel_rp.viewer.web.verdicts import verdicts
 
 
 def conversation(reader: RunReader, name: str) -> Json:
     """`name` is an id, or the start of one."""
     found = reader.find(name)
-    seq, steps, record = reader.seq(found), reader.steps(found), reader.record(found)
+    seq, steps, record, setup = reader.seq(found), reader.steps(found), reader.record(found), reader.setup(found)
     said = [step.message for step in steps if step.role and not step.superseded]
     messages = record.messages if record else said
-    calls = Counter(step.agent for step in steps if step.reply)
-    return browse.summary(reader, seq) | {
+    calls = Counter(step.agent for step in steps if step.bought and EDITED not in step.request)
+    summary = browse.summary(reader, seq)
+    return {
+        **summary,
+        **other_attempts(reader, record),
         "error": record.error if record else "",
         "metadata": reader.task(found).metadata,
         "context": record.context if record else {},
+        "system_prompts": {agent: text for agent, text in record.system_prompts.items() if text} if record else {},
+        "tools": record.tools if record else {},
         "remarks": browse.remarks(reader, seq),
+        "verdicts": verdicts(reader, record),
         "forks": reader.forks_of(found),
+        "needed_to_fork": needed_to_fork(setup),
         "parent_step": record.parent_step if record else None,
-        "shared": _last_shared(steps),
+        "shared": last_shared(reader, summary["parent"], steps),
         "unrecorded": sorted({message.step for message in said} - {message.step for message in messages}),
-        "steps": [_step(step) for step in steps],
+        # A flow of the user's own may be built on the default one.
+        "steps": step_details(steps, built_in(setup.flow if setup.flow in BUILT_IN else DEFAULT)),
         "parts": groups_of(steps),
-        "graph": graph(reader.setup(found), routes_of(messages), calls),
+        "graph": graph(setup, routes_of(messages), calls),
     }
 
 
@@ -65,25 +75,5 @@ def requests(reader: RunReader, name: str) -> Json:
     return {"calls": calls, "pieces": [orjson.Fragment(piece) for piece in places]}
 
 
-def _last_shared(steps: Sequence[Step]) -> int:
-    """The number of the last step that a fork has in common with its parent."""
-    taken = [step for step in steps if step.came_with_fork]
-    return taken[-1].number - (EDITED in taken[-1].request) if taken else 0
-
-
 def _as_of(step: Step, steps: Sequence[Step]) -> dict[int, Step]:
     return {other.number: other for other in steps if other.started <= step.started}
-
-
-def _step(step: Step) -> Json:
-    shown = ("number", "kind", "agent", "model", "role", "note", "started", "seconds", "superseded", "text", "result")
-    is_prose = (step.role and step.role != "tool") or step.note
-    return {name: getattr(step, name) for name in shown} | {
-        "inherited": bool(step.inherited),
-        "edited": EDITED in step.request,
-        "html": to_html(step.text) if is_prose else "",
-        "request": None if step.kind == "call" else step.request,
-        "reply": asdict(step.reply) if step.reply else None,
-        "fault": step.reading.fault if step.reading else "",
-        "objection": step.reading.detail if step.reading else "",
-    }

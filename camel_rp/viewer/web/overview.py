@@ -17,6 +17,7 @@ def overview(reader: RunReader) -> Json:
     scores = {int(score): count for score, count in totals.of("score").items()}
     return {
         "name": storable(reader.folder.resolve().name),
+        "folder": storable(str(reader.folder.resolve())),
         "flow": setup.flow,
         "models": list(totals.of("prompt_tokens")),
         "begun": browse.count(reader),

@@ -12,17 +12,23 @@ from jinja2 import Environment, StrictUndefined
 
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
+from camel_rp.core.text import storable
 from camel_rp.store import browse
+from camel_rp.store.pages import PAGE_SIZE
 from camel_rp.store.reader import RunReader
 from camel_rp.viewer.web.conversation import conversation, requests
 from camel_rp.viewer.web.overview import overview
+from camel_rp.viewer.web.verdicts import outcome
 
 _MOST_CONVERSATIONS = 200
-_SCRIPTS = ("dom", "source", "overview", "list", "steps", "chat", "warroom", "graph", "conversation", "keys", "app")
+_SCRIPTS = (
+    *("dom", "patch", "format", "text", "source", "place", "listing", "overview", "list", "forking", "steps", "chat"),
+    *("sides", "warroom", "graph", "conversation", "pilots", "screen", "actions", "search", "keys", "app"),
+)
 _STYLES = ("base", "run", "conversation")
 
 
-def page(run: Json | None = None) -> bytes:
+def page(run: Json | None = None, *, of_pilots: bool = False) -> bytes:
     script = "\n".join(_read(f"static/{name}.js") for name in _SCRIPTS)
     style = "\n".join(_read(f"static/{name}.css") for name in _STYLES)
     policy = (
@@ -32,7 +38,7 @@ def page(run: Json | None = None) -> bytes:
     # With no `<` in it, nothing in the data can end its element.
     data = orjson.dumps(run).decode().replace("<", "\\u003c")
     template = Environment(autoescape=True, undefined=StrictUndefined).from_string(_read("templates/page.html"))
-    return template.render(policy=policy, style=style, script=script, data=data).encode()
+    return template.render(policy=policy, style=style, script=script, data=data, of_pilots=of_pilots).encode()
 
 
 def write_page(folder: Path, file: Path) -> tuple[int, int]:
@@ -43,8 +49,10 @@ def write_page(folder: Path, file: Path) -> tuple[int, int]:
         with RunReader(folder) as reader, reader.snapshot():
             total, ids = browse.count(reader), browse.first_ids(reader, _MOST_CONVERSATIONS)
             run = {
-                "overview": overview(reader),
-                "page_size": browse.PAGE_SIZE,
+                # A copy is for someone else, who need not learn this machine's paths.
+                "overview": overview(reader) | {"folder": storable(os.path.relpath(folder))},
+                "outcome": outcome(reader),
+                "page_size": PAGE_SIZE,
                 "conversations": [conversation(reader, name) for name in ids],
                 "requests": {name: requests(reader, name) for name in ids},
             }

@@ -4,8 +4,8 @@ import asyncio
 import re
 import socket
 import sqlite3
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +15,17 @@ from aiohttp.typedefs import Handler
 from pydantic import BaseModel, StrictBool, ValidationError
 
 from camel_rp.core.errors import UsageError
+from camel_rp.core.marks import BY_HAND
 from camel_rp.core.text import storable
 from camel_rp.core.validation import complaints
 from camel_rp.store import browse
 from camel_rp.store.marks import mark_by_hand
 from camel_rp.store.reader import RunReader
+from camel_rp.viewer.web import pilots
 from camel_rp.viewer.web.conversation import conversation, requests
 from camel_rp.viewer.web.overview import overview
 from camel_rp.viewer.web.page import page
+from camel_rp.viewer.web.verdicts import outcome
 
 _USUAL_PORT = 8642
 _LOOPBACK = "127.0.0.1"
@@ -40,13 +43,14 @@ class _Mark(BaseModel):
     keep: StrictBool | None
 
 
-def serve(folder: Path, port: int | None, announce: Callable[[str], None]) -> None:
-    """Until it is interrupted. `announce` is given the address once it can be opened."""
-    with RunReader(folder) as reader:
-        reader.setup()
+def serve(folders: Sequence[Path], port: int | None, announce: Callable[[str], None]) -> None:
+    """One run, or two side by side, until it is interrupted. `announce` is given the address once it can be opened."""
+    for folder in folders:
+        with RunReader(folder) as reader:
+            reader.setup()
     with _listener(port) as listener:
-        address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/"
-        web.run_app(_app(folder), sock=listener, print=lambda _: announce(address), access_log=None, shutdown_timeout=1)
+        app, address = _app(folders), f"http://{_LOOPBACK}:{listener.getsockname()[1]}/"
+        web.run_app(app, sock=listener, print=lambda _: announce(address), access_log=None, shutdown_timeout=1)
 
 
 def _listener(port: int | None) -> socket.socket:
@@ -59,38 +63,66 @@ def _listener(port: int | None) -> socket.socket:
         raise UsageError(f"Cannot listen on port {port}: {error.strerror}. Choose another --port.") from None
 
 
-def _app(folder: Path) -> web.Application:
-    html = page()
+def _app(folders: Sequence[Path]) -> web.Application:
+    app = web.Application(middlewares=[_guard, _explain])
+    if len(folders) == 1:
+        _add_run(app.router, "", folders[0])
+        return app
+    for side, folder in zip(("/a", "/b"), folders, strict=True):
+        _add_run(app.router, side, folder)
+    app.router.add_get("/", _showing(page(of_pilots=True)))
+    app.router.add_get("/api/pilots", _reading(folders, pilots.both))
+    app.router.add_get("/api/tasks", _reading(folders, pilots.tasks, takes_query=True))
+    app.router.add_get("/api/tasks/{id}", _reading(folders, pilots.task))
+    return app
 
-    def read(view: Callable[..., Any], *arguments: Any) -> web.Response:
-        with RunReader(folder) as reader, reader.snapshot():
-            return _json(view(reader, *arguments))
 
-    def reading(view: Callable[..., Any]) -> Handler:
-        async def handle(request: web.Request) -> web.Response:
-            return await asyncio.to_thread(read, view, *request.match_info.values())
-
-        return handle
-
-    async def index(_: web.Request) -> web.Response:
-        return web.Response(body=html, content_type="text/html", charset="utf-8")
-
-    async def listing(request: web.Request) -> web.Response:
-        return await asyncio.to_thread(read, browse.page, browse.Query.model_validate(dict(request.query)))
-
+def _add_run(router: web.UrlDispatcher, prefix: str, folder: Path) -> None:
     async def mark(request: web.Request) -> web.Response:
         wish = _Mark.model_validate_json(await request.read())
-        await asyncio.to_thread(mark_by_hand, folder, request.match_info["id"], wish.keep)
-        return _json({"kept": wish.keep})
+        before = await asyncio.to_thread(_replace_mark, folder, request.match_info["id"], wish.keep)
+        return _json({"kept": wish.keep, "before": before})
 
-    app = web.Application(middlewares=[_guard, _explain])
-    app.router.add_get("/", index)
-    app.router.add_get("/api/overview", reading(overview))
-    app.router.add_get("/api/conversations", listing)
-    app.router.add_get("/api/conversations/{id}", reading(conversation))
-    app.router.add_get("/api/conversations/{id}/requests", reading(requests))
-    app.router.add_put("/api/conversations/{id}/mark", mark)
-    return app
+    router.add_get(f"{prefix}/", _showing(page()))
+    router.add_get(f"{prefix}/api/overview", _reading([folder], overview))
+    router.add_get(f"{prefix}/api/outcome", _reading([folder], outcome))
+    router.add_get(f"{prefix}/api/conversations", _reading([folder], browse.page, takes_query=True))
+    router.add_get(f"{prefix}/api/conversations/{{id}}", _reading([folder], conversation))
+    router.add_get(f"{prefix}/api/conversations/{{id}}/requests", _reading([folder], requests))
+    router.add_put(f"{prefix}/api/conversations/{{id}}/mark", mark)
+
+
+def _showing(html: bytes) -> Handler:
+    async def handle(_: web.Request) -> web.Response:
+        return web.Response(body=html, content_type="text/html", charset="utf-8")
+
+    return handle
+
+
+def _reading(folders: Sequence[Path], view: Callable[..., Any], *, takes_query: bool = False) -> Handler:
+    """`view` gets a reader for each folder, and then the list's query or what the path names."""
+
+    def read(*arguments: object) -> web.Response:
+        with ExitStack() as stack:
+            readers = [stack.enter_context(RunReader(folder)) for folder in folders]
+            for reader in readers:
+                stack.enter_context(reader.snapshot())
+            return _json(view(*readers, *arguments))
+
+    async def handle(request: web.Request) -> web.Response:
+        if takes_query:
+            return await asyncio.to_thread(read, browse.Query.model_validate(dict(request.query)))
+        return await asyncio.to_thread(read, *request.match_info.values())
+
+    return handle
+
+
+def _replace_mark(folder: Path, name: str, keep: bool | None) -> bool | None:
+    """Returns the mark that it had, which is what taking this one back restores."""
+    with RunReader(folder) as reader:
+        before = next((not mark.rejects for mark in reader.marks(name) if mark.name == BY_HAND), None)
+    mark_by_hand(folder, name, keep)
+    return before
 
 
 @web.middleware

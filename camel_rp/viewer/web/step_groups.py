@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from camel_rp.core.journal import Step
+
+_REVIEWER = "reviewer"
 
 
 @dataclass
@@ -13,6 +16,8 @@ class StepGroup:
     main: int | None = None
     steps: list[int] = field(default_factory=list)
     """Positions in the conversation's steps, since a reopening uses a number twice."""
+    turn: int = 1
+    """Counted as a check counts its first bad turn."""
 
 
 def groups_of(steps: Sequence[Step]) -> list[StepGroup]:
@@ -29,11 +34,14 @@ def groups_of(steps: Sequence[Step]) -> list[StepGroup]:
         if last and _follows(step, steps[last.main or 0]):
             last.steps += waiting
         elif kind := "done" if step is closing else _kind(step):
-            groups.append(last := StepGroup(kind, place, waiting))
+            groups.append(last := StepGroup(kind, place, _without_remains(last, waiting, steps, step.agent)))
         else:
             continue
         waiting = []
-    return [*groups, StepGroup("unused", None, waiting)] if waiting else groups
+    if waiting:
+        final = steps[waiting[-1]]
+        waiting = _without_remains(last, waiting, steps, final.agent if final.reading and final.reading.fault else "")
+    return _with_turns([*groups, StepGroup("unused", None, waiting)] if waiting else groups, steps)
 
 
 def _kind(step: Step) -> str:
@@ -45,8 +53,28 @@ def _follows(step: Step, main: Step) -> bool:
     return step.role == "tool" or (step.kind == "pick" and step.result.get("chosen") == main.number)
 
 
+def _without_remains(last: StepGroup | None, waiting: list[int], steps: Sequence[Step], next_agent: str) -> list[int]:
+    """Gives the last group the calls that came after its message: further candidates, and its review."""
+    if not last or last.kind not in ("message", "done"):
+        return waiting
+    agents = {steps[last.main or 0].agent, _REVIEWER} - {next_agent}
+    remains = list(takewhile(lambda place: steps[place].kind == "call" and steps[place].agent in agents, waiting))
+    last.steps += remains
+    return waiting[len(remains) :]
+
+
 def _closing(steps: Sequence[Step]) -> Step | None:
     live = [step for step in steps if not step.superseded]
     passed_over = {number for step in live if step.kind == "pick" for number in step.result.get("rejected", ())}
-    done = [step for step in live if step.reading and step.reading.done and not step.reading.fault and not step.role]
-    return done[-1] if done and done[-1].number not in passed_over else None
+    after_the_last_message = takewhile(lambda step: not step.role, reversed(live))
+    done = [step for step in after_the_last_message if step.reading and step.reading.done and not step.reading.fault]
+    return done[0] if done and done[0].number not in passed_over else None
+
+
+def _with_turns(groups: list[StepGroup], steps: Sequence[Step]) -> list[StepGroup]:
+    turn = 1
+    for group in groups:
+        group.turn = turn
+        said = [steps[place] for place in group.steps if steps[place].role and not steps[place].superseded]
+        turn += sum(step.message.ends_turn for step in said)
+    return groups

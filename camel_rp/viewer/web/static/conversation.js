@@ -1,70 +1,103 @@
-// The page of one conversation: its heading, and a tab for each view.
+// The page of one conversation: its heading, its verdicts, and a tab for each view.
 
 const TABS = [["chat", "Chat"], ["war-room", "War room"], ["graph", "Graph"], ["compare", "Side by side"]];
+const LONGEST_TITLE = 220;
 
 const link = (id, tab = "chat") => h("a.id", { href: address({ id, tab }) }, shortId(id));
 
-function figuresOf({ turns, tokens, cost }) {
-  return turns === null ? "" : [counted(turns, "turn"), counted(tokens, "token"), cost !== null && dollars(cost)].filter(Boolean).join(" · ");
-}
-
 function markButtons(conversation) {
+  const { id, kept } = conversation;
   const button = (keep, tone, text, key) =>
-    h(
-      "button.mark",
-      { class: tone, "aria-pressed": conversation.kept === keep, onclick: () => mark(conversation.kept === keep ? null : keep) },
-      text,
-      h("kbd", key),
-    );
-  if (copy || !conversation.stop_reason) return conversation.kept !== null && markBadge(conversation);
+    h("button.mark", { class: tone, "aria-pressed": kept === keep, onclick: () => mark(kept === keep ? null : keep, id) }, text, h("kbd", key));
+  if (copy || !conversation.stop_reason) return kept !== null && markBadge(conversation);
   return [button(true, "good", "Keep", "y"), button(false, "bad", "Reject", "x")];
 }
 
-function headingOf(conversation) {
-  const { id, task, parent, forks, score, remarks, metadata, context } = conversation;
-  const extra = (title, value) => Object.keys(value).length > 0 && fold(title, () => json(value), { "data-fold": title });
-  const isLong = task.length > 220;
+function verdictList(conversation) {
+  const verdict = ({ name, rejects, score, reason, unscored, bad_turn: turn }) => {
+    const [tone, word] = unscored ? ["warn", "no verdict"] : rejects ? ["bad", "rejects"] : ["good", name === "by_hand" ? "keeps" : "passes"];
+    const onclick = ({ target }) => showTurn(turn, target.closest(".side"));
+    return h(
+      "li.verdict",
+      badge(tone, `${name} ${word}${score === null ? "" : `, score ${score}`}`),
+      turn && h("button.chip", { onclick }, `Go to turn ${turn}`),
+      reason && h("span.remark", { dir: directionOf(reason) }, reason),
+    );
+  };
+  // A person's mark shows on its button.
+  const shown = conversation.verdicts.filter(({ name, reason }) => name !== "by_hand" || reason || conversation !== opened);
+  return shown.length > 0 && h("ul.verdicts", shown.map(verdict));
+}
+
+function relatives({ parent, parent_step: step, is_replay: isReplay, attempt, replaces, replaced_by: replacedBy, forks, id }) {
+  const ownForks = forks.filter((fork) => fork !== replacedBy);
+  return [
+    parent && h("span", isReplay ? "Fork of " : "Mends ", link(parent), step ? ` at step ${step}` : ""),
+    replaces && h("a", { href: address({ id, tab: "compare" }) }, `Attempt ${attempt}: see it beside the one before`),
+    replacedBy && h("span", "Replaced by ", link(replacedBy, "compare")),
+    ownForks.length > 0 && h("span.forks", "Forks:", ownForks.map((fork) => link(fork, "compare"))),
+  ];
+}
+
+function titleBar(id, ...buttons) {
   return h(
-    ".heading",
-    h(
-      ".spread",
-      h("a.back", { href: address({ id: null }) }, "← All"),
-      h("code.muted", id),
-      h("span.end"),
-      markButtons(conversation),
-      h("button", { onclick: () => move(-1), "aria-label": "Previous conversation", title: "Previous (k)" }, "‹"),
-      h("button", { onclick: () => move(1), "aria-label": "Next conversation", title: "Next (j)" }, "›"),
-    ),
-    h("h1", { dir: "auto" }, cut(task, 220)),
-    h(
-      ".facts",
-      stopBadge(conversation),
-      score !== null && badge("violet", `score ${score}`),
-      conversation.filtered_by && badge("warn", `dropped by ${conversation.filtered_by}`),
-      h("span.muted", figuresOf(conversation)),
-      parent && h("span", "Fork of ", link(parent), conversation.parent_step ? ` at step ${conversation.parent_step}` : ""),
-      forks.length > 0 && h("span.forks", "Forks:", forks.map((fork) => link(fork, "compare"))),
-      isLong && fold("Whole task", () => plain(task), { "data-fold": "task" }),
-      extra("Metadata", metadata),
-      extra("Context", context),
-    ),
-    remarks.map(({ name, reason }) => h("p.remark", h("b", `${name}: `), reason)),
+    ".spread",
+    h("a.back", { href: address({ id: null }) }, "← All"),
+    h("code.muted", id),
+    h("span.end"),
+    buttons,
+    h("button.before", { onclick: () => move(-1), "aria-label": "Previous conversation", title: "Previous (k)" }, "‹"),
+    h("button.after", { onclick: () => move(1), "aria-label": "Next conversation", title: "Next (j)" }, "›"),
   );
 }
 
-async function comparison(conversation) {
-  const { parent, forks } = conversation;
-  if (parent) return sideBySide(await source.conversation(parent), conversation);
-  if (forks.length) return sideBySide(conversation, await source.conversation(forks.at(-1)));
-  const command = `camel-rp replay DIR ${shortId(conversation.id)} --at STEP --continue`;
-  return empty("This conversation has no fork", "Rewind it and go on differently with ", h("code", command));
+const taskTitle = (task) => h("h1", { dir: directionOf(task) }, cut(task, LONGEST_TITLE));
+const wholeTask = (task) => (task.length > LONGEST_TITLE || task.includes("\n")) && fold("task", "Whole task", () => plain(task));
+
+function headingOf(conversation) {
+  const { id, task, metadata, context, system_prompts: prompts, tools } = conversation;
+  const extra = (title, value, shown = json) => Object.keys(value).length > 0 && fold(title, title, () => shown(value));
+  const byAgent = (texts) => Object.entries(texts).map(([agent, text]) => field(agent, plain(text)));
+  return h(
+    ".heading",
+    titleBar(id, markButtons(conversation)),
+    taskTitle(task),
+    h(
+      ".facts",
+      stopBadge(conversation),
+      h("span.muted", figuresOf(conversation)),
+      relatives(conversation),
+      wholeTask(task),
+      extra("System prompts", prompts, byAgent),
+      extra("Tools", tools),
+      extra("Metadata", metadata),
+      extra("Context", context),
+    ),
+    verdictList(conversation),
+  );
 }
 
-async function conversationPage(conversation, tab) {
+const earlierOf = (conversation) => conversation.parent || conversation.replaces;
+
+async function readConversation({ id, tab }) {
+  const conversation = await source.conversation(id);
+  const other = tab === "compare" && (earlierOf(conversation) || conversation.forks.at(-1) || conversation.replaced_by);
+  return { ...conversation, beside: other ? await source.conversation(other) : null };
+}
+
+function comparison(conversation) {
+  const { beside } = conversation;
+  if (beside) return earlierOf(conversation) ? sideBySide(beside, conversation) : sideBySide(conversation, beside);
+  const advice = "Each step offers the command that goes on from it, also with --edit. In the chat, open the line under a message.";
+  const first = conversation.steps.find((step) => step.role && !step.superseded);
+  return [empty("This conversation has no fork", advice), first && h(".chat.card", forkOffer(conversation, first))];
+}
+
+function conversationPage(conversation, tab) {
   const views = { chat: chatView, "war-room": warRoom, graph: ({ graph }) => graphView(graph), compare: comparison };
   const shown = Object.hasOwn(views, tab) ? tab : "chat";
   const tabs = TABS.map(([name, title]) =>
     h("a", { href: address({ id: conversation.id, tab: name }), "aria-current": name === shown ? "page" : null }, title),
   );
-  return h(".conversation", headingOf(conversation), h("nav.tabs", tabs), await views[shown](conversation));
+  return h(".conversation", headingOf(conversation), h("nav.tabs", tabs), views[shown](conversation));
 }

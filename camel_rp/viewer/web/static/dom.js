@@ -1,4 +1,4 @@
-// Elements and figures. A string given as a child always becomes a text node.
+// Making elements. A string given as a child always becomes a text node.
 
 const byId = (id) => document.getElementById(id);
 
@@ -13,7 +13,8 @@ function filled(element, classes, children) {
 }
 
 function setAttribute(element, name, value) {
-  if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+  // A handler is a property, so that a patch can replace it. One that returned false would cancel its event.
+  if (name.startsWith("on")) element[name] = (event) => void value(event);
   else if (name.startsWith("--")) element.style.setProperty(name, value);
   else if (name === "class") element.classList.add(...[value].flat().filter(Boolean));
   else if (value !== null && value !== undefined) element.setAttribute(name, value);
@@ -30,37 +31,16 @@ function svg(selector, ...children) {
   return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), classes, children);
 }
 
-// Its content is made when it is first opened.
-function fold(summary, content, attributes = {}) {
-  const details = h("details", attributes, h("summary", summary));
-  const fill = async () => details.append(h(".folded", await content()));
-  details.addEventListener("toggle", reporting(fill), { once: true });
-  return details;
-}
-
+const withValue = (control, value) => Object.assign(control, { value });
+const badge = (tone, ...text) => h("span.badge", { class: tone }, text);
 const empty = (title, ...advice) => h(".empty", h("b", title), h("p", advice));
-const plain = (text) => h("pre.plain", { dir: "auto" }, text);
-const json = (value) => plain(JSON.stringify(value, null, 2));
-const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
-const largest = (numbers) => numbers.reduce((most, number) => Math.max(most, number), 0);
-const whole = (number) => (number === null ? "–" : number.toLocaleString("en"));
-const brief = (number) => number.toLocaleString("en", { notation: "compact", maximumFractionDigits: 1 });
-const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
-const cut = (text, size) => (text.length > size ? `${text.slice(0, size - 1)}…` : text);
-const shortId = (id) => id.slice(0, 8);
-const percent = (share) => `${100 * share}%`;
 
-function dollars(usd) {
-  if (usd === null) return "–";
-  const digits = usd === 0 || usd >= 1 ? 2 : 4;
-  if (usd > 0 && usd < 0.00005) return "<$0.0001";
-  return `$${usd.toLocaleString("en", { minimumFractionDigits: digits, maximumFractionDigits: digits })}`;
-}
-
-function duration(seconds) {
-  if (seconds < 0.9995) return `${Math.round(seconds * 1000)} ms`;
-  if (seconds < 90) return `${+seconds.toFixed(1)} s`;
-  return seconds < 5400 ? `${+(seconds / 60).toFixed(1)} min` : `${+(seconds / 3600).toFixed(1)} h`;
+// `content` is called only while the fold is open.
+function fold(key, summary, content, attributes = {}) {
+  const isOpen = view.folds.has(key);
+  const ontoggle = ({ target }) => target.open !== view.folds.has(key) && redraw();
+  const state = { "data-key": key, open: isOpen ? "" : null, ontoggle };
+  return h("details", attributes, state, h("summary", summary), isOpen && h(".folded", content()));
 }
 
 const HUES = [250, 60, 165, 310, 205, 10, 125, 280];
@@ -79,15 +59,4 @@ function toast(message) {
   byId("toast").classList.add("shown");
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => byId("toast").classList.remove("shown"), 1500 + 40 * message.length);
-}
-
-function reporting(action) {
-  return async (...given) => {
-    try {
-      await action(...given);
-    } catch (error) {
-      if (!(error instanceof Trouble)) throw error;
-      toast(error.message);
-    }
-  };
 }

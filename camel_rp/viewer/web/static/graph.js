@@ -69,8 +69,8 @@ function agentOf({ name, calls }, { xOf, row }) {
     tint(name),
     svg("title", name),
     svg("rect", { x: x - NODE.width / 2, y: row - NODE.height / 2, width: NODE.width, height: NODE.height, rx: 14 }),
-    svg("text.name", { x, y: row - 8 }, cut(name, 17)),
-    svg("text.calls", { x, y: row + 11 }, calls ? counted(calls, "call") : "no calls"),
+    svg("text.name", { x, y: calls ? row - 8 : row }, cut(name, 17)),
+    svg("text.calls", { x, y: row + 11 }, calls ? counted(calls, "call") : ""),
   );
 }
 

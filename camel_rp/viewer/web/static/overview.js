@@ -4,36 +4,68 @@ const stopTone = (reason) =>
   reason === null ? "live" : reason === "error" ? "bad" : reason === "task_done" ? "good" : "plain-tone";
 
 function tile(label, figure, note, ...more) {
-  return h(".card.tile", h("span.label", label), h("b", figure), more, h("span.muted", note));
+  return h(".card.tile", { "data-key": label }, h("span.label", label), h("b", figure), more, h("span.muted", note));
 }
 
-function tiles({ status, models, begun }) {
-  const { done, failed, usage } = status;
+const outOf = (count, total) => [whole(count), h("small", ` of ${whole(total)}`)];
+const share = (tone, count, total) => h("i", { class: tone, "--size": percent(Math.min(count / (total || 1), 1)) });
+
+function progressTile({ status, begun }) {
+  const { done, failed } = status;
   const total = Math.max(status.total, begun);
-  const share = (count) => ({ "--size": percent(count / (total || 1)) });
-  const notes = [
+  const note = dotted(
+    status.seconds_left && `about ${duration(status.seconds_left)} left`,
     failed && `${whole(failed)} failed`,
     begun > done + failed && `${whole(begun - done - failed)} open`,
-    total > begun && `${whole(total - begun)} to begin`,
-    status.seconds_left && `about ${duration(status.seconds_left)} left`,
-  ];
-  const each = done + failed ? `${dollars(status.cost / (done + failed))} a conversation` : "so far";
+    total > begun && `${whole(total - begun)} not begun`,
+  );
+  const bar = h(".progress", share("good", done, total), share("bad", failed, total));
+  return tile("Progress", outOf(done, total), note || (total ? "All have ended" : "None has begun"), bar);
+}
+
+function perKept({ cost_per_kept: cost, tokens_per_kept: tokens }) {
+  if (!tokens) return "";
+  return cost === null ? `${brief(tokens)} tokens per kept` : `${dollars(cost)} per kept`;
+}
+
+function keptTile({ status }, outcome) {
+  if (!outcome) return tile("Kept", "…", "Counting");
+  const { kept, target, unchecked, surplus } = outcome;
+  const note = dotted(
+    target && (kept < target ? `${whole(target - kept)} to the target` : "Target met"),
+    perKept(outcome),
+    unchecked && `${whole(unchecked)} unchecked`,
+    surplus && `${whole(surplus)} surplus`,
+  );
+  const total = target ?? status.done + status.failed;
+  return tile("Kept", outOf(kept, total), note || "What an export takes", target && h(".progress", share("good", kept, target)));
+}
+
+function tiles(run, outcome) {
+  const { done, failed, usage, cost } = run.status;
+  const each = done + failed ? `${dollars(cost / (done + failed))} a conversation` : "so far";
   return h(
     "section.tiles",
-    tile(
-      "Progress",
-      [whole(done), h("small", ` of ${whole(total)}`)],
-      notes.filter(Boolean).join(" · ") || (total ? "All have ended" : "None has begun"),
-      h(".progress", h("i.good", share(done)), h("i.bad", share(failed))),
-    ),
-    tile("Cost", status.cost === null ? "Unknown" : dollars(status.cost), status.cost === null ? "A model has no known price" : each),
+    progressTile(run),
+    keptTile(run, outcome),
+    tile("Cost", cost === null ? "Unknown" : dollars(cost), cost === null ? "A model has no known price" : each),
     tile(
       usage.estimated ? "Tokens, estimated" : "Tokens",
       brief(usage.prompt_tokens + usage.completion_tokens),
       `${brief(usage.prompt_tokens)} in · ${brief(usage.completion_tokens)} out`,
     ),
-    tile("Model calls", whole(usage.calls), models.join(", ") || "None yet"),
+    tile("Model calls", whole(usage.calls), cut(run.models.join(", "), 80) || "None"),
   );
+}
+
+function waitingBatches(batches) {
+  const line = ({ id, calls, model, status, sent_at: sentAt }) =>
+    h(
+      "li",
+      h("code", id || "being sent"),
+      ` ${dotted(`${counted(calls, "call")} to ${model}`, status && `${status} when last seen`, `sent ${new Date(1000 * sentAt).toLocaleString()}`)}`,
+    );
+  return batches.length > 0 && h("section.card.batches", h("span.label", "Waiting batches"), h("ul", batches.map(line)));
 }
 
 function bar({ label, count, filter }, most, tone) {
@@ -41,7 +73,7 @@ function bar({ label, count, filter }, most, tone) {
   const change = Object.fromEntries(Object.entries(filter).map(([name, value]) => [name, isOn ? null : value]));
   return h(
     "button.bar",
-    { class: tone, "aria-pressed": isOn, title: `${label}: ${whole(count)}`, onclick: () => refine(change) },
+    { class: tone, "data-key": label, "aria-pressed": isOn, title: `${label}: ${whole(count)}`, onclick: () => refine(change) },
     { "--size": percent(count / most), disabled: count ? null : "" },
     h("span.name", label),
     h("span.track", h("i")),
@@ -52,22 +84,25 @@ function bar({ label, count, filter }, most, tone) {
 function chart(name, title, shape, bars, toneOf, ifEmpty) {
   const most = largest(bars.map(({ count }) => count));
   const drawn = bars.map((one) => bar(one, most, toneOf(one.label)));
+  const crowding = [bars.length > 7 && "dense", sum(bars.map(({ label }) => label.length)) > 22 && "wordy"];
   return h(
     ".card.chart",
     { "data-chart": name },
     h("span.label", title),
-    bars.length ? h(`.${shape}`, { class: [bars.length > 7 && "dense", sum(bars.map(({ label }) => label.length)) > 28 && "wordy"] }, drawn) : h("p.muted.none", ifEmpty),
+    bars.length ? h(`.${shape}`, { class: crowding }, drawn) : h("p.muted.none", ifEmpty),
   );
 }
 
-function overviewOf(run) {
+function overviewOf(run, outcome) {
   const { stops, lengths, repairs, scores } = run.charts;
   const judgeAdvice = ["Not scored yet. For scores, run ", h("code", "camel-rp curate DIR --judge")];
   return [
-    tiles(run),
+    tiles(run, outcome),
+    waitingBatches(run.status.batches),
     h(
       "section.charts",
       chart("stops", "Stop reasons", "rows", stops, stopTone, "No conversation has ended yet."),
+      chart("rejections", "Rejections by check", "rows", outcome?.rejections ?? [], () => "bad", outcome ? "None is rejected." : "Counting"),
       chart("lengths", "Length in turns", "columns", lengths, () => "live", "No conversation has ended yet."),
       chart("repairs", "Repairs by guard", "rows", repairs, () => "warn", "No reply needed a repair."),
       chart("scores", "Judge scores", "columns", scores, () => "violet", judgeAdvice),

@@ -2,10 +2,13 @@
 
 class Trouble extends Error {}
 
-async function ask(path, options) {
+// The overview is always quick, so it tells a viewer that hangs from a search that takes long.
+const PATIENCE = { overview: 5_000, other: 60_000 };
+
+async function ask(path, { patience = PATIENCE.other, ...options } = {}) {
   let response, body;
   try {
-    response = await fetch(`api/${path}`, options);
+    response = await fetch(path, { ...options, signal: AbortSignal.timeout(patience) });
     body = await response.json();
   } catch {
     throw new Trouble("The viewer does not answer. Start camel-rp view again.");
@@ -14,21 +17,37 @@ async function ask(path, options) {
   return body;
 }
 
-const pathOf = (id) => `conversations/${encodeURIComponent(id)}`;
+// For `catch`: any other error is a fault of this page.
+function asTrouble(error) {
+  if (!(error instanceof Trouble)) throw error;
+  return error;
+}
+
+// `home` is where the run is served: "", or "a/" or "b/" for one of two. Both runs may have the same id.
+const pathOf = (id, home = "") => `${home}api/conversations/${encodeURIComponent(id)}`;
+const atHome = (conversation, home = "") => ({ ...conversation, home, key: home + conversation.id });
 
 const served = {
-  overview: () => ask("overview"),
-  list: (query) => ask(`conversations?${new URLSearchParams(query)}`),
-  conversation: (id) => ask(pathOf(id)),
-  requests: (id) => ask(`${pathOf(id)}/requests`),
+  overview: () => ask("api/overview", { patience: PATIENCE.overview }),
+  outcome: () => ask("api/outcome"),
+  list: (query) => ask(`api/conversations?${new URLSearchParams(query)}`),
+  conversation: async (id, home) => atHome(await ask(pathOf(id, home)), home),
+  requests: ({ id, home }) => ask(`${pathOf(id, home)}/requests`),
   mark: (id, keep) => ask(`${pathOf(id)}/mark`, { method: "PUT", body: JSON.stringify({ keep }) }),
+};
+
+const servedPilots = {
+  ...served,
+  overview: () => ask("api/pilots", { patience: 2 * PATIENCE.overview }),
+  list: (query) => ask(`api/tasks?${new URLSearchParams(query)}`),
+  task: (id) => ask(`api/tasks/${encodeURIComponent(id)}`),
 };
 
 const ONLY = {
   unmarked: ["Not yet marked", (row) => row.kept === null && row.stop_reason !== null],
   kept: ["Kept by hand", (row) => row.kept === true],
   rejected: ["Rejected by hand", (row) => row.kept === false],
-  filtered: ["Dropped by curation", (row) => row.filtered_by !== null],
+  filtered: ["Rejected by a check", (row) => row.filtered_by !== null],
   forks: ["Forks", (row) => row.parent !== ""],
   open: ["Still open", (row) => row.stop_reason === null],
 };
@@ -42,29 +61,33 @@ const MATCHES = {
   max_turns: (row, turns) => row.turns !== null && row.turns <= +turns,
   guard: (row, guard) => row.guards.includes(guard),
   score: (row, score) => row.score !== null && Math.floor(row.score) === +score,
+  rejected_by: (row, check) => row.kept !== true && row.verdicts.some(({ name, rejects }) => rejects && name === check),
   only: (row, name) => ONLY[name]?.[1](row),
 };
 
 function listOf(run, query) {
   const filters = Object.entries(MATCHES).filter(([name]) => name in query);
-  const rows = run.conversations.filter((row) => filters.every(([name, matches]) => matches(row, query[name])));
-  const [key, sign] = [query.sort ?? "seq", query.descending ? -1 : 1];
+  const rows = run.conversations.filter((row) => row.id === query.around || filters.every(([name, matches]) => matches(row, query[name])));
+  const [key, sign, size] = [query.sort ?? "seq", query.descending ? -1 : 1, run.page_size];
   rows.sort((a, b) => (a[key] === null) - (b[key] === null) || sign * ((a[key] > b[key]) - (a[key] < b[key])));
-  const pages = Math.max(1, Math.ceil(rows.length / run.page_size));
-  const page = Math.min(+query.page || 1, pages);
-  return { total: rows.length, page, pages, rows: rows.slice((page - 1) * run.page_size, page * run.page_size) };
+  const pages = Math.max(1, Math.ceil(rows.length / size));
+  const around = 1 + Math.floor(rows.findIndex((row) => row.id === query.around) / size);
+  const page = around || Math.min(+query.page || 1, pages);
+  const [previous, here, next] = [page - 1, page, page + 1].map((n) => (n < 1 || n > pages ? null : n > 1 ? { page: n } : {}));
+  return { total: rows.length, page, pages, previous, here, next, rows: rows.slice((page - 1) * size, page * size) };
 }
 
 function embedded(run) {
   return {
     held: run.conversations.length,
     overview: async () => run.overview,
+    outcome: async () => run.outcome,
     list: async (query) => listOf(run, query),
-    requests: async (id) => run.requests[id],
+    requests: async ({ id }) => run.requests[id],
     async conversation(id) {
       const found = run.conversations.find((conversation) => conversation.id.startsWith(id));
       if (!found) throw new Trouble(`This copy does not hold conversation ${id}. Open the run with camel-rp view.`);
-      return found;
+      return atHome(found);
     },
     async mark() {
       throw new Trouble("This page is a copy. Keep and reject in camel-rp view.");
@@ -73,4 +96,5 @@ function embedded(run) {
 }
 
 const copy = JSON.parse(byId("run").textContent);
-const source = copy ? embedded(copy) : served;
+const ofPilots = "pilots" in document.body.dataset;
+const source = copy ? embedded(copy) : ofPilots ? servedPilots : served;

@@ -2,73 +2,91 @@
 
 const SHORTEST_PAUSE = 5;
 const DECISIONS = ["route", "pick"];
+// In pixels. The room is as wide as it takes for each bar to show its number, and scrolls.
+const WIDTHS = { room: 700, narrowest: 26, usual: 34, widestMean: 70, betweenTicks: 100 };
 
 const isBorrowed = (step) => step.inherited || step.edited || step.superseded;
 
 // A long pause, such as the days before a resume, is cut out and marked.
 function timeline(steps) {
-  const [spans, pauses] = [[], []];
+  const spans = [];
   let [clock, previousEnd] = [0, null];
   const work = steps.map((step, position) => ({ step, position })).filter(({ step }) => !DECISIONS.includes(step.kind));
   for (const { step, position } of work.sort((a, b) => a.step.started - b.step.started)) {
     const idle = Math.max(0, step.started - (previousEnd ?? step.started));
-    if (idle > SHORTEST_PAUSE) pauses.push({ at: clock, idle });
-    else clock += idle;
-    spans.push({ step, position, at: clock });
-    clock += step.seconds;
+    const [gap, pause] = idle > SHORTEST_PAUSE ? [0, idle] : [idle, 0];
+    spans.push({ step, position, gap, pause, at: clock + gap });
+    clock += gap + step.seconds;
     previousEnd = step.started + step.seconds;
   }
-  return { spans, pauses, length: clock || 0.001 };
+  return { spans, length: clock };
 }
 
-function ticks(length) {
-  const power = 10 ** Math.floor(Math.log10(length / 6));
-  const gap = Math.max(0.001, [1, 2, 5, 10].map((factor) => factor * power).find((size) => length / size <= 8));
-  return Array.from({ length: Math.floor((0.96 * length) / gap) + 1 }, (_, index) => index * gap);
+// Gives each span its `x` and `width`, and returns the room's.
+function spreadOut(spans, length) {
+  const times = spans.map(({ step }) => step.seconds).filter(Boolean).sort((a, b) => a - b);
+  const forTheUsual = Math.min(WIDTHS.usual / times[times.length >> 1], (WIDTHS.widestMean * spans.length) / length);
+  const scale = length >= 0.001 ? Math.max(WIDTHS.room / length, forTheUsual || 0) : 0;
+  let x = 0;
+  for (const span of spans) {
+    span.x = x + span.gap * scale;
+    span.width = Math.max(WIDTHS.narrowest, span.step.seconds * scale);
+    x = span.x + span.width;
+  }
+  return x;
+}
+
+// Short bars are widened, so time is told where a bar begins.
+function ticksAt(spans, width) {
+  const ticks = [];
+  for (const span of spans) if (!ticks.length || span.x - ticks.at(-1).x >= WIDTHS.betweenTicks) ticks.push(span);
+  return ticks.filter(({ x }) => width - x > WIDTHS.betweenTicks / 2);
+}
+
+function warRoomLegend(spans, isTimed) {
+  const pauses = spans.map(({ pause }) => pause).filter(Boolean);
+  return h(
+    ".legend",
+    h("span", h("i.key.solid"), isTimed ? "at work, with the step's number; the shortest are widened" : "steps in order: they came with no times"),
+    h("span", h("i.key.faulty"), "rejected or failed"),
+    spans.some(({ step }) => isBorrowed(step)) && h("span", h("i.key.solid.faint"), "from the parent, edited or set aside"),
+    pauses.length > 0 && h("span", h("i.key.gap"), `${counted(pauses.length, "pause")} cut out, ${duration(sum(pauses))} in all`),
+  );
 }
 
 function warRoom(conversation) {
-  const { spans, pauses, length } = timeline(conversation.steps);
+  const { spans, length } = timeline(conversation.steps);
   if (!spans.length) return empty("Nobody has worked yet", "Each call appears here once it is answered.");
-  const detail = h(".picked", h("p.muted", "Choose a bar to see its step."));
-  const at = (seconds) => ({ "--at": percent(seconds / length) });
-  const block = ({ step, position, at: start }) =>
+  const [width, isTimed] = [spreadOut(spans, length), length >= 0.001];
+  const ticks = isTimed ? ticksAt(spans, width) : [];
+  const at = ({ x }) => ({ "--at": percent(x / width) });
+  const pick = (position) => {
+    view.picked = position;
+    redraw();
+  };
+  const block = ({ step, position, ...span }) =>
     h(
       "button.span",
-      at(start),
-      { "--size": percent(step.seconds / length), "data-pick": position },
-      { class: [(step.fault || step.result?.error) && "faulty", isBorrowed(step) && "faint"] },
-      { title: `Step ${step.number}: ${step.agent}, ${duration(step.seconds)}${step.fault && `, rejected: ${step.fault}`}` },
-      {
-        onclick({ currentTarget }) {
-          room.querySelector("[aria-pressed]")?.removeAttribute("aria-pressed");
-          currentTarget.setAttribute("aria-pressed", true);
-          detail.replaceChildren(stepCard(conversation, position));
-        },
-      },
-      step.seconds / length > 0.025 && step.number,
+      at(span),
+      { "--size": percent(span.width / width), "data-key": position, "aria-pressed": position === view.picked },
+      { class: [(step.fault || step.result?.error) && "faulty", isBorrowed(step) && "faint"], onclick: () => pick(position) },
+      { title: `Step ${step.number}: ${step.agent}, ${step.edited ? "edited" : duration(step.seconds)}${step.fault && `, rejected: ${step.fault}`}` },
+      step.number,
     );
   const lane = (own) => {
     const [{ agent, kind }, busy] = [own[0].step, sum(own.map(({ step }) => step.seconds))];
+    const load = busy ? `${duration(busy)} · ${Math.round((100 * busy) / length)}%` : counted(own.length, "step");
     return h(
       ".lane",
       kind === "tool" ? { class: "of-tool" } : tint(agent),
-      h(".who", h("b", { title: agent }, agent), h("span.muted", `${duration(busy)} · ${Math.round((100 * busy) / length)}%`)),
-      h(".rail", ticks(length).map((tick) => h("i.rule", at(tick))), pauses.map((pause) => h("i.pause", at(pause.at))), own.map(block)),
+      h(".who", h("b", { title: agent }, agent), h("span.muted", load)),
+      h(".rail", ticks.map((tick) => h("i.rule", at(tick))), spans.map((span) => span.pause > 0 && h("i.pause", at(span))), own.map(block)),
     );
   };
-  const lanes = Map.groupBy(spans, ({ step }) => `${step.kind === "tool"} ${step.agent}`);
-  const room = h(
-    ".card.war-room",
-    h(".lane.axis", h(".who"), h(".rail", ticks(length).map((tick) => h("span", at(tick), tick ? duration(tick) : "0")))),
-    [...lanes.values()].map(lane),
-    h(
-      ".legend",
-      h("span", h("i.key.solid"), "at work, with the step's number"),
-      h("span", h("i.key.faulty"), "rejected or failed"),
-      spans.some(({ step }) => isBorrowed(step)) && h("span", h("i.key.solid.faint"), "from the parent, or set aside"),
-      pauses.length > 0 && h("span", h("i.key.gap"), `${counted(pauses.length, "pause")} cut out, ${duration(sum(pauses.map((p) => p.idle)))} in all`),
-    ),
-  );
-  return h("div", room, detail);
+  const axis = h(".lane.axis", h(".who"), h(".rail", ticks.map((tick) => h("span", at(tick), tick.at ? duration(tick.at) : "0"))));
+  const lanes = [...Map.groupBy(spans, ({ step }) => `${step.kind === "tool"} ${step.agent}`).values()].map(lane);
+  return [
+    h(".war-room.card", h(".scroll", h(".lanes", { "--width": `${width}px` }, isTimed && axis, lanes)), warRoomLegend(spans, isTimed)),
+    h(".picked", conversation.steps[view.picked] ? stepCard(conversation, view.picked) : h("p.muted", "Choose a bar to see its step.")),
+  ];
 }

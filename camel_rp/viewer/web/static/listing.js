@@ -1,0 +1,46 @@
+// The page of the list that one is working through, also while a conversation of it is open.
+// The selection is an id, never a position. Its row and those marked here stay listed until the page is left.
+
+const MOST_HELD = 150;
+
+let listing = null;
+
+const paged = (query, cursor) => ({ ...changed(query, { page: null, after: null }), ...cursor });
+const isListing = (query) => listing !== null && searchOf(listing.query) === searchOf(query);
+const rowWith = (id, list = listing) => list?.rows.find((row) => row.id === id);
+
+// With the `selected` and `marked` ids of an earlier reading, if it goes on from one.
+async function readListing(query, { selected, marked = [] } = {}) {
+  const hold = [...marked.slice(-MOST_HELD), query.only !== "open" && selected].filter(Boolean).join();
+  const [readAt, ofRun] = [Date.now(), JSON.stringify(run)];
+  const found = await source.list(hold ? { ...query, hold } : query);
+  const list = { ...found, query, marked, readAt, ofRun, isSlow: Date.now() - readAt > 1000 };
+  return { ...list, selected: (rowWith(selected, list) ?? list.rows[0])?.id };
+}
+
+const resumedListing = (query) => readListing(query, isListing(query) ? listing : recall(`${address({ query })} selection`));
+
+async function listingAround(id, query) {
+  const list = await readListing(paged(query, { around: id }), { selected: id });
+  return { ...list, query: paged(query, list.here) };
+}
+
+function select(id) {
+  listing.selected = id;
+  remember(`${address({ query: listing.query })} selection`, { selected: id });
+}
+
+// The row before or after this one, with the page that holds it. Nothing, at an end of the list.
+async function neighbour(id, by) {
+  const beside = (list) => list.rows[list.rows.findIndex((row) => row.id === id) + by];
+  const cursorOf = (list) => (by > 0 ? list.next : list.previous);
+  let list = isListing(place.query) && rowWith(id) ? listing : await listingAround(id, place.query);
+  // In a live run the list may have grown since it was read.
+  if (!beside(list) && !cursorOf(list) && list === listing) list = await readListing(list.query, list);
+  if (beside(list)) return { row: beside(list), list };
+  if (!cursorOf(list)) return {};
+  const other = await readListing(paged(list.query, cursorOf(list)));
+  const unseen = other.rows.filter((row) => !rowWith(row.id, list));
+  const overlap = other.rows.findIndex((row) => rowWith(row.id, list));
+  return { row: by > 0 ? unseen[0] : other.rows.at(Math.max(overlap, 0) - 1), list: other };
+}
