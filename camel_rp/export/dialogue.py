@@ -64,7 +64,8 @@ class Dialogue:
             self._shown = []
             for reads, recalls in ((True, True), (True, False), (False, True)):
                 self.system = self.system.removesuffix(self._prompt("grounded", reads=reads, recalls=recalls)).rstrip()
-        self._is_verbatim = is_given and not (options["speaker"] or self._shown or options["format"] == "alpaca")
+        fits = options["format"] != "alpaca" or _is_in_pairs(record.messages)
+        self._is_verbatim = is_given and fits and not (options["speaker"] or self._shown)
         if self._is_verbatim:
             self.tools = list({dumps(tool): tool for tools in record.tools.values() for tool in tools}.values())
         self._strips_markers = not (options["keep_markers"] or self._is_verbatim)
@@ -106,7 +107,8 @@ class Dialogue:
 
     def content(self, step: Step, role: str = "assistant") -> str:
         words = self.words(step, role)
-        if words and role == "assistant" and self._keeps_reasoning and (reasoning := _reasoning(step)):
+        is_shown = words or self._is_verbatim
+        if is_shown and role == "assistant" and self._keeps_reasoning and (reasoning := _reasoning(step)):
             return f"<think>\n{reasoning}\n</think>\n\n{words}"
         return words
 
@@ -175,9 +177,15 @@ def needs_speaker(record: Record, style: ExportStyle) -> bool:
     return any(a.role == b.role == "assistant" and a.speaker != b.speaker for a, b in pairwise(record.messages))
 
 
+def _is_in_pairs(said: Sequence[Message]) -> bool:
+    return [message.role for message in said] == ["user", "assistant"] * (len(said) // 2)
+
+
 def _voices(record: Record) -> set[str]:
     return {message.speaker for message in record.messages if message.role != "tool"}
 
 
 def _reasoning(step: Step) -> str:
-    return (step.reply.reasoning or split_reasoning(step.reply.text)[0]).strip() if step.reply else ""
+    # Given words keep any reasoning that was written among them.
+    within = split_reasoning(step.bought.text)[0] if step.bought else ""
+    return (step.reply.reasoning or within).strip() if step.reply else ""

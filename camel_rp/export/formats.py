@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 
 from camel_rp.core.backend import Json
+from camel_rp.core.given import IMPORTED
 from camel_rp.export.dialogue import Dialogue
 from camel_rp.export.messages import RowMessage
 from camel_rp.export.pairs import Pair, pairs
@@ -43,11 +44,12 @@ def _messages(dialogue: Dialogue) -> Iterator[Json]:
 
 def _openai(dialogue: Dialogue) -> Iterator[Json]:
     messages = _chat(dialogue.system, dialogue.turns)
+    spellings = (call.as_given or dumps(call.arguments) for turn in dialogue.turns for call in turn.calls)
     for message in messages:
         if message["role"] == "tool":
-            del message["name"]
+            message.pop("name", None)
         for call in message.get("tool_calls", ()):
-            call["function"]["arguments"] = dumps(call["function"]["arguments"])
+            call["function"]["arguments"] = next(spellings)
     yield {"messages": messages} | ({"tools": dialogue.tools} if dialogue.tools else {})
 
 
@@ -105,7 +107,7 @@ def _camel(dialogue: Dialogue) -> Iterator[Json]:
         for number, turn in enumerate([*dialogue.turns, *dialogue.closing], 1)
     }
     yield {
-        "id": record.id,
+        "id": str(record.metadata.get("id", record.id)) if record.flow == IMPORTED else record.id,
         "role_1": f"{names['assistant']}_RoleType.ASSISTANT",
         "role_2": f"{names['user']}_RoleType.USER",
         "original_task": record.task,

@@ -14,6 +14,8 @@ class ToolCall:
     id: str
     name: str
     arguments: Json
+    as_given: str = ""
+    """The arguments as an imported conversation spelled them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +48,7 @@ def verbatim(said: Iterable[Message]) -> list[RowMessage]:
     turns = []
     by_id: dict[str, ToolCall] = {}
     for message in said:
-        calls = [ToolCall(call["id"], call["name"], orjson.loads(call["arguments"])) for call in message.calls]
+        calls = [ToolCall(c["id"], c["name"], orjson.loads(c["arguments"]), c["arguments"]) for c in message.calls]
         by_id |= {call.id: call for call in calls}
         name = "" if message.speaker == message.role or message.role == "tool" else message.speaker
         turns.append(RowMessage(message.role, message.content, calls, by_id.get(message.tool_call_id), name))

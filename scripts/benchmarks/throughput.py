@@ -2,14 +2,17 @@
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
+from statistics import median
 
 from bench import HERE, bench, checked_out, measure
 
 _AUTOGEN = "0.7.5"
-_TARGET = 5
+_SHARE_OF_THE_FLOOR = 0.75
 
 
 def autogen_python() -> Path:
@@ -31,9 +34,10 @@ def main() -> None:
     parser.add_argument("--conversations", type=int, default=3072, help="for camel-rp and the floor")
     parser.add_argument("--autogen-conversations", type=int, default=512, help="0 leaves AutoGen out")
     parser.add_argument("--beside", metavar="COMMIT", help="also measure this version of camel-rp")
+    parser.add_argument("--rounds", type=int, default=3, help="the figures are medians of these")
     options = parser.parse_args()
 
-    rates = {}
+    measured = defaultdict(list)
     with bench(options.conversations, "--latency", 0.2, "--turns", 10) as rig:
         url, in_flight = f"{rig.address}/v1", options.in_flight
         commands = {
@@ -47,19 +51,21 @@ def main() -> None:
             ]
         if count := options.autogen_conversations:
             commands["AutoGen"] = [autogen_python(), HERE / "autogen_client.py", url, count, in_flight]
-        print(f"{'Client':<10}{'Calls':>8}{'Calls a second':>16}{'CPU per call':>15}")
-        for name, command in commands.items():
-            cost, stats = measure(command), rig.take_stats()
-            calls = stats["answered"]
-            rates[name] = calls / stats["span_s"]
-            print(f"{name:<10}{calls:>8,}{rates[name]:>16,.0f}{1000 * cost.cpu_seconds / calls:>12.2f} ms", flush=True)
-    print(f"camel-rp makes {rates['camel-rp'] / rates['floor']:.0%} of the floor's calls a second.")
-    if commit:
-        print(f"camel-rp makes {rates['camel-rp'] / rates[commit]:.2f} times the calls a second of {commit}.")
-    if "AutoGen" in rates:
-        ratio = rates["camel-rp"] / rates["AutoGen"]
-        print(f"camel-rp makes {ratio:.1f} times AutoGen's (target: at least {_TARGET}).")
-        sys.exit(ratio < _TARGET)
+        for _ in range(options.rounds):
+            for name, command in commands.items():
+                cost, stats = measure(command), rig.take_stats()
+                measured[name].append((stats["answered"] / stats["span_s"], cost.cpu_seconds / stats["answered"]))
+                print(f"{name}: {measured[name][-1][0]:,.0f} calls a second", file=sys.stderr)
+            for run in rig.scratch.glob("*run"):
+                shutil.rmtree(run)
+
+    rates = {name: median(rate for rate, _ in rounds) for name, rounds in measured.items()}
+    print(f"{'Client':<10}{'Calls a second':>16}{'CPU per call':>15}{'camel-rp makes':>17}")
+    for name, rounds in measured.items():
+        cpu = 1000 * median(seconds for _, seconds in rounds)
+        print(f"{name:<10}{rates[name]:>16,.0f}{cpu:>12.2f} ms{rates['camel-rp'] / rates[name]:>11.2f} times")
+    if rates["camel-rp"] < _SHARE_OF_THE_FLOOR * rates["floor"]:
+        sys.exit(f"That misses the target of {_SHARE_OF_THE_FLOOR:.0%} of the floor.")
 
 
 if __name__ == "__main__":

@@ -1,11 +1,12 @@
 """The side calls before the dialogue: the task specifier and the planner."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
 from camel_rp.core.agent import Agent
-from camel_rp.core.backend import Reply
+from camel_rp.core.backend import Json, Reply
 from camel_rp.core.chat import Chat
 from camel_rp.core.drafts import ReplyRules
 from camel_rp.core.reading import INVALID_OUTPUT, Reading, json_objects, plain
@@ -17,13 +18,8 @@ from camel_rp.flows.roleplay.markers import NOTHING
 _SPECIFIER, _PLANNER = Agent("specifier"), Agent("planner")
 _LABEL = re.compile(r"\A[*#_ ]*(?:more )?(?:specific|specified|concrete) task[*_]*[:：][*_]*\s*", re.IGNORECASE)
 _PLANNED_STEP = re.compile(r"^ {0,3}\d{1,2}[.)] +(\S.*)", re.MULTILINE)
-_DETAILS = {
-    "title": "specification",
-    "type": "object",
-    "properties": {"kind": {"type": "string", "enum": ["concrete", "vague"]}, "details": {"type": "string"}},
-    "required": ["kind", "details"],
-    "additionalProperties": False,
-}
+_ADDITIONS = ("situation", "details")
+"""The fields of a reply that are added to the task, if the prompt names them."""
 _FACT = re.compile(r"\d+(?:[.,:]\d+)*|(?<=[\w,;] )[A-Z][\w+#]*|\w+_\w+|`[^`\n]+`")
 _WORD = re.compile(r"\w{4,}|[^\x00-\u2e7f]")
 _MOST_WORDS_OF_A_VAGUE_TASK = 6
@@ -32,8 +28,8 @@ _MOST_WORDS_OF_A_VAGUE_TASK = 6
 async def specify(chat: Chat) -> str:
     task = chat.variables["task"]
     # A prompt that does not name the schema's fields is a stored run's or the user's own, and rewrites the task.
-    if '"details"' in chat.engine.prompts.texts["specifier"]:
-        rules = ReplyRules(partial(_read_details, task), _DETAILS)
+    if '"details"' in (prompt := chat.engine.prompts.texts["specifier"]):
+        rules = ReplyRules(partial(_read_details, task), _schema(name for name in _ADDITIONS if f'"{name}"' in prompt))
     elif chat.engine.role_models.model_for(_SPECIFIER).is_local:
         rules = ReplyRules(_read_task, pattern=grammars.TASK)
     else:
@@ -50,6 +46,13 @@ def planned_steps(plan: str) -> list[str]:
     return [step.strip() for step in _PLANNED_STEP.findall(plan)]
 
 
+def _schema(additions: Iterable[str]) -> Json:
+    kind = {"kind": {"type": "string", "enum": ["concrete", "vague"]}}
+    fields = kind | {name: {"type": "string"} for name in additions}
+    closed = {"required": list(fields), "additionalProperties": False}
+    return {"title": "specification", "type": "object", "properties": fields, **closed}
+
+
 def _read_details(task: str, reply: Reply) -> Reading:
     """The task stands word for word, so nothing of it can be lost."""
     reading = plain(reply)
@@ -59,8 +62,9 @@ def _read_details(task: str, reply: Reply) -> Reading:
     if not found:
         is_broken = reading.text.startswith(("{", "```json"))
         return Reading(reading.text, INVALID_OUTPUT) if is_broken else _read_rewritten(task, reply)
-    details = storable(str(found.get("details") or "")).strip()
-    if found.get("kind") == "concrete" or NOTHING.fullmatch(details):
+    parts = (storable(str(found.get(name) or "")).strip() for name in _ADDITIONS)
+    details = " ".join(part for part in parts if not NOTHING.fullmatch(part))
+    if found.get("kind") == "concrete" or not details:
         return Reading(task)
     return Reading(details, "refusal") if phrases.is_refusal(details) else Reading(_joined(task, details))
 

@@ -44,6 +44,8 @@ def as_text(reply: Reply, *, markers: bool, is_first: bool, not_asked: Sequence[
     instruction, given = _LABEL.sub("", words), str(turn.get("input") or "").strip()
     # A model may strike a piece off as it asks for it. Before the first answer all is missing, whatever the list says.
     is_still_asking = (is_first and instruction) or any(_asks_for(piece, instruction) for piece in not_asked)
+    # It is told to say nothing once it has enough, so a person's further question is meant.
+    is_still_asking = is_still_asking or (not markers and instruction.endswith(("?", "？")))
     if "to_do" in turn and _is_nothing(turn["to_do"]) and not is_still_asking:
         return replace(reply, text=_DONE)
     # Beside a real instruction the done token ends nothing, as in plain text.
