@@ -5,6 +5,7 @@ import json
 import re
 import socket
 import subprocess
+import sys
 from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
@@ -195,6 +196,53 @@ def test_a_fork_at_any_step_can_be_shown(scripted, cli):
     assert [fork["shared"] for fork in forks] == [*steps, 5]
 
 
+def test_a_fork_of_a_fork_shares_the_edit_that_it_took_over(scripted, cli):
+    endpoint = scripted(runs.dialogue())
+    [record] = runs.generate(endpoint, runs.tasks(1)).records()
+    for edit in ("Write the tests.", None, "Write the docs."):
+        record = rp.Run("run").fork(record.id, at=3, edit=edit, base_url=endpoint.url)
+    assert [each["shared"] for each in page_data(cli)["conversations"]] == [0, 2, 3, 2]
+
+
+def test_a_review_stands_under_the_turn_that_it_read(scripted, cli):
+    dialogue, fine = runs.dialogue(), '{"reason": "Fine.", "ok": true}'
+    endpoint = scripted(lambda request: fine if request["model"] == "other" else dialogue(request))
+    runs.generate(endpoint, runs.tasks(1), review=True, max_turns=2)
+    [found] = page_data(cli)["conversations"]
+    agents = [[found["steps"][at]["agent"] for at in part["steps"]] for part in found["parts"]]
+    assert agents == [["user"], ["assistant", "reviewer"], ["user", "reviewer"], ["assistant", "reviewer"]]
+
+
+def test_a_check_that_leaves_no_mark_has_passed_and_attempts_know_each_other(scripted, cli):
+    def second_time(record):
+        return record.attempt == 2
+
+    runs.generate(
+        scripted(runs.dialogue(1)), runs.tasks(1), samples=2, keep_if=second_time, keep_duplicates=True, attempts=2
+    )
+    data = page_data(cli)
+    found = {each["id"]: each for each in data["conversations"]}
+    pairs = [(found[each["replaces"]], each) for each in found.values() if each["attempt"] == 2]
+    assert [earlier["replaced_by"] == later["id"] for earlier, later in pairs] == [True, True]
+    verdicts = [[(v["name"], v["rejects"]) for v in each["verdicts"]] for each in pairs[0]]
+    assert verdicts == [[("keep_if:second_time", True)], [("keep_if:second_time", False)]]
+    assert (data["outcome"]["kept"], [bar["count"] for bar in data["outcome"]["rejections"]]) == (2, [2])
+
+
+def test_the_first_call_is_timed_without_the_start_up(scripted, cli):
+    """The clock of this process leaps ahead while it imports the HTTP client."""
+    Path("leaping.py").write_text(
+        "import sys, time\n"
+        "real = time.time\n"
+        "time.time = lambda: real() + 1000 * ('openai' in sys.modules)\n"
+        "from camel_rp.cli import main\n"
+        "main()\n"
+    )
+    flags = scripted(runs.dialogue(1)).flags
+    subprocess.run([sys.executable, "leaping.py", "run", "Build it", "--out", "run", *flags], check=True)
+    assert max(step["seconds"] for step in page_data(cli)["conversations"][0]["steps"]) < 1000
+
+
 def test_the_page_states_its_cap(scripted, cli):
     async def greet(chat, task):
         await chat.say(rp.Agent("greeter"), "Hello.")
@@ -213,6 +261,8 @@ def test_bad_usage_is_explained_and_loses_nothing(site, cli):
             ([folder, "--port", taken.getsockname()[1]], "another --port"),
             ([folder, "--html", folder / "run.sqlite"], "ends in .html"),
             ([folder, "--html", folder], "another file"),
+            ([folder, "nowhere"], "not a run folder"),
+            ([folder, folder, "--html", "page.html"], "writes one run"),
         ):
             result = cli("view", *arguments)
             assert (result.exit_code, remedy in result.stderr) == (2, True), result.stderr

@@ -1,61 +1,20 @@
-"""Every view in Chromium. A console error, or a request that leaves the page's origin, fails the test."""
+"""Every view in Chromium, served and as a copy."""
 
-import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import camel_rp as rp
 from tests.support import runs
 from tests.support.dialogue import lines_of
 from tests.support.endpoints import wait_until
 from tests.viewer import web_runs
-from tests.viewer.web_runs import HOSTILE, HOSTILE_NAME, PARCEL, TASKS, calling, role_play_script, role_plays
+from tests.viewer.web_runs import HOSTILE, HOSTILE_NAME, PARCEL, TASKS, calling, press, role_play_script, role_plays
 
 pytestmark = pytest.mark.slow
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium")
-    assert program, "Install Chromium: apt-get install chromium"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def visit(browser, cli):
-    """`visit(folder)` opens the served run; with `copy=True`, the page that --html writes."""
-    page, errors, requests, origins = browser.new_page(), [], [], ["data:"]
-    page.on("console", lambda message: message.type in ("error", "warning") and errors.append(message.text))
-    page.on("pageerror", lambda error: errors.append(str(error)))
-    page.on("request", lambda request: requests.append(request.url))
-
-    def open_run(folder, *, copy=False):
-        if copy:
-            assert cli("view", folder, "--html", "copy.html").exit_code == 0
-        origins.append(Path("copy.html").resolve().as_uri() if copy else stack.enter_context(web_runs.viewer(folder)))
-        page.goto(origins[-1])
-        return page
-
-    with ExitStack() as stack:
-        yield open_run
-        page.close()
-    assert errors == []
-    assert [url for url in requests if not url.startswith(tuple(origins))] == []
-
-
 both_ways = pytest.mark.parametrize("copy", [False, True], ids=["served", "copy"])
-
-
-def press(page, keys):
-    for key in keys.split():
-        page.keyboard.press(key)
 
 
 def expect_tasks(page, *indexes):

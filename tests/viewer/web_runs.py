@@ -134,10 +134,15 @@ def team_script(pause=0.0):
 PARCEL = "Order A-1042 should have reached Flat 3, 12 Mill Lane last week. Where is it?"
 
 
+def press(page, keys):
+    for key in keys.split():
+        page.keyboard.press(key)
+
+
 @contextmanager
-def viewer(folder):
+def viewer(*folders):
     """`camel-rp view` in a process of its own. Yields its address."""
-    with spawn("view", folder, "--port", 0, stdout=subprocess.PIPE) as process:
+    with spawn("view", *folders, "--port", 0, stdout=subprocess.PIPE) as process:
         try:
             address = process.stdout.readline().strip()
             assert address, process.stderr.read()

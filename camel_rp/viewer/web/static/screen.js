@@ -83,10 +83,10 @@ function adopt({ conversation = null, page = null, trouble = null }) {
   if (!trouble && isListing(place.query)) select(rowWith(opened?.id) ? opened.id : listing.selected);
 }
 
-function arrive(wanted, found, { keepsScroll }) {
+function arrive(wanted, found, { keepsScroll, hash }) {
   const [before, isFirst] = [place, loadedAddress === null];
   if (!isFirst && !failure) saveView();
-  [place, view, loadedAddress] = [wanted, viewAt(wanted), location.hash];
+  [place, view, loadedAddress] = [wanted, viewAt(wanted), hash];
   adopt(found);
   draw();
   if (!keepsScroll) restoreScroll();
@@ -95,12 +95,12 @@ function arrive(wanted, found, { keepsScroll }) {
 }
 
 // Of several addresses that are asked for in a row, only the last is drawn.
-function show({ list, ...options } = {}) {
+function show({ list, keepsScroll } = {}) {
   const wanted = readPlace();
   const mine = { address: location.hash };
   mine.done = read(wanted, list)
     .catch((error) => ({ trouble: asTrouble(error) }))
-    .then((found) => loading === mine && arrive(wanted, found, options))
+    .then((found) => loading === mine && arrive(wanted, found, { keepsScroll, hash: mine.address }))
     .finally(() => {
       if (loading === mine) loading = null;
       byId("view").setAttribute("aria-busy", loading !== null);

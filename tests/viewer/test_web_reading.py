@@ -1,0 +1,195 @@
+"""What a conversation and a run show, in Chromium, with every answer of the server held back."""
+
+import json
+import os
+import random
+import re
+import subprocess
+import sys
+from itertools import cycle
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+import camel_rp as rp
+from tests.support import api, documents, runs
+from tests.support.dialogue import DONE, text_of
+from tests.support.spoilt import SPOILT, spoiling
+from tests.viewer import web_runs
+from tests.viewer.messages import MUST_STAND, PIECES, never_markup
+from tests.viewer.web_runs import press
+
+pytestmark = pytest.mark.slow
+
+FOODS = ("carrots", "onions", "beets")
+INSTRUCTION = "Instruction: Say what keeps best in a cellar.\nInput: None"
+
+
+def open_tab(page, record, tab="chat"):
+    page.evaluate("(hash) => { location.hash = hash }", f"#/c/{record.id}/{tab}")
+    expect(page.locator(f".tabs [aria-current][href*='{record.id}/{tab}']")).to_be_visible()
+
+
+def tops(locator):
+    return locator.evaluate_all("(found) => found.map((each) => each.getBoundingClientRect().top)")
+
+
+def test_a_message_is_shown_as_it_was_said(visit):
+    draw, hebrew = random.Random(1), "Solution: Python היא שפה טובה, וקל ללמוד אותה.\nNext request."
+    texts = [*MUST_STAND, hebrew, *(f"a{''.join(draw.choices(PIECES, k=30))}z" for _ in range(150))]
+    messages = [{"role": role, "content": text} for role, text in zip(cycle(["user", "assistant"]), texts)]
+    [record] = rp.import_run([{"messages": messages}], out="run").records()
+    said = [message.content for message in record.messages]
+    page = visit.slowly("run", at=f"#/c/{record.id}/chat")
+    bubbles = page.locator(".bubble")
+
+    def expect_the_hebrew_from_the_right():
+        lines = bubbles.nth(len(MUST_STAND)).locator(".text-line")
+        assert lines.evaluate_all("(found) => found.map((line) => getComputedStyle(line).direction)") == ["rtl", "ltr"]
+
+    expect(bubbles).to_have_count(len(texts))
+    shown = bubbles.all_inner_texts()
+    assert list(map(never_markup, shown)) == list(map(never_markup, said))
+    assert [re.sub("\n+", "\n", text).strip() for text in shown[: len(MUST_STAND)]] == MUST_STAND
+    expect(bubbles.nth(MUST_STAND.index("3. three\n5. five\n9. nine")).locator("ol")).to_have_css(
+        "list-style-type", "none"
+    )
+    expect_the_hebrew_from_the_right()
+    press(page, "p")
+    assert bubbles.all_text_contents() == said
+    expect_the_hebrew_from_the_right()
+
+    press(page, "2")
+    bars = page.locator(".span")
+    expect(bars).to_have_count(len(texts))
+    assert bars.evaluate_all(
+        "(found) => found.every((bar) => bar.offsetWidth > 20 && bar.scrollWidth <= bar.offsetWidth)"
+    )
+
+
+def with_a_critic(verdict):
+    """Of four candidates for the one solution, the last repeats the first."""
+    foods = cycle([*FOODS, FOODS[0]])
+
+    def script(request):
+        text = text_of(request)
+        if request["model"] == "assistant":
+            food = next(foods)
+            return (
+                f"Solution: Keep {food} in a cool place." + "\n\nMind the mice." * (food == "beets") + "\nNext request."
+            )
+        if request["model"] == "user":
+            return DONE if "Solution: Keep" in text else INSTRUCTION
+        if "[Candidate 1]" not in text:
+            return "Store food for the winter."
+        number = 1 + sorted(FOODS, key=text.index).index(verdict["food"]) if verdict["food"] else 0
+        return f"Reason: Candidate {number} is exact.\nChoice: {number}" if number else "I cannot say."
+
+    return script
+
+
+def test_a_critics_turn_its_forks_and_the_command_that_makes_one(visit, scripted):
+    verdict, folder = {"food": "onions"}, "it's $a run"
+    endpoint = scripted(with_a_critic(verdict))
+    parent = rp.run(rp.RolePlay(critic="model", candidates=4), "Store food", out=folder, **endpoint.options)
+
+    def fork(at, edit=None, food="onions"):
+        verdict["food"] = food
+        return rp.Run(folder).fork(parent.id, at=at, edit=edit, base_url=endpoint.url)
+
+    # Steps 3 to 6 are the candidates, 7 is the critic's reply, 8 its pick, and 9 the done token.
+    other_pick, no_pick = fork(6, food="beets"), fork(6, food="")
+    edits = [fork(1, "Store wine."), fork(7, "Choice: 1"), fork(9, DONE)]
+    page = visit.slowly(folder, at=f"#/c/{parent.id}/chat")
+    page.click("text=best of 3")
+    cited = re.search(r"Candidate \d", page.locator(".step", has_text="The critic chose").inner_text())[0]
+    expect(page.locator(f".step:has(.badge:text-is('{cited}'))")).to_contain_text(re.compile("chosen.*onions"))
+    standings = page.locator(".step header:has(b:text-is('assistant')) .badge:not(.live)")
+    expect(standings).to_have_text(["same as step 6", "chosen", "passed over", "passed over"])
+
+    page.click("text=Fork at step 4")
+    page.fill(".need input", endpoint.url)
+    words = "Keep 'leeks' $HOME `id` \\ \x1b[1m dry!"
+    page.fill("textarea", words)
+    plain_fork, edited_fork = page.locator(".command pre").all_text_contents()
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    made = subprocess.run(["bash", "-c", edited_fork], capture_output=True, text=True, env=os.environ | {"PATH": path})
+    assert made.returncode == 0, made.stderr
+    assert edited_fork.startswith(f"{plain_fork} --edit ") and edited_fork.isprintable()
+    assert words in list(rp.Run(folder).records())[-1].messages[1].content
+
+    open_tab(page, other_pick, "compare")
+    expect(page.locator(".side .bubble")).to_contain_text(["onions", "beets"])
+    first, second = tops(page.locator(".side .done"))
+    assert first == second
+    open_tab(page, no_pick)
+    expect(page.locator(".inside .badge").last).to_have_text("the critic picked none of 3")
+    for record, marked in zip(edits, (".note", ".turn:not(.asking) .inside", ".done"), strict=True):
+        open_tab(page, record)
+        expect(page.locator(marked)).to_contain_text("edited")
+    page.click(".done .inside > summary")
+    expect(page.locator(".done")).to_contain_text(re.compile("A person declared.*written by a person"))
+
+
+def test_passages_stock_taking_and_where_a_result_came_from(visit, scripted):
+    def script(request):
+        if request["model"] == "other":
+            return '{"status": "cancelled"}'
+        if request["model"] == "user":
+            first = json.dumps({"to_do": ["claim the warranty"], "message": "Has the Zorbla a warranty?"})
+            return DONE if "thirteen" in text_of(request) else first
+        if request["messages"][-1]["role"] == "tool":
+            return "It has thirteen months of it."
+        return web_runs.calling("look_up")
+
+    endpoint, tools = scripted(script), [api.tool("look_up")]
+    parent = rp.run("natural", "Ask", out="run", documents=documents.write_pages(), tools=tools, **endpoint.options)
+    result = next(message for message in parent.messages if message.role == "tool")
+    fork = rp.Run("run").fork(parent.id, at=result.step, edit="Lost.", base_url=endpoint.url)
+    page = visit.slowly("run", at=f"#/c/{parent.id}/chat")
+    expect(page.locator(".asking .to-do li")).to_have_text("claim the warranty")
+    expect(page.locator(".tool .badge")).to_have_text("simulated")
+    page.click(".passages > summary")
+    expect(page.locator(".passages .plain")).to_have_text([source["text"] for source in parent.sources])
+    open_tab(page, fork)
+    expect(page.locator(".turn .badge")).to_have_text("edited")
+    expect(page.locator(".tool")).to_contain_text("edited→ Lost.")
+
+
+def test_two_pilots_with_their_checks_mends_and_batches(visit, scripted, batches, cli):
+    endpoint = scripted(spoiling(3, 0.25))
+    checked = {"seed": 1, "judge_model": "judge", "min_score": 8, "price": "2,8", "concurrency": 1}
+    first = runs.generate(endpoint, runs.tasks(4), out="first", target=10, **checked)
+    runs.generate(endpoint, runs.tasks(5)[1:], out="second", max_turns=1)
+    flags = ["--out", "second", "--no-specify", "--max-turns", 1, "--batch", "--no-wait"]
+    cli("generate", runs.task_file(6), *flags, *batches(endpoint, "--delay", 600).flags)
+    records, status = list(first.records()), first.status()
+    mended = next(record for record in records if record.parent)
+    replaced = next(record for record in records if record.id == mended.parent)
+    per_kept = f"${(status.cost + status.checks.judge_cost) / status.checks.kept:.4f}"
+
+    page = visit.slowly("first", "second")
+    expect(page.locator(".figures tr", has_text="Cost per kept").locator("td").first).to_have_text(per_kept)
+    expect(page.locator(".task a")).to_have_text(runs.tasks(6))
+    press(page, "Enter j")
+    expect(page.locator("h1")).to_have_text("Build tool 001")
+    left, right = (tops(side.locator(".turn")) for side in page.locator(".side").all())
+    assert (len(left), left[:2]) == (6, right)
+
+    page.goto(f"{visit.link.address}b/")
+    expect(page.locator(".batches li")).to_contain_text("2 calls to user")
+    page.goto(f"{visit.link.address}a/")
+    expect(page.locator(".tile", has_text="to the target")).to_contain_text(
+        f"{status.checks.kept} of 10{10 - status.checks.kept} to the target · {per_kept} per kept"
+    )
+    page.click("[data-chart=rejections] [title^='judge']")
+    expect(page.locator("tbody tr")).to_have_count(status.checks.rejected["judge"])
+    open_tab(page, replaced)
+    expect(page.locator(".verdict .badge")).to_have_text("judge rejects, score 3")
+    expect(page.locator(".bad-turn")).to_contain_text(SPOILT)
+    page.click("text=Go to turn")
+    expect(page.locator(".bad-turn")).to_be_in_viewport()
+    page.click(f".facts a:text-is('{mended.id[:8]}')")
+    expect(page.locator(".side > header b")).to_have_text(["Replaced attempt", "Mended"])
+    expect(page.locator(".side").first.locator(".turn").first).to_contain_text("first bad turn: judge")
