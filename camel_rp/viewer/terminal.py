@@ -12,6 +12,7 @@ from camel_rp.core.retrieval import EMBEDDING, RETRIEVAL
 from camel_rp.core.text import labelled, printable
 from camel_rp.runner.progress import money
 from camel_rp.store.reader import RunReader
+from camel_rp.viewer.candidates import candidate_numbers
 from camel_rp.viewer.live import closing, plain_console, speaker_style, title_of
 
 _EXCERPT = 160
@@ -64,12 +65,14 @@ def print_steps(steps: Sequence[Step]) -> None:
 def print_trace(steps: Sequence[Step]) -> None:
     """A branch for each turn or side call, with the steps that it took."""
     tree, owner = Tree(_text("Trace", "bold")), None
-    branch = tree
+    branch, numbers = tree, candidate_numbers(steps)
     for step in steps:
         if (its_owner := _owner(step, owner)) != owner or step.kind == "route":
             owner = its_owner
             branch = tree.add(_text(title_of(owner), speaker_style(owner)))
         node = branch.add(_text(f"[{step.number}] ", "dim") + _text(_action(step, steps)) + _text(_bill(step), "dim"))
+        if step.number in numbers and not step.superseded:
+            node.add(_text(f"candidate {numbers[step.number]}", "dim"))
         for line in _details(step):
             node.add(_text(line, "dim"))
     console = plain_console()

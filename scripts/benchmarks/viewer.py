@@ -15,10 +15,11 @@ from pathlib import Path
 
 from camel_rp.core.backend import Reply
 from camel_rp.core.journal import Step
+from camel_rp.core.marks import Mark
 from camel_rp.core.reading import Reading
 from camel_rp.core.records import Record, Task
 from camel_rp.core.requests import digest
-from camel_rp.store.marks import Mark, Marked, replace_marks
+from camel_rp.store.marks import Marked, replace_marks
 from camel_rp.store.reader import Setup
 from camel_rp.store.writer import RunWriter, open_run
 
@@ -30,6 +31,7 @@ _BOUND = {
     "one conversation": (["", "api/overview", "api/conversations/{}", "api/conversations/{}/requests"], 101),
 }
 _SCANS = {
+    "kept and rejected": (["api/outcome"], 5),
     "filter": (["api/conversations?score=7"], 5),
     "sort": (["api/conversations?sort=tokens"], 5),
     "search": (["api/conversations?search=absent"], 5),

@@ -180,9 +180,9 @@ def test_two_pilots_with_their_checks_mends_and_batches(visit, scripted, batches
     page.goto(f"{visit.link.address}b/")
     expect(page.locator(".batches li")).to_contain_text("2 calls to user")
     page.goto(f"{visit.link.address}a/")
-    expect(page.locator(".tile", has_text="to the target")).to_contain_text(
-        f"{status.checks.kept} of 10{10 - status.checks.kept} to the target · {per_kept} per kept"
-    )
+    kept = status.checks.kept
+    expect(page.locator(".tiles")).to_contain_text(f"{kept} of 10{10 - kept} to the target")
+    expect(page.locator(".tiles")).to_contain_text(f"{per_kept} per kept")
     page.click("[data-chart=rejections] [title^='judge']")
     expect(page.locator("tbody tr")).to_have_count(status.checks.rejected["judge"])
     open_tab(page, replaced)

@@ -166,7 +166,7 @@ def test_a_live_page_catches_up_and_moves_nothing(live, visit):
     assert page.evaluate("getSelection().toString()") == selected == "Build tool 002"
     expect(page.locator("th button").nth(1)).to_be_focused()
     time_left = page.locator(".tile .muted", has_text="left")
-    assert time_left.evaluate("(note) => note.scrollWidth <= note.clientWidth")
+    assert time_left.evaluate("(note) => [note, note.closest('.tile')].every((e) => e.scrollWidth <= e.clientWidth)")
     press(page, "x")
     expect_toast(page, "Rejected", 3)
 

@@ -14,7 +14,7 @@ from camel_rp.viewer.web.markup_inline import inline
 
 _LONGEST_FORMATTED, _MOST_BRACKETS, _MOST_CELLS = 200_000, 5_000, 100_000
 _LINE_END = re.compile(r"\r\n?|\n")
-_MARKER_BEFORE_BLOCK = re.compile(r"^((?:Instruction|Input|Solution):) *(?=```|#{2,6} |\||[-*] \D|1\. )", re.M)
+_MARKER_BEFORE_BLOCK = re.compile(r"((?:Instruction|Input|Solution):) *((?:```|#{2,6} |\| |[-*] \D|1\. ).*)")
 _FENCE = re.compile(r"(?P<indent> *)(?P<fence>`{3,}(?=[^`]*$)|~{3,}(?=[a-z]))(?P<info>.*)")
 _LANGUAGE = re.compile(r"[\w+#.-]*")
 _HEADING = re.compile(r"(#{1,6}) +(\S.*)")
@@ -26,7 +26,7 @@ _ALIGNMENTS = {(True, True): ' class="align-center"', (False, True): ' class="al
 def to_html(text: str) -> str:
     if _is_too_much(text):
         return f"<pre>{escape(text)}</pre>"
-    return "".join(_blocks(_LINE_END.split(_MARKER_BEFORE_BLOCK.sub("\\1\n", text, count=1))))
+    return "".join(_blocks(_LINE_END.split(text)))
 
 
 def _is_too_much(text: str) -> bool:
@@ -39,6 +39,8 @@ def _is_too_much(text: str) -> bool:
 def _blocks(lines: list[str]) -> Iterator[str]:
     start = at = 0
     while at < len(lines):
+        if marked := _MARKER_BEFORE_BLOCK.fullmatch(lines[at]):
+            lines[at : at + 1] = marked.groups()
         if not (opening := _FENCE.fullmatch(lines[at])):
             at += 1
             continue
@@ -66,7 +68,8 @@ def _as_said(lines: Sequence[str]) -> str:
 def _prose(lines: list[str]) -> Iterator[str]:
     paragraphs = [list(group) for has_words, group in groupby(lines, lambda line: bool(line.strip())) if has_words]
     for paragraph, following in zip(paragraphs, [*paragraphs[1:], [""]], strict=False):
-        if any(map(opens_code_block, paragraph)):
+        goes_on_with_code = paragraph[0][0].isspace() and looks_like_code(paragraph[0])
+        if goes_on_with_code or any(map(opens_code_block, paragraph)):
             yield _as_said(paragraph)
             continue
         kinds = map(_kind, paragraph, [*paragraph[1:], following[0]])

@@ -1,19 +1,20 @@
 """Each step as the page shows it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 
 from camel_rp.core.backend import Json
 from camel_rp.core.journal import EDITED, Step
 from camel_rp.core.retrieval import RETRIEVAL, is_shown, text_of
 from camel_rp.flows.base import Flow
+from camel_rp.viewer.candidates import candidate_numbers
 from camel_rp.viewer.web.markup import to_html
 
 _AS_STORED = ("number", "kind", "agent", "role", "note", "started", "superseded", "text", "result")
 
 
 def step_details(steps: Sequence[Step], flow: type[Flow]) -> list[Json]:
-    numbers, texts = dict(_candidate_numbers(steps, flow)), _passage_texts(steps)
+    numbers, texts = candidate_numbers(steps), _passage_texts(steps)
     return [
         _step(step)
         | {
@@ -40,16 +41,6 @@ def _step(step: Step) -> Json:
         "objection": step.reading.detail if step.reading else "",
         "done": bool(step.reading and step.reading.done),
     }
-
-
-def _candidate_numbers(steps: Sequence[Step], flow: type[Flow]) -> Iterator[tuple[int, int]]:
-    """A step's number, and the one by which the critic knew it."""
-    answer = ""
-    for step in (step for step in steps if not step.superseded):
-        if step.kind == "pick":
-            for number, candidate in enumerate(flow.as_numbered(step.result, answer), 1):
-                yield candidate, number
-        answer = str(step.result) if step.kind == "human" else step.text
 
 
 def _passage_texts(steps: Sequence[Step]) -> dict[str, str]:

@@ -11,6 +11,7 @@ from camel_rp.store import browse
 from camel_rp.store.marks import STALE, SURPLUS, TALLY, UNCHECKED
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import SIDE_RUNS
+from camel_rp.store.totals import Status
 
 _CHECKS_BY_OPTION = {"answer_column": "answer", "calls_column": "calls", "run_code": "code"}
 
@@ -39,16 +40,18 @@ def _checks_of_everyone(reader: RunReader) -> list[str]:
 
 def outcome(reader: RunReader) -> Json:
     """It follows a person's marks too, so it reads a row for each conversation, and is no part of the overview."""
-    status, kept, rejections = reader.status(), browse.count_kept(reader), browse.rejections(reader)
+    # Not `reader.status()`: it tries the folder's lock, which the overview may be trying at the same moment.
+    status, tally = Status.of(reader.totals()), (reader.meta(TALLY) or {}).get("tally", {})
+    kept, rejections = browse.count_kept(reader), browse.rejections(reader)
     unchecked, surplus = rejections.pop(UNCHECKED.name, 0), rejections.pop(SURPLUS.name, 0)
-    tally, judging = status.checks, None
+    judging = None
     with suppress(UsageError):  # A judge's run may be just beginning.
         judging = side_run.cost((reader.folder / SIDE_RUNS).glob("judge-*"))
     cost = None if status.cost is None or judging is None else status.cost + judging
-    tokens = status.usage.prompt_tokens + status.usage.completion_tokens + (tally.judge_tokens if tally else 0)
+    tokens = status.usage.prompt_tokens + status.usage.completion_tokens + tally.get("judge_tokens", 0)
     return {
         "kept": kept,
-        "target": tally.target if tally else None,
+        "target": tally.get("target"),
         "unchecked": unchecked,
         "surplus": surplus,
         "cost_per_kept": cost / kept if kept and cost is not None else None,

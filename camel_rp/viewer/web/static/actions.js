@@ -84,17 +84,16 @@ function canMark() {
   return !ofPilots && !failure && !place.isGraph;
 }
 
-function inSightOrShown() {
-  if (place.id || isInSight(selectedRow())) return true;
-  revealSelection();
-  toast(`Nothing was marked: ${nameOf(current())} was off screen. Press the key again.`);
-  return false;
-}
+const isCurrentInSight = () => Boolean(place.id) || isInSight(selectedRow());
 
 // A button names its conversation, and does nothing once another is open.
 const mark = inTurn(async (keep, meant = current()?.id) => {
   const target = current();
-  if (!canMark() || !target || target.id !== meant || !inSightOrShown()) return;
+  if (!canMark() || !target || target.id !== meant) return;
+  if (!isCurrentInSight()) {
+    revealSelection();
+    return toast(`Nothing was marked: ${nameOf(target)} was off screen. Press the key again.`);
+  }
   // It may have ended since it was drawn.
   if (!(target.stop_reason ?? (await source.conversation(target.id)).stop_reason)) {
     return toast(`${nameOf(target)} can be marked once it has ended.`);
@@ -120,7 +119,7 @@ async function returnTo({ id, at }) {
 // Until a mark is made in this tab, the last one known is that of the conversation on screen.
 function earlierMark() {
   const target = current();
-  return target && target.kept !== null && inSightOrShown() ? { ...target, before: null, at: place } : null;
+  return target && target.kept !== null && isCurrentInSight() ? { ...target, before: null, at: place } : null;
 }
 
 const takeBack = inTurn(async () => {

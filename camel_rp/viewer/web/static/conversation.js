@@ -13,20 +13,30 @@ function markButtons(conversation) {
   return [button(true, "good", "Keep", "y"), button(false, "bad", "Reject", "x")];
 }
 
+// These marks are no check's verdict.
+const HELD_BACK = ["unchecked", "surplus", "stale"];
+
+function verdictBadge({ name, rejects, score, unscored }) {
+  if (name === "by_hand") return rejects ? badge("bad", "rejected by hand") : badge("good", "kept by hand");
+  if (HELD_BACK.includes(name)) return badge("warn", name);
+  if (unscored) return badge("warn", `${name} gave no verdict`);
+  return badge(rejects ? "bad" : "good", `${name} ${rejects ? "rejects" : "passes"}${score === null ? "" : `, score ${score}`}`);
+}
+
 function verdictList(conversation) {
-  const verdict = ({ name, rejects, score, reason, unscored, bad_turn: turn }) => {
-    const [tone, word] = unscored ? ["warn", "no verdict"] : rejects ? ["bad", "rejects"] : ["good", name === "by_hand" ? "keeps" : "passes"];
+  const item = (verdict) => {
+    const { reason, bad_turn: turn } = verdict;
     const onclick = ({ target }) => showTurn(turn, target.closest(".side"));
     return h(
       "li.verdict",
-      badge(tone, `${name} ${word}${score === null ? "" : `, score ${score}`}`),
+      verdictBadge(verdict),
       turn && h("button.chip", { onclick }, `Go to turn ${turn}`),
       reason && h("span.remark", { dir: directionOf(reason) }, reason),
     );
   };
   // A person's mark shows on its button.
   const shown = conversation.verdicts.filter(({ name, reason }) => name !== "by_hand" || reason || conversation !== opened);
-  return shown.length > 0 && h("ul.verdicts", shown.map(verdict));
+  return shown.length > 0 && h("ul.verdicts", shown.map(item));
 }
 
 function relatives({ parent, parent_step: step, is_replay: isReplay, attempt, replaces, replaced_by: replacedBy, forks, id }) {

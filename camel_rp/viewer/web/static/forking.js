@@ -44,7 +44,8 @@ function needField(need) {
 
 function editField(conversation, step) {
   const key = `${conversation.key} ${step.number}`;
-  const said = step.kind === "human" ? step.result : step.done ? "<TASK_DONE>" : step.text;
+  // Only a model's reply can be replaced by the done token.
+  const said = step.kind === "human" ? step.result : !step.done ? step.text : step.kind === "call" ? "<TASK_DONE>" : "";
   const text = view.edits[key] ?? said;
   const oninput = ({ target }) => {
     view.edits[key] = target.value;

@@ -3,8 +3,9 @@
 const stopTone = (reason) =>
   reason === null ? "live" : reason === "error" ? "bad" : reason === "task_done" ? "good" : "plain-tone";
 
-function tile(label, figure, note, ...more) {
-  return h(".card.tile", { "data-key": label }, h("span.label", label), h("b", figure), more, h("span.muted", note));
+function tile(label, figure, notes, ...more) {
+  const lines = notes.filter(Boolean).map((note) => h("span.muted", note));
+  return h(".card.tile", { "data-key": label }, h("span.label", label), h("b", figure), more, h(".notes", lines));
 }
 
 const outOf = (count, total) => [whole(count), h("small", ` of ${whole(total)}`)];
@@ -13,14 +14,14 @@ const share = (tone, count, total) => h("i", { class: tone, "--size": percent(Ma
 function progressTile({ status, begun }) {
   const { done, failed } = status;
   const total = Math.max(status.total, begun);
+  const timeLeft = status.seconds_left && `about ${duration(status.seconds_left)} left`;
   const note = dotted(
-    status.seconds_left && `about ${duration(status.seconds_left)} left`,
     failed && `${whole(failed)} failed`,
     begun > done + failed && `${whole(begun - done - failed)} open`,
     total > begun && `${whole(total - begun)} not begun`,
   );
   const bar = h(".progress", share("good", done, total), share("bad", failed, total));
-  return tile("Progress", outOf(done, total), note || (total ? "All have ended" : "None has begun"), bar);
+  return tile("Progress", outOf(done, total), [timeLeft, note || (total ? "All have ended" : "None has begun")], bar);
 }
 
 function perKept({ cost_per_kept: cost, tokens_per_kept: tokens }) {
@@ -29,32 +30,26 @@ function perKept({ cost_per_kept: cost, tokens_per_kept: tokens }) {
 }
 
 function keptTile({ status }, outcome) {
-  if (!outcome) return tile("Kept", "…", "Counting");
+  if (!outcome) return tile("Kept", "…", ["Counting"]);
   const { kept, target, unchecked, surplus } = outcome;
-  const note = dotted(
-    target && (kept < target ? `${whole(target - kept)} to the target` : "Target met"),
-    perKept(outcome),
-    unchecked && `${whole(unchecked)} unchecked`,
-    surplus && `${whole(surplus)} surplus`,
-  );
-  const total = target ?? status.done + status.failed;
-  return tile("Kept", outOf(kept, total), note || "What an export takes", target && h(".progress", share("good", kept, target)));
+  const way = !target ? "What an export takes" : kept < target ? `${whole(target - kept)} to the target` : "Target met";
+  const others = dotted(unchecked && `${whole(unchecked)} unchecked`, surplus && `${whole(surplus)} surplus`);
+  const bar = target && h(".progress", share("good", kept, target));
+  return tile("Kept", outOf(kept, target ?? status.done + status.failed), [way, others], bar);
 }
 
 function tiles(run, outcome) {
   const { done, failed, usage, cost } = run.status;
-  const each = done + failed ? `${dollars(cost / (done + failed))} a conversation` : "so far";
+  const each = cost === null ? "A model has no price" : done + failed && `${dollars(cost / (done + failed))} a conversation`;
   return h(
     "section.tiles",
     progressTile(run),
     keptTile(run, outcome),
-    tile("Cost", cost === null ? "Unknown" : dollars(cost), cost === null ? "A model has no known price" : each),
-    tile(
-      usage.estimated ? "Tokens, estimated" : "Tokens",
-      brief(usage.prompt_tokens + usage.completion_tokens),
+    tile("Cost", cost === null ? "Unknown" : dollars(cost), [each, outcome && perKept(outcome)]),
+    tile(usage.estimated ? "Tokens, estimated" : "Tokens", brief(usage.prompt_tokens + usage.completion_tokens), [
       `${brief(usage.prompt_tokens)} in · ${brief(usage.completion_tokens)} out`,
-    ),
-    tile("Model calls", whole(usage.calls), cut(run.models.join(", "), 80) || "None"),
+    ]),
+    tile("Model calls", whole(usage.calls), [cut(run.models.join(", "), 80) || "None"]),
   );
 }
 

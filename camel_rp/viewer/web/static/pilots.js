@@ -25,7 +25,7 @@ function pilotFigures() {
   return h(
     "section.pilots.card",
     h("table.figures", row("", names), Object.entries(figures).map(([name, figure]) => row(name, run.pilots.map(figure)))),
-    run.differences.length ? fold("differences", `${counted(run.differences.length, "setting")} that differ`, differences) : h("p.muted", "Their settings are the same."),
+    run.differences.length ? fold("differences", `They differ in ${counted(run.differences.length, "setting")}`, differences) : h("p.muted", "Their settings are the same."),
   );
 }
 

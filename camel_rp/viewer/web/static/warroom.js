@@ -3,7 +3,7 @@
 const SHORTEST_PAUSE = 5;
 const DECISIONS = ["route", "pick"];
 // In pixels. The room is as wide as it takes for each bar to show its number, and scrolls.
-const WIDTHS = { room: 700, narrowest: 26, usual: 34, widestMean: 70, betweenTicks: 100 };
+const WIDTHS = { room: 600, inSight: 980, narrowest: 26, usual: 30, widestMean: 40, betweenTicks: 100 };
 
 const isBorrowed = (step) => step.inherited || step.edited || step.superseded;
 
@@ -43,7 +43,7 @@ function ticksAt(spans, width) {
   return ticks.filter(({ x }) => width - x > WIDTHS.betweenTicks / 2);
 }
 
-function warRoomLegend(spans, isTimed) {
+function warRoomLegend(spans, isTimed, width) {
   const pauses = spans.map(({ pause }) => pause).filter(Boolean);
   return h(
     ".legend",
@@ -51,6 +51,7 @@ function warRoomLegend(spans, isTimed) {
     h("span", h("i.key.faulty"), "rejected or failed"),
     spans.some(({ step }) => isBorrowed(step)) && h("span", h("i.key.solid.faint"), "from the parent, edited or set aside"),
     pauses.length > 0 && h("span", h("i.key.gap"), `${counted(pauses.length, "pause")} cut out, ${duration(sum(pauses))} in all`),
+    width > WIDTHS.inSight && h("span.end", `${counted(spans.length, "step")}: scroll sideways for more`),
   );
 }
 
@@ -86,7 +87,7 @@ function warRoom(conversation) {
   const axis = h(".lane.axis", h(".who"), h(".rail", ticks.map((tick) => h("span", at(tick), tick.at ? duration(tick.at) : "0"))));
   const lanes = [...Map.groupBy(spans, ({ step }) => `${step.kind === "tool"} ${step.agent}`).values()].map(lane);
   return [
-    h(".war-room.card", h(".scroll", h(".lanes", { "--width": `${width}px` }, isTimed && axis, lanes)), warRoomLegend(spans, isTimed)),
+    h(".war-room.card", h(".scroll", h(".lanes", { "--width": `${width}px` }, isTimed && axis, lanes)), warRoomLegend(spans, isTimed, width)),
     h(".picked", conversation.steps[view.picked] ? stepCard(conversation, view.picked) : h("p.muted", "Choose a bar to see its step.")),
   ];
 }

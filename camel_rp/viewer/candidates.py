@@ -1,0 +1,18 @@
+"""A critic sees its candidates shuffled, and its reason cites them by those numbers."""
+
+from collections.abc import Sequence
+
+from camel_rp.core.journal import Step
+from camel_rp.flows.registry import DEFAULT, built_in
+
+
+def candidate_numbers(steps: Sequence[Step]) -> dict[int, int]:
+    """By the number of the candidate's step."""
+    numbers: dict[int, int] = {}
+    answer = ""
+    for step in (step for step in steps if not step.superseded):
+        if step.kind == "pick":
+            shown = built_in(DEFAULT).as_numbered(step.result, answer)
+            numbers |= {candidate: number for number, candidate in enumerate(shown, 1)}
+        answer = str(step.result) if step.kind == "human" else step.text
+    return numbers
