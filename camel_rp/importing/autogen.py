@@ -1,5 +1,6 @@
 """The messages and events of an AutoGen `TaskResult`."""
 
+from itertools import takewhile
 from typing import Any
 
 from camel_rp.core.backend import Json
@@ -18,6 +19,7 @@ def is_event(row: Any) -> bool:
 def read_events(events: list[Json], incoming: Incoming) -> None:
     people = {*_PEOPLE, *(text(e.get("source")).lower() for e in events if e.get("type") == "UserInputRequestedEvent")}
     thought, last_time = "", 0.0
+    last: Json = {}
     for event in events:
         kind, source = text(event.get("type")), text(event.get("source"))
         role = "user" if source.lower() in people else "assistant"
@@ -26,7 +28,10 @@ def read_events(events: list[Json], incoming: Incoming) -> None:
             continue
         # An event is stamped when it is complete, so its work began with the one before.
         ended = unix_time(event.get("created_at"))
-        for said in _read(event, kind, role, incoming.said[-1] if incoming.said else None):
+        follows_results = last.get("type") == _RESULTS and last.get("source") == event.get("source")
+        results = takewhile(lambda said: said.role == "tool", reversed(incoming.said)) if follows_results else ()
+        last = event
+        for said in _read(event, kind, role, list(results)):
             if said.role != "tool":
                 said.speaker, said.reasoning, thought = source, thought, ""
             said.started = min(last_time or ended, ended)
@@ -34,17 +39,20 @@ def read_events(events: list[Json], incoming: Incoming) -> None:
             incoming.add(said)
 
 
-def _read(event: Json, kind: str, role: str, last: Said | None) -> list[Said]:
+def _read(event: Json, kind: str, role: str, results: list[Said]) -> list[Said]:
+    """`results` are those that the same agent has just had, last first."""
     content = event.get("content")
-    follows_result = last is not None and last.role == "tool"
     if kind == _CALLS:
         return [Said("assistant", calls=list(map(call_of, objects(content, "tool calls"))))]
     if kind == _RESULTS:
         return list(map(_result, objects(content, "tool results")))
-    if kind == "HandoffMessage" and last and follows_result:
-        last.handoff = text(event.get("target"))
-        return [] if content == last.content else [Said(role, text(content))]
-    if kind.endswith("Event") or (kind == "ToolCallSummaryMessage" and follows_result):
+    if kind == "HandoffMessage" and results:
+        handing = next((result for result in results if result.content == content), results[0])
+        handing.handoff = text(event.get("target"))
+        return [] if content == handing.content else [Said(role, text(content))]
+    if kind == "CodeExecutionEvent":
+        content = "".join(text(result.get("output")) for result in objects(event.get("result"), "code results"))
+    elif (kind.endswith("Event") and kind != "CodeGenerationEvent") or (kind == "ToolCallSummaryMessage" and results):
         return []  # Bookkeeping, or the results once more.
     return list(read_message({"role": role, "content": content}))
 

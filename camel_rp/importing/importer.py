@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import orjson
+
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
 from camel_rp.core.given import IMPORTED, given_steps
@@ -35,7 +37,9 @@ from camel_rp.store.writer import RunWriter, open_run
 
 _LONGEST_TASK = 1000
 _CHARACTERS_A_COMMIT = 2_000_000
+_STEP_OVERHEAD = 500
 _NAMED_FOR_A_REASON = 20
+_WRONG_TYPE = "a value is not of the type that its shape has. Compare the row with one that was read."
 _DETAILS = re.compile(r" \(.*\)")
 _COUNT_EQUALS = "INSERT INTO seen VALUES (?, 1) ON CONFLICT DO UPDATE SET times = times + 1 RETURNING times"
 
@@ -72,7 +76,8 @@ async def import_into(folder: Path, given: Any, **keywords: Any) -> ImportReport
             await importer.run(sources, options["limit"])
         report = importer.report
         if not (report.added or report.known):
-            raise UsageError(f"No conversation could be read.\n{report}" if report.unread else "There are no rows.")
+            empty = "There are no rows to import. Check that the files are whole."
+            raise UsageError(f"No conversation could be read.\n{report}" if report.unread else empty)
     return report
 
 
@@ -109,6 +114,7 @@ class _Importer:
                         self._traces.add(row, place)
                     else:
                         yield place, *read_row(row)
+        self._scratch.execute("DELETE FROM seen")
         for place, spans in self._traces:
             with self._counting_faults(place):
                 yield place, "OpenTelemetry", read_trace(spans)
@@ -117,9 +123,9 @@ class _Importer:
     def _counting_faults(self, place: str) -> Iterator[None]:
         try:
             yield
-        except (ValueError, TypeError, AttributeError, RecursionError) as fault:
+        except (ValueError, TypeError, AttributeError, LookupError, ArithmeticError, RecursionError) as fault:
             # A file of any origin may have any type in any place.
-            problem = str(fault) if isinstance(fault, ValueError) else "a value is not of the type that its shape has."
+            problem = str(fault) if isinstance(fault, Unreadable) else _WRONG_TYPE
             reason = _DETAILS.sub("", problem)
             self.report.unread[reason] += 1
             if (count := self.report.unread[reason]) <= _NAMED_FOR_A_REASON:
@@ -130,10 +136,9 @@ class _Importer:
         said, origin = incoming.said, _origin(incoming)
         if not any(each.role == "assistant" and (each.content.strip() or each.calls) for each in said):
             raise Unreadable("no assistant says anything.")
-        if said[0].role == "tool":
-            raise Unreadable("a tool's result answers no call.")
         task = _task(incoming)
-        content = digest([(each.role, each.speaker, each.content, each.calls) for each in said], origin, task)
+        words = [(each.role, each.speaker, each.content, each.calls, each.reasoning) for each in said]
+        content = digest(words, incoming.closing, origin, task)
         name = digest(content, self._scratch.execute(_COUNT_EQUALS, [content]).fetchone()[0])
         if name in self._uncommitted or self._store.reader.has(name):
             self.report.known += 1
@@ -142,7 +147,7 @@ class _Importer:
         self._store.add_whole(_record(name, task, steps, origin, incoming.fields.get("stop_reason")), task, steps)
         self._uncommitted.add(name)
         self.report.added[shape] += 1
-        return sum(len(each.content) + 500 for each in said)
+        return len(orjson.dumps((words, origin, task))) + _STEP_OVERHEAD * len(steps)
 
 
 def _origin(incoming: Incoming) -> Json:

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -16,6 +17,7 @@ from camel_rp.sources.taskfile.values import json_safe
 
 _LATEST_SECONDS = 10**11
 """A larger Unix time is in milliseconds, or finer."""
+_from_json = json.JSONDecoder(strict=False).decode
 
 
 @dataclass
@@ -32,39 +34,51 @@ class Incoming:
     """Of the record, such as `specified_task`."""
     closing: str = ""
     """The user's last words, if they are only a token that ends the task."""
-    _unanswered: list[Json] = field(default_factory=list)
+    _unanswered: dict[str, Json] = field(default_factory=dict)
+    _round: dict[str, Json] = field(default_factory=dict)
+    """Those of the unanswered calls that were made last. Only they can be what a result without an id answers."""
     _calls: int = 0
 
     def add(self, said: Said) -> None:
         """Gives a call without an id one, and a result the call that it answers."""
+        if said.calls and said.role != "assistant":
+            raise Unreadable("a message that is not an assistant's calls a tool.")
         if said.role == "system" and not (self.said or self.system):
             self.system = said.content
             return
         if said.role == "tool":
             self._pair(said)
+        elif said.calls and not (self.said and self.said[-1].calls):
+            self._round = {}
         for call in said.calls:
             self._calls += 1
-            if call["id"] in ("", *(each["id"] for each in self._unanswered)):
+            if not call["id"] or call["id"] in self._round:
                 call["id"] = f"call{self._calls:05}"
-            self._unanswered.append(call)
+            self._unanswered[call["id"]] = self._round[call["id"]] = call
         self.said.append(said)
 
     def _pair(self, result: Said) -> None:
-        waiting = self._unanswered
-        by_id = [call for call in waiting if call["id"] == result.call_id]
-        if not (found := by_id or [call for call in waiting if call["name"] == result.speaker] or waiting):
-            raise Unreadable("a tool's result answers no call.")
-        result.call_id, result.speaker = found[0]["id"], found[0]["name"]
-        waiting.remove(found[0])
+        by_name = (call for call in self._round.values() if call["name"] == result.speaker)
+        call = self._unanswered.get(result.call_id) or next(by_name, None) or next(iter(self._round.values()), None)
+        if not call:
+            raise Unreadable("a tool's result answers no call. A call belongs in tool_calls, or a function_call turn.")
+        result.call_id, result.speaker = call["id"], call["name"]
+        del self._unanswered[call["id"]]
+        self._round.pop(call["id"], None)
 
 
 def parsed(value: Any) -> Any:
     """A table holds a list or an object as JSON text or, from pandas, as Python."""
     if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
-        for read in (json.JSONDecoder(strict=False).decode, ast.literal_eval):
+        for read in (_from_json, _from_python):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 return json_safe(read(value.strip()))
     return value
+
+
+def _from_python(literal: str) -> Any:
+    with warnings.catch_warnings(action="ignore"):  # Of odd escapes, in text that only looks like Python.
+        return ast.literal_eval(literal)
 
 
 def objects(value: Any, what: str) -> list[Json]:
@@ -105,6 +119,8 @@ def schemas(value: Any) -> list[Json]:
         function = tool.get("function") or {name: part for name, part in tool.items() if name != "type"}
         if not isinstance(function, dict):
             raise Unreadable("its tools are not a list of objects.")
+        if "input_schema" in function:  # Anthropic's name.
+            function["parameters"] = function.pop("input_schema")
         found.append(
             {"type": "function", "function": function | {"name": text(function.get("name") or tool.get("type"))}}
         )
@@ -120,5 +136,5 @@ def unix_time(value: Any) -> float:
         return seconds if 0 < seconds <= _LATEST_SECONDS else 0
     with suppress(ValueError, TypeError, OverflowError):
         moment = datetime.fromisoformat(value)
-        return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+        return unix_time((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
     return 0

@@ -9,13 +9,12 @@ from camel_rp.core.given import Said
 from camel_rp.importing.incoming import call_of, objects, parsed, text, unix_time
 from camel_rp.sources.taskfile.origin import Unreadable
 
+_CALLERS = ("function_call", "tool_call")
 _ROLES = {
     **dict.fromkeys(("user", "human", "prompter"), "user"),
-    **dict.fromkeys(
-        ("assistant", "gpt", "chatgpt", "bing", "bard", "model", "bot", "ai", "function_call"), "assistant"
-    ),
+    **dict.fromkeys(("assistant", "gpt", "chatgpt", "bing", "bard", "model", "bot", "ai", *_CALLERS), "assistant"),
     **dict.fromkeys(("system", "developer"), "system"),
-    **dict.fromkeys(("tool", "function", "observation", "function_response", "ipython"), "tool"),
+    **dict.fromkeys(("tool", "function", "observation", "function_response", "tool_response", "ipython"), "tool"),
 }
 _WORDS = ("text", "input_text", "output_text", "refusal")
 _THOUGHT = re.compile(r"\s*<think>.*?</think>\s*", re.DOTALL)
@@ -32,7 +31,8 @@ def read_message(message: Json) -> Iterator[Said]:
     """Several, if it holds several tools' results."""
     given = text(message.get("role") or message.get("from")).strip().lower()
     if given not in _ROLES:
-        raise Unreadable(f"a message has the unknown role {given[:30]!r}." if given else "a message has no role.")
+        problem = f"an unknown role ({given[:30]!r})" if given else "no role"
+        raise Unreadable(f"a message has {problem}. Give it user, assistant, system or tool.")
     said = Said(_ROLES[given], speaker=_first(message, "name", "sender", "speaker", "tool_name").strip())
     said.reasoning = _first(message, "reasoning_content", "reasoning", "thinking")
     said.started = unix_time(_first(message, "timestamp", "created_at"))
@@ -41,7 +41,7 @@ def read_message(message: Json) -> Iterator[Said]:
     content: Any = next(
         (message[key] for key in ("content", "value", "parts", "text") if message.get(key) is not None), ""
     )
-    if given == "function_call":
+    if given in _CALLERS:
         thought = _THOUGHT.match(content := text(content))
         said.content = thought[0] if thought else ""
         said.calls = list(map(call_of, objects(content.removeprefix(said.content), "tool calls")))
@@ -53,6 +53,11 @@ def read_message(message: Json) -> Iterator[Said]:
     else:
         said.content = text(content) or text(message.get("refusal"))
     yield said
+
+
+def words_of(content: Any) -> str:
+    """Of a text, or of a list of parts."""
+    return "\n".join(said.content for said in read_message({"role": "system", "content": content}))
 
 
 def results_in(value: str, calls: int) -> list[str]:
@@ -76,20 +81,34 @@ def _take_parts(parts: list[Any], said: Said) -> Iterator[Said]:
     """Words, reasoning and calls go into `said`. Results are messages of their own."""
     words = []
     for part in parts:
-        part = part if isinstance(part, dict) else {"text": part}
-        kind = part.get("type") or ("text" if "text" in part else "unknown")
+        part = _typed(part)
+        kind = part["type"]
         if kind in _WORDS:
             words.append(_first(part, "text", "content", "refusal", "value"))
         elif kind in ("reasoning", "thinking"):
-            said.reasoning += _first(part, "content", "thinking", "text")
+            said.reasoning += _first(part, "content", "thinking", "text", "value")
         elif kind in ("tool_call", "tool_use"):
-            said.calls.append(call_of({"arguments": part.get("input")} | part))
+            said.calls += map(call_of, objects(part.get("value") or {"args": part.get("input")} | part, "tool calls"))
         elif kind in ("tool_call_response", "tool_result"):
-            result = _first(part, "response", "result", "content")
-            yield Said("tool", result, call_id=_first(part, "id", "tool_use_id"), has_failed=bool(part.get("is_error")))
+            is_nested = _is_in_parts(part.get("content"), "tool")
+            result = words_of(part["content"]) if is_nested else _first(part, "response", "result", "content")
+            call_id, has_failed = _first(part, "id", "tool_use_id"), bool(part.get("is_error"))
+            yield Said("tool", result, _first(part, "name"), call_id=call_id, has_failed=has_failed)
         else:
-            raise Unreadable(f"a message has a part of the type {text(kind)[:30]!r}, and a run holds only text.")
+            raise Unreadable(f"a message has a part that is not text ({text(kind)[:30]!r}). A run holds only text.")
     said.content = "\n".join(words)
+
+
+def _typed(part: Any) -> Json:
+    """A bare text has no type, and nor have Gemini's parts, which have one key that tells it."""
+    if not isinstance(part, dict):
+        return {"type": "text", "text": part}
+    if part.get("type"):
+        return part
+    for key, kind in (("function_call", "tool_call"), ("function_response", "tool_call_response")):
+        if part.get(key):
+            return {**part[key], "type": kind}
+    return part | {"type": "unknown" if part.get("text") is None else "reasoning" if part.get("thought") else "text"}
 
 
 def _first(message: Json, *keys: str) -> str:

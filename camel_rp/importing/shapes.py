@@ -9,11 +9,11 @@ from camel_rp.core.backend import Json
 from camel_rp.core.given import Said
 from camel_rp.importing import autogen
 from camel_rp.importing.incoming import Incoming, objects, parsed, schemas, text
-from camel_rp.importing.messages import read_message, results_in
+from camel_rp.importing.messages import is_message, read_message, results_in, words_of
 from camel_rp.sources.taskfile.origin import Unreadable
 from camel_rp.sources.taskfile.values import column_name
 
-_LISTS = ("messages", "conversations", "conversation")
+_LISTS = ("messages", "conversations", "conversation", "chosen_messages")
 _NUMBERED = re.compile(r"message_(\d{1,6})")
 _ROLE_TYPE = re.compile(r"_RoleType\.\w+\Z", re.IGNORECASE)
 _CAMEL_DONE = "<CAMEL_TASK_DONE>"
@@ -26,9 +26,17 @@ def read_row(row: Any) -> tuple[str, Incoming]:
     row = {"messages": row} if isinstance(row, list) else row
     if not isinstance(row, dict):
         raise Unreadable("a row is an object or a list of messages, and this is neither.")
-    cells = {column_name(name): cell for name, cell in row.items() if cell is not None}
-    incoming = Incoming(system=text(cells.pop("system", None) or cells.pop("system_prompt", None)))
-    shape = _reader_of(cells)(cells, incoming)
+    cells = _cells_of(row)
+    if not (read := _reader_of(cells)):
+        found = ", ".join(repr(name[:30]) for name in list(cells)[:8]) or "none"
+        raise Unreadable(
+            f"its keys ({found}) fit no shape. A row needs messages, conversations, instruction and output, prompt and"
+            " completion, message_1 or resourceSpans."
+        )
+    incoming = Incoming(system=words_of(cells.pop("system", None) or cells.pop("system_prompt", None)))
+    shape = read(cells, incoming)
+    if _is_preference(cells) and incoming.said and incoming.said[-1].role != "assistant":
+        _add_side(cells.pop("chosen"), "assistant", incoming)
     for name in ("tools", "functions"):
         if isinstance(tools := parsed(cells.get(name)), list) and all(isinstance(parsed(t), dict) for t in tools):
             incoming.tools += schemas(cells.pop(name))
@@ -39,7 +47,16 @@ def read_row(row: Any) -> tuple[str, Incoming]:
     return shape, incoming
 
 
-def _reader_of(cells: Json) -> Callable[[Json, Incoming], str]:
+def has_shape(row: Json) -> bool:
+    """Whether it is a conversation by itself."""
+    return _reader_of(_cells_of(row)) is not None
+
+
+def _cells_of(row: Json) -> Json:
+    return {column_name(name): cell for name, cell in row.items() if cell is not None}
+
+
+def _reader_of(cells: Json) -> Callable[[Json, Incoming], str] | None:
     if any(cells.get(name) not in (None, "") for name in _LISTS):
         return _listed
     if any(map(_NUMBERED.fullmatch, cells)):
@@ -48,11 +65,11 @@ def _reader_of(cells: Json) -> Callable[[Json, Incoming], str]:
         return _alpaca
     if cells.keys() >= {"prompt", "completion"}:
         return _prompt_and_completion
-    found = ", ".join(repr(name[:30]) for name in list(cells)[:8]) or "none"
-    raise Unreadable(
-        f"its keys ({found}) fit no shape. A row needs messages, conversations, instruction and output, prompt and"
-        " completion, message_1 or resourceSpans."
-    )
+    return _preference if _is_preference(cells) else None
+
+
+def _is_preference(cells: Json) -> bool:
+    return cells.keys() >= {"chosen", "rejected"}
 
 
 def _listed(cells: Json, incoming: Incoming) -> str:
@@ -61,13 +78,14 @@ def _listed(cells: Json, incoming: Incoming) -> str:
     if messages and autogen.is_event(messages[0]):
         autogen.read_events(messages, incoming)
         return "AutoGen"
-    for message in messages:
+    for message, following in zip(messages, [*messages[1:], {}], strict=False):
+        holds_all_results = message.get("from") == "observation" and following.get("from") != "observation"
         for said in read_message(message):
-            calls = len(incoming.said[-1].calls) if incoming.said and message.get("from") == "observation" else 0
+            calls = len(incoming.said[-1].calls) if incoming.said and holds_all_results else 0
             for content in results_in(said.content, calls):
                 incoming.add(replace(said, content=content) if calls else said)
     _mark_handoffs(incoming.said)
-    return "ShareGPT" if messages and "from" in messages[0] else "messages"
+    return "ShareGPT" if messages and messages[0].get("from") else "messages"
 
 
 def _mark_handoffs(said: list[Said]) -> None:
@@ -83,8 +101,9 @@ def _alpaca(cells: Json, incoming: Incoming) -> str:
     if not (isinstance(history, list) and all(isinstance(pair, list) and len(pair) == 2 for pair in history)):
         raise Unreadable("its history is not a list of pairs.")
     instruction = text(cells.pop("instruction"))
-    given = text(cells.pop("input" if "input" in cells else "context", None))
-    last = "\n\n".join(filter(None, (instruction, given))), cells.pop("output" if "output" in cells else "response")
+    given = text(cells.pop("input" if cells.get("input", "") != "" else "context", None))
+    answer = cells.pop("output" if cells.get("output", "") != "" else "response", None)
+    last = "\n\n".join(filter(None, (instruction, given))), answer
     for asked, answered in (*history, last):
         incoming.add(Said("user", text(asked)))
         incoming.add(Said("assistant", text(answered)))
@@ -94,25 +113,44 @@ def _alpaca(cells: Json, incoming: Incoming) -> str:
 
 def _prompt_and_completion(cells: Json, incoming: Incoming) -> str:
     for name, role in (("prompt", "user"), ("completion", "assistant")):
-        cell = cells.pop(name)
-        is_listed = (
-            isinstance(found := parsed(cell), list) and found and isinstance(found[0], dict) and "role" in found[0]
-        )
-        for message in objects(found, name) if is_listed else [{"role": role, "content": text(cell)}]:
-            for said in read_message(message):
-                incoming.add(said)
+        _add_side(cells.pop(name), role, incoming)
     return "prompt and completion"
+
+
+def _preference(cells: Json, incoming: Incoming) -> str:
+    """The chosen side is the conversation. It may begin with the prompt."""
+    chosen, prompt = cells.pop("chosen"), cells.pop("prompt", None)
+    if not any(text(each.get("role") or each.get("from")) in ("user", "human") for each in _messages_in(chosen)):
+        if prompt is None:
+            raise Unreadable("it has a chosen reply and no prompt. Name that column prompt.")
+        _add_side(prompt, "user", incoming)
+    _add_side(chosen, "assistant", incoming)
+    return "preference"
+
+
+def _add_side(cell: Any, role: str, incoming: Incoming) -> None:
+    for message in _messages_in(cell) or [{"role": role, "content": text(cell)}]:
+        for said in read_message(message):
+            incoming.add(said)
+
+
+def _messages_in(cell: Any) -> list[Json]:
+    """Empty if it is plain words."""
+    found = parsed(cell)
+    items = list(map(parsed, found)) if isinstance(found, list) else [found]
+    return objects(items, "messages") if items and is_message(items[0]) else []
 
 
 def _camel(cells: Json, incoming: Incoming) -> str:
     numbered = sorted((int(found[1]), name) for name in cells if (found := _NUMBERED.fullmatch(name)))
     for position, (_, name) in enumerate(numbered):
-        message = parsed(cells.pop(name))
+        message = parsed(cell := cells.pop(name))
         if not (isinstance(message, dict) and "content" in message):  # The science sets have bare texts.
-            message = {"role_type": ("user", "assistant")[position % 2], "content": text(message)}
+            message = {"role_type": ("user", "assistant")[position % 2], "content": text(cell) or None}
         role = text(message.get("role_type") or message.get("role")).rpartition(".")[2]
-        for each in read_message({"role": role, "content": message["content"]}) if message["content"] else ():
-            incoming.add(each)
+        if message["content"] is not None:  # A table has as many columns as its longest conversation needs.
+            for each in read_message({"role": role, "content": message["content"]}):
+                incoming.add(each)
     said = incoming.said
     if said and said[-1].role == "user" and _CAMEL_DONE in said[-1].content:
         incoming.closing = said.pop().content

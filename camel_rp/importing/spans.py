@@ -6,7 +6,7 @@ from typing import Any
 
 from camel_rp.core.backend import Json
 from camel_rp.core.given import Said
-from camel_rp.importing.incoming import objects, parsed, schemas, text
+from camel_rp.importing.incoming import objects, parsed, schemas, text, unix_time
 from camel_rp.importing.messages import read_message
 from camel_rp.sources.taskfile.values import column_name
 
@@ -81,6 +81,8 @@ def model_call(span: Span) -> ModelCall | None:
     for name, event in span.events:
         body = parsed(event.get("gen_ai.event.content"))
         body = body if isinstance(body, dict) else event
+        if isinstance(body.get("content"), dict) and "parts" in body["content"]:  # Gemini's own message.
+            body = body["content"] | {"message": body["content"], "index": body.get("index")}
         if name in _ROLE_OF_EVENT:
             heard.append({"role": _ROLE_OF_EVENT[name], "tool_call_id": body.get("id")} | body)
         elif name == "gen_ai.choice" and not body.get("index"):
@@ -125,7 +127,7 @@ def _listed(attributes: Json, prefix: str) -> list[Json]:
     """The list that flat keys such as `PREFIX.0.role` spell out."""
     tree: Json = {}
     for key, value in attributes.items():
-        if key.startswith(f"{prefix}."):
+        if key.startswith(f"{prefix}.") and key[len(prefix) + 1 :][:1].isdecimal():
             *path, leaf = key.removeprefix(f"{prefix}.").split(".")
             branch = tree
             for name in path:
@@ -172,7 +174,7 @@ def _unwrapped(value: Any) -> Any:
 
 
 def _seconds(nanoseconds: Any) -> float:
-    return int(nanoseconds or 0) / _NANO
+    return unix_time(int(nanoseconds or 0) / _NANO)
 
 
 def _first(attributes: Json, *names: str) -> str:

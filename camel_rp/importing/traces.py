@@ -18,6 +18,7 @@ _BY_CONVERSATION = """
     named AS (SELECT iif(sessions.session = '', trace, sessions.session) AS name, started, place, span, spans.rowid AS n
               FROM spans JOIN sessions USING (trace))
     SELECT name, place, span FROM named ORDER BY min(n) OVER (PARTITION BY name), started, n"""
+_REPLIES = ("gen_ai.choice", "gen_ai.client.inference.operation.details")
 _SIGNATURE = re.compile(r"\A[\w -]{1,40}(?: said)?:\s+")
 
 
@@ -43,8 +44,10 @@ def read_trace(spans: list[Span]) -> Incoming:
     by_id = _joined(spans)
     calls = list(filter(None, map(model_call, by_id.values())))
     calls = [call for call in calls if not call.span.wraps_calls] or calls
-    if not calls:
-        raise Unreadable("no span has messages. Instrumentations record them only when asked to.")
+    if not any(call.said for call in calls):
+        raise Unreadable("no span has a model's reply. Have the instrumentation capture the content of messages.")
+    if not spans[0].trace:
+        raise Unreadable("records without a traceId cannot be told apart. Trace the calls, as well as logging them.")
     session = max(span.session for span in spans)
     incoming = Incoming(columns={"trace_id": spans[0].trace} | ({"session_id": session} if session else {}))
     history = _History(incoming)
@@ -56,9 +59,12 @@ def read_trace(spans: list[Span]) -> Incoming:
 def _joined(spans: list[Span]) -> dict[tuple[str, str], Span]:
     """A log record gives its event to its span. A span that was exported twice counts once."""
     by_id = {(span.trace, span.id or str(place)): span for place, span in enumerate(spans) if span.ended or span.name}
+    replies = 0
     for log in (span for span in spans if not (span.ended or span.name)):
-        if (owner := by_id.setdefault((log.trace, log.id), log)) is not log:
+        # Without a span's id, a call's records are those up to its reply.
+        if (owner := by_id.setdefault((log.trace, log.id or f"reply {replies}"), log)) is not log:
             owner.events += log.events
+        replies += any(name in _REPLIES for name, _ in log.events)
     return by_id
 
 
@@ -74,13 +80,13 @@ class _History:
     def __init__(self, incoming: Incoming) -> None:
         self._incoming = incoming
         self._gists: list[bytes] = []
+        self._callers: dict[str, str] = {}
         self._last: ModelCall | None = None
         self._ended = 0.0
 
     def add(self, call: ModelCall, agent: str) -> None:
         span, incoming, last = call.span, self._incoming, self._last
-        gists = [list(map(_gist, each.heard + each.said)) for each in (call, last) if each]
-        if last and span.started < last.span.ended and gists[0] == gists[1]:
+        if last and span.started < last.span.ended and _outline(call) == _outline(last):
             return  # Two instrumentations saw one call.
         speaker = agent or next((said.speaker for said in call.said), "") or "assistant"
         for heard in self._news(call.heard, speaker):
@@ -88,6 +94,8 @@ class _History:
             heard.started = min(self._ended or span.started, span.started) if heard.role == "tool" else span.started
             heard.seconds, self._ended = span.started - heard.started, span.started
             self._keep(heard)
+            if heard.role == "tool" and self._callers[heard.call_id] != speaker:
+                heard.handoff = speaker  # One agent called, and another goes on with the result.
         for said in call.said:
             said.speaker, said.model = speaker, span.model
             said.started, said.seconds = span.started, max(span.ended - span.started, 0)
@@ -98,8 +106,9 @@ class _History:
         self._last, self._ended = call, span.ended
 
     def _keep(self, said: Said) -> None:
-        self._gists.append(_gist(said))
+        self._gists += _gists(said)
         self._incoming.add(said)
+        self._callers |= {call["id"]: said.speaker for call in said.calls}
 
     def _news(self, heard: list[Said], speaker: str) -> list[Said]:
         """What follows the last message that is known already. A newcomer's own briefing is new wherever it stands."""
@@ -109,7 +118,8 @@ class _History:
         news: list[Said] = []
         position = 0
         for message in heard:
-            forms = _gist(message), _gist(Said(message.role, _SIGNATURE.sub("", message.content), calls=message.calls))
+            unsigned = Said(message.role, _SIGNATURE.sub("", message.content), calls=message.calls)
+            forms = _gists(message)[-1], _gists(unsigned)[-1]
             found = next((at for at in range(position, len(self._gists)) if self._gists[at] in forms), None)
             if found is None:
                 news.append(message)
@@ -119,7 +129,14 @@ class _History:
         return news
 
 
-def _gist(said: Said) -> bytes:
-    """Without the role, since one agent's answer is what the next one is told."""
+def _outline(call: ModelCall) -> list[list[bytes]]:
+    return list(map(_gists, call.heard + call.said))
+
+
+def _gists(said: Said) -> list[bytes]:
+    """Without the role, since one agent's answer is what the next one is told.
+
+    Each call has its own, since calls that were made at once may be repeated one by one.
+    """
     calls = [(call["name"], parsed(call["arguments"])) for call in said.calls]
-    return orjson.dumps(("" if calls else said.content.strip(), calls), option=orjson.OPT_SORT_KEYS)
+    return [orjson.dumps(each, option=orjson.OPT_SORT_KEYS) for each in calls or [said.content.strip()]]

@@ -5,7 +5,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -32,9 +32,9 @@ _FOREIGN_MAGIC = {
 
 @contextmanager
 def open_rows(
-    source: Source, encoding: str, key: str, say: Callable[[str], None], *, reads_on: bool = False
+    source: Source, encoding: str, keys: Sequence[str], say: Callable[[str], None], *, reads_on: bool = False
 ) -> Iterator[tuple[Origin, RawRows]]:
-    """`key` is the column by which a table's header is known."""
+    """A table's header is known by any of the columns in `keys`."""
     if not isinstance(source, str | os.PathLike):
         origin = Origin(f"the {'rows' if reads_on else 'tasks'} given", say, "item")
         yield origin, enumerate(_items(source, origin), 1)
@@ -47,7 +47,7 @@ def open_rows(
         try:
             with ExitStack() as stack:
                 stream = sys.stdin.buffer if source == "-" else stack.enter_context(_open(path, origin))
-                yield _stream_rows(stream, path.suffix.lower(), encoding, key, origin, stack)
+                yield _stream_rows(stream, path.suffix.lower(), encoding, keys, origin, stack)
         except OSError as error:
             problem = f"cannot be read ({error.strerror or error}). Check the path and its permissions."
             raise origin.fault(problem) from None
@@ -72,7 +72,7 @@ def _open(path: Path, origin: Origin) -> BinaryIO:
 
 
 def _stream_rows(
-    stream: BinaryIO, suffix: str, encoding: str, key: str, origin: Origin, stack: ExitStack
+    stream: BinaryIO, suffix: str, encoding: str, keys: Sequence[str], origin: Origin, stack: ExitStack
 ) -> tuple[Origin, RawRows]:
     magic = _peek(stream)
     for start, problem in _FOREIGN_MAGIC.items():
@@ -80,13 +80,13 @@ def _stream_rows(
             raise origin.fault(f"this is {problem}.")
     is_parquet = suffix == ".parquet" or magic.startswith(_PARQUET_MAGIC)
     if not (is_parquet or suffix == ".xlsx" or magic.startswith(_ZIP_MAGIC)):
-        return origin, text_rows(decode(stream, encoding, origin), suffix, key, origin)
+        return origin, text_rows(decode(stream, encoding, origin), suffix, keys, origin)
     if not stream.seekable():  # Both formats keep their index at the end.
         copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         shutil.copyfileobj(stream, copy)
         stream = copy
     origin = replace(origin, unit="row")
-    return origin, parquet_rows(stream, origin) if is_parquet else workbook_rows(stream, key, origin)
+    return origin, parquet_rows(stream, origin) if is_parquet else workbook_rows(stream, keys, origin)
 
 
 def _peek(stream: BinaryIO) -> bytes:

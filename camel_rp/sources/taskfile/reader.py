@@ -27,7 +27,7 @@ def read_tasks(
     renames = {column_name(ours): column_name(theirs) for ours, theirs in (columns or {}).items()}
     key = renames.get("task", "task")
     unseen = dict(renames)
-    with open_rows(source, encoding, key, say) as (origin, raw_rows):
+    with open_rows(source, encoding, [key], say) as (origin, raw_rows):
         for number, row in _clean_rows(raw_rows, key, origin):
             if key not in row:
                 raise origin.fault(_no_column("task", key, row), number)
@@ -46,7 +46,7 @@ def read_rows(
     source: Source, *, key: str = "task", encoding: str = "utf-8", say: Callable[[str], None] = warn
 ) -> Iterator[tuple[int, Row]]:
     """Stream (line or row number, filled cells). A line of plain text is `{key: line}`."""
-    with open_rows(source, encoding, key, say) as (origin, raw_rows):
+    with open_rows(source, encoding, [key], say) as (origin, raw_rows):
         for number, row in _clean_rows(raw_rows, key, origin):
             yield number, _filled(row)
 

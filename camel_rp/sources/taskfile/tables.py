@@ -20,13 +20,13 @@ class Header(NamedTuple):
     position: int
 
 
-def find_header(head: Sequence[Cells], key: str) -> Header:
-    """Prefer the row that names the `key` column, then the first that spans the table."""
+def find_header(head: Sequence[Cells], keys: Sequence[str]) -> Header:
+    """Prefer the row that names one of the `keys`, then the first that spans the table."""
     rows = [_filled(cells) for cells in head]
     keyed = [
         Header(True, len(row), position)
         for position, row in enumerate(rows)
-        if key in map(column_name, row) and _only_titles(rows[:position], len(row))
+        if any(column_name(cell) in keys for cell in row) and _only_titles(rows[:position], len(row))
     ]
     if keyed:
         return next((header for header in keyed if header.width > 1), keyed[0])
@@ -39,12 +39,13 @@ def find_header(head: Sequence[Cells], key: str) -> Header:
     return Header(False, int(any(rows)), first)
 
 
-def named_rows(grid: Iterable[tuple[int, Cells]], key: str, origin: Origin) -> RawRows:
+def named_rows(grid: Iterable[tuple[int, Cells]], keys: Sequence[str], origin: Origin) -> RawRows:
     """`grid` starts at its header."""
     rows = iter(grid)
     _, header = next(rows, (0, ()))
     names = _column_names(header)
-    for number, cells in _without_totals(rows, header, names.index(key) if key in names else None, origin):
+    key_at = next((names.index(key) for key in keys if key in names), None)
+    for number, cells in _without_totals(rows, header, key_at, origin):
         if len(cells) > len(names) and _filled(cells[len(names) :]):
             problem = f"the row has more cells than the header's {len(names)}. Name every column, "
             yield number, origin.unreadable(problem + "and put quotes around text that holds the separator.", number)

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 
@@ -21,7 +21,7 @@ _OPENS_JSON = re.compile(r'\s*+(?:```\w*+\s*+)?(?:(?:\[\s*+)?\{\s*+["}]|\[\s*+(?
 _BARE_HEADER = re.compile(r'\s*+[,;\t]?"?\w++"?(?:[,;\t]"?\w++"?)++\n', re.ASCII)
 
 
-def text_rows(pieces: Iterator[str], suffix: str, key: str, origin: Origin) -> RawRows:
+def text_rows(pieces: Iterator[str], suffix: str, keys: Sequence[str], origin: Origin) -> RawRows:
     """Where the suffix does not settle the format, as on standard input, the first lines do."""
     head = list(islice(pieces, HEAD_ROWS))
     pieces, opening = chain(head, pieces), "".join(head)
@@ -31,21 +31,24 @@ def text_rows(pieces: Iterator[str], suffix: str, key: str, origin: Origin) -> R
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_CHARS))
     declared = _SEPARATOR_LINE.fullmatch(head[0]) if head else None
     skipped = 1 if declared else 0
-    separator, header = _best_reading(head[skipped:], [declared[1]] if declared else _SEPARATORS, key)
+    separator, header = _best_reading(head[skipped:], [declared[1]] if declared else _SEPARATORS, keys)
     names_key = header.has_key and (header.width > 1 or not "".join(head[: header.position]).strip())
     if suffix in _TABLE_SUFFIXES or declared or names_key or _BARE_HEADER.match(opening):
         skipped += header.position
-        return named_rows(_records(islice(lines, skipped, None), separator, skipped, origin), key, origin)
+        # An imported cell may begin with a space of its own, unless the header shows that spaces are padding.
+        is_padded = not origin.reads_on or f"{separator} " in "".join(head[skipped : skipped + 1])
+        records = _records(islice(lines, skipped, None), separator, skipped, origin, is_padded=is_padded)
+        return named_rows(records, keys, origin)
     return ((number, line) for number, line in enumerate(lines, 1) if not _FENCE.fullmatch(line))
 
 
-def _best_reading(head: list[str], separators: Iterable[str], key: str) -> tuple[str, Header]:
-    best = max(separators, key=lambda separator: _fit(_head_cells(head, separator), key))
-    return best, find_header(_head_cells(head, best), key)
+def _best_reading(head: list[str], separators: Iterable[str], keys: Sequence[str]) -> tuple[str, Header]:
+    best = max(separators, key=lambda separator: _fit(_head_cells(head, separator), keys))
+    return best, find_header(_head_cells(head, best), keys)
 
 
-def _fit(rows: list[list[str]], key: str) -> tuple[bool, int, int]:
-    header = find_header(rows, key)
+def _fit(rows: list[list[str]], keys: Sequence[str]) -> tuple[bool, int, int]:
+    header = find_header(rows, keys)
     table = rows[header.position :] if header.width > 1 else []
     return header.has_key, sum(len(row) == len(table[0]) for row in table), header.width
 
@@ -60,8 +63,8 @@ def _head_cells(head: list[str], separator: str) -> list[list[str]]:
     return rows
 
 
-def _records(lines: Iterable[str], separator: str, skipped: int, origin: Origin) -> RawRows:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ", strict=True)
+def _records(lines: Iterable[str], separator: str, skipped: int, origin: Origin, *, is_padded: bool) -> RawRows:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=is_padded and separator != " ", strict=True)
     number = skipped + 1
     try:
         for cells in reader:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from camel_rp.sources.taskfile.origin import MAX_DEPTH, MAX_ROW_CHARS, TOO_DEEP, TOO_LONG
+from camel_rp.sources.taskfile.origin import MAX_DEPTH, MAX_ROW_CHARS, TOO_DEEP, TOO_LONG, Unreadable
 
 _WORD_BREAKS = re.compile(r"[\s\-\u200b\ufeff]+")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
@@ -56,10 +56,10 @@ def _clean_cell(value: Any) -> Any:
 
 
 def json_safe(value: Any, depth: int = 1) -> Any:
-    """Raises ValueError past the limits of size and depth."""
+    """Raises `Unreadable` past the limits of size and depth."""
     if isinstance(value, str):
         if len(value) > MAX_ROW_CHARS:
-            raise ValueError(TOO_LONG)
+            raise Unreadable(TOO_LONG)
         return _encodable(value)
     if value is None or isinstance(value, bool):
         return value
@@ -68,7 +68,7 @@ def json_safe(value: Any, depth: int = 1) -> Any:
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if depth > MAX_DEPTH:
-        raise ValueError(TOO_DEEP)
+        raise Unreadable(TOO_DEEP)
     if isinstance(value, Mapping):
         return {_encodable(str(key)): json_safe(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple):

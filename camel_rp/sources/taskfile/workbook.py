@@ -3,7 +3,7 @@
 import datetime
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from itertools import islice
 from typing import Any, BinaryIO
@@ -15,14 +15,14 @@ from camel_rp.sources.taskfile.tables import HEAD_ROWS, Cells, find_header, name
 _MAX_UNPACKED_BYTES = 1_000_000_000
 
 
-def workbook_rows(stream: BinaryIO, key: str, origin: Origin) -> RawRows:
-    """Read the first visible sheet that has the `key` column, or else the first with any cells."""
+def workbook_rows(stream: BinaryIO, keys: Sequence[str], origin: Origin) -> RawRows:
+    """Read the first visible sheet that has one of the `keys`, or else the first with any cells."""
     try:
         with closing(_open(stream, origin)) as book:
             sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-            headers = {sheet: find_header(list(islice(_cells(sheet), HEAD_ROWS)), key) for sheet in sheets}
+            headers = {sheet: find_header(list(islice(_cells(sheet), HEAD_ROWS)), keys) for sheet in sheets}
             sheet = max(sheets, key=lambda sheet: (headers[sheet].has_key, headers[sheet].width > 0))
-            yield from named_rows(islice(enumerate(_cells(sheet), 1), headers[sheet].position, None), key, origin)
+            yield from named_rows(islice(enumerate(_cells(sheet), 1), headers[sheet].position, None), keys, origin)
     except UsageError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.

@@ -1,0 +1,107 @@
+"""From OpenTelemetry's spans to conversations."""
+
+import json
+
+import pytest
+
+from tests.importing.samples import RECORDED, TOOL, imported, steps_of, transcript, write_lines
+
+START = 1_700_000_000
+
+
+def wrapped(value):
+    if isinstance(value, dict):
+        return {"kvlistValue": {"values": pairs(value)}}
+    if isinstance(value, list):
+        return {"arrayValue": {"values": list(map(wrapped, value))}}
+    return {"stringValue": value}
+
+
+def pairs(attributes):
+    return [{"key": key, "value": wrapped(value)} for key, value in attributes.items()]
+
+
+def message(role, *parts):
+    return {"role": role, "parts": [{"type": "text", "content": p} if isinstance(p, str) else p for p in parts]}
+
+
+def span(second, heard, said, trace="t1", seconds=1, **more):
+    """A batch of one model call. `gen_ai.agent.name` is given as `agent_name`."""
+    attributes = {"gen_ai.input.messages": heard, "gen_ai.output.messages": [said] if said else []}
+    attributes |= {f"gen_ai.{name.replace('_', '.')}": value for name, value in more.items()}
+    times = {"startTimeUnixNano": str((START + second) * 10**9), "endTimeUnixNano": (START + second + seconds) * 10**9}
+    found = {"traceId": trace, "spanId": f"s{second}", "name": "chat", "attributes": pairs(attributes), **times}
+    return {"resourceSpans": [{"scopeSpans": [{"spans": [found]}]}]}
+
+
+YES, SURE, DONE = message("user", "Yes"), message("assistant", "Sure?"), message("assistant", "Done.")
+TWO_TURNS = [("user", "Yes"), ("assistant", "Sure?"), ("user", "Yes"), ("assistant", "Done.")]
+
+
+@pytest.mark.parametrize("name", ["genai.jsonl", "genai-events.jsonl", "openinference.jsonl"])
+def test_an_sdks_own_output_is_one_conversation_without_its_repeated_history(name):
+    [record] = imported(RECORDED / name)
+    assert transcript(record) == [
+        ("user", "Where is order 7?"),
+        ("triage", ["find_order"]),
+        ("find_order", "Order 7 is lost."),
+        ("triage", "It is lost."),
+        ("user", "Refund it."),
+        ("refunds", "Refunded."),
+    ]
+    assert json.loads(record.messages[1].calls[0]["arguments"]) == {"number": 7}
+    assert record.system_prompts == {"triage": "You sort requests.", "refunds": "You refund."}
+    assert (record.models, record.metadata["session_id"]) == ({"triage": "small", "refunds": "small"}, "s1")
+    assert record.offered_tools == ({"find_order"} if name == "openinference.jsonl" else set())
+
+
+def test_spans_may_be_in_any_order_in_several_files_and_there_twice():
+    first, second = span(0, [YES], SURE), span(5, [YES, SURE, YES], DONE, seconds=2)
+    files = [write_lines([second, span(1, [YES], DONE, "t2")], "a.jsonl"), write_lines([first, second], "b.jsonl")]
+    record, other = imported(files)
+    assert (transcript(record), other.metadata) == (TWO_TURNS, {"trace_id": "t2"})
+    assert [(step.started - START, step.seconds) for step in steps_of(record)] == [(0, 0), (0, 1), (5, 0), (5, 2)]
+    assert len(imported(files)) == 2
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        pytest.param([(0, [YES], SURE), (2, [YES], DONE)], id="no history is sent"),
+        pytest.param([(0, [YES], SURE), (2, [SURE, YES], DONE)], id="a window of it"),
+        pytest.param([(0, [YES], SURE), (2, [message("user", "In short: yes"), SURE, YES], DONE)], id="a summary"),
+        pytest.param([(0, [YES], None), (2, [YES], SURE), (4, [YES, SURE, YES], DONE)], id="a call fails"),
+        pytest.param([(0, [YES], SURE, "t1", 3), (1, [YES], SURE), (4, [YES, SURE, YES], DONE)], id="seen twice"),
+    ],
+)
+def test_words_that_are_said_again_are_kept_and_history_is_not(calls):
+    assert transcript(*imported([span(*each) for each in calls])) == TWO_TURNS
+
+
+def test_calls_that_are_repeated_one_by_one_and_a_handoff():
+    calls = [{"type": "tool_call", "id": name, "name": name, "arguments": {}} for name in ("weather", "transfer")]
+    result = message("tool", {"type": "tool_call_response", "id": "transfer", "response": {"to": "b"}})
+    thought = {"type": "reasoning", "content": "Not mine."}
+    first = span(0, [YES], message("assistant", thought, *calls), agent_name="a", tool_definitions=json.dumps([TOOL]))
+    second = span(2, [YES, *(message("assistant", each) for each in calls), result], DONE, agent_name="b")
+    [record] = imported([first, second])
+    assert transcript(record)[1:] == [("a", ["weather", "transfer"]), ("transfer", '{"to":"b"}'), ("b", "Done.")]
+    assert (record.messages[2].handoff, record.tools) == ("b", {"a": [TOOL]})
+    assert steps_of(record)[1].reply.reasoning == "Not mine."
+
+
+def test_log_records_without_a_spans_id_are_cut_at_each_reply():
+    asked = ("gen_ai.user.message", {"content": "Yes"})
+    events = [asked, ("gen_ai.choice", {"message": {"content": "Sure?"}})]
+    events += [asked, ("gen_ai.assistant.message", {"content": "Sure?"}), asked]
+    events += [("gen_ai.choice", {"content": {"role": "model", "parts": [{"text": "Done."}]}})]
+    records = [{"traceId": "t1", "eventName": name, "body": wrapped(body)} for name, body in events]
+    assert transcript(*imported([{"resourceLogs": [{"scopeLogs": [{"logRecords": records}]}]}])) == TWO_TURNS
+
+
+def test_traces_that_cannot_be_read_are_named(cli):
+    write_lines([span(0, [], None, "quiet"), span(0, '[{"role": "us', SURE, "cut"), span(0, [YES], SURE)])
+    result = cli("import", "rows.jsonl", "--out", "run")
+    assert "line 1, trace 'quiet': no span has a model's reply. Have the instrumentation capture" in result.stderr
+    assert "line 2, trace 'cut': its messages (a span may have been truncated)" in result.stderr
+    assert "1 (OpenTelemetry 1)" in result.stderr
