@@ -63,6 +63,7 @@ def test_a_message_is_shown_as_it_was_said(visit):
     press(page, "2")
     bars = page.locator(".span")
     expect(bars).to_have_count(len(texts))
+    expect(page.locator(".war-room .legend")).to_contain_text("no times")
     assert bars.evaluate_all(
         "(found) => found.every((bar) => bar.offsetWidth > 20 && bar.scrollWidth <= bar.offsetWidth)"
     )

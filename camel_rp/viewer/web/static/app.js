@@ -26,7 +26,7 @@ async function pollOutcome() {
 }
 
 async function pollPlace() {
-  const isUpToDate = showsList() && listing.isSlow && listing.ofRun === JSON.stringify(run);
+  const isUpToDate = showsList() && listing.isSlow && !isListBehind();
   if (loading || queue.waiting || isUpToDate) return;
   const [wanted, asked] = [place, queue.asked];
   const found = await read(wanted);

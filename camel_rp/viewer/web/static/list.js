@@ -88,8 +88,7 @@ function noRows() {
 }
 
 function listCard(noun, headings, rows) {
-  const isBehind = listing.isSlow && listing.ofRun !== JSON.stringify(run);
-  const asOf = isBehind && ` as of ${new Date(listing.readAt).toLocaleTimeString()}, being read again`;
+  const asOf = listing.isSlow && isListBehind() && ` as of ${new Date(listing.readAt).toLocaleTimeString()}, being read again`;
   return h(
     "section.listed.card.flush",
     h(".toolbar", onlyMenu(), filterChips(), h("span.muted.total", counted(listing.total, noun), asOf), pager()),

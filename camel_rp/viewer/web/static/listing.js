@@ -5,6 +5,10 @@ const MOST_HELD = 150;
 
 let listing = null;
 
+// A list that is slow to read is read again only once this has changed.
+const runState = () => JSON.stringify([run, outcome, listing?.marked]);
+const isListBehind = () => listing.ofRun !== runState();
+
 const paged = (query, cursor) => ({ ...changed(query, { page: null, after: null }), ...cursor });
 const isListing = (query) => listing !== null && searchOf(listing.query) === searchOf(query);
 const rowWith = (id, list = listing) => list?.rows.find((row) => row.id === id);
@@ -12,7 +16,7 @@ const rowWith = (id, list = listing) => list?.rows.find((row) => row.id === id);
 // With the `selected` and `marked` ids of an earlier reading, if it goes on from one.
 async function readListing(query, { selected, marked = [] } = {}) {
   const hold = [...marked.slice(-MOST_HELD), query.only !== "open" && selected].filter(Boolean).join();
-  const [readAt, ofRun] = [Date.now(), JSON.stringify(run)];
+  const [readAt, ofRun] = [Date.now(), runState()];
   const found = await source.list(hold ? { ...query, hold } : query);
   const list = { ...found, query, marked, readAt, ofRun, isSlow: Date.now() - readAt > 1000 };
   return { ...list, selected: (rowWith(selected, list) ?? list.rows[0])?.id };
