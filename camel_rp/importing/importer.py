@@ -135,7 +135,7 @@ class _Importer:
         """Returns its size."""
         said, origin = incoming.said, _origin(incoming)
         if not any(each.role == "assistant" and (each.content.strip() or each.calls) for each in said):
-            raise Unreadable("no assistant says anything.")
+            raise Unreadable("no assistant says anything. Give bare prompts to generate, as tasks.")
         task = _task(incoming)
         words = [(each.role, each.speaker, each.content, each.calls, each.reasoning) for each in said]
         content = digest(words, incoming.closing, origin, task)

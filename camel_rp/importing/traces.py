@@ -3,7 +3,6 @@
 import re
 import sqlite3
 from collections.abc import Iterator
-from itertools import groupby
 
 import orjson
 
@@ -13,11 +12,15 @@ from camel_rp.importing.incoming import Incoming, parsed
 from camel_rp.importing.spans import ModelCall, Span, model_call, spans_in
 from camel_rp.sources.taskfile.origin import Unreadable
 
-_BY_CONVERSATION = """
-    WITH sessions AS (SELECT trace, max(session) AS session FROM spans GROUP BY trace),
-    named AS (SELECT iif(sessions.session = '', trace, sessions.session) AS name, started, place, span, spans.rowid AS n
-              FROM spans JOIN sessions USING (trace))
-    SELECT name, place, span FROM named ORDER BY min(n) OVER (PARTITION BY name), started, n"""
+_GROUP_TRACES = (
+    "CREATE INDEX spans_by_trace ON spans (trace)",
+    """CREATE TABLE traces AS SELECT trace, coalesce(nullif(max(session), ''), trace) AS name, min(rowid) AS first
+       FROM spans GROUP BY trace""",
+    "CREATE INDEX traces_by_name ON traces (name)",
+)
+_CONVERSATIONS = "SELECT name FROM traces GROUP BY name ORDER BY min(first)"
+# CROSS fixes the order of the join. The other order reads every span for each conversation.
+_SPANS = "SELECT place, span FROM traces CROSS JOIN spans USING (trace) WHERE name = ? ORDER BY started, spans.rowid"
 _REPLIES = ("gen_ai.choice", "gen_ai.client.inference.operation.details")
 _SIGNATURE = re.compile(r"\A[\w -]{1,40}(?: said)?:\s+")
 
@@ -35,9 +38,11 @@ class Traces:
 
     def __iter__(self) -> Iterator[tuple[str, list[Span]]]:
         """The place where each begins, and its spans."""
-        for name, found in groupby(self._db.execute(_BY_CONVERSATION), lambda row: row[0]):
-            rows = list(found)
-            yield f"{rows[0][1]}, trace {name[:40]!r}", [Span(**orjson.loads(row[2])) for row in rows]
+        for statement in _GROUP_TRACES:
+            self._db.execute(statement)
+        for (name,) in self._db.execute(_CONVERSATIONS):
+            rows = self._db.execute(_SPANS, [name]).fetchall()
+            yield f"{rows[0][0]}, trace {name[:40]!r}", [Span(**orjson.loads(span)) for _, span in rows]
 
 
 def read_trace(spans: list[Span]) -> Incoming:
@@ -139,4 +144,4 @@ def _gists(said: Said) -> list[bytes]:
     Each call has its own, since calls that were made at once may be repeated one by one.
     """
     calls = [(call["name"], parsed(call["arguments"])) for call in said.calls]
-    return [orjson.dumps(each, option=orjson.OPT_SORT_KEYS) for each in calls or [said.content.strip()]]
+    return [orjson.dumps(call, option=orjson.OPT_SORT_KEYS) for call in calls] or [orjson.dumps(said.content.strip())]

@@ -105,15 +105,16 @@ def test_bad_rows_are_named_by_line_and_counted_and_the_rest_come_in(cli):
     assert result.exit_code == 0
     for number, problem in enumerate(BAD.values()):
         assert f"rows.jsonl, line {2 * number + 1}: {problem}" in result.stderr
-    assert f"Not read {len(BAD)}" in " ".join(result.stderr.replace(":", "").split())
+    assert f"Not read:      {len(BAD)}\n" in result.stderr
     assert [record.task for record in rp.Run("run").records()] == [f"Question {number}" for number in range(len(BAD))]
 
 
 def test_a_broken_row_of_an_indented_array_or_a_table_spoils_no_other(cli):
-    Path("rows.json").write_text(json.dumps([chat("A"), chat("B"), chat("C")], indent=1).replace('"B"', "B"))
+    array = json.dumps([chat("A"), chat("B"), chat("C")], indent=1).replace('"B"', "B")
+    Path("rows.json").write_text(f"// From March\n{array}")
     write_table([("instruction", "output"), ("D", "Yes", "one too many"), ("E", "Yes")])
     result = cli("import", "rows.json", "rows.csv", "--out", "run")
-    assert "rows.json, line 14: not valid JSON" in result.stderr
+    assert "rows.json, line 15: not valid JSON" in result.stderr
     assert "rows.csv, line 2: the row has more cells" in result.stderr
     assert [record.task for record in rp.Run("run").records()] == ["A", "C", "E"]
 
@@ -149,7 +150,7 @@ def test_importing_again_adds_only_what_is_new(cli):
     assert [record.task for record in rp.Run("logs/run").records()] == ["A", "A"]
     write_lines([chat("B"), chat("A"), chat("A"), chat("A", level="hard")], "logs/rows.jsonl")
     result = cli("import", "logs", "--out", "logs/run")
-    assert result.stderr.replace(":", "").split() == ["Imported", "2", "(messages", "2)", "Already", "there", "2"]
+    assert result.stderr == "Imported:      2 (messages 2)\nAlready there: 2\n"
     assert [transcript(record)[0][1] for record in rp.Run("logs/run").records()] == ["A", "A", "B", "A"]
 
 

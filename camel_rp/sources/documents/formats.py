@@ -72,7 +72,7 @@ def _markdown(path: Path) -> str:
 
 
 def _html(path: Path) -> str:
-    return _from_html(path.read_bytes())
+    return _from_html(path.read_bytes() or "")  # Of no bytes, the parser logs that it could not decode them.
 
 
 def _from_html(markup: str | bytes) -> str:

@@ -33,6 +33,8 @@ def json_rows(pieces: Iterator[str], origin: Origin) -> RawRows:
             has_more = cursor.skip_to_next_row(indent)
             if is_array_lost or not has_more:
                 yield line, ARRAY_END
+                in_array = False
+            if not in_array:
                 in_array, array_line = cursor.take("["), cursor.line
     if in_array:
         yield cursor.line, origin.unreadable("the array has no closing ]. Check that the file is whole.", cursor.line)
