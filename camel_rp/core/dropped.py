@@ -33,7 +33,8 @@ class PromptCounts:
         tokens, last = reply.prompt_tokens, self._last.get(agent)
         if reply.estimated or not tokens:
             return False
-        if _is_a_context_size(tokens) and _size(request.messages) > tokens * _MOST_CHARACTERS_PER_TOKEN:
+        most = tokens * _MOST_CHARACTERS_PER_TOKEN
+        if _is_a_context_size(tokens) and _length(request.messages) > most and _size(request.messages) > most:
             return True
         has_grown = False
         if last and _extends(request, last.request):

@@ -238,7 +238,8 @@ def _echoes(turn: Turn) -> bool:
     if turn.role == "user":
         similar = _is_substantial(turn.body) and any(repeats.lookalikes(turn.body, [last]))
         return similar and repeats.gist(turn.body) == repeats.gist(strip_markers(last.content, last.role))
-    said = repeats.gist(strip_markers(turn.body, "user"))
+    bare = strip_markers(turn.body, "user")
+    said = repeats.gist(bare) if repeats.may_be_within(bare, last.content) else []
     # With no marker, the message may be a greeting or a text to be corrected, and so come back alike.
     if not said or (not turn.markers and not phrases.asks_for_something(turn.body)):
         return False

@@ -6,7 +6,7 @@ Nothing is cached. A few substring searches rule out nearly every reply, and onl
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from camel_rp.core.records import Message
 
@@ -49,6 +49,13 @@ _IDLE_SHARE = 0.15
 def gist(text: str) -> list[str]:
     """The words, numbers and operators of a text, without case, punctuation or padding."""
     return [token for token in _TOKEN.findall(text.replace("**", "").casefold()) if token not in _PADDING]
+
+
+def may_be_within(text: str, other: str) -> bool:
+    """A quick look at its first words. False if the gist of `text` cannot be that of `other`, or of a part of it."""
+    tokens = (found[0] for found in islice(_TOKEN.finditer(text.replace("**", "").casefold()), _FEWEST_WORDS))
+    within = other.replace("**", "").casefold()
+    return all(token in within or token in _PADDING for token in tokens)
 
 
 def lookalikes(body: str, messages: Iterable[Message]) -> Iterator[Message]:
