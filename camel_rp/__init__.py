@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from camel_rp.flows.company.stages import Stage
     from camel_rp.flows.group.flow import GroupChat
     from camel_rp.flows.roleplay.flow import RolePlay
-    from camel_rp.flows.roleplay.guards import Turn
+    from camel_rp.flows.turns.guards import Turn
     from camel_rp.store.totals import Status
 
 __all__ = [
@@ -76,7 +76,7 @@ _HOMES = {
     "flows.company.stages": ("Stage",),
     "flows.group.flow": ("GroupChat",),
     "flows.roleplay.flow": ("RolePlay",),
-    "flows.roleplay.guards": ("Turn",),
+    "flows.turns.guards": ("Turn",),
     "store.totals": ("Status",),
 }
 

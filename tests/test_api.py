@@ -62,7 +62,8 @@ def test_an_own_flow_that_failed_goes_on_without_repeating_an_effect(scripted):
         return f"marked_{mark.score}"
 
     failed, record = (rp.run(poem, "Rain", out="run", model="other", base_url=endpoint.url) for _ in range(2))
-    assert (failed.stop_reason, failed.error) == ("error", "OSError: disk full")
+    assert failed.stop_reason == "error"
+    assert re.fullmatch(r"OSError: disk full \(test_api.py, line \d+\)", failed.error)
     assert (record.flow, record.stop_reason, said(record)) == ("poem", "marked_4", ["Rain", "Rain on the tin roof."])
     assert (drawn, len(endpoint.requests)) == (["Rain"], 3)
 

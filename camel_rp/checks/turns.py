@@ -3,7 +3,7 @@
 from camel_rp.checks.check import rejection
 from camel_rp.core.marks import Mark, at_turn
 from camel_rp.core.records import Record
-from camel_rp.flows.turn_guards import first_fault
+from camel_rp.flows.turns.any_agent import first_fault
 
 
 async def guards(record: Record) -> Mark | None:

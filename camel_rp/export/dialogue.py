@@ -18,7 +18,7 @@ from camel_rp.core.transcript import opens_itself
 from camel_rp.export.messages import RowMessage, as_two_sides, turns_of, verbatim, without_mended_calls
 from camel_rp.export.options import ExportOptions
 from camel_rp.export.system_message import SystemMessage
-from camel_rp.flows.registry import maker_of
+from camel_rp.flows.registry import BUILT_IN, maker_of
 from camel_rp.flows.traits import ExportStyle
 from camel_rp.sources.files import shipped
 from camel_rp.store.rows import dumps
@@ -174,7 +174,8 @@ def needs_speaker(record: Record, style: ExportStyle) -> bool:
         return False
     if style.sides == "team" or record.tools:
         return True
-    return any(a.role == b.role == "assistant" and a.speaker != b.speaker for a, b in pairwise(record.messages))
+    in_a_row = (a.role == b.role == "assistant" and a.speaker != b.speaker for a, b in pairwise(record.messages))
+    return record.flow not in BUILT_IN and any(in_a_row)
 
 
 def _is_in_pairs(said: Sequence[Message]) -> bool:

@@ -17,10 +17,11 @@ from camel_rp.core.reading import Reading
 from camel_rp.core.records import Message, Record, Task
 from camel_rp.core.role_models import RoleModels
 from camel_rp.core.validation import checked
-from camel_rp.flows import registry, turn_guards
+from camel_rp.flows import registry
 from camel_rp.flows.options import GuardOptions, NoOptions
 from camel_rp.flows.own_code import import_code
 from camel_rp.flows.traits import SYSTEM_TOKENS, ExportStyle, Grid, Load
+from camel_rp.flows.turns import any_agent
 
 FlowFunction = Callable[[Chat, Task], Awaitable[str | None]]
 DEFAULT_SEAT = Agent("default")
@@ -212,7 +213,7 @@ class OwnFlow(Flow):
     """A user's own async function of a chat and a task."""
 
     option_type = GuardOptions
-    parsers: ClassVar = {"guards": turn_guards.load}
+    parsers: ClassVar = {"guards": any_agent.load}
 
     def __init__(self, function: FlowFunction, **options: Any) -> None:
         super().__init__(**options)

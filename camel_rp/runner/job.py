@@ -20,10 +20,10 @@ from camel_rp.core.records import Task
 from camel_rp.core.retrieval import EMBEDDER, SERIES, Grounding, Library
 from camel_rp.core.role_models import RoleModels
 from camel_rp.core.schema_tools import ToolServers
-from camel_rp.flows import turn_guards
 from camel_rp.flows.base import DEFAULT_SEAT, Flow, FlowLike
 from camel_rp.flows.prompt_files import own_prompts, shipped_prompts
 from camel_rp.flows.traits import Load
+from camel_rp.flows.turns import any_agent
 from camel_rp.runner.config import split_options
 from camel_rp.runner.continuations import continuations, is_a_run
 from camel_rp.runner.options import GroundingOptions, Settings
@@ -110,7 +110,7 @@ class Job:
         workspaces: Path | None = None,
         servers: ToolServers | None = None,
     ) -> Engine:
-        guarding = partial(turn_guards.for_turn, self.flow.guards_of_every_turn())
+        guarding = partial(any_agent.for_turn, self.flow.guards_of_every_turn())
         surroundings = (watcher, workspaces, self.grounding, library, servers, guarding)
         return Engine(backend, self.role_models, self.prompts, person, *surroundings)
 

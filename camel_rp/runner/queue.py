@@ -91,8 +91,8 @@ class WorkQueue:
         self._missing_columns = dict(job.own_columns)
         try:
             self._db.executemany("INSERT INTO tasks (content, task, series) VALUES (?, ?, ?)", map(self._row, tasks))
-            self._check_columns()
             self._db.execute(_NUMBER_ROWS)
+            self._check_columns()
         except BaseException as error:
             self._db.close()
             if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
@@ -200,7 +200,7 @@ class WorkQueue:
                 f"--remember names {column!r}, which no task has a value for. The other columns: {others}."
             )
         for variable, prompt in self._missing_columns.items():
-            flow, first = self._job.flow, read_task(self._db.execute("SELECT task FROM tasks").fetchone()[0])
+            flow, first = self._job.flow, self.first().task
             known = sorted({*TASK_VARIABLES, *flow.variables, *flow.column_defaults(), *first.metadata})
             raise UsageError(
                 f"The prompt {prompt}.txt uses {{{{ {variable} }}}}, which is neither a variable nor a column"

@@ -1,12 +1,14 @@
 """Group commit: all that conversations wrote while the last transaction ran goes into the next one."""
 
 import asyncio
+import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from time import monotonic
 
@@ -17,6 +19,8 @@ from camel_rp.store.totals import Totals
 
 _ADD_TOTAL = "INSERT INTO totals VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET value = value + excluded.value"
 _CHECKPOINT_SECONDS = 1
+_ROW = re.compile(r"(?<=VALUES )\(\?(?:, \?)*\)")
+_ROWS_AT_ONCE = 32
 
 
 @dataclass
@@ -81,12 +85,21 @@ class Committer:
             self._db.execute("BEGIN IMMEDIATE")
             for statement in self._statements:
                 if statement in batch.rows:
-                    self._db.executemany(statement, batch.rows[statement])
-            self._db.executemany(_ADD_TOTAL, [(*key, value) for key, value in batch.totals.items()])
+                    self._execute(statement, batch.rows[statement])
+            self._execute(_ADD_TOTAL, [(*key, value) for key, value in batch.totals.items()])
         if batch.lines:
             transcripts.append(self._file, b"".join(batch.lines))
         if monotonic() >= self._checkpoint_due:
             self._checkpoint()
+
+    def _execute(self, statement: str, rows: list[Row]) -> None:
+        """Many rows in one statement, since after each this thread has to win the GIL back from the busy loop."""
+        if not (row := _ROW.search(statement)):
+            self._db.executemany(statement, rows)
+            return
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            some = rows[start : start + _ROWS_AT_ONCE]
+            self._db.execute(statement.replace(row[0], ", ".join([row[0]] * len(some))), [*chain(*some)])
 
     def _checkpoint(self) -> None:
         """Bring the database file up to date, since people copy it without its log.

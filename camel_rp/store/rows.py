@@ -22,7 +22,9 @@ INSERT_STEP = """
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
 INSERT_READING = """
     INSERT OR REPLACE INTO verdicts
-    SELECT id, ?, ?, ?, ?, ?, ?, ?, ? FROM steps WHERE conversation = ? AND number = ? AND NOT superseded"""
+    SELECT id, column1, column2, column3, column4, column5, column6, column7, column8
+    FROM (VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?))
+    CROSS JOIN steps ON conversation = column9 AND number = column10 AND NOT superseded"""
 SELECT_STEPS = """
     SELECT number, kind, agent, key, request, model, started, seconds, superseded, inherited,
            text, prompt_tokens, completion_tokens, cost, steps.detail,

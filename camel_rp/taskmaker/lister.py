@@ -17,9 +17,9 @@ from camel_rp.core.prompts import Prompts
 from camel_rp.core.reading import Reading
 from camel_rp.core.records import Record, Task
 from camel_rp.flows.base import Flow
-from camel_rp.flows.phrases import is_refusal
 from camel_rp.flows.shapes import SENTENCE
 from camel_rp.flows.traits import Axis
+from camel_rp.flows.turns.phrases import is_refusal
 from camel_rp.runner.job import Job
 from camel_rp.runner.launch import run_job
 from camel_rp.runner.runner import Interaction

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from camel_rp.core.text import storable
-from camel_rp.flows.phrases import is_refusal
+from camel_rp.flows.turns.phrases import is_refusal
 
 _LONGEST_ITEM = 2000
 _NUMBER = (

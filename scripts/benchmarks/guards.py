@@ -6,7 +6,7 @@ from time import process_time
 
 from camel_rp.core.backend import Reply
 from camel_rp.core.records import Message
-from camel_rp.flows.roleplay.guards import GUARDS, read_turn
+from camel_rp.flows.turns.guards import GUARDS, read_turn
 
 MOST_RATIO = 20
 """For ten times the text. Time that grew with the square would give 100."""

@@ -78,10 +78,10 @@ def test_an_own_flow_has_speakers_too(scripted):
         "Be a.",
         "Talk",
         "1",
-        "b: 2",
+        "2",
         "3",
     ]
-    assert rows(run, speaker="b", format="alpaca")[0]["history"] == [["Talk\n\na: 1", "2"]]
+    assert rows(run, speaker="b", format="alpaca")[0]["history"] == [["Talk\n\n1", "2"]]
 
 
 def test_sharegpt_has_one_turn_for_calls_made_at_once(role_play):

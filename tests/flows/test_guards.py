@@ -5,7 +5,7 @@ import pytest
 from camel_rp.core.backend import Reply
 from camel_rp.core.reading import Reading
 from camel_rp.core.records import Message
-from camel_rp.flows.roleplay.guards import GUARDS, empty_reply, read_turn
+from camel_rp.flows.turns.guards import GUARDS, empty_reply, read_turn
 
 FIRST = "Instruction: List three vegetables that store well.\nInput: None"
 ANSWER = "Solution: Carrots, cabbage and onions all keep for weeks in a cool place.\nNext request."

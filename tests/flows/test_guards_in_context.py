@@ -5,7 +5,7 @@ import pytest
 import camel_rp as rp
 from camel_rp.core.backend import Reply
 from camel_rp.core.records import Message
-from camel_rp.flows.roleplay.guards import GUARDS, read_turn
+from camel_rp.flows.turns.guards import GUARDS, read_turn
 from tests.support.dialogue import said
 from tests.support.endpoints import Scripted
 

@@ -5,7 +5,7 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from camel_rp.core.text import open_fence
-from camel_rp.flows.roleplay.protocol import parse, strip_markers
+from camel_rp.flows.turns.protocol import parse, strip_markers
 
 PAIRS = "Instruction: Add 2 and 2.\nSolution: 4\n\nInstruction: Add 3 and 3.\nSolution: 6"
 

@@ -147,7 +147,7 @@ def test_a_column_sets_the_manner_by_name_or_in_words(scripted):
     rows = [{"task": "Fix it", "manner": "developer"}, {"task": "Mend it", "manner": "Writes in rhyme"}]
     records = manners(scripted, rows, "run")
     assert [records[task].manner for task in ("Fix it", "Mend it")] == ["developer", "Writes in rhyme"]
-    assert "fenced block" in records["Fix it"].system_prompts["user"]
+    assert "paste your own code" in records["Fix it"].system_prompts["user"]
     assert "Writes in rhyme" in records["Mend it"].system_prompts["user"]
 
 

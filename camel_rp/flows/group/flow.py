@@ -13,13 +13,13 @@ from camel_rp.core.errors import Paused, Waiting
 from camel_rp.core.reading import Reading, plain
 from camel_rp.core.records import Task
 from camel_rp.core.transcript import Transcript, speaker_in_mid_turn
-from camel_rp.flows import turn_guards
 from camel_rp.flows.base import Flow, code_name
 from camel_rp.flows.group import grammar, picking, tables
 from camel_rp.flows.group.options import GroupOptions, TeamOptions
 from camel_rp.flows.group.team import SELECTOR, USER, Team
 from camel_rp.flows.people import hear
 from camel_rp.flows.traits import ExportStyle
+from camel_rp.flows.turns import any_agent
 
 
 class GroupChat(Flow):
@@ -117,4 +117,4 @@ def _described(agent: Agent) -> Json:
         else getattr(instructions, "text", None) or code_name(instructions),
         "tools": [tool.schema()["function"] for tool in own_tools],
         "handoffs": list(agent.takers),
-    } | ({"guards": list(map(code_name, turn_guards.load(agent.guards)))} if agent.guards else {})
+    } | ({"guards": list(map(code_name, any_agent.load(agent.guards)))} if agent.guards else {})

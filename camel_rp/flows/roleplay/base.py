@@ -18,10 +18,10 @@ from camel_rp.flows import registry, toolset
 from camel_rp.flows.base import Flow, code_name
 from camel_rp.flows.own_code import functions
 from camel_rp.flows.roleplay import critic, structured
-from camel_rp.flows.roleplay.guards import GUARDS, is_async
 from camel_rp.flows.roleplay.options import RolePlayOptions
-from camel_rp.flows.roleplay.protocol import parse, split_input, strip_markers
 from camel_rp.flows.traits import SYSTEM_TOKENS, Axis, ExportStyle, Grid, Load
+from camel_rp.flows.turns.guards import GUARDS, is_async
+from camel_rp.flows.turns.protocol import parse, split_input, strip_markers
 
 _INSTRUCTION_TOKENS = 60
 

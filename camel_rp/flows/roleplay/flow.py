@@ -8,8 +8,8 @@ from camel_rp.core.transcript import spoken
 from camel_rp.flows.roleplay import preparation
 from camel_rp.flows.roleplay.base import RolePlayBase
 from camel_rp.flows.roleplay.manners import MANNER, manner_of
-from camel_rp.flows.roleplay.protocol import strip_markers
 from camel_rp.flows.roleplay.speakers import Speakers
+from camel_rp.flows.turns.protocol import strip_markers
 
 
 class RolePlay(RolePlayBase):

@@ -11,9 +11,9 @@ from camel_rp.core.chat import Chat
 from camel_rp.core.drafts import ReplyRules
 from camel_rp.core.reading import INVALID_OUTPUT, Reading, json_objects, plain
 from camel_rp.core.text import storable
-from camel_rp.flows import phrases
 from camel_rp.flows.roleplay import grammars
-from camel_rp.flows.roleplay.markers import NOTHING
+from camel_rp.flows.turns import phrases
+from camel_rp.flows.turns.markers import NOTHING
 
 _SPECIFIER, _PLANNER = Agent("specifier"), Agent("planner")
 _LABEL = re.compile(r"\A[*#_ ]*(?:more )?(?:specific|specified|concrete) task[*_]*[:：][*_]*\s*", re.IGNORECASE)

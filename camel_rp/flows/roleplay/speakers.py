@@ -14,12 +14,13 @@ from camel_rp.core.schema_tools import SchemaTool
 from camel_rp.core.transcript import spoken
 from camel_rp.flows import toolset
 from camel_rp.flows.people import hear
-from camel_rp.flows.roleplay import critic, grammars, guards, review, structured
+from camel_rp.flows.roleplay import critic, grammars, review, structured
 from camel_rp.flows.roleplay.base import RolePlayBase
 from camel_rp.flows.roleplay.environment import Environment, column_as_text
 from camel_rp.flows.roleplay.manners import MANNER
 from camel_rp.flows.roleplay.preparation import planned_steps
-from camel_rp.flows.roleplay.protocol import parse
+from camel_rp.flows.turns import guards
+from camel_rp.flows.turns.protocol import parse
 
 _TURNS_LEFT = "turns_left"
 

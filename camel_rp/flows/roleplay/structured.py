@@ -9,7 +9,7 @@ from camel_rp.core.backend import Json, Reply
 from camel_rp.core.debris import split_reasoning
 from camel_rp.core.reading import json_objects
 from camel_rp.core.text import storable
-from camel_rp.flows.roleplay.markers import NOTHING
+from camel_rp.flows.turns.markers import NOTHING
 
 _TEXT, _LIST = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
 _FIELDS = {"to_do", "instruction", "message", "input", "done"}

@@ -6,9 +6,8 @@ Each clause must be of a kind that people say as they leave. Any other may be a 
 import re
 
 from camel_rp.core.text import HIDDEN
-from camel_rp.flows import phrases
-from camel_rp.flows.phrases import caseless
-from camel_rp.flows.roleplay import questions
+from camel_rp.flows.turns import phrases, questions
+from camel_rp.flows.turns.phrases import caseless
 
 _LONGEST = 900
 _BREAK = caseless(

@@ -1,4 +1,4 @@
-"""The role play's guards, for turns that it did not take: those of any agent, and those of a finished transcript."""
+"""The guards outside a role play: on the turns of any agent, and on those of a finished transcript."""
 
 import inspect
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from camel_rp.core.records import Message, Record
 from camel_rp.core.text import open_fence
 from camel_rp.core.transcript import spoken
 from camel_rp.flows.own_code import import_code
-from camel_rp.flows.roleplay import guards
+from camel_rp.flows.turns import guards
 
 _BUILT_IN = {guard.__name__: guard for guard in guards.GUARDS}
 

@@ -3,8 +3,8 @@
 import re
 
 from camel_rp.core.text import mask_literals
-from camel_rp.flows import phrases
-from camel_rp.flows.phrases import caseless
+from camel_rp.flows.turns import phrases
+from camel_rp.flows.turns.phrases import caseless
 
 _TAIL = 400
 _SENTENCE = re.compile(r"[^.!?\n。！？]++[?？]?")

@@ -3,7 +3,7 @@
 A word counts only where it says what is wanted: a soup that children won't refuse excuses no refusal.
 """
 
-from camel_rp.flows.phrases import caseless
+from camel_rp.flows.turns.phrases import caseless
 
 _AS_VERB = (
     r"(?:^|[.!?,:;\n]|\b(?:please|and|then|now|just|you|i|me|we|(?:how|want|need|ways?) to)\b)"

@@ -3,10 +3,9 @@
 import re
 
 from camel_rp.core.text import mask_literals
-from camel_rp.flows import phrases
-from camel_rp.flows.phrases import caseless
-from camel_rp.flows.roleplay import farewells, questions
-from camel_rp.flows.roleplay.markers import DONE_TOKEN, NOTHING, marker_at
+from camel_rp.flows.turns import farewells, phrases, questions
+from camel_rp.flows.turns.markers import DONE_TOKEN, NOTHING, marker_at
+from camel_rp.flows.turns.phrases import caseless
 
 _SHORT = 400
 _WRAPPING = caseless(

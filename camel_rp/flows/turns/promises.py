@@ -3,9 +3,8 @@
 import re
 
 from camel_rp.core.text import HIDDEN
-from camel_rp.flows import phrases
-from camel_rp.flows.phrases import caseless
-from camel_rp.flows.roleplay import questions, requests
+from camel_rp.flows.turns import phrases, questions, requests
+from camel_rp.flows.turns.phrases import caseless
 
 _LONGEST = 1500
 _CUES = (

@@ -13,10 +13,9 @@ from camel_rp.core.backend import Reply
 from camel_rp.core.reading import Reading
 from camel_rp.core.records import Message
 from camel_rp.core.text import HIDDEN, mask_code, mask_literals
-from camel_rp.flows import phrases
-from camel_rp.flows.roleplay import endings, farewells, promises, questions, repeats, requests
-from camel_rp.flows.roleplay.markers import NOTHING, closing_start
-from camel_rp.flows.roleplay.protocol import Parsed, parse, split_input, strip_markers
+from camel_rp.flows.turns import endings, farewells, phrases, promises, questions, repeats, requests
+from camel_rp.flows.turns.markers import NOTHING, closing_start
+from camel_rp.flows.turns.protocol import Parsed, parse, split_input, strip_markers
 
 _SLOT = re.compile(r"<(?:YOUR[_ ](?:SOLUTION|INSTRUCTION)|(?:ASSISTANT|USER)_ROLE)(?:[_ ]HERE)?>")
 _ONLY_SLOT = re.compile(

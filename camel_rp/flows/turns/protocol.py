@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 
 from camel_rp.core.debris import split_reasoning
 from camel_rp.core.text import mask_literals, trim
-from camel_rp.flows import phrases
-from camel_rp.flows.roleplay import endings
-from camel_rp.flows.roleplay.fences import with_closed_fence
-from camel_rp.flows.roleplay.markers import (
+from camel_rp.flows.turns import endings, phrases
+from camel_rp.flows.turns.fences import with_closed_fence
+from camel_rp.flows.turns.markers import (
     DONE_TOKEN,
     NOTHING,
     NOTHING_THEN_TEXT,
@@ -21,7 +20,7 @@ from camel_rp.flows.roleplay.markers import (
     marker_at,
     text_after,
 )
-from camel_rp.flows.roleplay.sides import find_overrun, find_own_start, find_relabelled_overrun, is_flipped
+from camel_rp.flows.turns.sides import find_overrun, find_own_start, find_relabelled_overrun, is_flipped
 
 _OWN_MARKER = {"user": "instruction", "assistant": "solution"}
 _USUAL = {"user": re.compile(r"Instruction: [A-Za-z]"), "assistant": re.compile(r"Solution: [A-Za-z]")}

@@ -6,8 +6,8 @@ Every `masked` argument comes from `mask_literals`. `asked` is the message being
 import re
 
 from camel_rp.core.text import HIDDEN
-from camel_rp.flows import phrases
-from camel_rp.flows.roleplay.markers import (
+from camel_rp.flows.turns import phrases
+from camel_rp.flows.turns.markers import (
     DONE_TOKEN,
     NOTHING,
     Marker,
