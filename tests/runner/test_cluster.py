@@ -17,7 +17,7 @@ import pytest
 import camel_rp as rp
 from camel_rp.core.errors import Paused, UsageError
 from camel_rp.runner.cluster.connection import without_cloud_probes
-from tests.support import api
+from tests.support import api, together
 from tests.support.dialogue import write
 from tests.support.documents import asking, product, with_embeddings, write_pages
 from tests.support.endpoints import ROOT, wait_until
@@ -412,3 +412,23 @@ def test_a_simulated_tool_and_an_mcp_server_work_on_ray(scripted, cluster):
     options = {"tools": api.api_file(), "mcp": server, "ray": cluster.address, "workers": 1}
     (record,) = rp.generate("natural", ["Cancel"], out="run", **options, **endpoint.options).records()
     assert results(record) == ['{"status":"cancelled"}', "Order 8 is cancelled."]
+
+
+@slow
+@pytest.mark.parametrize(
+    ("script", "job"),
+    [(together.support_agent, together.with_documents_and_tools), (together.follows_up, together.extend_and_judge)],
+)
+def test_features_in_pairs_give_the_same_on_ray(scripted, cluster, script, job):
+    endpoint = scripted(script)
+    here, there = job(endpoint, "here"), job(endpoint, "there", ray=cluster.address, workers=1)
+    assert list(there.to_dataset()) == list(here.to_dataset())
+
+
+@slow
+def test_a_target_in_batches_says_that_it_leaves_ray_idle(scripted, batches, cli, on_ray):
+    service = batches(scripted(dialogue(1)))
+    flags = ["--out", "run", "--no-specify", "--batch", "--target", 2, "--keep-duplicates", *service.flags, *on_ray]
+    result = cli("generate", task_file(4), *flags)
+    assert (result.exit_code, rp.Run("run").status().checks.kept) == (0, 2)
+    assert "Ray is not used while calls are in batches" in result.stderr

@@ -145,6 +145,8 @@ def test_the_specified_task_and_the_ending_can_be_edited(endpoint, original):
     assert "Write a haiku." in requests[0]["messages"][0]["content"]
     record, requests = fork(endpoint, original, at=4, edit="<TASK_DONE>")
     assert (record.turns, record.stop_reason, requests) == (1, "task_done", [])
+    record, requests = fork(endpoint, original, at=2, edit="<TASK_DONE>")
+    assert (record.turns, record.stop_reason, requests) == (0, "task_done", [])
 
 
 def test_a_tool_result_can_be_edited(scripted):

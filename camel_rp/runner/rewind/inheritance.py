@@ -54,7 +54,8 @@ def edited(live: list[Step], at: int, text: str, flow: Flow) -> Step:
     if reading.done or not (role or place):
         if step.kind != "call":
             raise UsageError(f"To end the conversation there, fork at step {at - 1} with a lower --max-turns.")
-        return replace(step, inherited=OFFERED, reply=Reply(text, cost=0), reading=None, role="", note="")
+        ending = reading if reading.done else None  # Already read, so that no guard calls it early.
+        return replace(step, inherited=OFFERED, reply=Reply(text, cost=0), reading=ending, role="", note="")
     note = place.note if place else ""
     request = {name: value for name, value in step.request.items() if name in (EDITED, ORIGIN)}
     return Step(at, "say", step.agent, "", request, started=step.started, reading=reading, role=role, note=note)
