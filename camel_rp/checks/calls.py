@@ -1,9 +1,7 @@
 """`--calls-column`: the calls that a task expects were made."""
 
-import ast
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from camel_rp.checks.check import Check, rejection
@@ -11,6 +9,7 @@ from camel_rp.checks.columns import cell
 from camel_rp.core.marks import UNSCORED, Mark, at_turn
 from camel_rp.core.records import Record
 from camel_rp.core.schema_tools import OUTAGES
+from camel_rp.sources.taskfile.values import parsed
 
 NAME = "calls"
 _SHOWN = 300
@@ -52,25 +51,17 @@ def calls(column: str) -> Check:
 
 def _expected(value: Any) -> list[_Call] | None:
     """None if the cell cannot be read. An empty list expects no call."""
-    value, found = _parsed(value), []
+    value, found = parsed(value), []
     for item in value if isinstance(value, list) else [value]:
         item = item.get("function", item) if isinstance(item, dict) else item
         if not (isinstance(item, dict) and isinstance(item.get("name"), str)):
             return None
         if not isinstance(
-            arguments := _parsed(item.get("arguments") or item.get("parameters") or item.get("args") or {}), dict
+            arguments := parsed(item.get("arguments") or item.get("parameters") or item.get("args") or {}), dict
         ):
             return None
         found.append(_Call(item["name"], arguments))
     return found
-
-
-def _parsed(value: Any) -> Any:
-    """A table holds a list as JSON or, from pandas, as Python."""
-    for read in (json.loads, ast.literal_eval) if isinstance(value, str) else ():
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-            return json.loads(json.dumps(read(value.strip())))
-    return value
 
 
 def _made(record: Record) -> Iterator[_Call]:
@@ -78,7 +69,7 @@ def _made(record: Record) -> Iterator[_Call]:
     turn, failed = 1, {message.tool_call_id for message in record.messages if message.content in OUTAGES}
     for message in record.messages:
         for call in (call for call in message.calls if call["id"] not in failed):
-            arguments = _parsed(call["arguments"])
+            arguments = parsed(call["arguments"])
             yield _Call(call["name"], arguments if isinstance(arguments, dict) else {}, turn)
         turn += message.ends_turn
 

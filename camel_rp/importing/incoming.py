@@ -1,8 +1,5 @@
 """A conversation on its way in, whatever shape it came in."""
 
-import ast
-import json
-import warnings
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -13,11 +10,10 @@ import orjson
 from camel_rp.core.backend import Json
 from camel_rp.core.given import Said
 from camel_rp.sources.taskfile.origin import Unreadable
-from camel_rp.sources.taskfile.values import json_safe
+from camel_rp.sources.taskfile.values import parsed
 
 _LATEST_SECONDS = 10**11
 """A larger Unix time is in milliseconds, or finer."""
-_from_json = json.JSONDecoder(strict=False).decode
 
 
 @dataclass
@@ -65,20 +61,6 @@ class Incoming:
         result.call_id, result.speaker = call["id"], call["name"]
         del self._unanswered[call["id"]]
         self._round.pop(call["id"], None)
-
-
-def parsed(value: Any) -> Any:
-    """A table holds a list or an object as JSON text or, from pandas, as Python."""
-    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
-        for read in (_from_json, _from_python):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                return json_safe(read(value.strip()))
-    return value
-
-
-def _from_python(literal: str) -> Any:
-    with warnings.catch_warnings(action="ignore"):  # Of odd escapes, in text that only looks like Python.
-        return ast.literal_eval(literal)
 
 
 def objects(value: Any, what: str) -> list[Json]:

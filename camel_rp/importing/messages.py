@@ -6,8 +6,9 @@ from typing import Any
 
 from camel_rp.core.backend import Json
 from camel_rp.core.given import Said
-from camel_rp.importing.incoming import call_of, objects, parsed, text, unix_time
+from camel_rp.importing.incoming import call_of, objects, text, unix_time
 from camel_rp.sources.taskfile.origin import Unreadable
+from camel_rp.sources.taskfile.values import parsed
 
 _CALLERS = ("function_call", "tool_call")
 _ROLES = {

@@ -8,10 +8,10 @@ from typing import Any
 from camel_rp.core.backend import Json
 from camel_rp.core.given import Said
 from camel_rp.importing import autogen
-from camel_rp.importing.incoming import Incoming, objects, parsed, schemas, text
+from camel_rp.importing.incoming import Incoming, objects, schemas, text
 from camel_rp.importing.messages import is_message, read_message, results_in, words_of
 from camel_rp.sources.taskfile.origin import Unreadable
-from camel_rp.sources.taskfile.values import column_name
+from camel_rp.sources.taskfile.values import column_name, parsed
 
 _LISTS = ("messages", "conversations", "conversation", "chosen_messages")
 _NUMBERED = re.compile(r"message_(\d{1,6})")

@@ -6,9 +6,9 @@ from typing import Any
 
 from camel_rp.core.backend import Json
 from camel_rp.core.given import Said
-from camel_rp.importing.incoming import objects, parsed, schemas, text, unix_time
+from camel_rp.importing.incoming import objects, schemas, text, unix_time
 from camel_rp.importing.messages import read_message
-from camel_rp.sources.taskfile.values import column_name
+from camel_rp.sources.taskfile.values import column_name, parsed
 
 _SESSION = ("gen_ai.conversation.id", "session.id")
 _NO_MODEL_CALL = ("invoke_agent", "invoke_workflow", "create_agent", "execute_tool")

@@ -8,9 +8,10 @@ import orjson
 
 from camel_rp.core.backend import Json
 from camel_rp.core.given import Said
-from camel_rp.importing.incoming import Incoming, parsed
+from camel_rp.importing.incoming import Incoming
 from camel_rp.importing.spans import ModelCall, Span, model_call, spans_in
 from camel_rp.sources.taskfile.origin import Unreadable
+from camel_rp.sources.taskfile.values import parsed
 
 _GROUP_TRACES = (
     "CREATE INDEX spans_by_trace ON spans (trace)",

@@ -1,11 +1,15 @@
 """Column names and cell values in one spelling, whichever format they came from."""
 
+import ast
 import base64
 import datetime
+import json
 import math
 import re
 import unicodedata
+import warnings
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -15,6 +19,7 @@ _WORD_BREAKS = re.compile(r"[\s\-\u200b\ufeff]+")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _RUN_TOGETHER = {"assistantrole": "assistant_role", "userrole": "user_role"}
 _JSON_INTEGERS = range(-(2**63), 2**64)
+_from_json = json.JSONDecoder(strict=False).decode
 
 
 def column_name(header: object) -> str:
@@ -74,6 +79,20 @@ def json_safe(value: Any, depth: int = 1) -> Any:
     if isinstance(value, list | tuple):
         return [json_safe(item, depth + 1) for item in value]
     return json_safe(_plain(value), depth + 1)
+
+
+def parsed(value: Any) -> Any:
+    """A table holds a list or an object as JSON text or, from pandas, as Python."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
+        for read in (_from_json, _from_python):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                return json_safe(read(value.strip()))
+    return value
+
+
+def _from_python(literal: str) -> Any:
+    with warnings.catch_warnings(action="ignore"):  # Of odd escapes, in text that only looks like Python.
+        return ast.literal_eval(literal)
 
 
 def _plain(value: Any) -> Any:
