@@ -20,9 +20,9 @@ from camel_rp.runner.options import RunOptions
 @flow_option
 @flags_of(RunOptions)
 def replay(folder: Path, conversation: str, at: int | None, edit: str | None, go_on: bool, **flags: Any) -> None:
-    """Play a conversation back with no call, or continue it differently from any step.
+    """Play a conversation back, or continue it differently.
 
-    Settings are the conversation's own, unless a flag changes them.
+    Playing back makes no call. Settings are the conversation's own, unless a flag changes them.
     """
     if go_on:
         sys.exit(_fork(folder, conversation, at, edit, flags))

@@ -23,7 +23,8 @@ class GuardOptions(TypedDict, total=False):
     """Conversation."""
 
     guards: Annotated[
-        Sequence[Callable[..., Any] | str], Option((), "Add a guard of your own.", "MODULE:FUNCTION", flag="--guard")
+        Sequence[Callable[..., Any] | str],
+        Option((), "Add a guard of your own, or a built-in one by name.", "MODULE:FUNCTION", flag="--guard"),
     ]
 
 

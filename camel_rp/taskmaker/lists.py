@@ -18,7 +18,7 @@ _MARKER = re.compile(
     rf"(?P<indent>[ \t]*+)(?:(?:#{{1,6}} |[-*] )?(?P<bold>\*\*)?(?P<number>{_NUMBER})"
     r"|[-*+–—] (?:\[ \])?|[•·・●▪]|[a-z][.)] )"
 )
-_RUN_ON_NUMBER = re.compile(r"\s(?=\d{1,3}[.)] )")
+_RUN_ON_NUMBER = re.compile(r"\s(?=(?:\d{1,3}[.)]|\[\d{1,3}\]) )")
 _ARRAY = re.compile(r'(?:^|[:：`])\s{0,80}\[\s*+(?=["{])', re.MULTILINE)
 _COMMA = re.compile(r"[\s,]*")
 _NO_WORDS = re.compile(r"\s*+(?:(?:```|~~~).*|[-=*_ ]{3,})\s*")
@@ -105,8 +105,8 @@ def _entries(text: str) -> list[_Entry]:
 def _parted(line: str) -> list[str]:
     """A list that was written on one line."""
     parts = _RUN_ON_NUMBER.split(line.strip())
-    numbered = parts if parts[0].startswith("1") else parts[1:]
-    counts_up = all(part.startswith((f"{n}.", f"{n})")) for n, part in enumerate(numbered, 1))
+    numbered = parts if parts[0].startswith(("1", "[1]")) else parts[1:]
+    counts_up = all(part.startswith((f"{n}.", f"{n})", f"[{n}]")) for n, part in enumerate(numbered, 1))
     return parts if len(numbered) > 1 and counts_up else [line]
 
 

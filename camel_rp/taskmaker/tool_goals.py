@@ -59,7 +59,11 @@ def _row(item: Any, tools: Mapping[str, SchemaTool], kind: str) -> Json:
     if named := next((name for name in tools if "_" in name and name in goal), ""):
         raise ValueError(f"A person does not know the name {named}. Write the goal in everyday words.")
     expected = [call for place, call in enumerate(expected) if call not in expected[:place]]
-    if kind in (CHAIN, AT_ONCE) and len(expected) < 2:
+    if kind in (ONE_CALL, MUST_ASK):
+        # A small model adds calls that its goal does not ask for, and no assistant could pass those.
+        expected = expected[:1] + [call for call in expected[1:] if all(value in goal for _, value in _values(call))]
+        kind = AT_ONCE if len(expected) > 1 else kind
+    elif kind != NO_TOOL and len(expected) < 2:
         kind = ONE_CALL
     known = list(dict.fromkeys(_known(expected, kind, goal)))
     facts = "; ".join(f"{name.replace('_', ' ')}: {value}" for name, value in known)
@@ -82,7 +86,9 @@ def _call(call: Any, tools: Mapping[str, SchemaTool]) -> Json:
 def _known(expected: list[Json], kind: str, goal: str) -> Iterator[tuple[str, str]]:
     """Every value that the user must be able to give. In a chain, a later one that the goal lacks is looked up."""
     for place, call in enumerate(expected):
-        for name, value in call["arguments"].items():
-            text = value if isinstance(value, str) else orjson.dumps(value).decode()
-            if not (kind == CHAIN and place) or text in goal:
-                yield name, text
+        yield from (each for each in _values(call) if not (kind == CHAIN and place) or each[1] in goal)
+
+
+def _values(call: Json) -> Iterator[tuple[str, str]]:
+    for name, value in call["arguments"].items():
+        yield name, value if isinstance(value, str) else orjson.dumps(value).decode()

@@ -49,3 +49,15 @@ def test_the_functions_of_a_config_file_are_still_for_generate_alone(cli, script
     assert "The grid is" in make(cli, scripted({}), "--config", config, "--dry-run").stdout
     write("c.toml", f'tools = ["{api_file()}"]')
     assert "for 3 tool(s)" in make(cli, scripted({}), "--config", config, "--dry-run").stdout
+
+
+@pytest.mark.parametrize(
+    ("goal", "orders", "kind"),
+    [("Call off my purchase", [7], "one_call"), ("Call off purchases 7 and 8", [7, 8], "at_once")],
+)
+def test_a_second_call_is_expected_only_if_the_goal_asks_for_it(cli, scripted, goal, orders, kind):
+    calls = [{"name": "cancel_order", "arguments": {"order_id": order}} for order in (7, 8)]
+    endpoint = scripted({"m": [json.dumps({"goals": [{"expected": calls, "goal": goal}]})]})
+    make(cli, endpoint, "--tools", write("one.json", json.dumps(TOOLS[1])), "--count", 1)
+    (row,) = lines_of("goals.jsonl")
+    assert ([call["arguments"]["order_id"] for call in row["expected"]], row["kind"]) == (orders, kind)

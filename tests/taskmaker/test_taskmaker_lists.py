@@ -27,6 +27,7 @@ A, B = "Plan a budget for 2.5 years.", "Draft a lease: short and plain."
         f" 9. {A}\n10. {B}",
         f"1. Plan a budget\n   for 2.5 years.\n2. {B}",
         f"Tasks: 1. {A} 2. {B}",
+        f"[1] {A} [2] {B}",
         f"１．{A}\n二、{B}",
         f"١. {A}\n٢. {B}",
         f"a) {A}\nb) {B}",
