@@ -13,7 +13,8 @@ from camel_rp.core.text import HIDDEN, mask_code, storable
 
 _TAG = re.compile(
     r"</?(?:tool_calls?|function_calls?|minimax:tool_call|seed:tool_call)>|<\|tool_call(?:s_section_begin)?\|?>"
-    r"|\[TOOL_CALLS\]|<\|python_tag\|>|<｜tool▁calls▁begin｜>|<function=|</function>",
+    r"|\[TOOL_CALLS\]|<\|python_tag\|>|<｜tool▁calls▁begin｜>|<function=|</function>"
+    r"|<tools>(?=\s*+[\[{])|</tools>",
     re.IGNORECASE,
 )
 _FENCE = re.compile(r"(?:```|~~~)[\w-]*")
@@ -39,6 +40,7 @@ _SPEAKS_OF_IT = re.compile(
     r"|replace\b|here,? `",
     re.IGNORECASE,
 )
+_VALUE = re.compile(r"""(?<!\w)(?:'[^'\n]+'|"[^"\n]+"|`[^`\n]+`)(?!\w)|\S*(?:@|://|\w\.[a-z]{2,})(?:[\w./-]*\w)?""")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)\s+")
 _NAME_KEYS, _ARGUMENT_KEYS = ("name", "tool", "tool_name", "function"), ("arguments", "parameters", "args", "input")
 _LONGEST_LEAD_IN, _MOST_PLACES, _LONGEST_PYTHON = 300, 20, 5000
@@ -93,8 +95,9 @@ def _starts(text: str, masked: str) -> Iterator[int]:
 
 
 def _explains(words: str) -> bool:
-    """By its last two sentences, or the last alone where that announces a call."""
-    *_, before, last = ["", *_SENTENCE_END.split(words[-_LONGEST_LEAD_IN:].replace("’", "'"))]
+    """By its last two sentences, or the last alone where that announces a call. Values such as example.com aside."""
+    prose = _VALUE.sub("X", words[-_LONGEST_LEAD_IN:].replace("’", "'"))
+    *_, before, last = ["", *_SENTENCE_END.split(prose)]
     return bool(_EXPLAINS.search(last) or (not _ANNOUNCES.search(last) and _EXPLAINS.search(before)))
 
 

@@ -233,6 +233,20 @@ def test_prose_that_explains_a_call_is_left_alone(scripted, text):
     assert (said(record)[1:], record.repairs) == ([text], {})
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Sure. I'll cancel it for ann@example.com.\n\n<tool_call>\n{CALL}\n</tool_call>",
+        f"Let me open https://example.org/orders.\n{CALL}",
+        f"I'll set 'format' to \"how to\", and `syntax` too.\n<tool_call>{CALL}</tool_call>",
+        f"Sure, I can help.\n\n<tools>\n{CALL}\n</tools>",
+    ],
+)
+def test_a_call_is_taken_whatever_values_are_named_before_it(scripted, text):
+    record = talk(scripted(script(text, "It is cancelled.")))
+    assert (calls_of(record), record.repairs) == ([CANCEL], {})
+
+
 def test_a_python_function_takes_a_call_from_the_text_too(scripted):
     def cancel_order(order_id: int) -> str:
         return f"{order_id} is gone"

@@ -51,6 +51,16 @@ def test_a_piece_that_is_struck_off_as_it_is_asked_for_is_not_lost(scripted, wor
     assert (record.stop_reason, record.turns) == ("task_done", 1 + goes_on)
 
 
+@pytest.mark.parametrize(
+    ("words", "goes_on"),
+    [("Now describe the marinade.", True), ("No marinade is needed.", False), ("Check the vegetables again.", False)],
+)
+def test_a_part_of_the_task_that_no_list_held_is_not_lost(scripted, words, goes_on):
+    user = [stock(["a shortlist"], "List three vegetables that store well."), stock([], words), STOCK[2]]
+    record = play(scripted(script(user=user)), task="Choose vegetables and a marinade", specify=False)
+    assert (record.stop_reason, record.turns) == ("task_done", 1 + goes_on)
+
+
 def test_the_user_gets_its_last_list_back_and_each_request_extends_the_one_before(scripted):
     endpoint = scripted(script(user=STOCK))
     play(endpoint)

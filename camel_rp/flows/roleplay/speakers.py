@@ -151,13 +151,28 @@ class Speakers:
                 message["content"] = self._noted.get(key) or self._noted.setdefault(key, self._with_note(*key))
 
     def _with_note(self, content: str, turns_left: int, last: int, is_first: bool) -> str:
-        note = self._chat.prompt("turns_left", turns_left=turns_left, is_first=is_first, to_do=self._list_at(last))
+        note = self._chat.prompt(
+            "turns_left",
+            turns_left=turns_left,
+            is_first=is_first,
+            to_do=self._list_at(last),
+            was_asked="?" in content or "？" in content,
+            has_tools=bool(self._assistant.tools),
+        )
         return f"{content}\n\n{note}"
 
     def _list_at(self, step: int) -> list[str]:
         if step not in self._lists:
             self._lists[step] = structured.to_do_in(self._chat.tape.steps[step - 1].reply)
         return self._lists[step]
+
+    def _not_asked(self, last: int) -> list[str]:
+        """The rest of the user's last list and, since a list may lack some, what only the task speaks of."""
+        if not self._takes_stock:
+            return []
+        chat = self._chat
+        of_the_task = structured.untouched(chat.variables["task"], chat.messages) if self._flow.markers else []
+        return self._list_at(last)[1:] + of_the_task
 
     def _in_window(self) -> list[Message]:
         messages, window = self._chat.messages, self._options["window"]
@@ -180,7 +195,7 @@ class Speakers:
         chat = self._chat
         if role == "user" and self._schema:
             last = next((message.step for message in reversed(chat.messages) if message.role == "user"), 0)
-            not_asked = self._list_at(last)[1:] if self._takes_stock else []
+            not_asked = partial(self._not_asked, last)
             is_first = not last or (self._flow.takes_runs and chat.tape.steps[last - 1].kind == "say")
             reply = structured.as_text(reply, markers=self._flow.markers, is_first=is_first, not_asked=not_asked)
         return reply, spoken(chat.messages) if self._assistant.tools else chat.messages, chat.variables["task"]

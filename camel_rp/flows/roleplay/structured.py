@@ -1,13 +1,14 @@
 """The AI user's turn as JSON, and its way back to the text that the transcript has."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 from camel_rp.core.backend import Json, Reply
 from camel_rp.core.debris import split_reasoning
 from camel_rp.core.reading import json_objects
+from camel_rp.core.records import Message
 from camel_rp.core.text import storable
 from camel_rp.flows.turns.markers import NOTHING
 
@@ -15,6 +16,7 @@ _TEXT, _LIST = {"type": "string"}, {"type": "array", "items": {"type": "string"}
 _FIELDS = {"to_do", "instruction", "message", "input", "done"}
 _LABEL = re.compile(r"\A\W{0,2}Instruction\W{0,2}:\**\s*")
 _TELLING_WORD, _SHARE_OF_A_PIECE = re.compile(r"\w{4,}"), 0.7
+_LONG_WORD, _STEM = re.compile(r"\w{7,}"), 6
 _REPORTS = re.compile(r"\b(?:is|are|was|were|has|have|looks?|thanks?|no|done|completed?|finished)\b")
 _DONE = "<TASK_DONE>"
 
@@ -30,10 +32,10 @@ STOCK_AND_INSTRUCTION = _schema(to_do=_LIST, instruction=_TEXT)
 STOCK_AND_MESSAGE = _schema(to_do=_LIST, message=_TEXT)
 
 
-def as_text(reply: Reply, *, markers: bool, is_first: bool, not_asked: Sequence[str] = ()) -> Reply:
+def as_text(reply: Reply, *, markers: bool, is_first: bool, not_asked: Callable[[], Iterable[str]] = tuple) -> Reply:
     """A reply in plain words, from an endpoint that ignores schemas, passes through.
 
-    `not_asked` is the rest of the user's last list, after the piece that it then asked for.
+    `not_asked` gives the pieces of work that are known to be open.
     """
     text = split_reasoning(reply.text)[1].strip()
     is_json = bool(re.match(r'(?:```(?:json)?\s*)?\{\s*(?:"(?:to_do|instruction|message|input|done)"|\}|\Z)', text))
@@ -42,12 +44,12 @@ def as_text(reply: Reply, *, markers: bool, is_first: bool, not_asked: Sequence[
         return replace(reply, text="") if is_json else reply
     words = str(turn.get("instruction") or turn.get("message") or "").strip()
     instruction, given = _LABEL.sub("", words), str(turn.get("input") or "").strip()
-    # A model may strike a piece off as it asks for it. Before the first answer all is missing, whatever the list says.
-    is_still_asking = (is_first and instruction) or any(_asks_for(piece, instruction) for piece in not_asked)
-    # It is told to say nothing once it has enough, so a person's further question is meant.
-    is_still_asking = is_still_asking or (not markers and instruction.endswith(("?", "？")))
-    if "to_do" in turn and _is_nothing(turn["to_do"]) and not is_still_asking:
-        return replace(reply, text=_DONE)
+    if "to_do" in turn and _is_nothing(turn["to_do"]):
+        # Before the first answer all is missing, whatever the list says. Later, a person's further question is meant.
+        is_meant = is_first or (not markers and instruction.endswith(("?", "？")))
+        # A model may strike a piece off as it asks for it.
+        if not instruction or not (is_meant or any(_asks_for(piece, instruction) for piece in not_asked())):
+            return replace(reply, text=_DONE)
     # Beside a real instruction the done token ends nothing, as in plain text.
     done = f"\n{_DONE}" if turn.get("done") is True else ""
     if not instruction or not markers:
@@ -65,6 +67,12 @@ def to_do_in(reply: Reply | None) -> list[str]:
     """What the AI user found missing. Empty if it took no stock."""
     listed = next((each["to_do"] for each in json_objects(reply.text if reply else "") if "to_do" in each), None)
     return [storable(str(item)) for item in listed] if isinstance(listed, list) else []
+
+
+def untouched(task: str, said: Sequence[Message]) -> list[str]:
+    """The long words of the task that nobody has used yet."""
+    dialogue = " ".join(message.content for message in said).casefold()
+    return [word for word in _LONG_WORD.findall(task.casefold()) if word[:_STEM] not in dialogue]
 
 
 def _asks_for(piece: str, instruction: str) -> bool:
