@@ -41,6 +41,25 @@ def test_the_assistant_sees_passages_and_neither_the_user_nor_the_transcript_doe
     assert record.sources == json.loads(lines_of("run/conversations.jsonl")[0]["sources"])
 
 
+@pytest.mark.parametrize("flow", ["roleplay", "qa", "natural"])
+def test_each_question_ends_with_a_reminder_that_is_neither_stored_nor_exported(scripted, cli, flow):
+    endpoint, reminder = scripted(customer), "only what the passages state"
+    (record,) = generate(endpoint, flow=flow, specify=False).records()
+    questions = [m["content"] for m in endpoint.sent_to("assistant")[-1]["messages"] if m["role"] == "user"]
+    assert all(reminder in question.rpartition("\n")[2] for question in questions)
+    assert ("Solution:" in questions[0]) == (flow != "natural")
+    assert cli("export", "run", "--out", "rows.jsonl").exit_code == 0
+    assert reminder not in json.dumps([endpoint.sent_to("user"), said(record), lines_of("rows.jsonl")])
+
+
+@pytest.mark.parametrize("flow", ["roleplay", "natural"])
+def test_an_assistant_may_lack_the_answer_turn_after_turn(scripted, flow):
+    answer = "Solution: " * (flow == "roleplay") + "I don't have that information."
+    endpoint = scripted(lambda request: answer if request["model"] == "assistant" else customer(request))
+    (record,) = generate(endpoint, flow=flow, specify=False).records()
+    assert (record.turns, record.stop_reason, record.repairs) == (3, "task_done", {})
+
+
 def test_a_request_extends_the_last_and_a_passage_is_sent_and_stored_once(scripted, cli):
     endpoint = scripted(customer)
     (record,) = generate(endpoint).records()
@@ -67,7 +86,9 @@ def test_exports_carry_the_passages_unless_told_not_to(scripted, cli):
     (record,) = generate(endpoint).records()
     shutil.rmtree("help")
     assert cli("export", "run", "--out", "with.jsonl").exit_code == 0
-    assert lines_of("with.jsonl")[0]["messages"][1:-1] == endpoint.sent_to("assistant")[-1]["messages"][1:]
+    sent = endpoint.sent_to("assistant")[-1]["messages"][1:]
+    without_reminders = [message | {"content": message["content"].partition("\n\n---\nReply")[0]} for message in sent]
+    assert lines_of("with.jsonl")[0]["messages"][1:-1] == without_reminders
     assert cli("export", "run", "--out", "without.jsonl", "--no-context").exit_code == 0
     assert [message["content"] for message in lines_of("without.jsonl")[0]["messages"][1:]] == said(record)
 
