@@ -118,6 +118,16 @@ def test_the_environment_knows_what_the_assistant_does_not_and_the_user_hears_on
     assert record.models["environment"] == "other"
 
 
+@pytest.mark.parametrize(
+    ("beside_the_call", "result"),
+    [({"paid": True}, '{"paid":true}'), ({"result": [1]}, "[1]"), ({}, '{"name":"Ann"}')],
+)
+def test_a_result_does_not_repeat_its_call(scripted, beside_the_call, result):
+    played = json.dumps({"name": "get_order", "arguments": {"order_id": 7}} | beside_the_call), '{"name": "Ann"}'
+    endpoint = scripted(script(calling(("get_order", {"order_id": 7})), "I have found it.", environment=played))
+    assert results(talk(endpoint)) == [result]
+
+
 def test_a_simulated_run_replays_and_forks_without_its_file(scripted):
     endpoint = scripted(script())
     record = talk(endpoint)

@@ -71,13 +71,23 @@ def _read(tool: SchemaTool, reply: Reply) -> Reading:
     if reading.fault:
         return reading
     try:
-        result = _json_in(reading.text)
+        result = _without_echo(tool, _json_in(reading.text))
         text = storable(json.dumps(result, ensure_ascii=False, allow_nan=False, separators=(",", ":")))
     except (ValueError, RecursionError):
-        return Reading(reading.text, INVALID_OUTPUT, "It was not valid JSON. Reply with the result alone, as JSON.")
+        return Reading(reading.text, INVALID_OUTPUT, "It was not a result in valid JSON. Reply with the result alone.")
     if wrong := tool.objection_to_result(result):
         return Reading(reading.text, INVALID_OUTPUT, f"It does not fit the result's schema: {wrong}.")
     return Reading(text)
+
+
+def _without_echo(tool: SchemaTool, result: Any) -> Any:
+    """A small model opens its result with the call, which no real service sends back."""
+    if tool.output or not (isinstance(result, dict) and result.get("name") == tool.name and "arguments" in result):
+        return result
+    rest = {key: value for key, value in result.items() if key not in ("name", "arguments")}
+    if not rest:
+        raise ValueError("Only the call")
+    return rest["result"] if rest.keys() == {"result"} else rest
 
 
 def _json_in(text: str) -> Any:
