@@ -111,5 +111,5 @@ def goal_writer(request):
     words = [
         hashlib.sha1(f"{asked}{n}".encode()).hexdigest() for n in range(int(re.search(r"exactly (\d+)", asked)[1]))
     ]
-    about = "gap" if "do NOT answer" in asked else " ".join(re.findall(r"[A-Z]{3}\d+X", asked))
+    about = "gap" if "does NOT state" in asked else " ".join(re.findall(r"[A-Z]{3}\d+X", asked))
     return "\n".join(f"{n}. Find {word[:9]} {word[9:18]} {word[18:27]} of {about}" for n, word in enumerate(words, 1))

@@ -48,6 +48,7 @@ def test_goals_are_spread_over_the_documents_and_name_their_sources(make):
         ),
         ("A refund takes a week.", "Find out what the passage says of refunds"),
         ("A refund takes a week.", "I want to know when the refund in this page is paid"),
+        ("A refund takes a week.", "I want to know that refunds come in a week"),
         ("退款会在批准后的七个工作日内退回到您的银行卡。", "想知道款会在批准后的七个工作日内退回到吗"),
     ],
 )
