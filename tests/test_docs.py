@@ -16,8 +16,8 @@ the parts apart by their prompts. A comment on the line before a block changes h
     <!-- example: embedded -->    the same, and without OPENAI_BASE_URL, so on the embedded model
     <!-- example: types 1 -->     with that line as every answer on stdin
 
-A page may bring tests/doc_pages/PAGE.py, with `BEFORE`, commands that run first, and `answer(request)`, which returns
-a reply as `Scripted` takes it, or None for the usual one.
+A page may bring tests/doc_pages/PAGE.py, with `FILES`, texts by path, `BEFORE`, commands that run first, and
+`answer(request)`, which returns a reply as `Scripted` takes it, or None for the usual one.
 """
 
 import json
@@ -110,6 +110,8 @@ def test_examples(page, blocks, scripted, cli, monkeypatch):
     if any("load_dataset" in block.code for block in blocks):
         monkeypatch.setattr("datasets.config.HF_HUB_OFFLINE", True)
         monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", Path("datasets-cache").resolve())
+    for path, text in own.get("FILES", {}).items():
+        write(path, text)
     run_commands(own.get("BEFORE", ""), cli, monkeypatch)
     namespace = {"__name__": "__main__"}
     for block in blocks:

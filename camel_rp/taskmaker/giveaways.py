@@ -8,7 +8,7 @@ _POINTS_AT_IT = re.compile(
     r"\b(?:according to|(?:mentioned|described|listed|shown|stated|given|provided) (?:in|on|by)) th(?:e|is|ese)"
     r" (?:\w+ )?(?:passage|page|text|excerpt|section|document)s?\b"
     r"|\bthe (?:passage|excerpt|(?:text|page) above)s?\b|\b(?:in|on|from) th(?:is|ese) (?:passage|page|section)s?\b"
-    r"|^I want to know that\b",
+    r"|\bthe text (?:does|says|states)\b|\bthis feature\b|^I want to know that\b",
     re.IGNORECASE,
 )
 

@@ -43,7 +43,7 @@ def test_the_assistant_sees_passages_and_neither_the_user_nor_the_transcript_doe
 
 @pytest.mark.parametrize("flow", ["roleplay", "qa", "natural"])
 def test_each_question_ends_with_a_reminder_that_is_neither_stored_nor_exported(scripted, cli, flow):
-    endpoint, reminder = scripted(customer), "only what the passages state"
+    endpoint, reminder = scripted(customer), "only what our documentation above states"
     (record,) = generate(endpoint, flow=flow, specify=False).records()
     questions = [m["content"] for m in endpoint.sent_to("assistant")[-1]["messages"] if m["role"] == "user"]
     assert all(reminder in question.rpartition("\n")[2] for question in questions)

@@ -49,6 +49,8 @@ def test_goals_are_spread_over_the_documents_and_name_their_sources(make):
         ("A refund takes a week.", "Find out what the passage says of refunds"),
         ("A refund takes a week.", "I want to know when the refund in this page is paid"),
         ("A refund takes a week.", "I want to know that refunds come in a week"),
+        ("A refund takes a week.", "I want to know if this feature works with PayPal"),
+        ("A refund takes a week.", "I want to know who pays for a refund, but the text does not say"),
         ("退款会在批准后的七个工作日内退回到您的银行卡。", "想知道款会在批准后的七个工作日内退回到吗"),
     ],
 )
