@@ -60,6 +60,16 @@ def test_an_assistant_may_lack_the_answer_turn_after_turn(scripted, flow):
     assert (record.turns, record.stop_reason, record.repairs) == (3, "task_done", {})
 
 
+def test_a_reply_that_copies_its_passages_out_never_reaches_the_user(scripted):
+    def script(request):
+        is_first = request["model"] == "assistant" and len(endpoint.sent_to("assistant")) == 1
+        return request["messages"][1]["content"].partition("\n\n")[0] if is_first else customer(request)
+
+    endpoint = scripted(script)
+    (record,) = generate(endpoint).records()
+    assert record.repairs == {"repetition": 1} and "WAR2X" not in json.dumps([endpoint.sent_to("user"), said(record)])
+
+
 def test_a_request_extends_the_last_and_a_passage_is_sent_and_stored_once(scripted, cli):
     endpoint = scripted(customer)
     (record,) = generate(endpoint).records()

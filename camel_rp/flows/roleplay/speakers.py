@@ -50,7 +50,6 @@ class Speakers:
         self._noted: dict[tuple[str, int, int, bool], str] = {}
         self._lists: dict[int, list[str]] = {0: []}
         self._kickoff = chat.prompt("kickoff")
-        self._reminder = chat.lookups.reminder(self._assistant, has_markers=flow.markers)
         self._planned = planned_steps(chat.variables["plan"]) if self.follows_plan(chat, flow) else []
 
     @staticmethod
@@ -122,9 +121,9 @@ class Speakers:
         messages = self._chat.view(agent, self._flow.seated(said), opening, named=False)
         if agent is self._user and self._takes_stock:
             self._tell_turns_left(messages, said)
-        if agent is self._assistant and self._reminder:
+        if reminder := self._chat.lookups.reminder(agent, said, has_markers=self._flow.markers):
             for question in (message for message in messages if message["role"] == "user"):
-                question["content"] += f"\n\n{self._reminder}"
+                question["content"] += f"\n\n{reminder}"
         if self._flow.async_guards:
             rules = replace(rules, vet=partial(self._vet, agent.name))
         if self._options["review"]:

@@ -114,7 +114,7 @@ def flake(turn: Turn) -> bool:
 
 def repetition(turn: Turn) -> bool:
     """An echo of the other side, a repeat of an earlier turn, or a loop within the reply."""
-    return bool(turn.body) and (_echoes(turn) or _repeats_earlier(turn) or _loops(turn))
+    return bool(turn.body) and (_echoes(turn) or _copies_passages(turn) or _repeats_earlier(turn) or _loops(turn))
 
 
 def no_instruction(turn: Turn) -> bool:
@@ -253,6 +253,10 @@ def _is_edited_to_order(turn: Turn, given: str) -> bool:
     orders = [turn.task, *(message.content for message in turn.history[:-1] if message.role == "user")]
     signs = [(requests.is_standing_order(order), requests.wants_restyling(order)) for order in orders]
     return any(map(all if turn.body == given else any, signs))
+
+
+def _copies_passages(turn: Turn) -> bool:
+    return turn.body.startswith("<passages>") and "<passages>" not in turn.asked
 
 
 def _repeats_earlier(turn: Turn) -> bool:
