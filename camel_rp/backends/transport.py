@@ -13,6 +13,7 @@ import openai
 
 from camel_rp.backends.address import Address
 from camel_rp.backends.failures import Transient, Unreachable
+from camel_rp.backends.prepared import LONGEST_HEADER, PreparedPost
 from camel_rp.backends.replies import Chunks
 from camel_rp.backends.wire import Answer, as_object, decode, encode, first_choice
 from camel_rp.core.backend import Json, TextListener
@@ -53,7 +54,7 @@ class Transport:
             timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
             proxy=address.proxy,
-            max_field_size=2**16,
+            max_field_size=LONGEST_HEADER,
         )
         # Without the openai client's platform headers, which are false for aiohttp and cost time.
         self._plain_headers = {
@@ -61,6 +62,20 @@ class Transport:
             for name, value in self._headers.items()
             if isinstance(value, str) and not name.startswith("X-Stainless")
         }
+        self._posts: dict[str, PreparedPost] = {}
+
+    async def post(self, url: str, body: Json) -> Answer:
+        """As `send`, for the few URLs that a run calls all the time."""
+        if self._address.proxy:
+            return await self.send(url, body)
+        try:
+            if url not in self._posts:
+                self._posts[url] = PreparedPost(self._session, url, self._plain_headers)
+            answer = await self._posts[url].send(encode(body))
+        except aiohttp.ClientError as error:
+            raise self._fault(error) from None
+        self._answered = True
+        return answer
 
     async def send(self, url: str, body: Json | None = None, method: str = "") -> Answer:
         usual, data = ("GET", None) if body is None else ("POST", encode(body))

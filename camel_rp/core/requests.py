@@ -79,7 +79,7 @@ class Packer:
         parts: list[Any] = [
             piece if isinstance(piece, str) else {"of": [position, piece.start, piece.stop]} for piece in pieces
         ]
-        for text in reversed(self._recent):
+        for text in filter(content.__contains__, reversed(self._recent)):
             for index, part in enumerate(parts):
                 if isinstance(part, str) and text in part:
                     before, _, after = part.partition(text)

@@ -45,7 +45,7 @@ def mask_code(text: str) -> str:
 def mask_literals(text: str) -> str:
     """Hide all that the speaker shows without saying it: code, quotations and block quotes."""
     masked = mask_code(text)
-    if any(mark in masked for mark in "\"'>“‘«「„"):
+    if any(map(masked.__contains__, "\"'>“‘«「„")):
         return _QUOTATION.sub(_hide, masked)
     return masked
 

@@ -1,6 +1,7 @@
 """Every case runs on both routes, streamed and not, against a scripted server on loopback."""
 
 import asyncio
+import gzip
 import json
 import os
 import socket
@@ -36,6 +37,10 @@ def answer(body, status=200, headers=None):
         handler.wfile.write(data)
 
     return respond
+
+
+def raw(data):
+    return lambda handler: handler.wfile.write(data)
 
 
 def completion(content="Hello", finish="stop", usage=USAGE, **message):
@@ -150,6 +155,52 @@ def ask(url, listener=None, *, times=1, schema=None, seed=None, messages=MESSAGE
 def test_sends_only_what_is_set(server):
     assert ask(server.url) == Reply("Hello", prompt_tokens=9, completion_tokens=2)
     assert server.seen[0].body == {"model": "m", "messages": MESSAGES}
+
+
+BODY = json.dumps(completion()).encode()
+
+
+@pytest.mark.parametrize(
+    "response",
+    [
+        raw(b"HTTP/1.0 200 OK\r\n\r\n" + BODY),
+        raw(b"HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 200 OK\r\nConnection: close\r\n\r\n" + BODY),
+        raw(
+            b"HTTP/1.1 200 OK\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n"
+            % (len(BODY), BODY)
+        ),
+        answer(gzip.compress(BODY), headers={"Content-Encoding": "gzip"}),
+        answer(BODY + b" " * 3_000_000, headers={"X-Long": "x" * 20_000}),
+    ],
+    ids=["until closed", "after hints", "chunked", "compressed", "large"],
+)
+def test_every_framing_of_an_answer_is_read(server, listener, response):
+    server.script = [response]
+    assert ask(server.url, listener, times=2).text == "Hello"
+
+
+def test_a_connection_is_used_again_unless_its_call_was_given_up(server, monkeypatch):
+    monkeypatch.setattr(Handler, "protocol_version", "HTTP/1.1")
+    ports = []
+
+    def reply(text, seconds=0):
+        def respond(handler):
+            ports.append(handler.client_address[1])
+            time.sleep(seconds)
+            answer(completion(text))(handler)
+
+        return respond
+
+    async def action(endpoint):
+        patient, hasty = (Request(Model(model="m", timeout=seconds), MESSAGES) for seconds in (30, 0.3))
+        first = await endpoint.complete(patient)
+        with pytest.raises(Transient):
+            await endpoint.complete(hasty)
+        return first.text, (await endpoint.complete(patient)).text
+
+    server.script = [reply("first"), reply("late", 1), reply("third")]
+    assert using(server.url, action) == ("first", "third")
+    assert ports[0] == ports[1] != ports[2]
 
 
 def test_both_routes_send_the_same_request(server, monkeypatch):
@@ -310,8 +361,11 @@ def test_failures_take_one_attempt(server, listener, response, kind, words):
         lambda handler: time.sleep(1),
         answer(b'{"choices": [', headers={"Content-Length": 99}),
         answer(b'{"choices": ['),
+        raw(b"SSH-2.0-OpenSSH\r\n\r\n"),
+        raw(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n9\r\n{"),
+        answer(b"not gzip", headers={"Content-Encoding": "gzip"}),
     ],
-    ids=["dropped", "timed out", "cut", "cut with a matching length"],
+    ids=["dropped", "timed out", "cut", "cut with a matching length", "not HTTP", "cut in a chunk", "bad gzip"],
 )
 def test_lost_answer_may_be_billed(server, listener, response):
     server.script = [response]

@@ -299,3 +299,13 @@ def test_a_marker_in_bold_or_plain_leaves_the_same_words(role, label):
     for _ in range(5000):
         said = "A" + "".join(draw.choices(pieces, k=draw.randrange(7))) + draw.choice(["", "\nInput: None"])
         assert strip_markers(f"{label}: {said}", role) == strip_markers(f"**{label}:** {said}", role), said
+
+
+WORDS = [*PIECES, *["Sort it", " the list", ". ", ", ", "\n", "\n\n", "User: ", "Output: 4", '"', "None", " "] * 4]
+
+
+@seeded
+@given(st.lists(st.sampled_from(WORDS), max_size=6).map("".join), roles)
+def test_a_reply_in_the_usual_form_reads_as_it_does_with_a_space_after_it(words, role):
+    text = f"Instruction: Go{words}\nInput: None" if role == "user" else f"Solution: Go{words}Next request."
+    assert parse(text, role) == parse(text + " ", role)

@@ -8,6 +8,7 @@ import threading
 import time
 import urllib.request
 from collections import Counter
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -132,7 +133,8 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in ({"content-type": "application/json", "content-length": len(data)} | headers).items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(data)
+        with suppress(ConnectionError):  # The test has killed the client.
+            self.wfile.write(data)
 
     def log_message(self, *_):
         pass

@@ -5,6 +5,7 @@ a false alarm throws a good turn away.
 """
 
 import re
+from collections.abc import Iterator
 
 from camel_rp.core.text import HIDDEN
 
@@ -216,9 +217,9 @@ def is_small_talk(masked: str) -> bool:
     """Nothing but thanks, praise and goodbyes."""
     if len(masked) > _SHORT or HIDDEN in masked:
         return False
-    clauses = clauses_of(masked)
-    if clauses and not is_pleasantry(clauses[0]):
+    if (first := next(_clauses(masked), "")) and not is_pleasantry(first):
         return False
+    clauses = clauses_of(masked)
     leaves = clauses and _GOODBYE.fullmatch(clauses[-1])
     return bool(leaves or all(map(is_pleasantry, clauses))) and not asks_for_something(masked)
 
@@ -279,9 +280,11 @@ def sentences_of(masked: str) -> list[str]:
 
 
 def clauses_of(masked: str) -> list[str]:
-    parts = _CLAUSE_BREAK.split(without_addressee(masked))
-    clauses = (" ".join(_WORD.findall(part)) for part in parts)
-    return [clause for clause in clauses if clause]
+    return list(_clauses(masked))
+
+
+def _clauses(masked: str) -> Iterator[str]:
+    return filter(None, map(" ".join, map(_WORD.findall, _CLAUSE_BREAK.split(without_addressee(masked)))))
 
 
 def without_addressee(masked: str) -> str:

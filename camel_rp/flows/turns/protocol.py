@@ -25,6 +25,8 @@ from camel_rp.flows.turns.sides import find_overrun, find_own_start, find_relabe
 _OWN_MARKER = {"user": "instruction", "assistant": "solution"}
 _USUAL = {"user": re.compile(r"Instruction: [A-Za-z]"), "assistant": re.compile(r"Solution: [A-Za-z]")}
 _NO_INPUT = "\nInput: None"
+_USUAL_END = {"user": _NO_INPUT, "assistant": "Next request."}
+_NEEDS_READING = ("`", "~", "done", "instruction", "input", "solution", "next request")
 _BLOCK = re.compile(r"[ \t]|```|~~~|[-*+•] |\d{1,3}[.)] |#{1,6} |\||>|\$\$")
 _OUTPUT_LINE = re.compile(r"\n[*_]{0,2}(?:expected )?output[*_]{0,2}[:：]", re.IGNORECASE)
 _PLURAL_MARKER = re.compile(r"\A(?:Instructions:|\*\*Instructions:\*\*)\s*")
@@ -51,6 +53,8 @@ def parse(text: str, role: str, *, markers: bool = True, asked: str = "", answer
     `asked` is the message that the assistant answers. It tells sample dialogue written on request from a speaker
     who has taken the other's part. `answer` is the message that the user follows, which may have left a question open.
     """
+    if markers and _is_in_form(text, role):
+        return Parsed(text, strip_markers(text, role))
     parsed = _read(text, role, markers, asked, answer)
     # Taking one layer off can bare another, such as a marker behind a done token.
     for _ in range(_MOST_PASSES):
@@ -82,6 +86,14 @@ def split_input(said: str) -> tuple[str, str]:
     given = text_after(said, marker)
     nothing = NOTHING.match(given)
     return said[: marker.start].rstrip(), trim(given[nothing.end() :] if nothing else given)
+
+
+def _is_in_form(text: str, role: str) -> bool:
+    """Plain prose behind the right marker, with nothing in it that a closer reading could act on."""
+    if not (_USUAL[role].match(text) and text.isascii() and text.endswith(_USUAL_END[role])):
+        return False
+    between = text[text.index(" ") : -len(_USUAL_END[role])].lower()
+    return not any(map(between.__contains__, _NEEDS_READING)) and split_reasoning(text)[1] == text
 
 
 def _read(text: str, role: str, markers: bool, asked: str, answer: str) -> Parsed:
