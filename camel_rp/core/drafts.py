@@ -1,6 +1,6 @@
 """Getting a usable reply from a model: the call, the reading, and the repair."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
@@ -13,7 +13,7 @@ from camel_rp.core.engine import Engine, Vet
 from camel_rp.core.errors import Stop
 from camel_rp.core.journal import Step
 from camel_rp.core.reading import INVALID_OUTPUT, Reading, ReadReply, plain
-from camel_rp.core.requests import Packer, digest, request_key, unpack
+from camel_rp.core.requests import Packer, RunningKey, digest, unpack
 from camel_rp.core.tape import Tape
 
 ATTEMPTS = 3
@@ -47,7 +47,7 @@ class Drafter:
     def __init__(self, engine: Engine, tape: Tape, prompt: Callable[..., str]) -> None:
         self.packer = Packer()
         self._engine, self._tape, self._prompt = engine, tape, prompt
-        self._counts = PromptCounts()
+        self._counts, self._keys = PromptCounts(), defaultdict[str, RunningKey](RunningKey)
         # A conversation that is tried again must not get its failed replies back, from a cache or by a seed.
         self._failed = Counter(step.key for step in tape.superseded if step.reading and step.reading.fault)
         self._draws = self._failed.copy()
@@ -76,7 +76,7 @@ class Drafter:
         engine, number, conversation = self._engine, self._tape.next_number, self._tape.conversation
         model = engine.role_models.model_for(agent)
         request = Request(model, messages, conversation, None, rules.schema, rules.pattern, rules.tools)
-        key = self._key(request, number)
+        key = self._key(agent, request, number)
         if model.seed is not None:
             retries = [self._failed[key]] if self._failed[key] else []
             request.seed = int(digest(model.seed, conversation, number, *retries), 16) % 2**31
@@ -103,14 +103,14 @@ class Drafter:
             self._tape.amend(step)
         return step.reading
 
-    def _key(self, request: Request, number: int) -> str:
+    def _key(self, agent: Agent, request: Request, number: int) -> str:
         body = request.model.extra_body
         if body and without_secrets(body) != body and number <= len(self._tape.steps):
             # Older runs have the secrets in their keys, so such a step is known by what it asked.
             step, steps = self._tape.steps[number - 1], {step.number: step for step in self._tape.steps}
             if step.kind == "call" and step.model == request.model.model and unpack(step, steps) == request.messages:
                 return step.key
-        return request_key(request)
+        return self._keys[agent.name].of(request)
 
     async def _read(self, step: Step, request: Request, rules: ReplyRules) -> Reading:
         reply = step.reply

@@ -14,17 +14,45 @@ from camel_rp.core.overlap import common_length, passages, run_at
 
 _WORTH_A_REFERENCE = 40
 _LOOK_BACK = 60
+_KEY_LENGTH = 16
 
 
 def digest(*parts: Any) -> str:
-    return sha256(orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]
+    return sha256(_sorted_json(parts)).hexdigest()[:_KEY_LENGTH]
 
 
 def request_key(request: Request) -> str:
+    return digest(*_settings(request), request.messages)
+
+
+def _settings(request: Request) -> tuple[Any, ...]:
     """Leaves out the reply cap, the address and secrets, which may change between restarts."""
     model = request.model
     sampling = (model.temperature, model.top_p, without_secrets(model.extra_body))
-    return digest(model.model, sampling, request.schema, request.tools, request.messages)
+    return model.model, sampling, request.schema, request.tools
+
+
+def _sorted_json(value: Any) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+
+
+class RunningKey:
+    """The `request_key` of each of an agent's requests. Where one extends the last, only what it adds is hashed."""
+
+    def __init__(self) -> None:
+        self._opening, self._hash = b"", sha256()
+        self._messages: list[Json] = []
+
+    def of(self, request: Request) -> str:
+        opening, known = _sorted_json((*_settings(request), [])).removesuffix(b"]]"), len(self._messages)
+        if opening != self._opening or request.messages[:known] != self._messages:
+            self._opening, self._messages, self._hash = opening, [], sha256(opening)
+        if added := request.messages[len(self._messages) :]:
+            self._hash.update((b"," if self._messages else b"") + _sorted_json(added)[1:-1])
+            self._messages += added
+        closed = self._hash.copy()
+        closed.update(b"]]")
+        return closed.hexdigest()[:_KEY_LENGTH]
 
 
 class Packer:
@@ -79,7 +107,7 @@ class Packer:
         parts: list[Any] = [
             piece if isinstance(piece, str) else {"of": [position, piece.start, piece.stop]} for piece in pieces
         ]
-        for text in filter(content.__contains__, reversed(self._recent)):
+        for text in reversed(self._recent):
             for index, part in enumerate(parts):
                 if isinstance(part, str) and text in part:
                     before, _, after = part.partition(text)

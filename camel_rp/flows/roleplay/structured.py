@@ -14,6 +14,7 @@ from camel_rp.flows.turns.markers import NOTHING
 
 _TEXT, _LIST = {"type": "string"}, {"type": "array", "items": {"type": "string"}}
 _FIELDS = {"to_do", "instruction", "message", "input", "done"}
+_OPENS_AS_JSON = re.compile(r'(?:```(?:json)?\s*)?\{\s*(?:"(?:to_do|instruction|message|input|done)"|\}|\Z)')
 _LABEL = re.compile(r"\A\W{0,2}Instruction\W{0,2}:\**\s*")
 _TELLING_WORD, _SHARE_OF_A_PIECE = re.compile(r"\w{4,}"), 0.7
 _LONG_WORD, _STEM = re.compile(r"\w{7,}"), 6
@@ -38,7 +39,7 @@ def as_text(reply: Reply, *, markers: bool, is_first: bool, not_asked: Callable[
     `not_asked` gives the pieces of work that are known to be open.
     """
     text = split_reasoning(reply.text)[1].strip()
-    is_json = bool(re.match(r'(?:```(?:json)?\s*)?\{\s*(?:"(?:to_do|instruction|message|input|done)"|\}|\Z)', text))
+    is_json = bool(_OPENS_AS_JSON.match(text))
     turn = next((found for found in json_objects(text) if _is_a_turn(found, stands_alone=is_json)), None)
     if not turn:
         return replace(reply, text="") if is_json else reply

@@ -67,19 +67,17 @@ def parse(text: str, role: str, *, markers: bool = True, asked: str = "", answer
 
 def strip_markers(content: str, role: str) -> str:
     """A message of a transcript as plain dialogue."""
-    if (usual := _USUAL.get(role)) and usual.match(content) and "done" not in (lowered := content.lower()):
+    if (usual := _USUAL.get(role)) and usual.match(content) and "done" not in content.lower():
         # Nearly every stored message is this plain, and curation strips millions.
-        said = content.partition(" ")[2]
-        if role == "assistant":
-            return _body(said.rstrip(), role)
-        if said.endswith(_NO_INPUT) and lowered.count("input") == 1 and not ("`" in said or "~" in said):
-            return said.removesuffix(_NO_INPUT).rstrip()
+        return _body(content.partition(" ")[2].rstrip(), role)
     content = _unmarked(content, role)
     return _body(trim(drop_done_signals(content, mask_literals(content))), role)
 
 
 def split_input(said: str) -> tuple[str, str]:
     """Part what follows `Instruction:` into the instruction and its input, if it has a real one."""
+    if said.endswith(_NO_INPUT) and said.lower().count("input") == 1 and not ("`" in said or "~" in said):
+        return said.removesuffix(_NO_INPUT).rstrip(), ""
     marker = _input_marker(said)
     if not marker:
         return said, ""
