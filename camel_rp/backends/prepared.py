@@ -1,6 +1,6 @@
 """A POST that is prepared once and sent many times, over the connections of an aiohttp session.
 
-The session builds a request, a response and a task for every call, which is a fifth of a run's CPU time. Connecting,
+The session builds a request, a response and a task for every call, which is an eighth of a run's CPU time. Connecting,
 TLS, pooling, and writing and parsing HTTP are still aiohttp's.
 """
 
