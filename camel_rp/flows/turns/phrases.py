@@ -217,11 +217,12 @@ def is_small_talk(masked: str) -> bool:
     """Nothing but thanks, praise and goodbyes."""
     if len(masked) > _SHORT or HIDDEN in masked:
         return False
-    if (first := next(_clauses(masked), "")) and not is_pleasantry(first):
+    unread = _clauses(masked)
+    if (first := next(unread, "")) and not is_pleasantry(first):
         return False
-    clauses = clauses_of(masked)
-    leaves = clauses and _GOODBYE.fullmatch(clauses[-1])
-    return bool(leaves or all(map(is_pleasantry, clauses))) and not asks_for_something(masked)
+    rest = list(unread)
+    leaves = rest and _GOODBYE.fullmatch(rest[-1])
+    return bool(leaves or all(map(is_pleasantry, rest))) and not asks_for_something(masked)
 
 
 def is_farewell(masked: str) -> bool:
