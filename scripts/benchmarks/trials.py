@@ -108,10 +108,8 @@ def batches() -> Iterator[Figure]:
         command = service.generate("run", *_PRICED, "--batch")
         _kill_often(rig, command, 3, live["answered"] // 4)
         measure(command)
-        stats, costs = (
-            service.stats(),
-            [sum(float(each["cost"]) for each in rig.records(out)) for out in ("run", "live")],
-        )
+        stats = service.stats()
+        costs = [sum(float(each["cost"]) for each in rig.records(out)) for out in ("run", "live")]
         yield _unlike(rig.records("run"), rig.records("live"))
         yield Figure("Lines billed", stats["batched"], live["answered"], live["answered"])
         yield Figure("Live calls", stats["live"], most=0)
