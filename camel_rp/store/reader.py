@@ -270,7 +270,10 @@ class RunReader:
     def _trace(self, row: rows.Row) -> tuple[Record, list[Step]]:
         seq, conversation, task, record = row
         steps = self._steps(seq)
-        return rows.read_record(conversation, rows.read_task(task), record, steps), steps
+        try:
+            return rows.read_record(conversation, rows.read_task(task), record, steps), steps
+        except KeyError as step:  # As in a copy that was made during a checkpoint.
+            raise schema.damaged(self.folder, f"conversation {conversation} lacks its step {step}") from None
 
     def _is_locked(self) -> bool:
         if not (self.folder / schema.LOCK).exists():

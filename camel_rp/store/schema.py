@@ -189,7 +189,7 @@ def _checked_format(db: sqlite3.Connection, folder: Path) -> int:
     raise UsageError(f"{folder / DATABASE} {problem}")
 
 
-def damaged(folder: Path, error: sqlite3.DatabaseError) -> UsageError:
+def damaged(folder: Path, error: sqlite3.DatabaseError | str) -> UsageError:
     return UsageError(
         f"{folder / DATABASE} is damaged ({error}). Restore it from a copy, with its {LOG} if it had one,"
         " or use another folder."

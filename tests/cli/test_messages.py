@@ -1,6 +1,8 @@
 """What goes wrong on a first try gets a short message with the remedy, and exit code 2."""
 
 import os
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -98,6 +100,14 @@ def test_a_file_in_a_run_folder_is_not_taken_for_the_folder(generate, scripted, 
     generate(*scripted(by_position).flags, "--limit", 1)
     assert_refused(cli("status", "run/conversations.jsonl"), "Name run.")
     assert_refused(cli("export", "run", "--out", "-"), ".jsonl")
+
+
+def test_a_record_whose_steps_are_gone_is_named_as_damage(generate, scripted, cli):
+    generate(*scripted(by_position).flags)
+    with closing(sqlite3.connect("run/run.sqlite")) as db, db:
+        db.execute("DELETE FROM steps WHERE number = 3")
+    for verb, *rest in (["curate"], ["view", "--html", "a.html"], ["export", "--out", "hf"]):
+        assert_refused(cli(verb, "run", *rest), "run.sqlite is damaged")
 
 
 def test_damage_deep_in_the_journal_is_named_by_every_verb(generate, scripted, cli):
