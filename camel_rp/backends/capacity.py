@@ -19,6 +19,8 @@ _NO_FASTER = 0.85
 """If halving the calls leaves latency above this share of what it was, the server is slow and not overloaded."""
 _SENT_TOGETHER = 0.05
 """As a share of the timeout. Calls that leave so close together may reach the server in any order."""
+_LATEST_EXPIRY = 0.01
+"""As a share of the timeout. A call may expire this late, so that many are looked at in one go."""
 
 
 class Capacity:
@@ -114,28 +116,43 @@ class Deadlines:
     def __init__(self) -> None:
         self._late_answers = deque[tuple[float, float]](maxlen=1024)
         """For each call that took over half its timeout: when it was sent, and when it was answered."""
+        self._waiting: dict[asyncio.Timeout, tuple[float, float]] = {}
+        """For each call: when it was sent, and its timeout."""
+        self._timer: asyncio.TimerHandle | None = None
+        """One serves all calls, since nearly none needs its own."""
 
     async def within(self, seconds: float, answer: Awaitable[Result]) -> Result:
         """Raises TimeoutError."""
         loop = asyncio.get_running_loop()
         sent = loop.time()
-        async with asyncio.timeout(None) as limit:
-            timers: list[asyncio.TimerHandle] = []
-            timers.append(loop.call_at(sent + seconds, self._expire_or_extend, limit, sent, seconds, timers))
+        async with asyncio.Timeout(None) as limit:
+            self._waiting[limit] = sent, seconds
+            if not self._timer or sent + seconds < self._timer.when():
+                self._look_again_at(sent + seconds)
             try:
                 result = await answer
             finally:
-                timers.pop().cancel()
+                self._waiting.pop(limit, None)
+                if not self._waiting:
+                    self._look_again_at(inf)
         if loop.time() - sent > seconds / 2:
             self._late_answers.append((sent, loop.time()))
         return result
 
-    def _expire_or_extend(
-        self, limit: asyncio.Timeout, sent: float, seconds: float, timers: list[asyncio.TimerHandle]
-    ) -> None:
-        loop = asyncio.get_running_loop()
-        ahead = (end for start, end in self._late_answers if start <= sent + seconds * _SENT_TOGETHER)
-        if (due := max(ahead, default=-inf) + seconds) > loop.time():
-            timers[0] = loop.call_at(due, self._expire_or_extend, limit, sent, seconds, timers)
-        else:
-            limit.reschedule(loop.time())
+    def _look_again_at(self, moment: float) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = asyncio.get_running_loop().call_at(moment, self._expire) if moment < inf else None
+
+    def _expire(self) -> None:
+        now, soonest = asyncio.get_running_loop().time(), inf
+        for limit, (sent, seconds) in list(self._waiting.items()):
+            if (due := sent + seconds) <= now:
+                ahead = (end for start, end in self._late_answers if start <= sent + seconds * _SENT_TOGETHER)
+                due = max(ahead, default=-inf) + seconds
+            if due <= now:
+                del self._waiting[limit]
+                limit.reschedule(now)
+            else:
+                soonest = min(soonest, max(due, now + seconds * _LATEST_EXPIRY))
+        self._look_again_at(soonest)

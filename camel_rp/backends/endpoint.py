@@ -52,7 +52,10 @@ class Endpoint:
         stream = listener is not None
         outcome: Reply | Json = self._dialects[request.model.model].body(request, stream=stream)
         while isinstance(outcome, dict):
-            answer = await self._send(request.model, outcome, listener)
+            url = self._chat_url
+            answer = await self._post(url, request.model, outcome, listener)
+            if 300 <= answer.status < 400:
+                answer = await self._follow(url, answer, request.model, outcome, listener)
             outcome = await self._read(request, outcome, answer, price)
         if listener and outcome.text and not answer.streamed:
             listener(outcome.text)
@@ -149,11 +152,9 @@ class Endpoint:
                 self._transport = Transport(self._address)
         return self._transport
 
-    async def _send(self, model: Model, body: Json, listener: TextListener | None) -> Answer:
-        url = self._chat_url
-        answer = await self._post(url, model, body, listener)
-        if not 300 <= answer.status < 400:
-            return answer
+    async def _follow(
+        self, url: str, answer: Answer, model: Model, body: Json, listener: TextListener | None
+    ) -> Answer:
         target, base = self._redirection(url, answer)
         advice = f"{self.address} redirects to {base} (HTTP {answer.status}). Use --base-url {base}"
         # Other redirects would turn the POST into a GET, and a key must not go to a host that the user did not name.

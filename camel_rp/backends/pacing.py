@@ -160,7 +160,7 @@ class Pacer:
 
     async def in_turn(self, call: Call, rank: int, send: Callable[[], Awaitable[Reply]]) -> Reply:
         expected = self._expected_tokens(call)
-        own_ticket, shared_ticket = await self._take_turn(rank, expected)
+        own_ticket, shared_ticket = self._turn_at_once(expected) or await self._take_turn(rank, expected)
         used = 0
         try:
             reply = await send()
@@ -182,11 +182,15 @@ class Pacer:
             return 0
         return call.prompt_bytes / BYTES_PER_TOKEN + self._usual_reply
 
-    async def _take_turn(self, rank: int, tokens: float) -> tuple[int, int]:
+    def _turn_at_once(self, tokens: float) -> tuple[int, int] | None:
         own, shared, now = self._finder, self._shared.finder, monotonic()
         is_queued = tokens or self._lock.is_taken or self._shared.lock.is_taken
-        if not is_queued and max(self._tokens_free_at, own.next_slot, shared.next_slot) <= now:
-            return own.take_slot(now, was_held=False), shared.take_slot(now, was_held=False)
+        if is_queued or max(self._tokens_free_at, own.next_slot, shared.next_slot) > now:
+            return None
+        return own.take_slot(now, was_held=False), shared.take_slot(now, was_held=False)
+
+    async def _take_turn(self, rank: int, tokens: float) -> tuple[int, int]:
+        own, shared = self._finder, self._shared.finder
         async with self._lock.held(rank):
             await self._wait_for(lambda: self._tokens_free_at)
             held_by_own = await self._wait_for(lambda: own.next_slot)

@@ -1,13 +1,16 @@
 """A POST that is prepared once and sent many times, over the connections of an aiohttp session.
 
 The session builds a request, a response and a task for every call, which is an eighth of a run's CPU time. Connecting,
-TLS, pooling, and writing and parsing HTTP are still aiohttp's.
+TLS, pooling, writing the headers and parsing the answer are still aiohttp's.
 """
 
 import asyncio
+from collections.abc import Callable
+from weakref import WeakSet
 
 import aiohttp
-from aiohttp.http import HttpProcessingError, StreamWriter
+from aiohttp.http import HttpProcessingError
+from aiohttp.http_writer import _serialize_headers
 from yarl import URL
 
 from camel_rp.backends.wire import Answer, decode
@@ -25,10 +28,13 @@ class PreparedPost:
             self._request = aiohttp.ClientRequest("POST", URL(url), headers=headers, loop=self._loop, session=session)
         except ValueError as error:
             raise aiohttp.InvalidURL(url) from error
-        self._line = f"POST {self._request.url.raw_path_qs} HTTP/1.1"
+        line = f"POST {self._request.url.raw_path_qs} HTTP/1.1"
+        self._request.headers.popall("Content-Length", None)
+        self._head = _serialize_headers(line, self._request.headers).removesuffix(b"\r\n")
+        self._with_a_parser = WeakSet[object]()
 
-    async def send(self, body: bytes) -> Answer:
-        """Raises what the session would."""
+    async def send(self, body: bytes, on_answer: Callable[[], None]) -> Answer:
+        """Raises what the session would. `on_answer` is called once the server has begun to answer."""
         try:
             connection = await self._connector.connect(self._request, [], self._timeout)
         except TimeoutError as error:
@@ -37,15 +43,19 @@ class PreparedPost:
             protocol, transport = connection.protocol, connection.transport
             if protocol is None or transport is None:
                 raise aiohttp.ServerDisconnectedError
-            protocol.set_response_params(read_until_eof=True, max_field_size=LONGEST_HEADER)
-            writer, headers = StreamWriter(protocol, self._loop), self._request.headers
-            headers["Content-Length"] = str(len(body))
-            await writer.write_headers(self._line, headers)
-            await writer.write(body, drain=False)  # A server may refuse a long body without reading it.
+            if protocol not in self._with_a_parser:
+                protocol.set_response_params(read_until_eof=True, max_field_size=LONGEST_HEADER)
+                self._with_a_parser.add(protocol)
+            data = b"%bContent-Length: %d\r\n\r\n%b" % (self._head, len(body), body)
+            # The requests of one round of the loop go out together, so that system calls do not evict the code that
+            # builds them. Nothing waits for the write to end: a server may refuse a long body without reading it.
+            self._loop.call_soon(_write, transport, data)
             message, payload = await protocol.read()
             while message.code < 200:
                 message, payload = await protocol.read()
-            answer = Answer(message.code, message.headers, decode(await payload.read()))
+            on_answer()
+            data = payload.read_nowait() if payload.is_eof() else await payload.read()
+            answer = Answer(message.code, message.headers, decode(data))
             if not (connection.closed or transport.get_write_buffer_size()):
                 connection.release()
             return answer
@@ -53,3 +63,8 @@ class PreparedPost:
             raise aiohttp.ClientError from error
         finally:
             connection.close()  # It does nothing to one that was released.
+
+
+def _write(transport: asyncio.Transport, data: bytes) -> None:
+    if not transport.is_closing():
+        transport.write(data)

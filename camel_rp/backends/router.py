@@ -179,14 +179,14 @@ class Router:
             self._unserved[call.conversation] = failure
             raise CallFailed(str(failure)) from None
 
-    async def _paced(self, call: Call, send: Send, price: Price | None, url: str) -> Reply:
+    def _paced(self, call: Call, send: Send, price: Price | None, url: str) -> Awaitable[Reply]:
         capacity, rank = self._capacities[url], self._ranks.get(call.conversation, 0)
         attempt: Callable[[], Awaitable[Reply]] = partial(
             capacity.measure, call.model.timeout, partial(send, url, price)
         )
         if self._budget:
             attempt = partial(self._budget.spend, call, self.price_for_budget(call.model), attempt)
-        return await capacity.in_slot(rank, partial(self._pacer(url, call.model.model).in_turn, call, rank, attempt))
+        return capacity.in_slot(rank, partial(self._pacer(url, call.model.model).in_turn, call, rank, attempt))
 
     def _route(self, model: Model) -> _Route:
         key = (model.base_url, model.api_key_env, model.model, model.price, model.flex)
@@ -231,10 +231,10 @@ class Senders:
         self._embedded = Embedded(say)
         self._endpoints: dict[tuple[str, str], Endpoint] = {}
 
-    async def send(self, request: Request, listener: TextListener | None, url: str, price: Price | None) -> Reply:
+    def send(self, request: Request, listener: TextListener | None, url: str, price: Price | None) -> Awaitable[Reply]:
         if request.model.is_local:
-            return await self._embedded.complete(request, listener)
-        return await self.endpoint(url, request.model.api_key_env).complete(request, listener, price)
+            return self._embedded.complete(request, listener)
+        return self.endpoint(url, request.model.api_key_env).complete(request, listener, price)
 
     def endpoint(self, url: str, api_key_env: str) -> Endpoint:
         """Raises if the address or the key is unusable."""

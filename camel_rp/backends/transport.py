@@ -71,11 +71,9 @@ class Transport:
         try:
             if url not in self._posts:
                 self._posts[url] = PreparedPost(self._session, url, self._plain_headers)
-            answer = await self._posts[url].send(encode(body))
+            return await self._posts[url].send(encode(body), self._note_answer)
         except aiohttp.ClientError as error:
             raise self._fault(error) from None
-        self._answered = True
-        return answer
 
     async def send(self, url: str, body: Json | None = None, method: str = "") -> Answer:
         usual, data = ("GET", None) if body is None else ("POST", encode(body))
@@ -164,6 +162,9 @@ class Transport:
         if not chunks.finish:
             raise Transient(f"{self._address} cut its reply short", maybe_billed=True)
         return chunks.body()
+
+    def _note_answer(self) -> None:
+        self._answered = True
 
     def _fault(self, error: Exception) -> Exception:
         causes = list(_causes(error))

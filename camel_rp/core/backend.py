@@ -57,13 +57,23 @@ class Call:
 
     model: Model
     conversation: str
-    prompt_bytes: int
+    _prompt: Request | int
+    """Its size in bytes, or the request until a budget or a limit on tokens asks for that."""
     cache_key: str
 
     @classmethod
     def of(cls, request: Request, *, cached: bool) -> "Call":
-        size = len(orjson.dumps((request.messages, request.schema, request.tools, request.model.extra_body)))
-        return cls(request.model, request.conversation, size, _cache_key(request) if cached else "")
+        return cls(request.model, request.conversation, request, _cache_key(request) if cached else "")
+
+    @property
+    def prompt_bytes(self) -> int:
+        if isinstance(asked := self._prompt, Request):
+            self._prompt = len(orjson.dumps((asked.messages, asked.schema, asked.tools, asked.model.extra_body)))
+            return self._prompt
+        return asked
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Call, (self.model, self.conversation, self.prompt_bytes, self.cache_key)
 
 
 def _cache_key(request: Request) -> str:

@@ -13,7 +13,7 @@ from camel_rp.core.records import Message
 from camel_rp.core.tools import legal_name
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Perspective:
     agent: str
     prompt: Callable[..., str]

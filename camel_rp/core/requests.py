@@ -7,6 +7,7 @@ from typing import Any
 
 import orjson
 
+from camel_rp.core.agent import Model
 from camel_rp.core.backend import Json, Request
 from camel_rp.core.credentials import without_secrets
 from camel_rp.core.journal import ORIGIN, Step
@@ -42,9 +43,14 @@ class RunningKey:
     def __init__(self) -> None:
         self._opening, self._hash = b"", sha256()
         self._messages: list[Json] = []
+        self._model: Model | None = None
+        self._schema: Json | None = None
 
     def of(self, request: Request) -> str:
-        opening, known = _sorted_json((*_settings(request), [])).removesuffix(b"]]"), len(self._messages)
+        opening, known = self._opening, len(self._messages)
+        if request.model is not self._model or request.schema is not self._schema or request.tools is not None:
+            opening = _sorted_json((*_settings(request), [])).removesuffix(b"]]")
+            self._model, self._schema = request.model if request.tools is None else None, request.schema
         if opening != self._opening or request.messages[:known] != self._messages:
             self._opening, self._messages, self._hash = opening, [], sha256(opening)
         if added := request.messages[len(self._messages) :]:
@@ -107,11 +113,13 @@ class Packer:
         parts: list[Any] = [
             piece if isinstance(piece, str) else {"of": [position, piece.start, piece.stop]} for piece in pieces
         ]
+        longest = len(content)
         for text in reversed(self._recent):
-            for index, part in enumerate(parts):
+            for index, part in enumerate(parts if len(text) <= longest else ()):
                 if isinstance(part, str) and text in part:
                     before, _, after = part.partition(text)
                     parts[index : index + 1] = before, self._step_of[text], after
+                    longest = max(len(part) for part in parts if isinstance(part, str))
                     break
         return content if len(parts) == 1 else [part for part in parts if part]
 

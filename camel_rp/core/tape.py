@@ -22,7 +22,8 @@ class Tape:
         self.closing_from = 0
         """The first of the steps that wrap the conversation up. They are set aside if it is reopened."""
         self._journal = journal
-        self._performing = asyncio.Lock()
+        self._is_performing = False
+        self._performed: asyncio.Event | None = None
         self._overlap: OverlappingSteps | None = None
         self._offered = [step for step in recorded if step.inherited == OFFERED]
 
@@ -37,7 +38,7 @@ class Tape:
 
     async def play(self, wanted: Step, perform: Perform) -> Step:
         """`perform` fills in the step's reply or result, unless the journal has it."""
-        if self._performing.locked() or self._overlap:
+        if self._is_performing or self._overlap:
             self._overlap = OverlappingSteps()
             raise self._overlap
         for index, step in enumerate(self._offered):
@@ -52,7 +53,8 @@ class Tape:
                 raise Diverged(f"step {step.number} ({step.agent or step.kind}) differs from the recorded one", wanted)
         else:
             step, wanted.started = wanted, time.time()
-            async with self._performing:
+            self._is_performing = True
+            try:
                 await perform(step)
                 if self._overlap and step.kind != "call":
                     raise self._overlap  # The effect went on without the step that it asked for.
@@ -60,14 +62,20 @@ class Tape:
                 step.seconds = time.time() - step.started
                 await self._journal.append(self.conversation, step)
                 self.steps.append(step)
+            finally:
+                self._is_performing = False
+                if self._performed:
+                    self._performed.set()
         self.next_number += 1
         return step
 
     async def end(self) -> None:
         """Wait for a step that the flow has left running, since it is paid for. Raise if steps ever overlapped."""
-        async with self._performing:
-            if self._overlap:
-                raise self._overlap
+        if self._is_performing:
+            self._performed = asyncio.Event()
+            await self._performed.wait()
+        if self._overlap:
+            raise self._overlap
 
     def _set_aside_closing(self, wanted: Step) -> None:
         """A conversation that was cut off as it wrapped up may since have been given a higher limit."""

@@ -469,6 +469,30 @@ def test_server_that_goes_down_later(server, listener):
     assert not caught.value.maybe_billed
 
 
+def test_server_that_goes_down_in_its_first_reply(server, listener):
+    server.script = [answer(BODY[:20], headers={"Content-Length": len(BODY)})]
+
+    async def action(endpoint):
+        request = Request(Model(model="m"), MESSAGES)
+        with pytest.raises(Transient, match="dropped"):
+            await endpoint.complete(request, listener)
+        server.stop()
+        await endpoint.complete(request, listener)
+
+    with pytest.raises(Transient, match="Cannot connect"):
+        using(server.url, action)
+
+
+def test_each_call_times_out_by_its_own_clock(server):
+    server.script = [lambda handler: (time.sleep(1), HELLO(handler))]
+
+    async def action(endpoint):
+        calls = (endpoint.complete(Request(Model(model="m", timeout=each), MESSAGES)) for each in (30, 0.4, 0.2, 20))
+        return await asyncio.gather(*calls, return_exceptions=True)
+
+    assert [isinstance(each, Transient) for each in using(server.url, action)] == [False, True, True, False]
+
+
 def test_no_connection_limit(server):
     together = threading.Barrier(120, timeout=20)
     server.script = [lambda handler: (together.wait(), HELLO(handler))]

@@ -33,7 +33,7 @@ _PLURAL_MARKER = re.compile(r"\A(?:Instructions:|\*\*Instructions:\*\*)\s*")
 _MOST_PASSES = 8
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Parsed:
     text: str = ""
     """Normalised, as it would enter the transcript. Empty when nothing was said."""

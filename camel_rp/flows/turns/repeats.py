@@ -36,6 +36,8 @@ _PROBE = 12
 _LOOP_PROBES = 5
 _SHORTEST_LOOP = 60
 _LONGEST_STUTTER_UNIT = 16
+_STRIDE_FOR_LETTERS = 192
+"""A stutter with letters in it is so long that fewer places need to be looked at."""
 _RULE_CHARACTERS = "-=_*#~.─━═—· \t\r\n"
 _TABLE_RULE = re.compile(r"^[ |:]*+-[-|: ]*+\n(?= *\|)", re.MULTILINE)
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+(?:['’]t)?")
@@ -86,6 +88,8 @@ def stutters(text: str) -> bool:
         text = _TABLE_RULE.sub("", text)
     size = _LONGEST_STUTTER_UNIT
     for start in range(0, len(text) - size, 2 * size):
+        if start % _STRIDE_FOR_LETTERS and text[start].isalnum():
+            continue
         again = text.find(text[start : start + size], start + 1, start + 2 * size)
         if again > 0:
             run = text[start:again] * _stutter_count(text[start:again])
