@@ -21,14 +21,14 @@ class Lookups:
 
     async def before_turn(self, agent: Agent, transcript: Sequence[Message], task: str) -> None:
         """`transcript` is as much as the agent is to see, and `task` is empty if it is not told the task."""
-        if self._looks_up(agent) and not speaker_in_mid_turn(transcript):
+        if self.looks_up(agent) and not speaker_in_mid_turn(transcript):
             question = Question.of(transcript, agent.name, task)
             place = transcript[-1].step if transcript else 0
             await self._retrieve(agent, question, place, self.shown_to(agent, transcript))
 
     async def with_passages(self, agent: Agent, prompt: str, task: str) -> str:
         """The prompt of a side call."""
-        if not self._looks_up(agent):
+        if not self.looks_up(agent):
             return prompt
         step = await self._retrieve(agent, Question(prompt, task), ASIDE, [])
         return f"{step.text}\n\n{prompt}" if step.text else prompt
@@ -48,7 +48,7 @@ class Lookups:
 
     def reminder(self, agent: Agent, transcript: Sequence[Message], *, has_markers: bool) -> str:
         """For the end of each question. It would tell an agent with tools to give up where it should call one."""
-        if agent.tools or not self._looks_up(agent) or "is_reminder" not in self._engine.prompts.variables("grounded"):
+        if agent.tools or not self.looks_up(agent) or "is_reminder" not in self._engine.prompts.variables("grounded"):
             return ""
         reads, recalls = self._grounding.reads(agent), self._grounding.recalls(agent)
         if not (reads or any(step.text for step in self.shown_to(agent, transcript))):
@@ -57,7 +57,7 @@ class Lookups:
 
     def shown_to(self, agent: Agent, transcript: Sequence[Message]) -> list[Step]:
         """Its retrievals for this stretch of the conversation, which may be a window on the latest turns."""
-        if not self._looks_up(agent):
+        if not self.looks_up(agent):
             return []
         start = transcript[0].step if transcript and transcript[0].role == "user" else 0
         own = (step for step in self._tape.played[start:] if step.kind == RETRIEVAL and step.agent == agent.name)
@@ -73,7 +73,7 @@ class Lookups:
         said = [(message.step, message.role, message.content) for message in transcript]
         return [(role, text) for _, role, text in sorted(said + shown)]
 
-    def _looks_up(self, agent: Agent) -> bool:
+    def looks_up(self, agent: Agent) -> bool:
         return self._grounding.reads(agent) or self._grounding.recalls(agent)
 
     async def _retrieve(self, agent: Agent, question: Question, place: int | str, in_view: list[Step]) -> Step:

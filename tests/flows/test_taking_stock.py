@@ -61,6 +61,49 @@ def test_a_part_of_the_task_that_no_list_held_is_not_lost(scripted, words, goes_
     assert (record.stop_reason, record.turns) == ("task_done", 1 + goes_on)
 
 
+COMPARE = "Compare the costs of tiles and laminate, and determine which fits within the 300 dollar budget."
+REWORDED = "Compare the costs and state which material fits within the 300 dollar budget."
+
+
+def asking(*instructions):
+    return script(user=[*(stock(["a choice"], words) for words in instructions), STOCK[2]])
+
+
+def test_a_reworded_request_past_the_end_of_the_list_is_sent_back(scripted):
+    endpoint = scripted(asking(COMPARE, REWORDED))
+    record = play(endpoint)
+    assert (record.stop_reason, record.turns, record.repairs) == ("task_done", 1, {"repetition": 1})
+    assert '"to_do" is []' in endpoint.sent_to("user")[-1]["messages"][-1]["content"].rpartition("[Your")[2]
+
+
+def test_a_user_that_insists_has_its_way(scripted):
+    record = play(scripted(asking(COMPARE, REWORDED, REWORDED)))
+    assert (record.stop_reason, record.turns, record.repairs) == ("task_done", 2, {"repetition": 1})
+
+
+@pytest.mark.parametrize(
+    ("second", "options"),
+    [
+        (COMPARE.replace("300", "450"), {}),
+        (COMPARE.replace("tiles", "tiles from Ikea"), {}),
+        (COMPARE.replace("tiles", "tiles of grade B"), {}),
+        ("The costs of the tiles leave out the waste, so correct that sum.", {}),
+        (REWORDED, {"guards_off": ["repetition"]}),
+    ],
+)
+def test_a_new_figure_name_or_complaint_makes_a_new_request(scripted, second, options):
+    record = play(scripted(asking(COMPARE, second)), **options)
+    assert (record.turns, record.repairs) == (2, {})
+
+
+@pytest.mark.parametrize(
+    ("second", "turns"), [(REWORDED, 2), ("Determine which fits within the 300 dollar budget.", 1)]
+)
+def test_the_next_piece_of_the_list_passes_unless_all_of_it_was_asked_for(scripted, second, turns):
+    record = play(scripted(script(user=[stock(["one", "two"], COMPARE), stock(["two"], second), STOCK[2]])))
+    assert (record.stop_reason, record.turns) == ("task_done", turns)
+
+
 def test_the_user_gets_its_last_list_back_and_each_request_extends_the_one_before(scripted):
     endpoint = scripted(script(user=STOCK))
     play(endpoint)
@@ -165,3 +208,14 @@ def test_a_natural_user_ends_when_nothing_is_left(scripted):
     user = [stock(["what keeps"], "what keeps in winter?", "message"), stock([], "ta!", "message")]
     record = play(scripted(script(user=user, assistant=["Cabbage does."])), "natural")
     assert (record.stop_reason, said(record)) == ("task_done", ["what keeps in winter?", "Cabbage does."])
+
+
+@pytest.mark.parametrize(
+    ("question", "turns"),
+    [("Sorry, which vegetables keep through winter in a cold cellar?", 1), ("What about freezing carrots instead?", 2)],
+)
+def test_beside_an_empty_list_only_a_new_question_goes_on(scripted, question, turns):
+    first = stock(["what keeps"], "Which vegetables keep well through the winter? My cellar is cold.", "message")
+    user = [first, stock([], question, "message"), stock([], "", "message")]
+    record = play(scripted(script(user=user, assistant=["Cabbage does.", "Blanch them first."])), "natural")
+    assert (record.stop_reason, record.turns, record.repairs) == ("task_done", turns, {})

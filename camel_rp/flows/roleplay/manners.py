@@ -10,7 +10,7 @@ from camel_rp.core.retrieval import SERIES
 MANNER = "manner"
 VOICES = (
     *("terse", "rambling", "careless", "second_language", "impatient"),
-    *("formal", "breezy", "anxious", "businesslike"),
+    *("formal", "breezy", "anxious", "businesslike", "sarcastic", "excited", "dictating", "folksy", "capitals"),
 )
 HABITS = ("wrong_belief", "pastes", "changes_mind", "", "")
 _ABOUT_CODE = re.compile(

@@ -1,10 +1,11 @@
 """The two seats of one role play, and how each takes its turn."""
 
+from collections.abc import Awaitable
 from dataclasses import replace
 from functools import partial
 
 from camel_rp.core.agent import Agent
-from camel_rp.core.backend import Json, Reply
+from camel_rp.core.backend import Reply
 from camel_rp.core.chat import Chat
 from camel_rp.core.drafts import ReplyRules
 from camel_rp.core.journal import Step
@@ -15,14 +16,16 @@ from camel_rp.core.transcript import spoken
 from camel_rp.flows import toolset
 from camel_rp.flows.people import hear
 from camel_rp.flows.roleplay import critic, grammars, review, structured
+from camel_rp.flows.roleplay.asked import Asked
 from camel_rp.flows.roleplay.base import RolePlayBase
 from camel_rp.flows.roleplay.environment import Environment, column_as_text
 from camel_rp.flows.roleplay.manners import MANNER
 from camel_rp.flows.roleplay.preparation import planned_steps
+from camel_rp.flows.roleplay.views import TURNS_LEFT, Views
 from camel_rp.flows.turns import guards
 from camel_rp.flows.turns.protocol import parse
 
-_TURNS_LEFT = "turns_left"
+_REPETITION = guards.repetition.__name__
 
 
 class Speakers:
@@ -47,9 +50,8 @@ class Speakers:
         self._schema = structured.TURN if flow.options["structured"] else None
         if self._takes_stock:
             self._schema = structured.STOCK_AND_INSTRUCTION if flow.markers else structured.STOCK_AND_MESSAGE
-        self._noted: dict[tuple[str, int, int, bool], str] = {}
-        self._lists: dict[int, list[str]] = {0: []}
-        self._kickoff = chat.prompt("kickoff")
+        self._views = Views(chat, flow, has_tools=bool(tools))
+        self._asked = Asked(chat.messages)
         self._planned = planned_steps(chat.variables["plan"]) if self.follows_plan(chat, flow) else []
 
     @staticmethod
@@ -82,10 +84,10 @@ class Speakers:
             await self._chat.say(self._user, f"Instruction: {self._planned[self.turns]}", "user")
             return True
         pattern = grammars.INSTRUCTION if self._flow.markers and not self._schema else ""
-        made_with = {_TURNS_LEFT: self._turns_left()} if self._takes_stock else {}
+        made_with = {TURNS_LEFT: self._turns_left()} if self._takes_stock else {}
         made_with |= {MANNER: manner} if (manner := self._chat.variables["manner_names"]) else {}
         rules = ReplyRules(partial(self._read, "user"), self._schema, pattern, made_with=made_with)
-        step = await self._draft(self._user, self._kickoff, rules)
+        step = await self._draft(self._user, rules)
         if step.reading and step.reading.done:
             return False
         self._chat.keep(step, "user")
@@ -99,7 +101,7 @@ class Speakers:
         await self._chat.lookups.before_turn(self._assistant, self._in_window(), task)
         rules = ReplyRules(partial(self._read, "assistant"), pattern=grammars.SOLUTION)
         await self._chat.respond(
-            self._assistant, lambda: self._draft(self._assistant, "", rules), self._environment.stand_in
+            self._assistant, lambda: self._draft(self._assistant, rules), self._environment.stand_in
         )
 
     def drop_unanswered(self) -> None:
@@ -116,58 +118,22 @@ class Speakers:
                 await self._chat.say(seat, parsed.text, seat.name)
                 return True
 
-    async def _draft(self, agent: Agent, opening: str, rules: ReplyRules) -> Step:
+    def _draft(self, agent: Agent, rules: ReplyRules) -> Awaitable[Step]:
         said = self._in_window()
-        messages = self._chat.view(agent, self._flow.seated(said), opening, named=False)
-        if agent is self._user and self._takes_stock:
-            self._tell_turns_left(messages, said)
-        if reminder := self._chat.lookups.reminder(agent, said, has_markers=self._flow.markers):
-            for question in (message for message in messages if message["role"] == "user"):
-                question["content"] += f"\n\n{reminder}"
+        messages = self._views.of(agent, said, (rules.made_with or {}).get(TURNS_LEFT))
         if self._flow.async_guards:
             rules = replace(rules, vet=partial(self._vet, agent.name))
         if self._options["review"]:
             rules = replace(rules, review=partial(review.objection, self._chat, list(said)))
         if self._options["critic"] and self._options["critic_for"] in (agent.name, "both"):
-            return await critic.best_draft(self._chat, agent, messages, rules, self._options)
-        return await self._chat.draft(agent, messages, rules)
+            return critic.best_draft(self._chat, agent, messages, rules, self._options)
+        return self._chat.draft(agent, messages, rules)
 
     def _turns_left(self) -> int:
         """A recorded call keeps the number that it was told, also if the limit has since been raised."""
         recorded = self._chat.tape.upcoming
         now = self.last_turn - self.turns
-        return int(recorded.request.get(_TURNS_LEFT, now)) if recorded else now
-
-    def _tell_turns_left(self, messages: list[Json], said: list[Message]) -> None:
-        """After each message that the AI user has answered too, so that a request still extends the one before.
-
-        The note gives the user its last list back, since a small model that draws it up afresh never ends.
-        """
-        steps = self._chat.tape.steps
-        asked = [message.step for message in said if message.role == "user"]
-        counts = [steps[step - 1].request.get(_TURNS_LEFT) for step in asked] + [self._turns_left()]
-        heard = [message for message in messages if message["role"] == "user"]
-        is_whole = len(said) == len(self._chat.messages)
-        for message, count, last in zip(heard, counts, [0, *asked], strict=False):
-            if count:
-                key = message["content"], count, last, is_whole and not last
-                message["content"] = self._noted.get(key) or self._noted.setdefault(key, self._with_note(*key))
-
-    def _with_note(self, content: str, turns_left: int, last: int, is_first: bool) -> str:
-        note = self._chat.prompt(
-            "turns_left",
-            turns_left=turns_left,
-            is_first=is_first,
-            to_do=self._list_at(last),
-            was_asked="?" in content or "？" in content,
-            has_tools=bool(self._assistant.tools),
-        )
-        return f"{content}\n\n{note}"
-
-    def _list_at(self, step: int) -> list[str]:
-        if step not in self._lists:
-            self._lists[step] = structured.to_do_in(self._chat.tape.steps[step - 1].reply)
-        return self._lists[step]
+        return int(recorded.request.get(TURNS_LEFT, now)) if recorded else now
 
     def _not_asked(self, last: int) -> list[str]:
         """The rest of the user's last list and, since a list may lack some, what only the task speaks of."""
@@ -175,7 +141,7 @@ class Speakers:
             return []
         chat = self._chat
         of_the_task = structured.untouched(chat.variables["task"], chat.messages) if self._flow.markers else []
-        return self._list_at(last)[1:] + of_the_task
+        return self._views.list_at(last)[1:] + of_the_task
 
     def _in_window(self) -> list[Message]:
         messages, window = self._chat.messages, self._options["window"]
@@ -186,7 +152,25 @@ class Speakers:
 
     def _read(self, role: str, reply: Reply) -> Reading:
         said, history, task = self._to_read(role, reply)
-        return guards.read_turn(said, role, history, task, self._guards, markers=self._flow.markers)
+        reading = guards.read_turn(said, role, history, task, self._guards, markers=self._flow.markers)
+        is_stock = role == "user" and self._takes_stock and said is not reply
+        if is_stock and not (reading.fault or reading.done) and self._may_be_asking_again(reading.text):
+            return Reading(reading.text, _REPETITION)
+        return reading
+
+    def _may_be_asking_again(self, request: str) -> bool:
+        """A small model rewords old requests, most of all past the end of its list. A guess counts once a turn."""
+        chat = self._chat
+        if not (chat.messages and guards.repetition in self._guards):
+            return False
+        has_more_listed = self._flow.markers and len(self._views.list_at(self._last_asked())) > 1
+        if not self._asked.in_one_message(request, wholly=has_more_listed):
+            return False
+        drafts = chat.tape.played[chat.messages[-1].step :]
+        return not any(step.reading and step.reading.fault == _REPETITION for step in drafts)
+
+    def _last_asked(self) -> int:
+        return next((message.step for message in reversed(self._chat.messages) if message.role == "user"), 0)
 
     async def _vet(self, role: str, reply: Reply) -> Reading | None:
         said, history, task = self._to_read(role, reply)
@@ -197,8 +181,14 @@ class Speakers:
         """The reply in words, what was said before it, and the task."""
         chat = self._chat
         if role == "user" and self._schema:
-            last = next((message.step for message in reversed(chat.messages) if message.role == "user"), 0)
+            last = self._last_asked()
             not_asked = partial(self._not_asked, last)
             is_first = not last or (self._flow.takes_runs and chat.tape.steps[last - 1].kind == "say")
-            reply = structured.as_text(reply, markers=self._flow.markers, is_first=is_first, not_asked=not_asked)
+            reply = structured.as_text(
+                reply,
+                markers=self._flow.markers,
+                is_first=is_first,
+                not_asked=not_asked,
+                was_asked=self._asked.over_all_messages,
+            )
         return reply, spoken(chat.messages) if self._assistant.tools else chat.messages, chat.variables["task"]

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import fields
+from operator import attrgetter
 from typing import Any
 
 from camel_rp.core.backend import Json, Reply
@@ -20,6 +21,7 @@ _TELLING_WORD, _SHARE_OF_A_PIECE = re.compile(r"\w{4,}"), 0.7
 _LONG_WORD, _STEM = re.compile(r"\w{7,}"), 6
 _REPORTS = re.compile(r"\b(?:is|are|was|were|has|have|looks?|thanks?|no|done|completed?|finished)\b")
 _DONE = "<TASK_DONE>"
+_ALL_BUT_THE_TEXT = attrgetter(*(field.name for field in fields(Reply)[1:]))
 
 
 def _schema(**properties: Json) -> Json:
@@ -33,24 +35,31 @@ STOCK_AND_INSTRUCTION = _schema(to_do=_LIST, instruction=_TEXT)
 STOCK_AND_MESSAGE = _schema(to_do=_LIST, message=_TEXT)
 
 
-def as_text(reply: Reply, *, markers: bool, is_first: bool, not_asked: Callable[[], Iterable[str]] = tuple) -> Reply:
+def as_text(
+    reply: Reply,
+    *,
+    markers: bool,
+    is_first: bool,
+    not_asked: Callable[[], Iterable[str]],
+    was_asked: Callable[[str], bool],
+) -> Reply:
     """A reply in plain words, from an endpoint that ignores schemas, passes through.
 
-    `not_asked` gives the pieces of work that are known to be open.
+    `not_asked` gives the pieces of work that are known to be open, and `was_asked` tells an old question.
     """
     text = split_reasoning(reply.text)[1].strip()
     is_json = bool(_OPENS_AS_JSON.match(text))
     turn = next((found for found in json_objects(text) if _is_a_turn(found, stands_alone=is_json)), None)
     if not turn:
-        return replace(reply, text="") if is_json else reply
+        return _reworded(reply, "") if is_json else reply
     words = str(turn.get("instruction") or turn.get("message") or "").strip()
     instruction, given = _LABEL.sub("", words), str(turn.get("input") or "").strip()
     if "to_do" in turn and _is_nothing(turn["to_do"]):
-        # Before the first answer all is missing, whatever the list says. Later, a person's further question is meant.
-        is_meant = is_first or (not markers and instruction.endswith(("?", "？")))
+        # Before the first answer all is missing, whatever the list says. Later, a person's new question is meant.
+        is_meant = is_first or (not markers and instruction.endswith(("?", "？")) and not was_asked(instruction))
         # A model may strike a piece off as it asks for it.
         if not instruction or not (is_meant or any(_asks_for(piece, instruction) for piece in not_asked())):
-            return replace(reply, text=_DONE)
+            return _reworded(reply, _DONE)
     # Beside a real instruction the done token ends nothing, as in plain text.
     done = f"\n{_DONE}" if turn.get("done") is True else ""
     if not instruction or not markers:
@@ -61,7 +70,7 @@ def as_text(reply: Reply, *, markers: bool, is_first: bool, not_asked: Callable[
         said = f"Instruction: {instruction}"
     else:
         said = f"Instruction: {instruction}\nInput: {given or 'None'}"
-    return replace(reply, text=storable(said))
+    return _reworded(reply, storable(said))
 
 
 def to_do_in(reply: Reply | None) -> list[str]:
@@ -74,6 +83,11 @@ def untouched(task: str, said: Sequence[Message]) -> list[str]:
     """The long words of the task that nobody has used yet."""
     dialogue = " ".join(message.content for message in said).casefold()
     return [word for word in _LONG_WORD.findall(task.casefold()) if word[:_STEM] not in dialogue]
+
+
+def _reworded(reply: Reply, text: str) -> Reply:
+    """`dataclasses.replace` takes several times as long, and this is at every turn."""
+    return Reply(text, *_ALL_BUT_THE_TEXT(reply))
 
 
 def _asks_for(piece: str, instruction: str) -> bool:
