@@ -53,6 +53,16 @@ class Continuation(Task):
 
 
 @dataclass(frozen=True, slots=True)
+class NumberedTask(Task):
+    """For a flow that deals things out in turn. The place is stored, so an edit of the file moves nothing begun."""
+
+    first_row: str = ""
+    """The id of the run's first row, so that runs of other tasks are dealt otherwise."""
+    number: int = 0
+    """Of the conversation among the run's, from 0."""
+
+
+@dataclass(frozen=True, slots=True)
 class Message:
     """One row of a transcript."""
 

@@ -49,6 +49,8 @@ class Flow:
     export_style: ClassVar[ExportStyle] = ExportStyle()
     takes_runs: ClassVar[bool] = False
     """Whether its tasks are the conversations of another run."""
+    takes_numbered_tasks: ClassVar[bool] = False
+    """Whether it wants to know a conversation's place in the run."""
     has_workspace: ClassVar[bool] = False
     """Whether its conversations write files."""
     has_chosen_folder: ClassVar[bool] = True

@@ -10,7 +10,7 @@ import orjson
 from camel_rp.core.backend import Reply
 from camel_rp.core.journal import Step
 from camel_rp.core.reading import Reading
-from camel_rp.core.records import Continuation, Message, Record, Task
+from camel_rp.core.records import Continuation, Message, NumberedTask, Record, Task
 from camel_rp.core.requests import briefings
 from camel_rp.core.retrieval import sources_of
 
@@ -91,7 +91,7 @@ def read_step(row: Row) -> Step:
 
 def read_task(text: str) -> Task:
     fields = orjson.loads(text)
-    return Continuation(**fields) if "said" in fields else Task(**fields)
+    return (Continuation if "said" in fields else NumberedTask if "number" in fields else Task)(**fields)
 
 
 def record_row(seq: int, record: Record, reopen_from: int) -> Row:

@@ -196,6 +196,35 @@ def test_a_manner_is_drawn_under_the_seed_and_told_to_the_user_alone(scripted):
     assert len({record.system_prompts["assistant"] for record in first.values()}) == 1
 
 
+def voices(records):
+    return [record.manner.split(",")[0] for record in records]
+
+
+def test_no_voice_comes_twice_before_all_have_come(scripted):
+    endpoint = scripted(script(user=["what keeps well in winter?"], assistant=SOLUTIONS))
+    tasks = [f"Store {count} cabbages" for count in range(7)]
+    run = rp.generate("natural", tasks, out="run", max_turns=1, samples=2, **endpoint.options)
+    assert len(set(voices(run.records()))) == 14
+
+
+def test_runs_of_one_task_each_do_not_share_a_voice(scripted):
+    runs = [manners(scripted, [f"Store {count} cabbages"], f"run{count}") for count in range(5)]
+    assert len({voice for run in runs for voice in voices(run.values())}) > 1
+
+
+def test_a_conversation_keeps_its_voice_when_rows_are_put_before_it_and_in_a_fork(scripted):
+    tasks = [f"Store {count} cabbages" for count in range(4)]
+    failing = scripted(lambda request: {"status": 400})
+    assert rp.generate("natural", tasks[1:], out="run", max_turns=1, **failing.options).status().stop_reasons == {
+        "error": 3
+    }
+    undisturbed, records = manners(scripted, tasks[1:], "other"), manners(scripted, tasks, "run")
+    assert [records[task].manner for task in tasks[1:]] == [undisturbed[task].manner for task in tasks[1:]]
+    endpoint = scripted(script(user=["what keeps well in winter?"], assistant=SOLUTIONS))
+    fork = rp.Run("run").fork(records[tasks[2]].id, at=0, base_url=endpoint.url)
+    assert voices([fork]) == voices([records[tasks[2]]])
+
+
 def test_a_column_sets_the_manner_by_name_or_in_words(scripted):
     rows = [{"task": "Fix it", "manner": "developer"}, {"task": "Mend it", "manner": "Writes in rhyme"}]
     records = manners(scripted, rows, "run")

@@ -4,7 +4,7 @@ import random
 import re
 
 from camel_rp.core.chat import Chat
-from camel_rp.core.records import Task
+from camel_rp.core.records import NumberedTask, Task
 from camel_rp.core.retrieval import SERIES
 
 MANNER = "manner"
@@ -30,4 +30,11 @@ def manner_of(chat: Chat, task: Task, seed: int | None) -> str:
     draw = random.Random(f"{seed or 0} {chat.variables.get(SERIES) or chat.id}")
     about = " ".join(str(chat.variables.get(name, "")) for name in ("task", "goal", "persona"))
     habits = ("developer", "developer", *HABITS[:3]) if _ABOUT_CODE.search(about) else HABITS
-    return ", ".join(filter(None, (draw.choice(VOICES), draw.choice(habits))))
+    voice = _dealt(task, seed or 0) if isinstance(task, NumberedTask) else draw.choice(VOICES)
+    return ", ".join(filter(None, (voice, draw.choice(habits))))
+
+
+def _dealt(task: NumberedTask, seed: int) -> str:
+    """From a shuffled deck, since independent draws would give two of six users one voice more often than not."""
+    deck, place = divmod(task.number, len(VOICES))
+    return random.Random(f"{seed} {task.first_row} {deck}").sample(VOICES, len(VOICES))[place]

@@ -35,4 +35,5 @@ class Natural(RolePlay):
     columns: ClassVar = {"persona": "", "goal": ""}
     grid = Grid((Axis("personas", "persona", shipped=False, length=40, has_names=False),), task_column="goal")
     export_style = ExportStyle("pair", tells_task=False)
+    takes_numbered_tasks = True
     markers = False
