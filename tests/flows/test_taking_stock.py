@@ -61,6 +61,32 @@ def test_a_part_of_the_task_that_no_list_held_is_not_lost(scripted, words, goes_
     assert (record.stop_reason, record.turns) == ("task_done", 1 + goes_on)
 
 
+def forgetting(piece, *then):
+    return script(user=[stock(["a shortlist", piece], "List three vegetables that store well."), STOCK[2], *then])
+
+
+def test_an_ending_is_sent_back_for_a_piece_that_fell_off_the_list(scripted):
+    endpoint = scripted(forgetting("describe the marinade", stock(["it"], "Describe the marinade."), STOCK[2]))
+    record = play(endpoint, task="Choose vegetables and a marinade", specify=False)
+    assert (record.stop_reason, record.turns, record.repairs) == ("task_done", 2, {"early_done": 1})
+    assert "describe the marinade" in endpoint.sent_to("user")[2]["messages"][-1]["content"].rpartition("[Your")[2]
+
+
+@pytest.mark.parametrize(
+    ("piece", "options", "repairs"),
+    [
+        ("the marinade", {}, {"early_done": 1}),
+        ("the marinade", {"guards_off": ["early_done"]}, {}),
+        ("the vegetables", {}, {}),
+        ("a final review", {}, {}),
+    ],
+)
+def test_an_ending_stands_if_it_is_meant_or_the_piece_is_written_or_invented(scripted, piece, options, repairs):
+    endpoint = scripted(forgetting(piece, STOCK[2]))
+    record = play(endpoint, task="Choose vegetables and a marinade", specify=False, **options)
+    assert (record.stop_reason, record.turns, record.repairs) == ("task_done", 1, repairs)
+
+
 COMPARE = "Compare the costs of tiles and laminate, and determine which fits within the 300 dollar budget."
 REWORDED = "Compare the costs and state which material fits within the 300 dollar budget."
 

@@ -15,7 +15,7 @@ from camel_rp.core.schema_tools import SchemaTool
 from camel_rp.core.transcript import spoken
 from camel_rp.flows import toolset
 from camel_rp.flows.people import hear
-from camel_rp.flows.roleplay import critic, grammars, review, structured
+from camel_rp.flows.roleplay import critic, grammars, review, structured, unwritten
 from camel_rp.flows.roleplay.asked import Asked
 from camel_rp.flows.roleplay.base import RolePlayBase
 from camel_rp.flows.roleplay.environment import Environment, column_as_text
@@ -25,7 +25,8 @@ from camel_rp.flows.roleplay.views import TURNS_LEFT, Views
 from camel_rp.flows.turns import guards
 from camel_rp.flows.turns.protocol import parse
 
-_REPETITION = guards.repetition.__name__
+_REPETITION, _EARLY_DONE = guards.repetition.__name__, guards.early_done.__name__
+_NOT_ASKED_FOR = "It ended the task, but you have not asked for this yet: {}. Ask for it, unless it is written above."
 
 
 class Speakers:
@@ -140,7 +141,7 @@ class Speakers:
         if not self._takes_stock:
             return []
         chat = self._chat
-        of_the_task = structured.untouched(chat.variables["task"], chat.messages) if self._flow.markers else []
+        of_the_task = unwritten.words(chat.variables["task"], chat.messages) if self._flow.markers else []
         return self._views.list_at(last)[1:] + of_the_task
 
     def _in_window(self) -> list[Message]:
@@ -153,21 +154,35 @@ class Speakers:
     def _read(self, role: str, reply: Reply) -> Reading:
         said, history, task = self._to_read(role, reply)
         reading = guards.read_turn(said, role, history, task, self._guards, markers=self._flow.markers)
-        is_stock = role == "user" and self._takes_stock and said is not reply
-        if is_stock and not (reading.fault or reading.done) and self._may_be_asking_again(reading.text):
-            return Reading(reading.text, _REPETITION)
+        if reading.fault or role != "user" or not self._takes_stock or said is reply:
+            return reading
+        if not reading.done:
+            return Reading(reading.text, _REPETITION) if self._may_be_asking_again(reading.text) else reading
+        if lost := self._lost_from_the_list():
+            return Reading(reading.text, _EARLY_DONE, _NOT_ASKED_FOR.format("; ".join(lost)))
         return reading
 
+    def _lost_from_the_list(self) -> list[str]:
+        """A small model drops pieces from its list, and then finds nothing left to do."""
+        chat = self._chat
+        if not (self._flow.markers and guards.early_done in self._guards) or self._was_sent_back():
+            return []
+        lists = (self._views.list_at(message.step) for message in chat.messages if message.role == "user")
+        put_off = [piece for pieces in lists for piece in pieces[1:]]
+        return put_off and unwritten.pieces(put_off, chat.variables["task"], chat.messages)
+
     def _may_be_asking_again(self, request: str) -> bool:
-        """A small model rewords old requests, most of all past the end of its list. A guess counts once a turn."""
+        """A small model rewords old requests, most of all past the end of its list."""
         chat = self._chat
         if not (chat.messages and guards.repetition in self._guards):
             return False
         has_more_listed = self._flow.markers and len(self._views.list_at(self._last_asked())) > 1
-        if not self._asked.in_one_message(request, wholly=has_more_listed):
-            return False
-        drafts = chat.tape.played[chat.messages[-1].step :]
-        return not any(step.reading and step.reading.fault == _REPETITION for step in drafts)
+        return self._asked.in_one_message(request, wholly=has_more_listed) and not self._was_sent_back()
+
+    def _was_sent_back(self) -> bool:
+        """A guess counts once a turn, so a user that insists has its way."""
+        drafts = (step for step in self._chat.tape.played[self._chat.messages[-1].step :] if step.agent == "user")
+        return any(step.reading and step.reading.fault in (_REPETITION, _EARLY_DONE) for step in drafts)
 
     def _last_asked(self) -> int:
         return next((message.step for message in reversed(self._chat.messages) if message.role == "user"), 0)

@@ -1,7 +1,7 @@
 """The AI user's turn as JSON, and its way back to the text that the transcript has."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import fields
 from operator import attrgetter
 from typing import Any
@@ -9,7 +9,6 @@ from typing import Any
 from camel_rp.core.backend import Json, Reply
 from camel_rp.core.debris import split_reasoning
 from camel_rp.core.reading import json_objects
-from camel_rp.core.records import Message
 from camel_rp.core.text import storable
 from camel_rp.flows.turns.markers import NOTHING
 
@@ -18,7 +17,6 @@ _FIELDS = {"to_do", "instruction", "message", "input", "done"}
 _OPENS_AS_JSON = re.compile(r'(?:```(?:json)?\s*)?\{\s*(?:"(?:to_do|instruction|message|input|done)"|\}|\Z)')
 _LABEL = re.compile(r"\A\W{0,2}Instruction\W{0,2}:\**\s*")
 _TELLING_WORD, _SHARE_OF_A_PIECE = re.compile(r"\w{4,}"), 0.7
-_LONG_WORD, _STEM = re.compile(r"\w{7,}"), 6
 _REPORTS = re.compile(r"\b(?:is|are|was|were|has|have|looks?|thanks?|no|done|completed?|finished)\b")
 _DONE = "<TASK_DONE>"
 _ALL_BUT_THE_TEXT = attrgetter(*(field.name for field in fields(Reply)[1:]))
@@ -77,12 +75,6 @@ def to_do_in(reply: Reply | None) -> list[str]:
     """What the AI user found missing. Empty if it took no stock."""
     listed = next((each["to_do"] for each in json_objects(reply.text if reply else "") if "to_do" in each), None)
     return [storable(str(item)) for item in listed] if isinstance(listed, list) else []
-
-
-def untouched(task: str, said: Sequence[Message]) -> list[str]:
-    """The long words of the task that nobody has used yet."""
-    dialogue = " ".join(message.content for message in said).casefold()
-    return [word for word in _LONG_WORD.findall(task.casefold()) if word[:_STEM] not in dialogue]
 
 
 def _reworded(reply: Reply, text: str) -> Reply:

@@ -63,6 +63,7 @@ class Views:
                     "turns_left",
                     turns_left=count,
                     is_first=is_whole and not last,
+                    is_second=bool(last) and last == chat.messages[0].step,
                     to_do=self.list_at(last),
                     was_asked="?" in message["content"] or "？" in message["content"],
                     has_tools=self._has_tools,
