@@ -134,8 +134,34 @@ def test_the_user_gets_its_last_list_back_and_each_request_extends_the_one_befor
     endpoint = scripted(script(user=STOCK))
     play(endpoint)
     first, second, third = (request["messages"] for request in endpoint.sent_to("user"))
-    assert "a shortlist; the method" in second[-1]["content"] and "shortlist" not in third[-1]["content"]
+    assert '["the method"]' in second[-1]["content"] and "the method" not in third[-1]["content"]
     assert second[:2] == first and third[:4] == second
+
+
+MENU = "Write a menu, a shopping list for 12 guests, and an email."
+
+
+@pytest.mark.parametrize(
+    ("instruction", "solution", "left"),
+    [
+        ("Write the menu.", "Soup, then pie.", '["shopping list for 12", "email"]'),
+        ("Write the menu.", "Soup. Shopping list for 12: leeks.", '["email"]'),
+        ("Write the menu.", "Soup. Shopping list for 4: leeks.", '["shopping list for 12", "email"]'),
+        ("Write the email.", "Dear all, come at noon.", '["menu", "shopping list for 12"]'),
+        ("Write the menu and the email.", "Soup. Dear all. Shopping list for 12: leeks.", MENU),
+    ],
+)
+def test_the_list_comes_back_without_what_the_turn_has_dealt_with(scripted, instruction, solution, left):
+    user = [stock(["menu", "shopping list for 12", "email"], instruction), STOCK[2], STOCK[2]]
+    endpoint = scripted(script(user=user, assistant=[f"Solution: {solution}\nNext request."]))
+    play(endpoint, task=MENU, specify=False)
+    assert left in endpoint.sent_to("user")[1]["messages"][-1]["content"]
+
+
+def test_the_last_turn_is_told_to_ask_for_all_that_was_put_off(scripted):
+    endpoint = scripted(script(user=[stock(["menu", "shopping list", "email"], "Write the menu."), STOCK[1]]))
+    play(endpoint, task=MENU, specify=False, max_turns=2)
+    assert "shopping list, and email" in endpoint.sent_to("user")[1]["messages"][-1]["content"]
 
 
 def test_an_empty_list_before_any_work_does_not_lose_the_first_instruction(scripted):

@@ -169,7 +169,7 @@ class Speakers:
             return []
         lists = (self._views.list_at(message.step) for message in chat.messages if message.role == "user")
         put_off = [piece for pieces in lists for piece in pieces[1:]]
-        return put_off and unwritten.pieces(put_off, chat.variables["task"], chat.messages)
+        return put_off and unwritten.forgotten(put_off, chat.variables["task"], chat.messages)
 
     def _may_be_asking_again(self, request: str) -> bool:
         """A small model rewords old requests, most of all past the end of its list."""

@@ -5,29 +5,39 @@ from collections.abc import Iterable, Sequence
 
 from camel_rp.core.records import Message
 
-_WORD, _LONG_WORD, _STEM = re.compile(r"\w{4,}"), re.compile(r"\w{7,}"), 6
+_WORD, _LONG_WORD, _STEM = re.compile(r"\w{4,}|\d+|(?<= )[A-Z]\w*"), re.compile(r"\w{7,}"), 6
 
 
 def words(task: str, said: Sequence[Message]) -> list[str]:
     """The long words of the task that nobody has used yet."""
-    dialogue = _text_of(said)
+    dialogue = _text_of(said).casefold()
     return [word for word in _LONG_WORD.findall(task.casefold()) if word[:_STEM] not in dialogue]
 
 
-def pieces(listed: Iterable[str], task: str, said: Sequence[Message]) -> list[str]:
+def put_off(listed: Sequence[str], task: str, instruction: str, answer: str) -> list[str]:
+    """What a turn leaves of the list that came with it.
+
+    A user may ask for another piece than the first, and an assistant often does more than it is asked.
+    """
+    first, asked, of_the_task = _stems(listed[0]), _stems(instruction), _stems(task)
+    used = asked | _stems(answer)
+    rest = listed if first and first.isdisjoint(asked) and first & of_the_task else listed[1:]
+    return [piece for piece in rest if not (stems := _stems(piece)) or (stems & of_the_task or stems) - used]
+
+
+def forgotten(listed: Iterable[str], task: str, said: Sequence[Message]) -> list[str]:
     """The listed pieces that nobody has spoken of. Only words from the task count, since a list may invent work."""
-    dialogue, of_the_task, found = _text_of(said), _stems(task), {}
+    used, of_the_task, found = _stems(_text_of(said)), _stems(task), {}
     for piece in listed:
         stems = _stems(piece) & of_the_task
-        unused = frozenset(stem for stem in stems if stem not in dialogue)
-        if unused and 2 * len(unused) >= len(stems):
+        if (unused := frozenset(stems - used)) and 2 * len(unused) >= len(stems):
             found[unused] = piece
     return list(found.values())
 
 
 def _stems(text: str) -> set[str]:
-    return {word.removesuffix("s")[:_STEM] for word in _WORD.findall(text.casefold())}
+    return {word.casefold().removesuffix("s")[:_STEM] for word in _WORD.findall(text)}
 
 
 def _text_of(said: Sequence[Message]) -> str:
-    return " ".join(message.content for message in said).casefold()
+    return " ".join(message.content for message in said)

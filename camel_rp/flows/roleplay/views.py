@@ -4,7 +4,7 @@ from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
 from camel_rp.core.chat import Chat
 from camel_rp.core.records import Message
-from camel_rp.flows.roleplay import structured
+from camel_rp.flows.roleplay import structured, unwritten
 from camel_rp.flows.roleplay.base import RolePlayBase
 
 TURNS_LEFT = "turns_left"
@@ -42,6 +42,11 @@ class Views:
             self._lists[step] = structured.to_do_in(self._chat.tape.steps[step - 1].reply)
         return self._lists[step]
 
+    def _put_off(self, step: int, answer: str) -> list[str]:
+        if len(listed := self.list_at(step)) < 2:
+            return []
+        return unwritten.put_off(listed, self._chat.variables["task"], self._chat.tape.steps[step - 1].text, answer)
+
     def _remind(self, agent: Agent, messages: list[Json], said: list[Message]) -> None:
         if reminder := self._chat.lookups.reminder(agent, said, has_markers=self._flow.markers):
             for question in (message for message in messages if message["role"] == "user"):
@@ -64,7 +69,7 @@ class Views:
                     turns_left=count,
                     is_first=is_whole and not last,
                     is_second=bool(last) and last == chat.messages[0].step,
-                    to_do=self.list_at(last),
+                    put_off=self._put_off(last, message["content"]),
                     was_asked="?" in message["content"] or "？" in message["content"],
                     has_tools=self._has_tools,
                 )
