@@ -5,6 +5,7 @@ import json
 import os
 import re
 import urllib.request
+from collections.abc import Iterable
 from contextlib import suppress
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
@@ -43,11 +44,11 @@ class Address:
         key = _key(self.key_variable, required=bool(api_key_env) or parts.hostname == "api.openai.com")
         self.authorization = _basic_login(parts) or (key and f"Bearer {key}")
         self.proxy = _proxy(parts)
-        self._secrets = [key, self.authorization.partition(" ")[2], *_secrets(parts)]
-        self._secrets += _secrets(urlsplit(self.proxy or ""))
+        secrets = [key, self.authorization.partition(" ")[2], *_secrets(parts)]
+        secrets += _secrets(urlsplit(self.proxy or ""))
         for header in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines():
-            self._secrets.append(header.partition(":")[2].strip())
-        self._secrets = list(filter(None, self._secrets))
+            secrets.append(header.partition(":")[2].strip())
+        self._secret_forms = _forms_of(filter(None, secrets))
 
     def __str__(self) -> str:
         return self._base
@@ -57,11 +58,9 @@ class Address:
 
     def hide_secrets(self, text: str, extra_body: Json | None, shortest: int = _SHORTEST_SECRET_IN_A_REPLY) -> str:
         """A server may echo anything that it was sent."""
-        for secret in (*self._secrets, *secrets_in(extra_body)):
-            bare = secret.rpartition(" ")[2]  # Without a scheme such as Bearer.
-            for form in (secret, bare, json.dumps(bare)[1:-1], quote(bare, "", errors="replace")):
-                if len(form) >= shortest:
-                    text = text.replace(form, "[hidden]")
+        for form in self._secret_forms + _forms_of(secrets_in(extra_body)) if extra_body else self._secret_forms:
+            if len(form) >= shortest:
+                text = text.replace(form, "[hidden]")
         return text
 
     def quote(self, text: str, extra_body: Json | None = None) -> str:
@@ -104,6 +103,14 @@ def _basic_login(parts: SplitResult) -> str:
     from aiohttp import encode_basic_auth
 
     return encode_basic_auth(unquote(parts.username or ""), unquote(parts.password or ""))
+
+
+def _forms_of(secrets: Iterable[str]) -> list[str]:
+    forms: list[str] = []
+    for secret in secrets:
+        bare = secret.rpartition(" ")[2]  # Without a scheme such as Bearer.
+        forms += secret, bare, json.dumps(bare)[1:-1], quote(bare, "", errors="replace")
+    return list(dict.fromkeys(forms))
 
 
 def _secrets(parts: SplitResult) -> list[str]:

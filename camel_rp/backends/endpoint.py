@@ -233,9 +233,17 @@ class Dialect:
     def settings(self, request: Request) -> Json:
         """The fields that the user set."""
         model = request.model
-        named = {"temperature": model.temperature, "top_p": model.top_p, "seed": request.seed}
-        named |= {self._cap: model.max_tokens, "service_tier": "flex" if model.flex else None}
-        return model.extra_body | {name: value for name, value in named.items() if value is not None}
+        settings = dict(model.extra_body)
+        for name, value in (
+            ("temperature", model.temperature),
+            ("top_p", model.top_p),
+            ("seed", request.seed),
+            (self._cap, model.max_tokens),
+            ("service_tier", "flex" if model.flex else None),
+        ):
+            if value is not None:
+                settings[name] = value
+        return settings
 
     def body(self, request: Request, *, stream: bool, room: float = inf) -> Json:
         """`room` is the most that the context leaves for the reply."""
@@ -254,7 +262,9 @@ class Dialect:
         # Estimate the room, to avoid a refusal. If little is left, let the server refuse and state the exact figure.
         if room == inf > self._context and (likely := self._likely_room(body)) > self._context / 2:
             room = likely
-        return body | {name: min(cap, room, self._longest_reply) for name, cap in _caps(body).items()}
+        if (most := min(room, self._longest_reply)) < inf:
+            body |= {name: min(cap, most) for name, cap in _caps(body).items()}
+        return body
 
     def learn(self, failure: Failure, sent: Json) -> None:
         """Note what the server refused. No change is ever undone, so resending cannot loop."""

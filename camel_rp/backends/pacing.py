@@ -77,13 +77,10 @@ class RateFinder:
 
     def _restart(self, rate: float) -> None:
         self._rate = min(rate, self._most)
+        self.next_slot = self._last_slot + 1 / self._rate
         self._last_before_restart = self._last_refused = self._tickets
         self._evidence = 0.0
         self._growth, self._grow_at = _FIRST_GROWTH, monotonic() + 1
-
-    @property
-    def next_slot(self) -> float:
-        return self._last_slot + 1 / self._rate
 
     def take_slot(self, now: float, *, was_held: bool) -> int:
         """Returns the request's ticket: its place in the order of sending."""
@@ -97,6 +94,7 @@ class RateFinder:
             if was_held:
                 self._rate = min(self._rate * (1 + self._growth), self._most)
                 self._growth = min(self._growth * _ACCELERATION, _FASTEST_GROWTH)
+        self.next_slot = self._last_slot + 1 / self._rate
         self._tickets += 1
         return self._tickets
 

@@ -32,6 +32,7 @@ class PreparedPost:
         self._request.headers.popall("Content-Length", None)
         self._head = _serialize_headers(line, self._request.headers).removesuffix(b"\r\n")
         self._with_a_parser = WeakSet[object]()
+        self._to_write: list[tuple[asyncio.Transport, bytes]] = []
 
     async def send(self, body: bytes, on_answer: Callable[[], None]) -> Answer:
         """Raises what the session would. `on_answer` is called once the server has begun to answer."""
@@ -49,7 +50,9 @@ class PreparedPost:
             data = b"%bContent-Length: %d\r\n\r\n%b" % (self._head, len(body), body)
             # The requests of one round of the loop go out together, so that system calls do not evict the code that
             # builds them. Nothing waits for the write to end: a server may refuse a long body without reading it.
-            self._loop.call_soon(_write, transport, data)
+            if not self._to_write:
+                self._loop.call_soon(self._write)
+            self._to_write.append((transport, data))
             message, payload = await protocol.read()
             while message.code < 200:
                 message, payload = await protocol.read()
@@ -64,7 +67,8 @@ class PreparedPost:
         finally:
             connection.close()  # It does nothing to one that was released.
 
-
-def _write(transport: asyncio.Transport, data: bytes) -> None:
-    if not transport.is_closing():
-        transport.write(data)
+    def _write(self) -> None:
+        due, self._to_write = self._to_write, []
+        for transport, data in due:
+            if not transport.is_closing():
+                transport.write(data)

@@ -10,6 +10,7 @@ from camel_rp.core.backend import BYTES_PER_TOKEN, CONTEXT_LIMIT, Json, Reply, R
 from camel_rp.core.calling import CALL_ID_LENGTH
 from camel_rp.core.requests import digest
 
+_NUMBER = (int, float)
 _BROKEN_FINISHES = ("error", "abort", "insufficient_system_resource")
 
 
@@ -22,10 +23,12 @@ def read_reply(answer: Answer, request: Request) -> Reply | None:
     message = as_object(choice.get("message"))
     if answer.body.get("error") or choice.get("error") or not (message or finish):
         return None
-    text, reasoning, refusal = map(well_formed, _texts(message))
+    text, reasoning, refusal = _texts(message)
     if finish == "model_context_window_exceeded":
         finish = CONTEXT_LIMIT
-    reply = Reply(text, well_formed(finish) or "stop", reasoning, refusal)
+    reply = Reply(well_formed(text), well_formed(finish) or "stop")
+    if reasoning or refusal:
+        reply.reasoning, reply.refusal = well_formed(reasoning), well_formed(refusal)
     if request.tools:
         reply.tool_calls, reply.echo = read_calls(message, request), read_echo(message)
     _count_tokens(reply, as_object(answer.body.get("usage")), request)
@@ -45,8 +48,8 @@ def cost_of(reply: Reply, answer: Answer, price: Price | None) -> float | None:
     """What the endpoint says that it charged, or else what the tokens cost."""
     body = as_object(answer.body)
     usage = as_object(body.get("usage"))
-    charge = _amount(as_object(usage.get("cost")).get("total_cost", usage.get("cost")))
-    if charge is not None:
+    stated = usage.get("cost")
+    if stated is not None and (charge := _amount(as_object(stated).get("total_cost", stated))) is not None:
         # With the user's own key at the provider, OpenRouter's charge is only its fee.
         upstream = as_object(usage.get("cost_details")).get("upstream_inference_cost") if usage.get("is_byok") else 0
         return charge + (_amount(upstream) or 0)
@@ -92,6 +95,8 @@ class Chunks:
 
 def _texts(message: Json) -> tuple[str, str, str]:
     content = message.get("content")
+    if isinstance(content, str) and not any(map(message.get, ("reasoning_content", "reasoning", "refusal"))):
+        return content, "", ""
     reasoning = text_of(message.get("reasoning_content")) or text_of(message.get("reasoning"))
     refusal = text_of(message.get("refusal"))
     if isinstance(content, list):
@@ -113,19 +118,20 @@ def _count_tokens(reply: Reply, usage: Json, request: Request, withheld: str = "
     else:  # Some servers send zeros in place of counts.
         prompt = "".join(text_of(message.get("content")) for message in request.messages)
         reply.prompt_tokens, reply.estimated = _estimate(prompt), True
-    called = "".join(call["name"] + call["arguments"] for call in reply.tool_calls)
-    if not reply.completion_tokens and (said := reply.text + reply.reasoning + reply.refusal + called + withheld):
-        reply.completion_tokens, reply.estimated = _estimate(said), True
-    cached = as_object(usage.get("prompt_tokens_details")).get("cached_tokens")
-    reply.cached_tokens = min(_count(cached or usage.get("prompt_cache_hit_tokens")), reply.prompt_tokens)
+    if not reply.completion_tokens:
+        called = "".join(call["name"] + call["arguments"] for call in reply.tool_calls)
+        if said := reply.text + reply.reasoning + reply.refusal + called + withheld:
+            reply.completion_tokens, reply.estimated = _estimate(said), True
+    cached = as_object(usage.get("prompt_tokens_details")).get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
+    reply.cached_tokens = min(_count(cached), reply.prompt_tokens) if cached else 0
 
 
 def _count(value: Any) -> int:
-    return int(value) if isinstance(value, int | float) and 0 < value < 2**32 else 0
+    return int(value) if isinstance(value, _NUMBER) and 0 < value < 2**32 else 0
 
 
 def _amount(value: Any) -> float | None:
-    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    is_number = isinstance(value, _NUMBER) and not isinstance(value, bool)
     return float(value) if is_number and 0 <= value < 10**6 else None
 
 

@@ -64,16 +64,14 @@ class Router:
         self._pacers: dict[tuple[str, str], Pacer] = {}
         self._shared_limits = defaultdict[str, SharedLimit](SharedLimit)
 
-    async def complete(self, request: Request, listener: TextListener | None = None) -> Reply:
+    def complete(self, request: Request, listener: TextListener | None = None) -> Awaitable[Reply]:
         call = Call.of(request, cached=bool(self._policy.cache))
         buy = partial(self._buy, call, partial(self._senders.send, request, listener))
         batcher = self._batcher_of.get(request.conversation)
         if batcher and request.model.model and not (request.model.is_local or request.embeds):
             buy = partial(self._from_a_batch, batcher, request, call, buy)
-        reply = await self._reuse_or(call, buy)
-        if reply.from_cache and listener:
-            listener(reply.text)
-        return reply
+        reply = self._reuse_or(call, buy)
+        return _told_if_cached(reply, listener) if listener else reply
 
     async def govern(self, call: Call, send: Send) -> Reply:
         """Decide whether, when and where `send` runs."""
@@ -213,6 +211,12 @@ class Router:
         if (url, model) not in self._pacers:
             self._pacers[url, model] = Pacer(self._policy.rpm, self._policy.tpm, self._shared_limits[url], self.halt)
         return self._pacers[url, model]
+
+
+async def _told_if_cached(coming: Awaitable[Reply], listener: TextListener) -> Reply:
+    if (reply := await coming).from_cache:
+        listener(reply.text)
+    return reply
 
 
 def _urls(model: Model) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """What a chat asks of a model, and what comes back."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any, Protocol
@@ -114,4 +114,4 @@ class Reply:
 
 
 class Backend(Protocol):
-    async def complete(self, request: Request, listener: TextListener | None = None) -> Reply: ...
+    def complete(self, request: Request, listener: TextListener | None = None) -> Awaitable[Reply]: ...

@@ -1,6 +1,6 @@
 """One running conversation. Everything that a flow does, it does through this."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
@@ -128,9 +128,10 @@ class Chat:
 
     def view(self, agent: Agent, transcript: Sequence[Message], opening: str = "", *, named: bool = True) -> list[Json]:
         """The messages of the agent's next request. `opening` stands first, as the user's words."""
-        system, shown = self._system(agent), self.lookups.shown_to(agent, transcript)
-        if briefing := self.lookups.briefing(agent):
-            system = f"{system}\n\n{briefing}".strip()
+        system, shown = self._system(agent), []
+        if self.lookups.looks_up(agent):
+            shown = self.lookups.shown_to(agent, transcript)
+            system = f"{system}\n\n{briefing}".strip() if (briefing := self.lookups.briefing(agent)) else system
         return self._seen_by(agent, named=named).of(system, opening, transcript, shown)
 
     async def begin_with(self, given: Sequence[Step]) -> None:
@@ -142,14 +143,14 @@ class Chat:
         for step in given:
             self.keep(await self.tape.play(step, perform), step.role)
 
-    async def draft(self, agent: Agent, messages: list[Json], rules: ReplyRules = ANY_TEXT) -> Step:
+    def draft(self, agent: Agent, messages: list[Json], rules: ReplyRules = ANY_TEXT) -> Coroutine[Any, Any, Step]:
         """A reply that has passed the rules, and is not yet in the transcript."""
         if agent.tools or agent.handoffs:
             may_call = rounds_in_turn(self.messages) < agent.max_tool_rounds
             tools = agent.tool_schemas(lambda taker, about: self.prompt("transfer", taker=taker, description=about))
             calling = CallRules(agent.toolbox, rules.read, may_call)
             rules = replace(rules, read=calling.read, tools=tools, complete=calling.take_calls_from_text)
-        return await self._drafter.draft(agent, messages, rules)
+        return self._drafter.draft(agent, messages, rules)
 
     def keep(self, step: Step, role: str = "assistant") -> Message:
         """Enter a step into the transcript."""

@@ -22,7 +22,7 @@ REVIEW = "review"
 _UNPARSED = "Its tool call or its JSON could not be read. Write it exactly in the form that is asked for."
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class ReplyRules:
     """What a reply must be like."""
 

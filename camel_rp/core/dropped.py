@@ -77,7 +77,7 @@ def _is_a_context_size(tokens: int) -> bool:
 
 
 def _length(messages: list[Json]) -> int:
-    return sum(len(message["content"] or "") for message in messages)
+    return sum([len(message["content"] or "") for message in messages])
 
 
 def _size(messages: list[Json]) -> int:

@@ -18,6 +18,7 @@ class Lookups:
     def __init__(self, engine: Engine, tape: Tape, prompt: Callable[..., str], packer: Packer) -> None:
         self._engine, self._tape, self._prompt, self._packer = engine, tape, prompt, packer
         self._grounding = engine.grounding
+        self._run_has_sources = self._grounding.has_documents or self._grounding.remembers
 
     async def before_turn(self, agent: Agent, transcript: Sequence[Message], task: str) -> None:
         """`transcript` is as much as the agent is to see, and `task` is empty if it is not told the task."""
@@ -74,7 +75,7 @@ class Lookups:
         return [(role, text) for _, role, text in sorted(said + shown)]
 
     def looks_up(self, agent: Agent) -> bool:
-        return self._grounding.reads(agent) or self._grounding.recalls(agent)
+        return bool(agent.documents) or (self._run_has_sources and self._grounding.reaches(agent))
 
     async def _retrieve(self, agent: Agent, question: Question, place: int | str, in_view: list[Step]) -> Step:
         key = digest(RETRIEVAL, agent.name, question.asked, place)

@@ -1,7 +1,7 @@
 """Requests in the short form that the journal keeps, and the way back."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from hashlib import sha256
 from typing import Any
 
@@ -16,6 +16,9 @@ from camel_rp.core.overlap import common_length, passages, run_at
 _WORTH_A_REFERENCE = 40
 _LOOK_BACK = 60
 _KEY_LENGTH = 16
+_Sent = tuple[int, list[Json], tuple[list[Json] | None, Json | None]]
+"""A request's step, its messages, and its tools and schema."""
+_NO_REQUEST: _Sent = (0, [], (None, None))
 
 
 def digest(*parts: Any) -> str:
@@ -70,7 +73,7 @@ class Packer:
     """
 
     def __init__(self) -> None:
-        self._previous: dict[str, tuple[int, list[Json], Json]] = {}
+        self._previous: dict[str, _Sent] = {}
         self._step_of: dict[str, int] = {}
         self._recent: deque[str] = deque(maxlen=_LOOK_BACK)
 
@@ -80,25 +83,29 @@ class Packer:
             self._recent.append(text)
 
     def pack(self, agent: str, request: Request) -> Json:
-        base, previous, previous_rules = self._previous.get(agent, (0, [], {}))
+        base, previous, previous_rules = self._previous.get(agent, _NO_REQUEST)
         shared = common_length(previous, request.messages)
-        packed = {"from": base, "keep": shared, "add": list(self._entries(previous, request.messages, shared))}
-        rules = _rules(request)
-        return packed if rules == previous_rules else packed | {"rules": rules}
+        packed = {"from": base, "keep": shared, "add": self._entries(previous, request.messages, shared)}
+        if (request.tools or None, request.schema or None) != previous_rules:
+            named = {"tools": request.tools, "schema": request.schema}
+            packed["rules"] = {name: value for name, value in named.items() if value}
+        return packed
 
     def sent(self, step: Step, request: Request) -> None:
-        self._previous[step.agent] = step.number, request.messages, _rules(request)
+        self._previous[step.agent] = step.number, request.messages, (request.tools or None, request.schema or None)
 
-    def _entries(self, previous: list[Json], messages: list[Json], shared: int) -> Iterator[list[Any]]:
+    def _entries(self, previous: list[Json], messages: list[Json], shared: int) -> list[list[Any]]:
+        entries: list[list[Any]] = []
         position = searched = shared
         while position < len(messages):
             if searched < len(previous) and (run := run_at(previous, messages, position, searched)):
-                yield [run.start, run.stop]
+                entries.append([run.start, run.stop])
                 position, searched = position + run.stop - run.start, run.stop
             else:
                 replaced = previous[position]["content"] if position < len(previous) else None
-                yield self._entry(messages[position], position, replaced)
+                entries.append(self._entry(messages[position], position, replaced))
                 position += 1
+        return entries
 
     def _entry(self, message: Json, position: int, replaced: str | None) -> list[Any]:
         entry = [message["role"], self._short(message["content"], position, replaced)]
@@ -113,19 +120,17 @@ class Packer:
         parts: list[Any] = [
             piece if isinstance(piece, str) else {"of": [position, piece.start, piece.stop]} for piece in pieces
         ]
-        longest = len(content)
+        written_out = content
         for text in reversed(self._recent):
-            for index, part in enumerate(parts if len(text) <= longest else ()):
+            if text not in written_out:
+                continue
+            for index, part in enumerate(parts):
                 if isinstance(part, str) and text in part:
                     before, _, after = part.partition(text)
                     parts[index : index + 1] = before, self._step_of[text], after
-                    longest = max(len(part) for part in parts if isinstance(part, str))
+                    written_out = "".join([part for part in parts if isinstance(part, str)])
                     break
         return content if len(parts) == 1 else [part for part in parts if part]
-
-
-def _rules(request: Request) -> Json:
-    return {name: value for name, value in (("tools", request.tools), ("schema", request.schema)) if value}
 
 
 def unpack(step: Step, steps: Mapping[int, Step]) -> list[Json]:

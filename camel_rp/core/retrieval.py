@@ -78,12 +78,12 @@ class Grounding:
     """Whom it is for. If the flow does not say, it is for every agent but the `user`."""
 
     def reads(self, agent: Agent) -> bool:
-        return bool(agent.documents) or (self.has_documents and self._reaches(agent))
+        return bool(agent.documents) or (self.has_documents and self.reaches(agent))
 
     def recalls(self, agent: Agent) -> bool:
-        return self.remembers and self._reaches(agent)
+        return self.remembers and self.reaches(agent)
 
-    def _reaches(self, agent: Agent) -> bool:
+    def reaches(self, agent: Agent) -> bool:
         return agent.name != "user" if self.readers is None else agent.name in self.readers
 
 

@@ -1,5 +1,6 @@
 """One conversation, from its recorded steps to its record."""
 
+import asyncio
 import os
 import re
 import sysconfig
@@ -43,7 +44,8 @@ async def converse(job: Job, engine: Engine, tape: Tape, task: Task) -> tuple[Re
     chat = Chat(engine, tape, job.variables_of(task), context)
     error, failed_from, completed = "", 0, False
     try:
-        stop_reason, completed = await _play_out(job.flow, chat, task), True
+        # In a task of its own, so that each reply wakes the flow without passing through all of the runner's frames.
+        stop_reason, completed = await asyncio.create_task(_play_out(job.flow, chat, task)), True
     except Stop as stop:
         stop_reason, failed_from = stop.reason, stop.failed_from
     except _LEAVE_IT_OPEN:

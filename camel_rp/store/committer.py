@@ -30,8 +30,7 @@ class Batch:
     totals: Totals = field(default_factory=Totals)
     lines: list[bytes] = field(default_factory=list)
     """For the transcript file, once the rest is committed."""
-    is_awaited: bool = False
-    written: asyncio.Event = field(default_factory=asyncio.Event)
+    waiters: list[asyncio.Future[None]] = field(default_factory=list)
 
 
 def cannot_write(folder: Path, error: Exception) -> Paused:
@@ -55,11 +54,10 @@ class Committer:
 
     async def commit(self) -> None:
         """Return once everything that is in the batch now is on disk."""
-        batch = self.batch
-        batch.is_awaited = True
+        self.batch.waiters.append(written := asyncio.get_running_loop().create_future())
         if not self._flusher or self._flusher.done():
             self._flusher = asyncio.create_task(self._flush())
-        await batch.written.wait()
+        await written
         if self.failure:
             raise self.failure
 
@@ -68,7 +66,7 @@ class Committer:
         self._db.close()
 
     async def _flush(self) -> None:
-        while self.batch.is_awaited:
+        while self.batch.waiters:
             batch, self.batch = self.batch, Batch()
             try:
                 # After a failure, later writes would refer to rows that are not there.
@@ -78,7 +76,9 @@ class Committer:
             except (sqlite3.Error, OSError) as error:
                 self.failure = cannot_write(self._file.parent, error)
             finally:
-                batch.written.set()
+                for waiter in batch.waiters:
+                    if not waiter.done():
+                        waiter.set_result(None)
 
     def _write(self, batch: Batch) -> None:
         with self._db:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
+from operator import attrgetter
 from typing import Any
 
 import orjson
@@ -40,7 +41,9 @@ INSERT_RECORD = """
     VALUES (?, ?, ?, ?, ?, ?, ?, ?)"""
 
 _OWN_COLUMNS = ("text", "prompt_tokens", "completion_tokens", "cost")
-_REPLY_DETAILS = [(f.name, getattr(Reply(), f.name)) for f in fields(Reply) if f.name not in _OWN_COLUMNS]
+_DETAILS = [field.name for field in fields(Reply) if field.name not in _OWN_COLUMNS]
+_details_of = attrgetter(*_DETAILS)
+_USUAL_DETAILS = _details_of(Reply())
 _FROM_THE_TASK = {"id", "task", "assistant_role", "user_role", "metadata"}
 _FROM_ELSEWHERE = _FROM_THE_TASK | {"messages", "system_prompts", "tools", "sources"}
 _MARKER_ROOM = 16
@@ -55,9 +58,11 @@ def step_row(seq: int, step: Step) -> Row:
     reply = step.reply
     if not reply:
         return (*head, 0, 0, None, dumps(step.request), None, dumps(step.result))
-    detail = {name: value for name, default in _REPLY_DETAILS if (value := getattr(reply, name)) != default}
-    paid = (reply.prompt_tokens, reply.completion_tokens, reply.cost)
-    return (*head, *paid, dumps(step.request), reply.text, dumps(detail))
+    detail = "{}"
+    if (values := _details_of(reply)) != _USUAL_DETAILS:
+        named = zip(_DETAILS, values, _USUAL_DETAILS, strict=True)
+        detail = dumps({name: value for name, value, usual in named if value != usual})
+    return (*head, reply.prompt_tokens, reply.completion_tokens, reply.cost, dumps(step.request), reply.text, detail)
 
 
 def reading_row(seq: int, step: Step) -> Row:
@@ -70,6 +75,11 @@ def reading_row(seq: int, step: Step) -> Row:
             span = (text[:cut], start, start + len(text[cut:]))
             break
     return (step.role, step.note, reading.fault, reading.detail, reading.done, *span, seq, step.number)
+
+
+def with_place(reading: Row, step: Step) -> Row:
+    """The row of a reading, once its step has been given a role or a note."""
+    return (step.role, step.note, *reading[2:])
 
 
 def read_step(row: Row) -> Step:

@@ -18,6 +18,7 @@ from camel_rp.core.backend import Reply
 from camel_rp.core.errors import Paused, UsageError
 from camel_rp.core.journal import REOPENS, Step
 from camel_rp.core.marks import BY_HAND, Mark
+from camel_rp.core.reading import Reading
 from camel_rp.core.records import Record, Task
 from camel_rp.store import batch_notes, marks, rows, schema, transcripts
 from camel_rp.store.committer import Committer, cannot_write
@@ -72,6 +73,7 @@ class RunWriter:
         self._former: dict[str, Record] = {}
         self._reserved: dict[str, int] = {}
         self._holds_until_checked = False
+        self._last_amended: Reading | None = None
 
     @property
     def totals(self) -> Totals:
@@ -212,8 +214,12 @@ class RunWriter:
     def amend(self, conversation: str, step: Step) -> None:
         seq, readings = self._open[conversation], self._committer.batch.rows[rows.INSERT_READING]
         if readings and readings[-1][-2:] == (seq, step.number):
-            readings.pop()
+            row = readings.pop()
+            if step.reading is self._last_amended:
+                readings.append(rows.with_place(row, step))
+                return
         readings.append(rows.reading_row(seq, step))
+        self._last_amended = step.reading
 
     async def reserve(self, conversation: str, usd: float) -> None:
         """Commit the worst case of a call. It counts as spent until the call's step or `release` settles it."""

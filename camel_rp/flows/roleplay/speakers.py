@@ -3,6 +3,7 @@
 from collections.abc import Awaitable
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter, countOf
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Reply
@@ -25,6 +26,7 @@ from camel_rp.flows.roleplay.views import TURNS_LEFT, Views
 from camel_rp.flows.turns import guards
 from camel_rp.flows.turns.protocol import parse
 
+_ROLE = attrgetter("role")
 _REPETITION, _EARLY_DONE = guards.repetition.__name__, guards.early_done.__name__
 _NOT_ASKED_FOR = "It ended the task, but you have not asked for this yet: {}. Ask for it, unless it is written above."
 
@@ -66,7 +68,7 @@ class Speakers:
 
     @property
     def turns(self) -> int:
-        return sum(message.role == "user" for message in self._chat.messages) - self.awaits_solution
+        return countOf(map(_ROLE, self._chat.messages), "user") - self.awaits_solution
 
     @property
     def awaits_solution(self) -> bool:
@@ -98,8 +100,9 @@ class Speakers:
         if "assistant" in self._options["human"]:
             await self._hear(self._assistant, "Type the solution.")
             return
-        task = self._chat.variables["task"] if self._flow.export_style.tells_task else ""
-        await self._chat.lookups.before_turn(self._assistant, self._in_window(), task)
+        if self._chat.lookups.looks_up(self._assistant):
+            task = self._chat.variables["task"] if self._flow.export_style.tells_task else ""
+            await self._chat.lookups.before_turn(self._assistant, self._in_window(), task)
         rules = ReplyRules(partial(self._read, "assistant"), pattern=grammars.SOLUTION)
         await self._chat.respond(
             self._assistant, lambda: self._draft(self._assistant, rules), self._environment.stand_in
@@ -185,7 +188,10 @@ class Speakers:
         return any(step.reading and step.reading.fault in (_REPETITION, _EARLY_DONE) for step in drafts)
 
     def _last_asked(self) -> int:
-        return next((message.step for message in reversed(self._chat.messages) if message.role == "user"), 0)
+        for message in reversed(self._chat.messages):
+            if message.role == "user":
+                return message.step
+        return 0
 
     async def _vet(self, role: str, reply: Reply) -> Reading | None:
         said, history, task = self._to_read(role, reply)

@@ -1,5 +1,7 @@
 """The messages that each side of a role play is sent: the dialogue from its seat, and the notes that go with it."""
 
+from operator import indexOf, itemgetter
+
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
 from camel_rp.core.chat import Chat
@@ -8,6 +10,7 @@ from camel_rp.flows.roleplay import structured, unwritten
 from camel_rp.flows.roleplay.base import RolePlayBase
 
 TURNS_LEFT = "turns_left"
+_ROLE = itemgetter("role")
 
 
 class Views:
@@ -26,7 +29,7 @@ class Views:
         opening = self._kickoff if known or agent.name == "user" else ""
         messages = chat.view(agent, self._flow.seated(said[seen:]), opening, named=False)
         if known:
-            del messages[: next(index for index, each in enumerate(messages) if each["role"] == "assistant")]
+            del messages[: indexOf(map(_ROLE, messages), "assistant")]
         if turns_left is not None:
             self._tell_turns_left(messages, said[seen:], turns_left, is_added=bool(known))
         messages = known + messages

@@ -4,7 +4,7 @@ import re
 
 from camel_rp.core.text import mask_literals
 from camel_rp.flows.turns import farewells, phrases, questions
-from camel_rp.flows.turns.markers import DONE_TOKEN, NOTHING, marker_at
+from camel_rp.flows.turns.markers import DONE_TOKEN, NOTHING, find_done_tokens, marker_at
 from camel_rp.flows.turns.phrases import caseless
 
 _SHORT = 400
@@ -74,7 +74,7 @@ def token_ends_task(masked: str, token: re.Match[str], rest: str, previous: str,
 
 def asks_for_token(body: str) -> bool:
     """The user leaves it to the assistant to end the task, which it cannot."""
-    if len(body) > _SHORT or not DONE_TOKEN.search(body):
+    if len(body) > _SHORT or not find_done_tokens(body):
         return False
     said = DONE_TOKEN.sub(f" {_TOKEN_WORD} ", body)
     if not _SAYS_TOKEN.search(said) or _OTHER_WORK.search(said):

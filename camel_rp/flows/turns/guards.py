@@ -27,7 +27,7 @@ _ONLY_SLOT = re.compile(
 _SHORT_ANSWER_BYTES = 50
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Turn:
     """What a guard sees."""
 
@@ -260,8 +260,9 @@ def _copies_passages(turn: Turn) -> bool:
 
 
 def _repeats_earlier(turn: Turn) -> bool:
-    own = [message for message in turn.history if message.role == turn.role]
-    earlier = [strip_markers(message.content, turn.role) for message in repeats.lookalikes(turn.body, own)]
+    role = turn.role
+    own = [message for message in turn.history if message.role == role]
+    earlier = [strip_markers(message.content, role) for message in repeats.lookalikes(turn.body, own)]
     if not earlier or _may_recur(turn):
         return False
     if turn.body in earlier:

@@ -6,7 +6,8 @@ Nothing is cached. A few substring searches rule out nearly every reply, and onl
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice, pairwise
+from itertools import compress, islice, pairwise
+from operator import not_
 
 from camel_rp.core.records import Message
 
@@ -63,9 +64,10 @@ def may_be_within(text: str, other: str) -> bool:
 def lookalikes(body: str, messages: Iterable[Message]) -> Iterator[Message]:
     """The messages that are close enough to `body` in length and wording to be worth comparing."""
     size = len(body)
-    first, second, third = (body[at : at + _PROBE].lower() for at in (size // 8, size // 2, size * 3 // 4))
+    first, second, third = [body[at : at + _PROBE].lower() for at in (size // 8, size // 2, size * 3 // 4)]
+    shortest, longest = size * 0.8 - 20, size * 1.2 + 70
     for message in messages:
-        if size * 0.8 - 20 <= len(message.content) <= size * 1.2 + 70:
+        if shortest <= len(message.content) <= longest:
             content = message.content.lower()
             if size < 4 * _PROBE or first in content or second in content or third in content:
                 yield message
@@ -87,9 +89,9 @@ def stutters(text: str) -> bool:
     if "-\n" in text or "|\n" in text:
         text = _TABLE_RULE.sub("", text)
     size = _LONGEST_STUTTER_UNIT
-    for start in range(0, len(text) - size, 2 * size):
-        if start % _STRIDE_FOR_LETTERS and text[start].isalnum():
-            continue
+    starts = range(0, len(text) - size, 2 * size)
+    at_no_letter = compress(starts, map(not_, map(str.isalnum, text[:: starts.step])))
+    for start in {*range(0, starts.stop, _STRIDE_FOR_LETTERS), *at_no_letter}:
         again = text.find(text[start : start + size], start + 1, start + 2 * size)
         if again > 0:
             run = text[start:again] * _stutter_count(text[start:again])
@@ -113,7 +115,7 @@ def loops(prose: str, *, times: int) -> bool:
         return False
     step = (len(prose) - _PROBE) // _LOOP_PROBES
     starts = range(step, step * _LOOP_PROBES + 1, step)
-    if all(prose.count(prose[start : start + _PROBE]) < 3 for start in starts):
+    if max([prose.count(prose[start : start + _PROBE]) for start in starts]) < 3:
         return False
     lines = [line for line in prose.splitlines() if not _DATA_LINE.search(line)]
     return _sentences_loop(lines, times) or any(_phrase_loops(line, 2 * times) for line in lines)
