@@ -72,6 +72,7 @@ class Views:
                     turns_left=count,
                     is_first=is_whole and not last,
                     is_second=bool(last) and last == chat.messages[0].step,
+                    to_do=self.list_at(last),
                     put_off=self._put_off(last, message["content"]),
                     was_asked="?" in message["content"] or "？" in message["content"],
                     has_tools=self._has_tools,
