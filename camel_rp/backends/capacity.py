@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable
 from math import inf
 from time import monotonic
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from camel_rp.backends.failures import CacheFull, TimedOut, Transient
 from camel_rp.backends.pacing import PriorityLock
@@ -116,33 +116,27 @@ class Deadlines:
     def __init__(self) -> None:
         self._late_answers = deque[tuple[float, float]](maxlen=1024)
         """For each call that took over half its timeout: when it was sent, and when it was answered."""
-        self._waiting: dict[asyncio.Task[Any], tuple[float, float]] = {}
-        """By the task of each call: when it was sent, and its timeout."""
+        self._waiting: dict[asyncio.Timeout, tuple[float, float]] = {}
+        """For each call: when it was sent, and its timeout."""
         self._timer: asyncio.TimerHandle | None = None
         """One serves all calls, since nearly none needs its own."""
 
     async def within(self, seconds: float, answer: Awaitable[Result]) -> Result:
         """Raises TimeoutError."""
-        task = asyncio.current_task()
-        assert task
-        clock, cancellations = task.get_loop().time, task.cancelling()
-        sent = clock()
-        self._waiting[task] = sent, seconds
-        if not self._timer or sent + seconds < self._timer.when():
-            self._look_again_at(sent + seconds)
-        try:
-            result = await answer
-        except asyncio.CancelledError:
-            if task not in self._waiting and task.cancelling() == cancellations + 1:
-                raise TimeoutError from None
-            raise
-        finally:
-            if not self._waiting.pop(task, None):
-                task.uncancel()
-            if not self._waiting:
-                self._look_again_at(inf)
-        if (now := clock()) - sent > seconds / 2:
-            self._late_answers.append((sent, now))
+        loop = asyncio.get_running_loop()
+        sent = loop.time()
+        async with asyncio.Timeout(None) as limit:
+            self._waiting[limit] = sent, seconds
+            if not self._timer or sent + seconds < self._timer.when():
+                self._look_again_at(sent + seconds)
+            try:
+                result = await answer
+            finally:
+                self._waiting.pop(limit, None)
+                if not self._waiting:
+                    self._look_again_at(inf)
+        if loop.time() - sent > seconds / 2:
+            self._late_answers.append((sent, loop.time()))
         return result
 
     def _look_again_at(self, moment: float) -> None:
@@ -152,13 +146,13 @@ class Deadlines:
 
     def _expire(self) -> None:
         now, soonest = asyncio.get_running_loop().time(), inf
-        for task, (sent, seconds) in list(self._waiting.items()):
+        for limit, (sent, seconds) in list(self._waiting.items()):
             if (due := sent + seconds) <= now:
                 ahead = (end for start, end in self._late_answers if start <= sent + seconds * _SENT_TOGETHER)
                 due = max(ahead, default=-inf) + seconds
             if due <= now:
-                del self._waiting[task]
-                task.cancel()
+                del self._waiting[limit]
+                limit.reschedule(now)
             else:
                 soonest = min(soonest, max(due, now + seconds * _LATEST_EXPIRY))
         self._look_again_at(soonest)

@@ -95,8 +95,6 @@ class Chunks:
 
 def _texts(message: Json) -> tuple[str, str, str]:
     content = message.get("content")
-    if isinstance(content, str) and not any(map(message.get, ("reasoning_content", "reasoning", "refusal"))):
-        return content, "", ""
     reasoning = text_of(message.get("reasoning_content")) or text_of(message.get("reasoning"))
     refusal = text_of(message.get("refusal"))
     if isinstance(content, list):

@@ -46,8 +46,7 @@ class Tape:
                 return self._offered.pop(index)
         if self.closing_from:
             wanted.request[CLOSING] = True
-        if wanted.number <= len(self.steps):
-            self._set_aside_closing(wanted)
+        self._set_aside_closing(wanted)
         if wanted.number <= len(self.steps):
             step = self.steps[wanted.number - 1]
             if step.key != wanted.key:
@@ -80,8 +79,8 @@ class Tape:
 
     def _set_aside_closing(self, wanted: Step) -> None:
         """A conversation that was cut off as it wrapped up may since have been given a higher limit."""
-        recorded = self.steps[wanted.number - 1]
-        if recorded.key != wanted.key and CLOSING in recorded.request and not self.closing_from:
+        rest = self.steps[wanted.number - 1 : wanted.number]
+        if rest and rest[0].key != wanted.key and CLOSING in rest[0].request and not self.closing_from:
             self.superseded += self.steps[wanted.number - 1 :]
             del self.steps[wanted.number - 1 :]
             wanted.request[REOPENS] = True

@@ -27,7 +27,7 @@ _ONLY_SLOT = re.compile(
 _SHORT_ANSWER_BYTES = 50
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Turn:
     """What a guard sees."""
 

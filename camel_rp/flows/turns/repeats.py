@@ -6,8 +6,7 @@ Nothing is cached. A few substring searches rule out nearly every reply, and onl
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import compress, islice, pairwise
-from operator import not_
+from itertools import islice, pairwise
 
 from camel_rp.core.records import Message
 
@@ -89,9 +88,9 @@ def stutters(text: str) -> bool:
     if "-\n" in text or "|\n" in text:
         text = _TABLE_RULE.sub("", text)
     size = _LONGEST_STUTTER_UNIT
-    starts = range(0, len(text) - size, 2 * size)
-    at_no_letter = compress(starts, map(not_, map(str.isalnum, text[:: starts.step])))
-    for start in {*range(0, starts.stop, _STRIDE_FOR_LETTERS), *at_no_letter}:
+    for start in range(0, len(text) - size, 2 * size):
+        if start % _STRIDE_FOR_LETTERS and text[start].isalnum():
+            continue
         again = text.find(text[start : start + size], start + 1, start + 2 * size)
         if again > 0:
             run = text[start:again] * _stutter_count(text[start:again])
