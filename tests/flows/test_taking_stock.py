@@ -102,9 +102,31 @@ def test_a_reworded_request_past_the_end_of_the_list_is_sent_back(scripted):
     assert '"to_do" is []' in endpoint.sent_to("user")[-1]["messages"][-1]["content"].rpartition("[Your")[2]
 
 
-def test_a_user_that_insists_has_its_way(scripted):
-    record = play(scripted(asking(COMPARE, REWORDED, REWORDED)))
-    assert (record.stop_reason, record.turns, record.repairs) == ("task_done", 2, {"repetition": 1})
+@pytest.mark.parametrize(
+    ("requests", "turns"),
+    [
+        ((COMPARE, REWORDED, REWORDED), 1),
+        ((COMPARE, COMPARE, COMPARE), 1),
+        (("List them.", "List them.", "List them."), 1),
+        ((COMPARE, REWORDED, "Your sum leaves out the waste and the glue, so correct it."), 2),
+    ],
+)
+def test_a_user_that_is_sent_back_and_finds_nothing_new_is_done(scripted, requests, turns):
+    record = play(scripted(asking(*requests)))
+    assert (record.stop_reason, record.turns, record.repairs) == ("task_done", turns, {"repetition": 1})
+
+
+def test_asking_again_is_no_ending_while_a_piece_is_forgotten(scripted):
+    user = [stock(["a shortlist", "the marinade"], "List three vegetables."), *[stock(["a choice"], COMPARE)] * 4]
+    record = play(scripted(script(user=user)), task="Choose vegetables and a marinade", specify=False)
+    assert (record.stop_reason, record.turns) == ("repetition", 2)
+
+
+def test_a_user_that_asks_again_is_told_the_next_piece_of_its_list(scripted):
+    endpoint = scripted(script(user=[STOCK[0], *STOCK]))
+    record = play(endpoint)
+    assert (said(record), record.repairs) == (DIALOGUE, {"repetition": 1})
+    assert "the method" in endpoint.sent_to("user")[2]["messages"][-1]["content"].rpartition("[Your")[2]
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,8 @@ class Asked:
         return self._is_within(request, self._messages(), 1 if wholly else _KNOWN_SHARE)
 
     def over_all_messages(self, request: str) -> bool:
-        return self._is_within(request, [set[str]().union(*self._messages())], _KNOWN_SHARE)
+        is_verbatim = any(each.content == request for each in self._said)
+        return is_verbatim or self._is_within(request, [set[str]().union(*self._messages())], _KNOWN_SHARE)
 
     def _messages(self) -> list[set[str]]:
         self._earlier += [self._stems(each.content) for each in self._said[self._read :] if each.role == "user"]

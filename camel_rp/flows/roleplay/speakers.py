@@ -29,6 +29,7 @@ from camel_rp.flows.turns.protocol import parse
 _ROLE = attrgetter("role")
 _REPETITION, _EARLY_DONE = guards.repetition.__name__, guards.early_done.__name__
 _NOT_ASKED_FOR = "It ended the task, but you have not asked for this yet: {}. Ask for it, unless it is written above."
+_NEXT_ON_THE_LIST = "You have had that already. Unless it is written above, ask for the next piece: {}"
 
 
 class Speakers:
@@ -157,35 +158,40 @@ class Speakers:
     def _read(self, role: str, reply: Reply) -> Reading:
         said, history, task = self._to_read(role, reply)
         reading = guards.read_turn(said, role, history, task, self._guards, markers=self._flow.markers)
-        if reading.fault or role != "user" or not self._takes_stock or said is reply:
+        if reading.fault not in ("", _REPETITION) or role != "user" or not self._takes_stock or said is reply:
             return reading
         if not reading.done:
-            return Reading(reading.text, _REPETITION) if self._may_be_asking_again(reading.text) else reading
-        if lost := self._lost_from_the_list():
+            return self._unless_asked_before(reading)
+        if guards.early_done in self._guards and not self._sent_back_for() and (lost := self._lost_from_the_list()):
             return Reading(reading.text, _EARLY_DONE, _NOT_ASKED_FOR.format("; ".join(lost)))
         return reading
 
     def _lost_from_the_list(self) -> list[str]:
         """A small model drops pieces from its list, and then finds nothing left to do."""
         chat = self._chat
-        if not (self._flow.markers and guards.early_done in self._guards) or self._was_sent_back():
-            return []
         lists = (self._views.list_at(message.step) for message in chat.messages if message.role == "user")
-        put_off = [piece for pieces in lists for piece in pieces[1:]]
+        put_off = [piece for pieces in lists for piece in pieces[1:]] if self._flow.markers else []
         return put_off and unwritten.forgotten(put_off, chat.variables["task"], chat.messages)
 
-    def _may_be_asking_again(self, request: str) -> bool:
+    def _unless_asked_before(self, request: Reading) -> Reading:
         """A small model rewords old requests, most of all past the end of its list."""
-        chat = self._chat
-        if not (chat.messages and guards.repetition in self._guards):
-            return False
-        has_more_listed = self._flow.markers and len(self._views.list_at(self._last_asked())) > 1
-        return self._asked.in_one_message(request, wholly=has_more_listed) and not self._was_sent_back()
+        if not (self._chat.messages and guards.repetition in self._guards):
+            return request
+        left = list(filter(None, self._views.list_at(self._last_asked())[1:])) if self._flow.markers else []
+        sent_back_for = self._sent_back_for()
+        if sent_back_for == _REPETITION and not left and self._asked.over_all_messages(request.text):
+            # It was told to name what is different or wrong, and has found nothing.
+            return request if self._lost_from_the_list() else Reading(done=True)
+        if request.fault or (not sent_back_for and self._asked.in_one_message(request.text, wholly=bool(left))):
+            return Reading(request.text, _REPETITION, _NEXT_ON_THE_LIST.format(left[0]) if left else "")
+        return request
 
-    def _was_sent_back(self) -> bool:
-        """A guess counts once a turn, so a user that insists has its way."""
-        drafts = (step for step in self._chat.tape.played[self._chat.messages[-1].step :] if step.agent == "user")
-        return any(step.reading and step.reading.fault in (_REPETITION, _EARLY_DONE) for step in drafts)
+    def _sent_back_for(self) -> str:
+        """Which guess a draft of this turn has been rejected on. A turn gets one at most."""
+        for step in self._chat.tape.played[self._chat.messages[-1].step :]:
+            if step.agent == "user" and step.reading and step.reading.fault in (_REPETITION, _EARLY_DONE):
+                return step.reading.fault
+        return ""
 
     def _last_asked(self) -> int:
         for message in reversed(self._chat.messages):
