@@ -1,18 +1,20 @@
 """Telling work that is announced from work that is delivered."""
 
 import re
+from string import punctuation
 
 from camel_rp.core.text import HIDDEN
 from camel_rp.flows.turns import phrases, questions, requests
 from camel_rp.flows.turns.phrases import caseless
 
 _LONGEST = 1500
-_CUES = (
-    *("i'", "i ", "we", "let me", "step ", "here", "on it", "wait", "hold on", "stand by", "bear with", "stay tuned"),
-    *("moment", "minute", "second", "coming ", "will do", "understood", "noted", "got it", "instruction"),
-    *("voy a", "vamos a", "vais", "allons", "vou", "我", "请"),
+_CUE_WORDS = frozenset(
+    {"i", "we", "step", "here", "wait", "hold", "stand", "bear", "tuned", "moment", "minute", "second", "coming"}
+    | {"understood", "noted", "instruction", "instructions", "voy", "vamos", "vais", "allons", "vou", "werde"}
 )
-"""Every announcement below holds one of these. Looking for them first spares most replies the patterns."""
+_CUE_PHRASES = ("let me", "on it", "got it", "will do")
+"""Every announcement below holds a cue. Looking for them first spares most replies the patterns."""
+_PUNCTUATION_TO_SPACES = bytes.maketrans(punctuation.encode(), b" " * len(punctuation))
 _PUTS_OFF = caseless(
     r"(?:i(?:'ll| will| shall|'m going to| am going to)|we(?:'ll| will)|let me) "
     r"(?:(?:now|then|soon|first|just|gladly) )?"
@@ -67,7 +69,7 @@ _WORD = re.compile(r"\w+")
 
 def is_empty_promise(masked: str, asked: str) -> bool:
     """Work is announced, and every other sentence is padding or more of the announcement."""
-    if len(masked) > _LONGEST or HIDDEN in masked or not any(map(phrases.plain(masked).lower().__contains__, _CUES)):
+    if len(masked) > _LONGEST or HIDDEN in masked or not _may_announce(masked):
         return False
     sentences, promised = phrases.sentences_of(_BULLET.sub("", masked)), False
     for sentence in sentences:
@@ -80,6 +82,13 @@ def is_empty_promise(masked: str, asked: str) -> bool:
     if requests.wants_plan(asked):
         return bool(_PROMISES_THE_PLAN.search(sentences[0]) or all(map(_is_no_step, sentences)))
     return True
+
+
+def _may_announce(masked: str) -> bool:
+    if not masked.isascii():
+        return True
+    words = masked.encode().lower().translate(_PUNCTUATION_TO_SPACES, b"*").decode()
+    return not _CUE_WORDS.isdisjoint(words.split()) or any(map(words.__contains__, _CUE_PHRASES))
 
 
 def _core(sentence: str) -> str:

@@ -6,7 +6,8 @@ Nothing is cached. A few substring searches rule out nearly every reply, and onl
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import islice, pairwise
+from itertools import chain, compress, islice, pairwise
+from operator import not_
 
 from camel_rp.core.records import Message
 
@@ -88,9 +89,8 @@ def stutters(text: str) -> bool:
     if "-\n" in text or "|\n" in text:
         text = _TABLE_RULE.sub("", text)
     size = _LONGEST_STUTTER_UNIT
-    for start in range(0, len(text) - size, 2 * size):
-        if start % _STRIDE_FOR_LETTERS and text[start].isalnum():
-            continue
+    at_signs = compress(range(0, len(text) - size, 2 * size), map(not_, map(str.isalnum, text[:: 2 * size])))
+    for start in chain(range(0, len(text) - size, _STRIDE_FOR_LETTERS), at_signs):
         again = text.find(text[start : start + size], start + 1, start + 2 * size)
         if again > 0:
             run = text[start:again] * _stutter_count(text[start:again])
