@@ -87,6 +87,35 @@ def test_an_ending_stands_if_it_is_meant_or_the_piece_is_written_or_invented(scr
     assert (record.stop_reason, record.turns, record.repairs) == ("task_done", 1, repairs)
 
 
+@pytest.mark.parametrize(
+    ("task", "lost"),
+    [
+        ("Describe a lemon marinade, and list vegetables that store well.", "Describe a lemon marinade"),
+        ("List vegetables that store well, then a lemon marinade and 2 desserts.", "a lemon marinade; 2 desserts"),
+        ("Draw a UK season chart, and list vegetables that store well.", "Draw a UK season chart"),
+        ("We cook on Sundays, with little money. List vegetables that store well.", ""),
+        ("List vegetables that store well, with carrots or parsnips.", ""),
+        ("Nenne haltbares Gemüse, und beschreibe eine Marinade.", ""),
+    ],
+)
+def test_an_ending_is_sent_back_once_for_a_part_of_the_task_that_was_never_listed(scripted, task, lost):
+    endpoint = scripted(
+        script(user=[stock(["a shortlist"], "List UK vegetables that store well."), STOCK[2], STOCK[2]])
+    )
+    record = play(endpoint, task=task, specify=False)
+    assert (record.stop_reason, record.turns, record.repairs) == ("task_done", 1, {"early_done": 1} if lost else {})
+    assert (f"yet: {lost}." in endpoint.sent_to("user")[-1]["messages"][-1]["content"]) == bool(lost)
+
+
+@pytest.mark.parametrize(("piece", "turns"), [("Describe the marinade", 2), ("the vegetables", 1), ("a review", 1)])
+def test_a_user_stuck_on_its_old_instruction_asks_for_the_unwritten_piece_that_it_lists(scripted, piece, turns):
+    old = "List three vegetables that store well."
+    user = [stock(["a shortlist", piece], old), *[stock([piece], old)] * (4 - turns), STOCK[2]]
+    record = play(scripted(script(user=user)), task="Choose vegetables and a marinade", specify=False)
+    assert (record.stop_reason, record.turns) == ("task_done" if turns == 2 else "repetition", turns)
+    assert said(record)[2::2] == [f"Instruction: {piece}\nInput: None"] * (turns - 1)
+
+
 COMPARE = "Compare the costs of tiles and laminate, and determine which fits within the 300 dollar budget."
 REWORDED = "Compare the costs and state which material fits within the 300 dollar budget."
 

@@ -161,17 +161,30 @@ class Speakers:
         if reading.fault not in ("", _REPETITION) or role != "user" or not self._takes_stock or said is reply:
             return reading
         if not reading.done:
-            return self._unless_asked_before(reading)
+            return self._listed_instead(reading, reply) or self._unless_asked_before(reading)
         if guards.early_done in self._guards and not self._sent_back_for() and (lost := self._lost_from_the_list()):
             return Reading(reading.text, _EARLY_DONE, _NOT_ASKED_FOR.format("; ".join(lost)))
         return reading
 
     def _lost_from_the_list(self) -> list[str]:
-        """A small model drops pieces from its list, and then finds nothing left to do."""
-        chat = self._chat
-        lists = (self._views.list_at(message.step) for message in chat.messages if message.role == "user")
-        put_off = [piece for pieces in lists for piece in pieces[1:]] if self._flow.markers else []
-        return put_off and unwritten.forgotten(put_off, chat.variables["task"], chat.messages)
+        """A small model drops pieces from its list, or never lists them, and then finds nothing left to do."""
+        if not self._flow.markers:
+            return []
+        task, said = self._chat.variables["task"], self._chat.messages
+        lists = (self._views.list_at(message.step) for message in said if message.role == "user")
+        put_off = [piece for pieces in lists for piece in pieces[1:]]
+        return (put_off and unwritten.forgotten(put_off, task, said)) or unwritten.passed_over(task, said)
+
+    def _listed_instead(self, request: Reading, reply: Reply) -> Reading | None:
+        """A small model may bring its list up to date, and copy its old instruction however often it is told."""
+        if not (request.fault and self._flow.markers and self._chat.messages and self._sent_back_for() == _REPETITION):
+            return None
+        for piece in unwritten.forgotten(
+            structured.to_do_in(reply)[:1], self._chat.variables["task"], self._chat.messages
+        ):
+            reading = self._read("user", replace(reply, text=f"Instruction: {piece}\nInput: None"))
+            return None if reading.fault or reading.done else reading
+        return None
 
     def _unless_asked_before(self, request: Reading) -> Reading:
         """A small model rewords old requests, most of all past the end of its list."""

@@ -1,11 +1,15 @@
 """The parts of a task that its dialogue has not touched, told by their words."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from camel_rp.core.records import Message
 
 _WORD, _LONG_WORD, _STEM = re.compile(r"\w{4,}|\d+|(?<= )[A-Z]\w*"), re.compile(r"\w{7,}"), 6
+_SENTENCE_END = re.compile(r"[.!?](?:\s+|\Z)|\n")
+_PART_END = re.compile(r"[,;] (?:and |then )?| and (?=an? |\d+ [^\W\d])")
+_FILLERS = frozenset({"write", "that", "with", "give", "short", "then", "from", "each", "which"})
 
 
 def words(task: str, said: Sequence[Message]) -> list[str]:
@@ -33,6 +37,24 @@ def forgotten(listed: Iterable[str], task: str, said: Sequence[Message]) -> list
         if (unused := frozenset(stems - used)) and 2 * len(unused) >= len(stems):
             found[unused] = piece
     return list(found.values())
+
+
+def passed_over(task: str, said: Sequence[Message]) -> list[str]:
+    """The parts of an enumeration in the task that have words of their own, of which nobody has used one.
+
+    Only the sentence that was asked about counts, since others give background.
+    """
+    if not _PART_END.search(task):
+        return []
+    asked = _text_of([message for message in said if message.role == "user"]).casefold()
+    sentence = max(_SENTENCE_END.split(task), key=lambda each: sum(stem in asked for stem in _stems(each)))
+    # In lower case an acronym, which tends to hold for every part, is too short to count.
+    parts = {part: _stems(part.casefold()) - _FILLERS for part in _PART_END.split(sentence)}
+    holders, dialogue = Counter(stem for stems in parts.values() for stem in stems), _text_of(said).casefold()
+    own = {part: [stem for stem in stems if holders[stem] == 1] for part, stems in parts.items()}
+    found = [part for part, stems in own.items() if len(stems) > 1 and not any(stem in dialogue for stem in stems)]
+    # A dialogue that has touched no part is in other words than the task, as in another language.
+    return found if len(found) < len(parts) else []
 
 
 def _stems(text: str) -> set[str]:
