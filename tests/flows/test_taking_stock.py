@@ -145,6 +145,41 @@ def test_a_user_that_is_sent_back_and_finds_nothing_new_is_done(scripted, reques
     assert (record.stop_reason, record.turns, record.repairs) == ("task_done", turns, {"repetition": 1})
 
 
+PIECES = ["Cost of 300 leaflets", "Cost of 900 posters"]
+WORKED_THROUGH = [stock(PIECES, "Price 300 leaflets."), stock(PIECES[1:], "Price 900 posters.")]
+PRICED = [*SOLUTIONS, "Solution: With tax, the printer will charge 96 dollars.\nNext request."]
+
+
+@pytest.mark.parametrize(
+    ("listed", "words", "goes_on"),
+    [
+        (PIECES, "Begin with the first sum.", False),
+        (["a last look"], "Review everything, and say that it is accurate.", False),
+        (["a last look"], "Finalize both for the printer.", False),
+        (PIECES, "Both sums are wrong, as they omit the tax.", True),
+        (["a last look"], "Review the first sum, which does not add up.", True),
+        (["Cost of 300 leaflets", "Cost of 50 banners"], "Price 50 banners.", True),
+    ],
+)
+def test_going_over_finished_work_twice_is_an_ending_unless_it_names_a_fault(scripted, listed, words, goes_on):
+    user = [*WORKED_THROUGH, *[stock(listed, words)] * (2 - goes_on), STOCK[2]]
+    record = play(scripted(script(user=user, assistant=PRICED)))
+    assert (record.stop_reason, record.turns) == ("task_done", 2 + goes_on)
+    assert record.repairs == ({} if goes_on else {"repetition": 1})
+
+
+def test_a_review_that_the_task_asks_for_is_work(scripted):
+    user = [*WORKED_THROUGH, stock(["a review"], "Review both for the printer."), STOCK[2]]
+    record = play(scripted(script(user=user, assistant=PRICED)), task="Price a print job and review it", specify=False)
+    assert (record.turns, record.repairs) == (3, {})
+
+
+def test_a_piece_that_has_had_its_turn_is_not_lost_for_being_in_other_words(scripted):
+    user = [stock(["a shortlist", "a marinade"], "List vegetables."), stock(["a marinade"], "Give a sauce."), STOCK[2]]
+    record = play(scripted(script(user=user)), task="Choose vegetables and a marinade", specify=False)
+    assert (record.stop_reason, record.turns, record.repairs) == ("task_done", 2, {})
+
+
 def test_asking_again_is_no_ending_while_a_piece_is_forgotten(scripted):
     user = [stock(["a shortlist", "the marinade"], "List three vegetables."), *[stock(["a choice"], COMPARE)] * 4]
     record = play(scripted(script(user=user)), task="Choose vegetables and a marinade", specify=False)

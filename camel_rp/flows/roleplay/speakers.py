@@ -16,20 +16,17 @@ from camel_rp.core.schema_tools import SchemaTool
 from camel_rp.core.transcript import spoken
 from camel_rp.flows import toolset
 from camel_rp.flows.people import hear
-from camel_rp.flows.roleplay import critic, grammars, review, structured, unwritten
-from camel_rp.flows.roleplay.asked import Asked
+from camel_rp.flows.roleplay import critic, grammars, review, structured
 from camel_rp.flows.roleplay.base import RolePlayBase
 from camel_rp.flows.roleplay.environment import Environment, column_as_text
 from camel_rp.flows.roleplay.manners import MANNER
 from camel_rp.flows.roleplay.preparation import planned_steps
+from camel_rp.flows.roleplay.stock_check import StockCheck
 from camel_rp.flows.roleplay.views import TURNS_LEFT, Views
 from camel_rp.flows.turns import guards
 from camel_rp.flows.turns.protocol import parse
 
 _ROLE = attrgetter("role")
-_REPETITION, _EARLY_DONE = guards.repetition.__name__, guards.early_done.__name__
-_NOT_ASKED_FOR = "It ended the task, but you have not asked for this yet: {}. Ask for it, unless it is written above."
-_NEXT_ON_THE_LIST = "You have had that already. Unless it is written above, ask for the next piece: {}"
 
 
 class Speakers:
@@ -55,7 +52,7 @@ class Speakers:
         if self._takes_stock:
             self._schema = structured.STOCK_AND_INSTRUCTION if flow.markers else structured.STOCK_AND_MESSAGE
         self._views = Views(chat, flow, has_tools=bool(tools))
-        self._asked = Asked(chat.messages)
+        self._stock = StockCheck(chat, self._views, self._guards, markers=flow.markers)
         self._planned = planned_steps(chat.variables["plan"]) if self.follows_plan(chat, flow) else []
 
     @staticmethod
@@ -140,14 +137,6 @@ class Speakers:
         now = self.last_turn - self.turns
         return int(recorded.request.get(TURNS_LEFT, now)) if recorded else now
 
-    def _not_asked(self, last: int) -> list[str]:
-        """The rest of the user's last list and, since a list may lack some, what only the task speaks of."""
-        if not self._takes_stock:
-            return []
-        chat = self._chat
-        of_the_task = unwritten.words(chat.variables["task"], chat.messages) if self._flow.markers else []
-        return self._views.list_at(last)[1:] + of_the_task
-
     def _in_window(self) -> list[Message]:
         messages, window = self._chat.messages, self._options["window"]
         if not window or self.turns <= window:
@@ -158,59 +147,9 @@ class Speakers:
     def _read(self, role: str, reply: Reply) -> Reading:
         said, history, task = self._to_read(role, reply)
         reading = guards.read_turn(said, role, history, task, self._guards, markers=self._flow.markers)
-        if reading.fault not in ("", _REPETITION) or role != "user" or not self._takes_stock or said is reply:
+        if role != "user" or not self._takes_stock or said is reply:
             return reading
-        if not reading.done:
-            return self._listed_instead(reading, reply) or self._unless_asked_before(reading)
-        if guards.early_done in self._guards and not self._sent_back_for() and (lost := self._lost_from_the_list()):
-            return Reading(reading.text, _EARLY_DONE, _NOT_ASKED_FOR.format("; ".join(lost)))
-        return reading
-
-    def _lost_from_the_list(self) -> list[str]:
-        """A small model drops pieces from its list, or never lists them, and then finds nothing left to do."""
-        if not self._flow.markers:
-            return []
-        task, said = self._chat.variables["task"], self._chat.messages
-        lists = (self._views.list_at(message.step) for message in said if message.role == "user")
-        put_off = [piece for pieces in lists for piece in pieces[1:]]
-        return (put_off and unwritten.forgotten(put_off, task, said)) or unwritten.passed_over(task, said)
-
-    def _listed_instead(self, request: Reading, reply: Reply) -> Reading | None:
-        """A small model may bring its list up to date, and copy its old instruction however often it is told."""
-        if not (request.fault and self._flow.markers and self._chat.messages and self._sent_back_for() == _REPETITION):
-            return None
-        for piece in unwritten.forgotten(
-            structured.to_do_in(reply)[:1], self._chat.variables["task"], self._chat.messages
-        ):
-            reading = self._read("user", replace(reply, text=f"Instruction: {piece}\nInput: None"))
-            return None if reading.fault or reading.done else reading
-        return None
-
-    def _unless_asked_before(self, request: Reading) -> Reading:
-        """A small model rewords old requests, most of all past the end of its list."""
-        if not (self._chat.messages and guards.repetition in self._guards):
-            return request
-        left = list(filter(None, self._views.list_at(self._last_asked())[1:])) if self._flow.markers else []
-        sent_back_for = self._sent_back_for()
-        if sent_back_for == _REPETITION and not left and self._asked.over_all_messages(request.text):
-            # It was told to name what is different or wrong, and has found nothing.
-            return request if self._lost_from_the_list() else Reading(done=True)
-        if request.fault or (not sent_back_for and self._asked.in_one_message(request.text, wholly=bool(left))):
-            return Reading(request.text, _REPETITION, _NEXT_ON_THE_LIST.format(left[0]) if left else "")
-        return request
-
-    def _sent_back_for(self) -> str:
-        """Which guess a draft of this turn has been rejected on. A turn gets one at most."""
-        for step in self._chat.tape.played[self._chat.messages[-1].step :]:
-            if step.agent == "user" and step.reading and step.reading.fault in (_REPETITION, _EARLY_DONE):
-                return step.reading.fault
-        return ""
-
-    def _last_asked(self) -> int:
-        for message in reversed(self._chat.messages):
-            if message.role == "user":
-                return message.step
-        return 0
+        return self._stock.verdict(reading, reply, lambda text: self._read(role, replace(reply, text=text)))
 
     async def _vet(self, role: str, reply: Reply) -> Reading | None:
         said, history, task = self._to_read(role, reply)
@@ -221,14 +160,13 @@ class Speakers:
         """The reply in words, what was said before it, and the task."""
         chat = self._chat
         if role == "user" and self._schema:
-            last = self._last_asked()
-            not_asked = partial(self._not_asked, last)
+            last = self._stock.last_asked()
             is_first = not last or (self._flow.takes_runs and chat.tape.steps[last - 1].kind == "say")
             reply = structured.as_text(
                 reply,
                 markers=self._flow.markers,
                 is_first=is_first,
-                not_asked=not_asked,
-                was_asked=self._asked.over_all_messages,
+                not_asked=self._stock.not_asked if self._takes_stock else list,
+                was_asked=self._stock.asked.over_all_messages,
             )
         return reply, spoken(chat.messages) if self._assistant.tools else chat.messages, chat.variables["task"]

@@ -9,7 +9,7 @@ from camel_rp.core.records import Message
 _WORD, _LONG_WORD, _STEM = re.compile(r"\w{4,}|\d+|(?<= )[A-Z]\w*"), re.compile(r"\w{7,}"), 6
 _SENTENCE_END = re.compile(r"[.!?](?:\s+|\Z)|\n")
 _PART_END = re.compile(r"[,;] (?:and |then )?| and (?=an? |\d+ [^\W\d])")
-_FILLERS = frozenset({"write", "that", "with", "give", "short", "then", "from", "each", "which"})
+_FILLERS = frozenset({"write", "give", "find", "that", "with", "short", "then", "from", "each", "which"})
 
 
 def words(task: str, said: Sequence[Message]) -> list[str]:
@@ -55,6 +55,14 @@ def passed_over(task: str, said: Sequence[Message]) -> list[str]:
     found = [part for part, stems in own.items() if len(stems) > 1 and not any(stem in dialogue for stem in stems)]
     # A dialogue that has touched no part is in other words than the task, as in another language.
     return found if len(found) < len(parts) else []
+
+
+def are_all_old(listed: Sequence[str], earlier: Sequence[Sequence[str]], said: Sequence[Message]) -> bool:
+    """Whether each piece has had its turn: its words are among those of one turn's piece and request."""
+    requests = (message.content for message in said if message.role == "user")
+    turns = [_stems(" ".join([*pieces[:1], request])) for pieces, request in zip(earlier, requests, strict=True)]
+    each = (_stems(piece) - _FILLERS for piece in listed)
+    return all(stems and any(stems <= turn for turn in turns) for stems in each)
 
 
 def _stems(text: str) -> set[str]:

@@ -3,7 +3,7 @@
 from operator import indexOf, itemgetter
 
 from camel_rp.core.agent import Agent
-from camel_rp.core.backend import Json
+from camel_rp.core.backend import Json, Reply
 from camel_rp.core.chat import Chat
 from camel_rp.core.records import Message
 from camel_rp.flows.roleplay import structured, unwritten
@@ -17,7 +17,7 @@ class Views:
     def __init__(self, chat: Chat, flow: RolePlayBase, *, has_tools: bool) -> None:
         self._chat, self._flow, self._has_tools = chat, flow, has_tools
         self._kickoff = chat.prompt("kickoff")
-        self._lists: dict[int, list[str]] = {0: []}
+        self._lists: dict[str, list[str]] = {}
         self._last: dict[str, tuple[int, list[Json]]] = {}
         """By agent: how many messages had been said at its last request, and that request."""
 
@@ -41,9 +41,13 @@ class Views:
 
     def list_at(self, step: int) -> list[str]:
         """What the AI user found missing when it spoke at that step."""
-        if step not in self._lists:
-            self._lists[step] = structured.to_do_in(self._chat.tape.steps[step - 1].reply)
-        return self._lists[step]
+        reply = self._chat.tape.steps[step - 1].reply if step else None
+        return self.list_in(reply) if reply else []
+
+    def list_in(self, reply: Reply) -> list[str]:
+        if reply.text not in self._lists:
+            self._lists[reply.text] = structured.to_do_in(reply)
+        return self._lists[reply.text]
 
     def _put_off(self, step: int, answer: str) -> list[str]:
         if len(listed := self.list_at(step)) < 2:

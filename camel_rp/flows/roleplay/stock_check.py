@@ -1,0 +1,98 @@
+"""Holds an AI user that takes stock to its lists, which a small model loses, starts afresh or ignores."""
+
+import re
+from collections.abc import Callable
+
+from camel_rp.core.backend import Reply
+from camel_rp.core.chat import Chat
+from camel_rp.core.reading import Reading
+from camel_rp.flows.roleplay import unwritten
+from camel_rp.flows.roleplay.asked import Asked
+from camel_rp.flows.roleplay.views import Views
+from camel_rp.flows.turns import guards
+
+_REPETITION, _EARLY_DONE = guards.repetition.__name__, guards.early_done.__name__
+_NOT_ASKED_FOR = "It ended the task, but you have not asked for this yet: {}. Ask for it, unless it is written above."
+_NEXT_ON_THE_LIST = "You have had that already. Unless it is written above, ask for the next piece: {}"
+_GOING_OVER = re.compile(r"Instruction: (review|finali[sz]e|confirm|proofread)\b", re.IGNORECASE)
+_COMPLAINT = re.compile(r"\b(?:wrong|incorrect|mistake|fix|missing|lacks|leaves out|stub|fails|not|\w+n't)\b", re.I)
+
+
+class StockCheck:
+    def __init__(self, chat: Chat, views: Views, active: list[guards.Guard], *, markers: bool) -> None:
+        self._chat, self._views, self._guards, self._markers = chat, views, active, markers
+        self.asked = Asked(chat.messages)
+
+    def verdict(self, reading: Reading, reply: Reply, read: Callable[[str], Reading]) -> Reading:
+        """`reading` is the guards' verdict on the reply, and `read` gives theirs on other words."""
+        if reading.fault not in ("", _REPETITION):
+            return reading
+        if reading.done:
+            if guards.early_done in self._guards and not self._sent_back_for() and (lost := self._lost()):
+                return Reading(reading.text, _EARLY_DONE, _NOT_ASKED_FOR.format("; ".join(lost)))
+            return reading
+        if not (self._chat.messages and guards.repetition in self._guards):
+            return reading
+        if reading.fault and self._markers and self._sent_back_for() == _REPETITION:
+            # It may bring its list up to date, and copy its old instruction however often it is told.
+            for piece in unwritten.forgotten(self._views.list_in(reply)[:1], self._task, self._chat.messages):
+                if not (instead := read(f"Instruction: {piece}\nInput: None")).fault:
+                    return instead
+        return self._unless_asked_before(reading, reply)
+
+    def not_asked(self) -> list[str]:
+        """The rest of the user's last list and, since a list may lack some, what only the task speaks of."""
+        of_the_task = unwritten.words(self._task, self._chat.messages) if self._markers else []
+        return self._views.list_at(self.last_asked())[1:] + of_the_task
+
+    def last_asked(self) -> int:
+        for message in reversed(self._chat.messages):
+            if message.role == "user":
+                return message.step
+        return 0
+
+    @property
+    def _task(self) -> str:
+        return str(self._chat.variables["task"])
+
+    def _lists(self) -> list[list[str]]:
+        return [self._views.list_at(message.step) for message in self._chat.messages if message.role == "user"]
+
+    def _lost(self) -> list[str]:
+        """The pieces that were dropped from a list before their turn came, or were never listed."""
+        if not self._markers:
+            return []
+        lists, said = self._lists(), self._chat.messages
+        had_their_turn = {piece for pieces in lists for piece in pieces[:1]}
+        put_off = [piece for pieces in lists for piece in pieces if piece not in had_their_turn]
+        return (put_off and unwritten.forgotten(put_off, self._task, said)) or unwritten.passed_over(self._task, said)
+
+    def _unless_asked_before(self, request: Reading, reply: Reply) -> Reading:
+        """A small model rewords old requests, most of all past the end of its list."""
+        left = list(filter(None, self._views.list_at(self.last_asked())[1:])) if self._markers else []
+        sent_back_for = self._sent_back_for()
+        is_idle = self._markers and self._goes_over_finished_work(request.text, reply, is_past_the_list=not left)
+        if sent_back_for == _REPETITION and (is_idle or (not left and self.asked.over_all_messages(request.text))):
+            # It was told to name what is different or wrong, and has found nothing.
+            return request if self._lost() else Reading(done=True)
+        if is_idle and not sent_back_for:
+            return Reading(request.text, _REPETITION)
+        if request.fault or (not sent_back_for and self.asked.in_one_message(request.text, wholly=bool(left))):
+            return Reading(request.text, _REPETITION, _NEXT_ON_THE_LIST.format(left[0]) if left else "")
+        return request
+
+    def _goes_over_finished_work(self, request: str, reply: Reply, *, is_past_the_list: bool) -> bool:
+        """It asks for a review that the task does not, or has begun its list again, and it names no fault."""
+        if verb := _GOING_OVER.match(request):
+            is_idle = verb[1].casefold() not in self._task.casefold()
+        else:
+            listed = self._views.list_in(reply) if is_past_the_list else []
+            is_idle = len(listed) > 1 and unwritten.are_all_old(listed, self._lists(), self._chat.messages)
+        return is_idle and not _COMPLAINT.search(request)
+
+    def _sent_back_for(self) -> str:
+        """Which guess a draft of this turn has been rejected on. A turn gets one at most."""
+        for step in self._chat.tape.played[self._chat.messages[-1].step :]:
+            if step.agent == "user" and step.reading and step.reading.fault in (_REPETITION, _EARLY_DONE):
+                return step.reading.fault
+        return ""
