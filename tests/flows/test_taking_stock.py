@@ -146,7 +146,7 @@ def test_a_user_that_is_sent_back_and_finds_nothing_new_is_done(scripted, reques
 
 
 PIECES = ["Cost of 300 leaflets", "Cost of 900 posters"]
-WORKED_THROUGH = [stock(PIECES, "Price 300 leaflets."), stock(PIECES[1:], "Price 900 posters.")]
+WORKED_THROUGH = [stock(PIECES, "Price 300 leaflets."), stock(PIECES[1:], "Price those 900 large posters.")]
 PRICED = [*SOLUTIONS, "Solution: With tax, the printer will charge 96 dollars.\nNext request."]
 
 
@@ -156,6 +156,8 @@ PRICED = [*SOLUTIONS, "Solution: With tax, the printer will charge 96 dollars.\n
         (PIECES, "Begin with the first sum.", False),
         (["a last look"], "Review everything, and say that it is accurate.", False),
         (["a last look"], "Finalize both for the printer.", False),
+        (PIECES[1:], "Kindly show again the price of 900 large posters.", False),
+        (PIECES[1:], "Allow for glossy paper when you price the posters.", True),
         (PIECES, "Both sums are wrong, as they omit the tax.", True),
         (["a last look"], "Review the first sum, which does not add up.", True),
         (["Cost of 300 leaflets", "Cost of 50 banners"], "Price 50 banners.", True),
@@ -259,6 +261,16 @@ def test_an_empty_list_before_any_work_does_not_lose_the_first_instruction(scrip
 def test_stock_with_no_whole_instruction_is_asked_for_again(scripted, broken):
     record = play(scripted(script(user=[STOCK[0], broken, *STOCK[1:]])))
     assert (said(record), sum(record.repairs.values())) == (DIALOGUE, 1)
+
+
+@pytest.mark.parametrize(("flow", "field"), [("roleplay", "instruction"), ("natural", "message")])
+@pytest.mark.parametrize("broken", ["Explain the ", "Fix this error: "])
+def test_a_message_that_ends_where_a_quotation_opens_is_asked_for_again(scripted, flow, field, broken):
+    endpoint = scripted(script(user=[stock(["it"], words, field) for words in (broken, "Explain the 'ON' clause.")]))
+    record = play(endpoint, flow, max_turns=1)
+    assert "'ON'" in said(record)[0]
+    assert record.repairs == {"truncated": 1}
+    assert "single quotation marks" in endpoint.sent_to("user")[1]["messages"][-1]["content"]
 
 
 def test_it_can_be_switched_off(scripted):

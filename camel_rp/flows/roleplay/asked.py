@@ -21,6 +21,10 @@ class Asked:
     def in_one_message(self, request: str, *, wholly: bool) -> bool:
         return self._is_within(request, self._messages(), 1 if wholly else _KNOWN_SHARE)
 
+    def is_half_known(self, request: str) -> bool:
+        """Whether the last request has half of its words."""
+        return self._is_within(request, self._messages()[-1:], 0.5)
+
     def over_all_messages(self, request: str) -> bool:
         is_verbatim = any(each.content == request for each in self._said)
         return is_verbatim or self._is_within(request, [set[str]().union(*self._messages())], _KNOWN_SHARE)
