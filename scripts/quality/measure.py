@@ -18,7 +18,8 @@ import click
 
 FLOWS = ("roleplay", "natural")
 LABELS = ("good", "asks_nothing_new", "not_delivered", "wrong_side", "goodbye")
-_MISPLACED = re.compile(r"\AInstruction:\s*Input:|.\b(?:Instruction|Solution):|TASK_DONE", re.DOTALL)
+# After a word, as in "Bleach Solution:", it is prose.
+_MISPLACED = re.compile(r"\AInstruction:\s*Input:|.(?<!\w )\b(?:Instruction|Solution):|TASK_DONE", re.DOTALL)
 _FENCE = re.compile(r"^\s*(?:Solution: ?|Input: ?)?```", re.MULTILINE)
 
 
