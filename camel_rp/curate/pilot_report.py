@@ -10,7 +10,7 @@ from camel_rp.curate.profile import Profile, Spread, Variety
 from camel_rp.curate.report import wins_in_words
 from camel_rp.runner.progress import money
 
-_DIFF_LINES, _LONGEST_VALUE = 12, 40
+_LINES_A_SIDE, _LONGEST_VALUE = 6, 40
 _WORTH_NAMING = 0.05
 """A smaller difference in cost is taken for none."""
 
@@ -44,14 +44,7 @@ class PilotReport:
         widths = [max(len(row[column]) for row in rows) + 2 for column in (0, 1)]
         lines = [f"{name:<{widths[0]}}{first:<{widths[1]}}{second}" for name, first, second in rows]
         for name, (first, second) in self.prompts.items():
-            changed = list(unified_diff(first.splitlines(), second.splitlines(), n=0))[2:]
-            changed = [f"  {line}" for line in changed if not line.startswith("@@")]
-            lines += [
-                "",
-                f"{name}.txt, from A to B:",
-                *changed[:_DIFF_LINES],
-                *["  ..."] * (len(changed) > _DIFF_LINES),
-            ]
+            lines += ["", f"{name}.txt, from A to B:", *_changes(first, second)]
         return "\n".join([*lines, "", *self._conclusions()])
 
     def _conclusions(self) -> Iterator[str]:
@@ -72,6 +65,16 @@ class PilotReport:
         low, high = self.wins.interval or (0, 1)
         found = "prefers A" if low > 0.5 else "prefers B" if high < 0.5 else "has no clear preference"
         yield f"The judge {found}. For A: {wins_in_words(self.wins)}."
+
+
+def _changes(first: str, second: str) -> Iterator[str]:
+    """Each side has its own limit, so that a long prompt does not hide what replaced it."""
+    changed = list(unified_diff(first.splitlines(), second.splitlines(), n=0))[2:]
+    for sign in "-+":
+        side = [f"  {line}" for line in changed if line.startswith(sign)]
+        yield from side[:_LINES_A_SIDE]
+        if len(side) > _LINES_A_SIDE:
+            yield "  ..."
 
 
 def _figures(pilot: Pilot) -> dict[str, str]:
