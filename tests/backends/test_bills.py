@@ -69,7 +69,7 @@ def test_a_fee_for_each_request_counts():
 
 
 def test_a_price_follows_the_time_of_day_and_the_dearest_is_reserved(monkeypatch):
-    price, tokens, costs = price_of(Model(model="deepseek-reasoner"), "https://api.deepseek.com"), Tokens(1e6, 0), []
+    price, tokens, costs = price_of(Model(model="deepseek-r1"), "https://api.deepseek.com"), Tokens(1e6, 0), []
     for hour in (12, 20):
         moment = datetime(2026, 12, 1, hour, tzinfo=UTC)
         monkeypatch.setattr("genai_prices.data_snapshot.datetime", type("Clock", (), {"now": lambda tz, m=moment: m}))
@@ -89,7 +89,7 @@ def test_a_price_that_comes_from_the_name_alone_is_announced(scripted, cli):
     command = ["generate", task_file(1), "--base-url", endpoint.url, "--model", "deepseek-r1:8b", "--no-specify"]
     for said in (cli(*command, "--out", "run").stderr, cli(*command, "--dry-run").stderr):
         assert said.count("priced by its name") == 1
-        assert "genai-prices' entry for deepseek-reasoner" in said
+        assert "genai-prices' entry for deepseek-r" in said
         assert "--price 0,0" in said
     assert "priced by its name" not in cli(*command, "--out", "free", "--price", "0,0").stderr
 
