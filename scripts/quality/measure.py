@@ -18,8 +18,10 @@ import click
 
 FLOWS = ("roleplay", "natural")
 LABELS = ("good", "asks_nothing_new", "not_delivered", "wrong_side", "goodbye")
-# After a word, as in "Bleach Solution:", it is prose.
-_MISPLACED = re.compile(r"\AInstruction:\s*Input:|.(?<!\w )\b(?:Instruction|Solution):|TASK_DONE", re.DOTALL)
+# The end of a bold heading, as in "**Bleach Solution:**", is prose.
+_MISPLACED = re.compile(
+    r"\AInstruction:\s*Input:|.\b(?!(?<=\w )Solution:\*\*)(?:Instruction|Solution):|TASK_DONE", re.DOTALL
+)
 _FENCE = re.compile(r"^\s*(?:Solution: ?|Input: ?)?```", re.MULTILINE)
 
 

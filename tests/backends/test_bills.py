@@ -89,7 +89,7 @@ def test_a_price_that_comes_from_the_name_alone_is_announced(scripted, cli):
     command = ["generate", task_file(1), "--base-url", endpoint.url, "--model", "deepseek-r1:8b", "--no-specify"]
     for said in (cli(*command, "--out", "run").stderr, cli(*command, "--dry-run").stderr):
         assert said.count("priced by its name") == 1
-        assert "genai-prices' entry for deepseek-r" in said
+        assert "genai-prices' entry for deepseek-r1 hosted" in said
         assert "--price 0,0" in said
     assert "priced by its name" not in cli(*command, "--out", "free", "--price", "0,0").stderr
 
