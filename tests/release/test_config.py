@@ -61,11 +61,11 @@ def keys_of(release, verbs, names):
             if flag.startswith("--") and flag not in NO_KEYS:
                 yield from ((verb, "", needs, key) for key in (flag[2:].replace("-", "_"), described["keyword"]))
     fields = [key for flow in ("RolePlay", "GroupChat", "Company") for key in names[flow]["keywords"]]
-    for key in {*fields, *role_keys(release.docs)} - NO_KEYS:
+    for key in sorted({*fields, *role_keys(release.docs)} - NO_KEYS):
         yield "generate", "", NEEDS["generate"], key
     for key in role_keys(release.docs):
         yield "generate", "roles", ["[roles.user]"], key
-    for key in set(names["Agent"]["keywords"]) - {"name"}:
+    for key in sorted(set(names["Agent"]["keywords"]) - {"name"}):
         yield "generate", "agents", ['[[agents]]\nname = "two"\n[[agents]]\nname = "one"'], key
     for key in (name.removeprefix("stop.") for name in names if name.startswith("stop.")):
         yield "generate", "stop", [f"agents = {AGENTS}\n[stop]"], key
@@ -106,5 +106,6 @@ def test_every_config_key_is_still_accepted(release, verbs, names, scripted, mon
     refused = {name: result for name, result in then.items() if "refusal" in result}
     assert refused.keys() <= {"curate .stop-reason", "curate .stop_reason"}, "the release needs other SAMPLES or NEEDS"
 
-    now = TODAY.probe("configs", {name: (trials[name][0], [then[name]["text"]]) for name in then.keys() - refused})
+    accepted = {name: (trials[name][0], [result["text"]]) for name, result in then.items() if name not in refused}
+    now = TODAY.probe("configs", accepted)
     assert {name: result for name, result in now.items() if "refusal" in result} == {}
