@@ -273,6 +273,14 @@ def test_a_message_that_ends_where_a_quotation_opens_is_asked_for_again(scripted
     assert "single quotation marks" in endpoint.sent_to("user")[1]["messages"][-1]["content"]
 
 
+@pytest.mark.parametrize("broken", [{"instruction": "Explain the "}, {"input": "It says: "}])
+def test_a_structured_turn_that_ends_where_a_quotation_opens_is_asked_for_again(scripted, broken):
+    whole = {"instruction": "Explain the 'ON' clause.", "input": "", "done": False}
+    endpoint = scripted(script(user=[json.dumps(whole | broken), json.dumps(whole)]))
+    record = play(endpoint, max_turns=1, structured=True, take_stock=False)
+    assert (said(record)[0], record.repairs) == ("Instruction: Explain the 'ON' clause.\nInput: None", {"truncated": 1})
+
+
 def test_it_can_be_switched_off(scripted):
     endpoint = scripted(script())
     assert said(play(endpoint, take_stock=False)) == DIALOGUE

@@ -147,7 +147,11 @@ class Speakers:
     def _read(self, role: str, reply: Reply) -> Reading:
         said, history, task = self._to_read(role, reply)
         reading = guards.read_turn(said, role, history, task, self._guards, markers=self._flow.markers)
-        if role != "user" or not self._takes_stock or said is reply:
+        if role != "user" or said is reply:
+            return reading
+        if not (reading.fault or reading.done) and structured.breaks_off(reply) and guards.truncated in self._guards:
+            return Reading(reading.text, guards.truncated.__name__, structured.BROKE_OFF)
+        if not self._takes_stock:
             return reading
         return self._stock.verdict(reading, reply, lambda text: self._read(role, replace(reply, text=text)))
 

@@ -14,8 +14,6 @@ from camel_rp.flows.turns import guards
 _REPETITION, _EARLY_DONE = guards.repetition.__name__, guards.early_done.__name__
 _NOT_ASKED_FOR = "It ended the task, but you have not asked for this yet: {}. Ask for it, unless it is written above."
 _NEXT_ON_THE_LIST = "You have had that already. Unless it is written above, ask for the next piece: {}"
-_BROKE_OFF = "It broke off in the middle of a sentence. Write it whole, and quote with single quotation marks."
-_ENDS_WHERE_A_QUOTE_OPENS = re.compile(r'[\w:] "\s*\}\s*\Z')
 _GOING_OVER = re.compile(r"Instruction: (review|finali[sz]e|confirm|proofread)\b", re.IGNORECASE)
 _COMPLAINT = re.compile(r"\b(?:wrong|incorrect|mistake|fix|missing|lacks|leaves out|stub|fails|not|\w+n't)\b", re.I)
 
@@ -33,9 +31,6 @@ class StockCheck:
             if guards.early_done in self._guards and not self._sent_back_for() and (lost := self._lost()):
                 return Reading(reading.text, _EARLY_DONE, _NOT_ASKED_FOR.format("; ".join(lost)))
             return reading
-        # Under a schema, a quotation mark that the model does not escape ends its message.
-        if guards.truncated in self._guards and _ENDS_WHERE_A_QUOTE_OPENS.search(reply.text[-20:]):
-            return Reading(reading.text, guards.truncated.__name__, _BROKE_OFF)
         if not (self._chat.messages and guards.repetition in self._guards):
             return reading
         if reading.fault and self._markers and self._sent_back_for() == _REPETITION:

@@ -18,6 +18,8 @@ _OPENS_AS_JSON = re.compile(r'(?:```(?:json)?\s*)?\{\s*(?:"(?:to_do|instruction|
 _LABEL = re.compile(r"\A\W{0,2}Instruction\W{0,2}:\**\s*")
 _TELLING_WORD, _SHARE_OF_A_PIECE = re.compile(r"\w{4,}"), 0.7
 _REPORTS = re.compile(r"\b(?:is|are|was|were|has|have|looks?|thanks?|no|done|completed?|finished)\b")
+_ENDS_WHERE_A_QUOTE_OPENS = re.compile(r' "(?<=[\w:] ")\s*(?:\}\s*\Z|,\s*"(?:input|done)")')
+BROKE_OFF = "It broke off in the middle of a sentence. Write it whole, and quote with single quotation marks."
 _DONE = "<TASK_DONE>"
 _ALL_BUT_THE_TEXT = attrgetter(*(field.name for field in fields(Reply)[1:]))
 
@@ -69,6 +71,11 @@ def as_text(
     else:
         said = f"Instruction: {instruction}\nInput: {given or 'None'}"
     return _reworded(reply, storable(said))
+
+
+def breaks_off(reply: Reply) -> bool:
+    """Under a schema, a quotation mark that the model does not escape ends its message."""
+    return bool(_ENDS_WHERE_A_QUOTE_OPENS.search(reply.text))
 
 
 def to_do_in(reply: Reply | None) -> list[str]:
