@@ -170,6 +170,24 @@ def test_going_over_finished_work_twice_is_an_ending_unless_it_names_a_fault(scr
     assert record.repairs == ({} if goes_on else {"repetition": 1})
 
 
+@pytest.mark.parametrize("rejected", ["Price those 900 large posters.", "Next request."])
+@pytest.mark.parametrize(
+    ("listed", "words", "goes_on"),
+    [
+        (PIECES[1:], "Set the answer out clearly, so that anybody can follow it.", False),
+        (["the first one, as requested"], "Finish the cost of the 300 leaflets, ready to present.", False),
+        (PIECES[1:], "That sum leaves out the tax, so add it.", True),
+        (["Cost of 50 banners"], "Work out the cost of 50 banners.", True),
+    ],
+)
+def test_a_user_whose_rejected_draft_listed_only_finished_work_needs_new_work_or_a_fault(
+    scripted, rejected, listed, words, goes_on
+):
+    user = [*WORKED_THROUGH, stock(PIECES[1:], rejected), stock(listed, words), STOCK[2]]
+    record = play(scripted(script(user=user, assistant=PRICED)))
+    assert (record.stop_reason, record.turns) == ("task_done", 2 + goes_on)
+
+
 def test_a_review_that_the_task_asks_for_is_work(scripted):
     user = [*WORKED_THROUGH, stock(["a review"], "Review both for the printer."), STOCK[2]]
     record = play(scripted(script(user=user, assistant=PRICED)), task="Price a print job and review it", specify=False)
@@ -244,6 +262,13 @@ def test_the_list_comes_back_without_what_the_turn_has_dealt_with(scripted, inst
     endpoint = scripted(script(user=user, assistant=[f"Solution: {solution}\nNext request."]))
     play(endpoint, task=MENU, specify=False)
     assert left in endpoint.sent_to("user")[1]["messages"][-1]["content"]
+
+
+def test_a_piece_that_an_answer_has_dealt_with_does_not_come_back_for_its_verb(scripted):
+    user = [stock(["the menu", "Write the shopping list"], "Draw up the menu."), STOCK[2], STOCK[2]]
+    endpoint = scripted(script(user=user, assistant=["Solution: Soup. Shopping list: leeks.\nNext request."]))
+    play(endpoint, task=MENU, specify=False)
+    assert "Still on your list" not in endpoint.sent_to("user")[1]["messages"][-1]["content"]
 
 
 def test_the_last_turn_is_told_to_ask_for_all_that_was_put_off(scripted):

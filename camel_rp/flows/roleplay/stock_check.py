@@ -1,7 +1,7 @@
 """Holds an AI user that takes stock to its lists, which a small model loses, starts afresh or ignores."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from camel_rp.core.backend import Reply
 from camel_rp.core.chat import Chat
@@ -12,6 +12,7 @@ from camel_rp.flows.roleplay.views import Views
 from camel_rp.flows.turns import guards
 
 _REPETITION, _EARLY_DONE = guards.repetition.__name__, guards.early_done.__name__
+_NO_INSTRUCTION = guards.no_instruction.__name__
 _NOT_ASKED_FOR = "It ended the task, but you have not asked for this yet: {}. Ask for it, unless it is written above."
 _NEXT_ON_THE_LIST = "You have had that already. Unless it is written above, ask for the next piece: {}"
 _GOING_OVER = re.compile(r"Instruction: (review|finali[sz]e|confirm|proofread)\b", re.IGNORECASE)
@@ -72,8 +73,11 @@ class StockCheck:
         left = list(filter(None, self._views.list_at(self.last_asked())[1:])) if self._markers else []
         sent_back_for = self._sent_back_for()
         is_idle = self._markers and self._goes_over_finished_work(request.text, reply, is_past_the_list=not left)
-        if sent_back_for == _REPETITION and (is_idle or (not left and self.asked.over_all_messages(request.text))):
-            # It was told to name what is different or wrong, and has found nothing.
+        # It was told to name what is different or wrong, and has found nothing.
+        is_old_again = sent_back_for == _REPETITION and (
+            is_idle or (not left and self.asked.over_all_messages(request.text))
+        )
+        if is_old_again or (self._markers and not left and self._has_run_dry(request.text, reply)):
             return request if self._lost() else Reading(done=True)
         if is_idle and not sent_back_for:
             return Reading(request.text, _REPETITION)
@@ -89,12 +93,27 @@ class StockCheck:
             listed = self._views.list_in(reply) if is_past_the_list else []
             # One piece may rightly stay on the list for several turns, each with a request of its own.
             is_suspect = len(listed) > 1 or (bool(listed) and self.asked.is_half_known(request))
-            is_idle = is_suspect and unwritten.are_all_old(listed, self._lists(), self._chat.messages)
+            is_idle = is_suspect and self._lists_only_old_work(reply)
         return is_idle and not _COMPLAINT.search(request)
+
+    def _has_run_dry(self, request: str, reply: Reply) -> bool:
+        """A rejected draft of this turn listed finished work alone, and this one is about that work and no fault."""
+        empty_handed = (draft for fault, draft in self._drafts() if fault in (_REPETITION, _NO_INSTRUCTION))
+        if not any(map(self._lists_only_old_work, empty_handed)):
+            return False
+        is_old = self._lists_only_old_work(reply) or unwritten.names_an_old_piece(request, self._lists())
+        return is_old and not _COMPLAINT.search(request)
+
+    def _lists_only_old_work(self, reply: Reply) -> bool:
+        listed = self._views.list_in(reply)
+        return bool(listed) and unwritten.are_all_old(listed, self._lists(), self._chat.messages)
 
     def _sent_back_for(self) -> str:
         """Which guess a draft of this turn has been rejected on. A turn gets one at most."""
+        return next((fault for fault, _ in self._drafts() if fault in (_REPETITION, _EARLY_DONE)), "")
+
+    def _drafts(self) -> Iterator[tuple[str, Reply]]:
+        """The user's earlier tries at this turn, each after its fault."""
         for step in self._chat.tape.played[self._chat.messages[-1].step :]:
-            if step.agent == "user" and step.reading and step.reading.fault in (_REPETITION, _EARLY_DONE):
-                return step.reading.fault
-        return ""
+            if step.agent == "user" and step.reading and step.reply:
+                yield step.reading.fault, step.reply

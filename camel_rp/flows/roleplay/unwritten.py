@@ -10,6 +10,7 @@ _WORD, _LONG_WORD, _STEM = re.compile(r"\w{4,}|\d+|(?<= )[A-Z]\w*"), re.compile(
 _SENTENCE_END = re.compile(r"[.!?](?:\s+|\Z)|\n")
 _PART_END = re.compile(r"[,;] (?:and |then )?| and (?=an? |\d+ [^\W\d])")
 _FILLERS = frozenset({"write", "give", "find", "that", "with", "short", "then", "from", "each", "which"})
+_SHARE_THAT_NAMES = 0.75
 
 
 def words(task: str, said: Sequence[Message]) -> list[str]:
@@ -23,7 +24,7 @@ def put_off(listed: Sequence[str], task: str, instruction: str, answer: str) -> 
 
     A user may ask for another piece than the first, and an assistant often does more than it is asked.
     """
-    first, asked, of_the_task = _stems(listed[0]), _stems(instruction), _stems(task)
+    first, asked, of_the_task = _stems(listed[0]), _stems(instruction), _stems(task) - _FILLERS
     used = asked | _stems(answer)
     rest = listed if first and first.isdisjoint(asked) and first & of_the_task else listed[1:]
     return [piece for piece in rest if not (stems := _stems(piece)) or (stems & of_the_task or stems) - used]
@@ -63,6 +64,12 @@ def are_all_old(listed: Sequence[str], earlier: Sequence[Sequence[str]], said: S
     turns = [_stems(" ".join([*pieces[:1], request])) for pieces, request in zip(earlier, requests, strict=True)]
     each = (_stems(piece) - _FILLERS for piece in listed)
     return all(stems and any(stems <= turn for turn in turns) for stems in each)
+
+
+def names_an_old_piece(request: str, earlier: Sequence[Sequence[str]]) -> bool:
+    """Whether it has nearly all the words of a piece that has had its turn."""
+    asked, old = _stems(request), (_stems(pieces[0]) - _FILLERS for pieces in earlier if pieces)
+    return any(len(stems) > 1 and len(stems & asked) >= _SHARE_THAT_NAMES * len(stems) for stems in old)
 
 
 def _stems(text: str) -> set[str]:
