@@ -188,6 +188,13 @@ def test_a_user_whose_rejected_draft_listed_only_finished_work_needs_new_work_or
     assert (record.stop_reason, record.turns) == ("task_done", 2 + goes_on)
 
 
+def test_a_finished_piece_that_stays_on_the_list_does_not_let_the_list_begin_again(scripted):
+    again = stock(PIECES, "Begin with the first sum.")
+    user = [WORKED_THROUGH[0], stock(PIECES[::-1], "Price those 900 large posters."), again, again, STOCK[2]]
+    record = play(scripted(script(user=user, assistant=PRICED)))
+    assert (record.stop_reason, record.turns, record.repairs) == ("task_done", 2, {"repetition": 1})
+
+
 def test_a_review_that_the_task_asks_for_is_work(scripted):
     user = [*WORKED_THROUGH, stock(["a review"], "Review both for the printer."), STOCK[2]]
     record = play(scripted(script(user=user, assistant=PRICED)), task="Price a print job and review it", specify=False)

@@ -59,6 +59,13 @@ class StockCheck:
     def _lists(self) -> list[list[str]]:
         return [self._views.list_at(message.step) for message in self._chat.messages if message.role == "user"]
 
+    def _still_listed(self) -> list[str]:
+        """The rest of the last list, without the pieces that stay on it though they have had their turn."""
+        if not (rest := list(filter(None, self._views.list_at(self.last_asked())[1:]))):
+            return []
+        had_their_turn = {piece for pieces in self._lists() for piece in pieces[:1]}
+        return [piece for piece in rest if piece not in had_their_turn]
+
     def _lost(self) -> list[str]:
         """The pieces that were dropped from a list before their turn came, or were never listed."""
         if not self._markers:
@@ -70,7 +77,7 @@ class StockCheck:
 
     def _unless_asked_before(self, request: Reading, reply: Reply) -> Reading:
         """A small model rewords old requests, most of all past the end of its list."""
-        left = list(filter(None, self._views.list_at(self.last_asked())[1:])) if self._markers else []
+        left = self._still_listed() if self._markers else []
         sent_back_for = self._sent_back_for()
         is_idle = self._markers and self._goes_over_finished_work(request.text, reply, is_past_the_list=not left)
         # It was told to name what is different or wrong, and has found nothing.
