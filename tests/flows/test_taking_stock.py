@@ -438,3 +438,13 @@ def test_beside_an_empty_list_only_a_new_question_goes_on(scripted, question, tu
     user = [first, stock([], question, "message"), stock([], "", "message")]
     record = play(scripted(script(user=user, assistant=["Cabbage does.", "Blanch them first."])), "natural")
     assert (record.stop_reason, record.turns, record.repairs) == ("task_done", turns, {})
+
+
+@pytest.mark.parametrize(("goal", "is_asked"), [("Find a day for a lunch", True), ("Write a lunch invitation", False)])
+def test_a_question_inside_a_text_that_was_ordered_is_not_put_to_the_user(scripted, goal, is_asked):
+    user = [stock(["help"], "help me with a lunch?", "message"), stock([], "", "message")]
+    endpoint = scripted(script(user=user, assistant=["Is Friday a good day for you?"]))
+    play(endpoint, "natural", goal)
+    assert (
+        "what you have found in your own case" in endpoint.sent_to("user")[1]["messages"][-1]["content"]
+    ) is is_asked
