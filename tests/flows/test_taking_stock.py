@@ -278,6 +278,14 @@ def test_a_piece_that_an_answer_has_dealt_with_does_not_come_back_for_its_verb(s
     assert "Still on your list" not in endpoint.sent_to("user")[1]["messages"][-1]["content"]
 
 
+@pytest.mark.parametrize(("code", "comes_back"), [("assert double(2) == 4", False), ("print(double(2))", True)])
+def test_asserts_count_as_the_tests_on_the_list(scripted, code, comes_back):
+    user = [stock(["the function", "its tests"], "Write the function double."), STOCK[2], STOCK[2]]
+    endpoint = scripted(script(user=user, assistant=[f"Solution: def double(x): return 2 * x\n{code}\nNext request."]))
+    play(endpoint, task="Write a function double with tests", specify=False)
+    assert ("Still on your list" in endpoint.sent_to("user")[1]["messages"][-1]["content"]) is comes_back
+
+
 def test_the_last_turn_is_told_to_ask_for_all_that_was_put_off(scripted):
     endpoint = scripted(script(user=[stock(["menu", "shopping list", "email"], "Write the menu."), STOCK[1]]))
     play(endpoint, task=MENU, specify=False, max_turns=2)
@@ -448,3 +456,13 @@ def test_a_question_inside_a_text_that_was_ordered_is_not_put_to_the_user(script
     assert (
         "what you have found in your own case" in endpoint.sent_to("user")[1]["messages"][-1]["content"]
     ) is is_asked
+
+
+@pytest.mark.parametrize("manner", ["excited", "careless", "whispers"])
+def test_a_user_who_wants_a_text_is_given_the_words_to_ask_for_it(scripted, manner):
+    user = [stock(["help"], "Can you write me a lunch invitation?", "message"), stock([], "", "message")]
+    endpoint = scripted(script(user=user, assistant=["Come to lunch on Friday."]))
+    play(endpoint, "natural", {"task": "Write a lunch invitation", "manner": manner})
+    note = endpoint.sent_to("user")[0]["messages"][-1]["content"]
+    assert 'you to write a lunch invitation"' in note
+    assert "\n, and" not in note

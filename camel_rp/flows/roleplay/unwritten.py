@@ -25,7 +25,7 @@ def put_off(listed: Sequence[str], task: str, instruction: str, answer: str) -> 
     A user may ask for another piece than the first, and an assistant often does more than it is asked.
     """
     first, asked, of_the_task = _stems(listed[0]), _stems(instruction), _stems(task) - _FILLERS
-    used = asked | _stems(answer)
+    used = asked | _stems(answer.replace("assert", "assert test"))  # Tests need not be headed as such.
     rest = listed if first and first.isdisjoint(asked) and first & of_the_task else listed[1:]
     return [piece for piece in rest if not (stems := _stems(piece)) or (stems & of_the_task or stems) - used]
 
