@@ -358,6 +358,15 @@ def test_the_specifier_adds_to_a_vague_task(scripted):
 
 
 @pytest.mark.parametrize(
+    ("task", "may_be_vague"), [("Share $90 among 4 people over 2.5 days", False), ("Plan meals for 4 on $90", True)]
+)
+def test_the_specifier_is_not_asked_to_add_to_a_task_with_three_figures(scripted, task, may_be_vague):
+    endpoint = scripted(script(other=[json.dumps({"kind": "concrete", "details": ""})]))
+    play(endpoint, task=task, max_turns=1)
+    assert ("vague" in text_of(endpoint.requests[0])) is may_be_vague
+
+
+@pytest.mark.parametrize(
     "reply", [{"kind": "concrete", "details": "Add a logo."}, {"kind": "vague", "details": "None"}]
 )
 def test_a_concrete_task_is_left_alone(scripted, reply):
