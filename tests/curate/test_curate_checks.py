@@ -102,9 +102,9 @@ def test_an_async_guard_repairs_and_is_not_asked_again_on_resume(scripted, cli):
 
 def test_two_pilots_are_compared(scripted, cli):
     write("mine/assistant.txt", "Take care with: {{ task }}")
-    common = {"seed": 1, "keep_if": is_clean, "price": "1,1"}
-    generate(scripted(spoiling(2, 0.3)), tasks(16), "a", temperature=1, **common)
-    generate(scripted(spoiling(2, 0)), tasks(16), "b", prompts="mine", **common)
+    common = {"keep_if": is_clean, "price": "1,1"}
+    generate(scripted(spoiling(2, 0.3)), tasks(16), "a", seed=1, temperature=1, **common)
+    generate(scripted(spoiling(2, 0)), tasks(16), "b", seed=2, prompts="mine", **common)
     report = rp.Run("a").compare("b")
     assert (report.b.pass_rate, report.b.cost_per_kept) == (1, pytest.approx(5 * 110 / 1e6))
     assert report.a.cost_per_kept == pytest.approx(report.b.cost_per_kept / report.a.pass_rate)

@@ -15,7 +15,8 @@ def spoiling(turns=10, share=0.1):
     """A reply depends on its request alone, so give the run a seed. A conversation takes 2 * turns + 1 calls."""
 
     def script(request):
-        draw, text = random.Random(json.dumps([request["messages"], request.get("seed")])), text_of(request)
+        # Each call has a seed of its own. Drawing by the words would deal new luck whenever a prompt is reworded.
+        draw, text = random.Random(request.get("seed") or json.dumps(request["messages"])), text_of(request)
         words = " ".join(draw.choices(_WORDS, k=12))
         if request["model"] == "user":
             done = sum(message["role"] == "assistant" for message in request["messages"])
