@@ -156,6 +156,8 @@ PRICED = [*SOLUTIONS, "Solution: With tax, the printer will charge 96 dollars.\n
         (PIECES, "Begin with the first sum.", False),
         (["a last look"], "Review everything, and say that it is accurate.", False),
         (["a last look"], "Finalize both for the printer.", False),
+        (["a last look"], "Write the final answer here.", False),
+        (["a last look"], "Write the final invoice, with tax.", True),
         (PIECES[1:], "Kindly show again the price of 900 large posters.", False),
         (PIECES[1:], "Allow for glossy paper when you price the posters.", True),
         (PIECES, "Both sums are wrong, as they omit the tax.", True),
@@ -286,6 +288,13 @@ def test_asserts_count_as_the_tests_on_the_list(scripted, code, comes_back):
     assert ("Still on your list" in endpoint.sent_to("user")[1]["messages"][-1]["content"]) is comes_back
 
 
+def test_an_ending_is_not_sent_back_for_tests_that_are_there_as_asserts(scripted):
+    user = [stock(["the function", "tests"], "Write the function double."), STOCK[2], STOCK[2]]
+    solution = "Solution: def double(x): return 2 * x\nassert double(2) == 4\nNext request."
+    record = play(scripted(script(user=user, assistant=[solution])), task="Write double with tests", specify=False)
+    assert (record.stop_reason, record.repairs) == ("task_done", {})
+
+
 def test_the_last_turn_is_told_to_ask_for_all_that_was_put_off(scripted):
     endpoint = scripted(script(user=[stock(["menu", "shopping list", "email"], "Write the menu."), STOCK[1]]))
     play(endpoint, task=MENU, specify=False, max_turns=2)
@@ -360,10 +369,11 @@ def test_the_specifier_adds_to_a_vague_task(scripted):
 @pytest.mark.parametrize(
     ("task", "may_be_vague"), [("Share $90 among 4 people over 2.5 days", False), ("Plan meals for 4 on $90", True)]
 )
-def test_the_specifier_is_not_asked_to_add_to_a_task_with_three_figures(scripted, task, may_be_vague):
+def test_the_specifier_is_not_called_for_a_task_with_three_figures(scripted, task, may_be_vague):
     endpoint = scripted(script(other=[json.dumps({"kind": "concrete", "details": ""})]))
-    play(endpoint, task=task, max_turns=1)
-    assert ("vague" in text_of(endpoint.requests[0])) is may_be_vague
+    record = play(endpoint, task=task, max_turns=1, out="run")
+    assert (record.specified_task, len(endpoint.requests)) == (task, 2 + may_be_vague)
+    assert rp.Run("run").fork(record.id, at=0, base_url=endpoint.url).specified_task == task
 
 
 @pytest.mark.parametrize(
@@ -475,3 +485,22 @@ def test_a_user_who_wants_a_text_is_given_the_words_to_ask_for_it(scripted, mann
     note = endpoint.sent_to("user")[0]["messages"][-1]["content"]
     assert 'you to write a lunch invitation"' in note
     assert "\n, and" not in note
+
+
+CHOICE = "Decide between a tent and a camper van"
+
+
+@pytest.mark.parametrize(
+    ("first", "options", "is_sent_back"),
+    [
+        ("Which one is more reliable in the wind?", {}, True),
+        ("tent or camper, wich is beter?", {}, False),
+        ("Zelt oder Wohnmobil?", {"language": "German"}, False),
+        ("Which one is more reliable in the wind?", {"guards_off": ["no_instruction"]}, False),
+    ],
+)
+def test_a_first_message_that_leaves_its_goal_on_the_list_is_sent_back_once(scripted, first, options, is_sent_back):
+    endpoint = scripted(script(user=[stock([CHOICE], first, "message")] * 2, assistant=["Take the van."]))
+    record = play(endpoint, "natural", CHOICE, max_turns=1, **options)
+    assert (said(record)[0], record.repairs) == (first, {"no_instruction": 1} if is_sent_back else {})
+    assert (f"about: {CHOICE}" in text_of(endpoint.sent_to("user")[-1])) is is_sent_back

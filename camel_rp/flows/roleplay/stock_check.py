@@ -15,7 +15,10 @@ _REPETITION, _EARLY_DONE = guards.repetition.__name__, guards.early_done.__name_
 _NO_INSTRUCTION = guards.no_instruction.__name__
 _NOT_ASKED_FOR = "It ended the task, but you have not asked for this yet: {}. Ask for it, unless it is written above."
 _NEXT_ON_THE_LIST = "You have had that already. Unless it is written above, ask for the next piece: {}"
-_GOING_OVER = re.compile(r"Instruction: (review|finali[sz]e|confirm|proofread)\b", re.IGNORECASE)
+_GOAL_UNSAID = 'The assistant cannot see "to_do". Say in "message" what it is about: {}'
+_GOING_OVER = re.compile(
+    r"Instruction: (?:\w+ the (?=final))?(review|finali[sz]e|confirm|proofread|final (?:answer|version))\b", re.I
+)
 _COMPLAINT = re.compile(r"\b(?:wrong|incorrect|mistake|fix|missing|lacks|leaves out|stub|fails|not|\w+n't)\b", re.I)
 
 
@@ -32,7 +35,9 @@ class StockCheck:
             if guards.early_done in self._guards and not self._sent_back_for() and (lost := self._lost()):
                 return Reading(reading.text, _EARLY_DONE, _NOT_ASKED_FOR.format("; ".join(lost)))
             return reading
-        if not (self._chat.messages and guards.repetition in self._guards):
+        if not self._chat.messages:
+            return reading if reading.fault or self._markers else self._unless_goal_is_unsaid(reading, reply)
+        if guards.repetition not in self._guards:
             return reading
         if reading.fault and self._markers and self._sent_back_for() == _REPETITION:
             # It may bring its list up to date, and copy its old instruction however often it is told.
@@ -74,6 +79,16 @@ class StockCheck:
         had_their_turn = {piece for pieces in lists for piece in pieces[:1]}
         put_off = [piece for pieces in lists for piece in pieces if piece not in had_their_turn]
         return (put_off and unwritten.forgotten(put_off, self._task, said)) or unwritten.passed_over(self._task, said)
+
+    def _unless_goal_is_unsaid(self, opening: Reading, reply: Reply) -> Reading:
+        """Having put its goal on the list, a small model may write as if the assistant could read it there."""
+        variables = self._chat.variables
+        goal = variables.get("goal") or self._task
+        if guards.no_instruction not in self._guards or variables["dialogue_language"] or any(self._drafts()):
+            return opening
+        if self._views.list_in(reply) == [goal.replace('"', "'")] and unwritten.leaves_out(opening.text, goal):
+            return Reading(opening.text, _NO_INSTRUCTION, _GOAL_UNSAID.format(goal))
+        return opening
 
     def _unless_asked_before(self, request: Reading, reply: Reply) -> Reading:
         """A small model rewords old requests, most of all past the end of its list."""
@@ -121,6 +136,7 @@ class StockCheck:
 
     def _drafts(self) -> Iterator[tuple[str, Reply]]:
         """The user's earlier tries at this turn, each after its fault."""
-        for step in self._chat.tape.played[self._chat.messages[-1].step :]:
+        said = self._chat.messages
+        for step in self._chat.tape.played[said[-1].step if said else 0 :]:
             if step.agent == "user" and step.reading and step.reply:
                 yield step.reading.fault, step.reply

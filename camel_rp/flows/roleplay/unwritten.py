@@ -10,7 +10,7 @@ _WORD, _LONG_WORD, _STEM = re.compile(r"\w{4,}|\d+|(?<= )[A-Z]\w*"), re.compile(
 _SENTENCE_END = re.compile(r"[.!?](?:\s+|\Z)|\n")
 _PART_END = re.compile(r"[,;] (?:and |then )?| and (?=an? |\d+ [^\W\d])")
 _FILLERS = frozenset({"write", "give", "find", "that", "with", "short", "then", "from", "each", "which"})
-_SHARE_THAT_NAMES = 0.75
+_SHARE_THAT_NAMES, _WORDS_FOR_ONE = 0.75, 3
 
 
 def words(task: str, said: Sequence[Message]) -> list[str]:
@@ -25,7 +25,7 @@ def put_off(listed: Sequence[str], task: str, instruction: str, answer: str) -> 
     A user may ask for another piece than the first, and an assistant often does more than it is asked.
     """
     first, asked, of_the_task = _stems(listed[0]), _stems(instruction), _stems(task) - _FILLERS
-    used = asked | _stems(answer.replace("assert", "assert test"))  # Tests need not be headed as such.
+    used = asked | _stems(_with_implied(answer))
     rest = listed if first and first.isdisjoint(asked) and first & of_the_task else listed[1:]
     return [piece for piece in rest if not (stems := _stems(piece)) or (stems & of_the_task or stems) - used]
 
@@ -58,6 +58,12 @@ def passed_over(task: str, said: Sequence[Message]) -> list[str]:
     return found if len(found) < len(parts) else []
 
 
+def leaves_out(message: str, goal: str) -> bool:
+    """Whether a message has under a third of the words of a goal that is long enough to tell."""
+    stems = _stems(goal) - _FILLERS
+    return len(stems) >= _WORDS_FOR_ONE and _WORDS_FOR_ONE * len(stems & _stems(message)) < len(stems)
+
+
 def are_all_old(listed: Sequence[str], earlier: Sequence[Sequence[str]], said: Sequence[Message]) -> bool:
     """Whether each piece has had its turn: its words are among those of one turn's piece and request."""
     requests = (message.content for message in said if message.role == "user")
@@ -77,4 +83,9 @@ def _stems(text: str) -> set[str]:
 
 
 def _text_of(said: Sequence[Message]) -> str:
-    return " ".join(message.content for message in said)
+    return _with_implied(" ".join(message.content for message in said))
+
+
+def _with_implied(text: str) -> str:
+    """Tests need not be headed as such."""
+    return text.replace("assert", "assert tests")
