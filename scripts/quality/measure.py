@@ -20,7 +20,8 @@ FLOWS = ("roleplay", "natural")
 LABELS = ("good", "asks_nothing_new", "not_delivered", "wrong_side", "goodbye")
 # The end of a bold heading, as in "**Bleach Solution:**", is prose.
 _MISPLACED = re.compile(
-    r"\AInstruction:\s*Input:|.\b(?!(?<=\w )Solution:\*\*)(?:Instruction|Solution):|TASK_DONE", re.DOTALL
+    r"\AInstruction:\s*Input:|.\b(?!(?<=\w )Solution:\*\*)(?:Instruction|Solution):|TASK_DONE|Next request\W+\w",
+    re.DOTALL,
 )
 _FENCE = re.compile(r"^\s*(?:Solution: ?|Input: ?)?```", re.MULTILINE)
 

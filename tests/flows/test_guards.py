@@ -58,6 +58,8 @@ BROKEN_SOLUTIONS = {
         "Good choice of vegetables for winter.\n\nInstruction: Tell me which soups you like.\nInput: None",
         "Solution: Instruction: Tell me which soups you like.\nInput: None",
         "Instruction: Name a dessert.\nInput: None\nSolution: Flan.",
+        "Solution: Boil the leeks.\nNext request: Give me a dessert to go with them.",
+        "Solution: Boil the leeks. **Next request:** none needed.",
     ],
     "flake": [
         "Solution: I will put a recipe together and get back to you shortly.\nNext request.",
@@ -317,3 +319,15 @@ def test_standing_ready_is_no_instruction(said):
 )
 def test_a_request_may_speak_of_being_ready(said):
     assert not fault(f"Instruction: {said}")
+
+
+@pytest.mark.parametrize(
+    ("asked", "said"),
+    [
+        ("Instruction: Trace the login.", "First request: GET /login\nNext request: POST /session"),
+        ("Instruction: What does the browser request now?", "It follows the redirect.\nNext request: GET /home"),
+        ("Instruction: Show the log.", "It reads:\n```\nNext request: 12:05\n```"),
+    ],
+)
+def test_a_solution_about_requests_may_name_the_next_one(asked, said):
+    assert not fault(f"Solution: {said}", asked)

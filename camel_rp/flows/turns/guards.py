@@ -13,7 +13,7 @@ from camel_rp.core.backend import Reply
 from camel_rp.core.reading import Reading
 from camel_rp.core.records import Message
 from camel_rp.core.text import HIDDEN, mask_code, mask_literals
-from camel_rp.flows.turns import endings, farewells, phrases, promises, questions, repeats, requests
+from camel_rp.flows.turns import endings, farewells, phrases, promises, questions, repeats, requests, sides
 from camel_rp.flows.turns.markers import NOTHING, closing_start
 from camel_rp.flows.turns.protocol import Parsed, parse, split_input, strip_markers
 
@@ -25,6 +25,7 @@ _ONLY_SLOT = re.compile(
     re.IGNORECASE,
 )
 _SHORT_ANSWER_BYTES = 50
+_CLOSING_STANDS_ALONE = 'Your partner chooses what comes next. Do the work, and end with just "Next request."'
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,10 +95,12 @@ def allowing_limits(guards: Sequence[Guard]) -> list[Guard]:
     return [unless_of_the_assistant if guard is refusal else guard for guard in guards]
 
 
-def role_flip(turn: Turn) -> bool:
+def role_flip(turn: Turn) -> bool | str:
     """The assistant gives an instruction, or the user serves."""
-    if turn.flipped or turn.role != "user":
-        return turn.flipped
+    if turn.flipped:
+        return True
+    if turn.role != "user":
+        return turn.markers and sides.fills_in_the_closing(turn.prose, turn.asked) and _CLOSING_STANDS_ALONE
     if turn.markers and turn.body and closing_start(turn.text) < len(turn.text):
         return not _reads_as_instruction(turn)
     instruction = split_input(turn.text)[0].removeprefix("Instruction:") if turn.markers else turn.body

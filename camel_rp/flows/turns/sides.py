@@ -47,6 +47,7 @@ _AFTER_CLOSING = re.compile(
 )
 _AFTER_NO_INPUT = re.compile(r"Input: None\.?(?=\s++\*{0,2}(?:(?:AI )?Assistant|Solution)\*{0,2}[:：])")
 _NO_INPUT = re.compile(r"input\W{1,6}(?:none|n/a|无)\W*+\Z", re.IGNORECASE)
+_FILLED_IN_CLOSING = re.compile(r"(?:\n|[.!?] )[*_]{0,3}next request[*_]{0,3}[:：][*_\s]*+[^\n]+\Z", re.IGNORECASE)
 _NEARBY = 200
 _REMARK = 80
 
@@ -97,6 +98,13 @@ def is_flipped(masked: str, role: str, marked: bool, asked: str) -> bool:
         return True
     # Directions for the reader: several numbered ones, or a heading over a list.
     return not (marked or len(found) > 1 or _STEPS.match(rest))
+
+
+def fills_in_the_closing(masked: str, asked: str) -> bool:
+    """A solution ends in `Next request:` and more words, though requests are not its subject."""
+    end = masked[-2 * _NEARBY :]
+    closing = _FILLED_IN_CLOSING.search(end) if "next request" in end.lower() else None
+    return bool(closing and "request" not in (asked + masked.removesuffix(closing[0])).lower())
 
 
 def find_overrun(masked: str, role: str, asked: str) -> int | None:
