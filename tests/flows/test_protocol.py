@@ -217,6 +217,7 @@ def test_without_markers_none_is_added(text, role, expected):
         ("Instruction: Double.\nInput: 2\nOutput: 4\nInput: None", "user", "Double.\nInput: 2\nOutput: 4"),
         ("Instruction: Test for <TASK_DONE> in a line.", "user", "Test for <TASK_DONE> in a line."),
         ("Solution: Soup.\nNext request.\n<TASK_DONE>", "assistant", "Soup."),
+        ("Solution: Soup.\n\n**Next request:**", "assistant", "Soup."),
         ("Solution: Soup. **Next request.**", "assistant", "Soup."),
         ("Solution: Use `ls` Next request.", "assistant", "Use `ls`"),
         ("Solution: It delays the next request.", "assistant", "It delays the next request."),

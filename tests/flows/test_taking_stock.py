@@ -295,6 +295,42 @@ def test_an_ending_is_not_sent_back_for_tests_that_are_there_as_asserts(scripted
     assert (record.stop_reason, record.repairs) == ("task_done", {})
 
 
+SALE = "Plan a sale with a price list, a poster text that names the date, and 2 quiz questions."
+BODY = "Come to the hall on Friday at noon, and bring a bag and some coins."
+
+
+@pytest.mark.parametrize(
+    ("piece", "also_written", "is_met"),
+    [
+        ("Write a poster text that names the date.", f"Poster Text:\n{BODY}", True),
+        ("Write a poster text that names the date.", f"**Poster text**\n\n{BODY}", True),
+        ("Write a poster text that names the date.", f"## The poster text\n{BODY}", True),
+        ("Write a poster text that names the date.", f"The poster text comes later.\n{BODY}", False),
+        ("Write a poster text that names the date.", "Poster Text:\nTo follow.", False),
+        ("Write a poster text that names the date.", f"The date:\n{BODY}", False),
+        ("Write a poster text with the right day, as Friday is wrong.", f"Poster Text:\n{BODY}", False),
+        ("Translate the poster text.", f"Poster Text:\n{BODY}", False),
+        ("Create 2 quiz questions on cakes.", f"Quiz questions:\n1. {BODY}\n2. Why?", True),
+        ("Create 2 quiz questions on cakes.", f"Quiz questions:\n1. {BODY}", False),
+        ("Write 2 assert tests to check it.", "assert price(1) == 4\nassert price(0) == 0", True),
+        ("Write 3 assert tests to check it.", "assert price(1) == 4\nassert price(0) == 0", False),
+    ],
+)
+def test_a_request_for_a_piece_that_came_unasked_is_sent_back_once(scripted, piece, also_written, is_met):
+    user = [stock(["a price list", piece], "Write the price list."), *[stock([piece], piece)] * (1 + is_met), STOCK[2]]
+    assistant = [f"Solution: Buns cost a dollar.\n\n{also_written}\nNext request.", SOLUTIONS[1]]
+    endpoint = scripted(script(user=[*user, STOCK[2]], assistant=assistant))
+    record = play(endpoint, task=SALE, specify=False)
+    assert (record.stop_reason, record.turns, record.repairs.get("repetition", 0)) == ("task_done", 2, is_met)
+    assert not (is_met and "Still on your list" in endpoint.sent_to("user")[1]["messages"][-1]["content"])
+
+
+def test_a_list_that_begins_again_as_questions_is_old(scripted):
+    again = stock(["How much do 300 leaflets cost?", "What does it cost for 900 posters?"], "How much are leaflets?")
+    record = play(scripted(script(user=[*WORKED_THROUGH, again, again], assistant=PRICED)))
+    assert (record.stop_reason, record.turns, record.repairs) == ("task_done", 2, {"repetition": 1})
+
+
 def test_the_last_turn_is_told_to_ask_for_all_that_was_put_off(scripted):
     endpoint = scripted(script(user=[stock(["menu", "shopping list", "email"], "Write the menu."), STOCK[1]]))
     play(endpoint, task=MENU, specify=False, max_turns=2)

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 from camel_rp.core.backend import Reply
 from camel_rp.core.chat import Chat
 from camel_rp.core.reading import Reading
 from camel_rp.flows.roleplay import unwritten
 from camel_rp.flows.roleplay.asked import Asked
+from camel_rp.flows.roleplay.unasked import Unasked
 from camel_rp.flows.roleplay.views import Views
 from camel_rp.flows.turns import guards
 
@@ -26,6 +28,7 @@ class StockCheck:
     def __init__(self, chat: Chat, views: Views, active: list[guards.Guard], *, markers: bool) -> None:
         self._chat, self._views, self._guards, self._markers = chat, views, active, markers
         self.asked = Asked(chat.messages)
+        self._unasked, self._searched = Unasked(), 0
 
     def verdict(self, reading: Reading, reply: Reply, read: Callable[[str], Reading]) -> Reading:
         """`reading` is the guards' verdict on the reply, and `read` gives theirs on other words."""
@@ -69,7 +72,15 @@ class StockCheck:
         if not (rest := list(filter(None, self._views.list_at(self.last_asked())[1:]))):
             return []
         had_their_turn = {piece for pieces in self._lists() for piece in pieces[:1]}
-        return [piece for piece in rest if piece not in had_their_turn]
+        return [piece for piece in rest if piece not in had_their_turn and not self._came_unasked(piece)]
+
+    def _came_unasked(self, piece: str) -> bool:
+        said = self._chat.messages
+        for asked, answer in pairwise(said[self._searched :]):
+            if asked.role == "user":
+                self._unasked.add(asked.content, answer.content)
+        self._searched = len(said)
+        return piece in self._unasked
 
     def _lost(self) -> list[str]:
         """The pieces that were dropped from a list before their turn came, or were never listed."""
@@ -78,6 +89,7 @@ class StockCheck:
         lists, said = self._lists(), self._chat.messages
         had_their_turn = {piece for pieces in lists for piece in pieces[:1]}
         put_off = [piece for pieces in lists for piece in pieces if piece not in had_their_turn]
+        put_off = [piece for piece in put_off if not self._came_unasked(piece)]
         return (put_off and unwritten.forgotten(put_off, self._task, said)) or unwritten.passed_over(self._task, said)
 
     def _unless_goal_is_unsaid(self, opening: Reading, reply: Reply) -> Reading:
@@ -103,9 +115,14 @@ class StockCheck:
             return request if self._lost() else Reading(done=True)
         if is_idle and not sent_back_for:
             return Reading(request.text, _REPETITION)
-        if request.fault or (not sent_back_for and self.asked.in_one_message(request.text, wholly=bool(left))):
+        if request.fault or (not sent_back_for and self._is_met(request.text, has_more_listed=bool(left))):
             return Reading(request.text, _REPETITION, _NEXT_ON_THE_LIST.format(left[0]) if left else "")
         return request
+
+    def _is_met(self, request: str, *, has_more_listed: bool) -> bool:
+        if self.asked.in_one_message(request, wholly=has_more_listed):
+            return True
+        return self._markers and self._came_unasked(request) and not _COMPLAINT.search(request)
 
     def _goes_over_finished_work(self, request: str, reply: Reply, *, is_past_the_list: bool) -> bool:
         """It asks for a review that the task does not, or has begun its list again, and it names no fault."""

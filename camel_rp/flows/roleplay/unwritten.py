@@ -5,18 +5,19 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from camel_rp.core.records import Message
+from camel_rp.flows.roleplay.stems import FILLERS, LENGTH, stems_of
+from camel_rp.flows.roleplay.unasked import Unasked
 
-_WORD, _LONG_WORD, _STEM = re.compile(r"\w{4,}|\d+|(?<= )[A-Z]\w*"), re.compile(r"\w{7,}"), 6
+_LONG_WORD = re.compile(r"\w{7,}")
 _SENTENCE_END = re.compile(r"[.!?](?:\s+|\Z)|\n")
 _PART_END = re.compile(r"[,;] (?:and |then )?| and (?=an? |\d+ [^\W\d])")
-_FILLERS = frozenset({"write", "give", "find", "that", "with", "short", "then", "from", "each", "which"})
 _SHARE_THAT_NAMES, _WORDS_FOR_ONE = 0.75, 3
 
 
 def words(task: str, said: Sequence[Message]) -> list[str]:
     """The long words of the task that nobody has used yet."""
     dialogue = _text_of(said).casefold()
-    return [word for word in _LONG_WORD.findall(task.casefold()) if word[:_STEM] not in dialogue]
+    return [word for word in _LONG_WORD.findall(task.casefold()) if word[:LENGTH] not in dialogue]
 
 
 def put_off(listed: Sequence[str], task: str, instruction: str, answer: str) -> list[str]:
@@ -24,17 +25,20 @@ def put_off(listed: Sequence[str], task: str, instruction: str, answer: str) -> 
 
     A user may ask for another piece than the first, and an assistant often does more than it is asked.
     """
-    first, asked, of_the_task = _stems(listed[0]), _stems(instruction), _stems(task) - _FILLERS
-    used = asked | _stems(_with_implied(answer))
+    first, asked, of_the_task = stems_of(listed[0]), stems_of(instruction), stems_of(task) - FILLERS
+    used = asked | stems_of(_with_implied(answer))
     rest = listed if first and first.isdisjoint(asked) and first & of_the_task else listed[1:]
-    return [piece for piece in rest if not (stems := _stems(piece)) or (stems & of_the_task or stems) - used]
+    left = (piece for piece in rest if not (stems := stems_of(piece)) or (stems & of_the_task or stems) - used)
+    unasked = Unasked()
+    unasked.add(instruction, answer)
+    return [piece for piece in left if piece not in unasked]
 
 
 def forgotten(listed: Iterable[str], task: str, said: Sequence[Message]) -> list[str]:
     """The listed pieces that nobody has spoken of. Only words from the task count, since a list may invent work."""
-    used, of_the_task, found = _stems(_text_of(said)), _stems(task), {}
+    used, of_the_task, found = stems_of(_text_of(said)), stems_of(task), {}
     for piece in listed:
-        stems = _stems(piece) & of_the_task
+        stems = stems_of(piece) & of_the_task
         if (unused := frozenset(stems - used)) and 2 * len(unused) >= len(stems):
             found[unused] = piece
     return list(found.values())
@@ -48,9 +52,9 @@ def passed_over(task: str, said: Sequence[Message]) -> list[str]:
     if not _PART_END.search(task):
         return []
     asked = _text_of([message for message in said if message.role == "user"]).casefold()
-    sentence = max(_SENTENCE_END.split(task), key=lambda each: sum(stem in asked for stem in _stems(each)))
+    sentence = max(_SENTENCE_END.split(task), key=lambda each: sum(stem in asked for stem in stems_of(each)))
     # In lower case an acronym, which tends to hold for every part, is too short to count.
-    parts = {part: _stems(part.casefold()) - _FILLERS for part in _PART_END.split(sentence)}
+    parts = {part: stems_of(part.casefold()) - FILLERS for part in _PART_END.split(sentence)}
     holders, dialogue = Counter(stem for stems in parts.values() for stem in stems), _text_of(said).casefold()
     own = {part: [stem for stem in stems if holders[stem] == 1] for part, stems in parts.items()}
     found = [part for part, stems in own.items() if len(stems) > 1 and not any(stem in dialogue for stem in stems)]
@@ -60,26 +64,22 @@ def passed_over(task: str, said: Sequence[Message]) -> list[str]:
 
 def leaves_out(message: str, goal: str) -> bool:
     """Whether a message has under a third of the words of a goal that is long enough to tell."""
-    stems = _stems(goal) - _FILLERS
-    return len(stems) >= _WORDS_FOR_ONE and _WORDS_FOR_ONE * len(stems & _stems(message)) < len(stems)
+    stems = stems_of(goal) - FILLERS
+    return len(stems) >= _WORDS_FOR_ONE and _WORDS_FOR_ONE * len(stems & stems_of(message)) < len(stems)
 
 
 def are_all_old(listed: Sequence[str], earlier: Sequence[Sequence[str]], said: Sequence[Message]) -> bool:
     """Whether each piece has had its turn: its words are among those of one turn's piece and request."""
     requests = (message.content for message in said if message.role == "user")
-    turns = [_stems(" ".join([*pieces[:1], request])) for pieces, request in zip(earlier, requests, strict=True)]
-    each = (_stems(piece) - _FILLERS for piece in listed)
+    turns = [stems_of(" ".join([*pieces[:1], request])) for pieces, request in zip(earlier, requests, strict=True)]
+    each = (stems_of(piece) - FILLERS for piece in listed)
     return all(stems and any(stems <= turn for turn in turns) for stems in each)
 
 
 def names_an_old_piece(request: str, earlier: Sequence[Sequence[str]]) -> bool:
     """Whether it has nearly all the words of a piece that has had its turn."""
-    asked, old = _stems(request), (_stems(pieces[0]) - _FILLERS for pieces in earlier if pieces)
+    asked, old = stems_of(request), (stems_of(pieces[0]) - FILLERS for pieces in earlier if pieces)
     return any(len(stems) > 1 and len(stems & asked) >= _SHARE_THAT_NAMES * len(stems) for stems in old)
-
-
-def _stems(text: str) -> set[str]:
-    return {word.casefold().removesuffix("s")[:_STEM] for word in _WORD.findall(text)}
 
 
 def _text_of(said: Sequence[Message]) -> str:
