@@ -1,6 +1,7 @@
 """The AI user's stock-taking, the turns that it is told of, and the specifier that only adds."""
 
 import json
+import re
 
 import pytest
 
@@ -539,4 +540,14 @@ def test_a_first_message_that_leaves_its_goal_on_the_list_is_sent_back_once(scri
     endpoint = scripted(script(user=[stock([CHOICE], first, "message")] * 2, assistant=["Take the van."]))
     record = play(endpoint, "natural", CHOICE, max_turns=1, **options)
     assert (said(record)[0], record.repairs) == (first, {"no_instruction": 1} if is_sent_back else {})
-    assert (f"about: {CHOICE}" in text_of(endpoint.sent_to("user")[-1])) is is_sent_back
+    assert ('the words "decide between a tent' in text_of(endpoint.sent_to("user")[-1])) is is_sent_back
+
+
+@pytest.mark.parametrize("goal", ["Write a note", "Write an email", "Write a toast"])
+@pytest.mark.parametrize(("manner", "lead_in"), [("formal", "(?:you to|you would)"), ("whispers", "ask it to")])
+def test_a_user_who_has_its_text_is_given_the_words_to_ask_for_a_change(scripted, goal, manner, lead_in):
+    user = [stock(["help"], "Can you write it for me?", "message"), stock([], "", "message")]
+    endpoint = scripted(script(user=user, assistant=["Come to lunch on Friday."]))
+    play(endpoint, "natural", {"task": goal, "manner": manner})
+    note = endpoint.sent_to("user")[1]["messages"][-1]["content"]
+    assert re.search(f"{lead_in} (?:add|rewrite it|cut it) ", note)

@@ -17,7 +17,7 @@ _REPETITION, _EARLY_DONE = guards.repetition.__name__, guards.early_done.__name_
 _NO_INSTRUCTION = guards.no_instruction.__name__
 _NOT_ASKED_FOR = "It ended the task, but you have not asked for this yet: {}. Ask for it, unless it is written above."
 _NEXT_ON_THE_LIST = "You have had that already. Unless it is written above, ask for the next piece: {}"
-_GOAL_UNSAID = 'The assistant cannot see "to_do". Say in "message" what it is about: {}'
+_GOAL_UNSAID = 'It did not say what it is about. Write the words "{}" into "message".'
 _GOING_OVER = re.compile(
     r"Instruction: (?:\w+ the (?=final))?(review|finali[sz]e|confirm|proofread|final (?:answer|version))\b", re.I
 )
@@ -99,7 +99,7 @@ class StockCheck:
         if guards.no_instruction not in self._guards or variables["dialogue_language"] or any(self._drafts()):
             return opening
         if self._views.list_in(reply) == [goal.replace('"', "'")] and unwritten.leaves_out(opening.text, goal):
-            return Reading(opening.text, _NO_INSTRUCTION, _GOAL_UNSAID.format(goal))
+            return Reading(opening.text, _NO_INSTRUCTION, _GOAL_UNSAID.format(goal[:1].lower() + goal[1:]))
         return opening
 
     def _unless_asked_before(self, request: Reading, reply: Reply) -> Reading:
