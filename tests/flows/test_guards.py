@@ -59,7 +59,7 @@ BROKEN_SOLUTIONS = {
         "Solution: Instruction: Tell me which soups you like.\nInput: None",
         "Instruction: Name a dessert.\nInput: None\nSolution: Flan.",
         "Solution: Boil the leeks.\nNext request: Give me a dessert to go with them.",
-        "Solution: Boil the leeks. **Next request:** none needed.",
+        "Solution: As requested, boil the leeks. **Next request:** none needed.",
     ],
     "flake": [
         "Solution: I will put a recipe together and get back to you shortly.\nNext request.",
@@ -326,8 +326,13 @@ def test_a_request_may_speak_of_being_ready(said):
     [
         ("Instruction: Trace the login.", "First request: GET /login\nNext request: POST /session"),
         ("Instruction: What does the browser request now?", "It follows the redirect.\nNext request: GET /home"),
+        ("Instruction: Show how to page.", "Call GET /items.\nNext request:\n```\nGET /items?page=2\n```"),
         ("Instruction: Show the log.", "It reads:\n```\nNext request: 12:05\n```"),
     ],
 )
 def test_a_solution_about_requests_may_name_the_next_one(asked, said):
     assert not fault(f"Solution: {said}", asked)
+
+
+def test_a_reply_that_is_cut_off_at_a_label_like_the_closing_is_truncated():
+    assert fault(Reply("Solution: First request: GET /login\nNext request:", "length"), FIRST) == "truncated"

@@ -159,6 +159,7 @@ PRICED = [*SOLUTIONS, "Solution: With tax, the printer will charge 96 dollars.\n
         (["a last look"], "Finalize both for the printer.", False),
         (["a last look"], "Write the final answer here.", False),
         (["a last look"], "Write the final invoice, with tax.", True),
+        (["the total"], "Calculate the final answer by adding 60 and 5.", True),
         (PIECES[1:], "Kindly show again the price of 900 large posters.", False),
         (PIECES[1:], "Allow for glossy paper when you price the posters.", True),
         (PIECES, "Both sums are wrong, as they omit the tax.", True),
@@ -296,7 +297,7 @@ def test_an_ending_is_not_sent_back_for_tests_that_are_there_as_asserts(scripted
     assert (record.stop_reason, record.repairs) == ("task_done", {})
 
 
-SALE = "Plan a sale with a price list, a poster text that names the date, and 2 quiz questions."
+SALE = "Plan a raffle with a price list, a poster text that names the date, and 2 quiz questions."
 BODY = "Come to the hall on Friday at noon, and bring a bag and some coins."
 
 
@@ -310,6 +311,10 @@ BODY = "Come to the hall on Friday at noon, and bring a bag and some coins."
         ("Write a poster text that names the date.", "Poster Text:\nTo follow.", False),
         ("Write a poster text that names the date.", f"The date:\n{BODY}", False),
         ("Write a poster text with the right day, as Friday is wrong.", f"Poster Text:\n{BODY}", False),
+        ("Write a poster text for the raffle.", f"Poster Text:\n{BODY}", False),
+        ("Write a poster text for the raffle.", f"Poster Text:\nA raffle! {BODY}", True),
+        ("Write an email.", f"Questions? Email us:\n{BODY}", False),
+        ("Write tests.", "def price(n):\n    assert n > 0\n    return n", False),
         ("Translate the poster text.", f"Poster Text:\n{BODY}", False),
         ("Create 2 quiz questions on cakes.", f"Quiz questions:\n1. {BODY}\n2. Why?", True),
         ("Create 2 quiz questions on cakes.", f"Quiz questions:\n1. {BODY}", False),
@@ -406,11 +411,10 @@ def test_the_specifier_adds_to_a_vague_task(scripted):
 @pytest.mark.parametrize(
     ("task", "may_be_vague"), [("Share $90 among 4 people over 2.5 days", False), ("Plan meals for 4 on $90", True)]
 )
-def test_the_specifier_is_not_called_for_a_task_with_three_figures(scripted, task, may_be_vague):
+def test_the_specifier_is_not_asked_to_add_to_a_task_with_three_figures(scripted, task, may_be_vague):
     endpoint = scripted(script(other=[json.dumps({"kind": "concrete", "details": ""})]))
-    record = play(endpoint, task=task, max_turns=1, out="run")
-    assert (record.specified_task, len(endpoint.requests)) == (task, 2 + may_be_vague)
-    assert rp.Run("run").fork(record.id, at=0, base_url=endpoint.url).specified_task == task
+    play(endpoint, task=task, max_turns=1)
+    assert ("vague" in text_of(endpoint.requests[0])) is may_be_vague
 
 
 @pytest.mark.parametrize(
@@ -551,3 +555,9 @@ def test_a_user_who_has_its_text_is_given_the_words_to_ask_for_a_change(scripted
     play(endpoint, "natural", {"task": goal, "manner": manner})
     note = endpoint.sent_to("user")[1]["messages"][-1]["content"]
     assert re.search(f"{lead_in} (?:add|rewrite it|cut it) ", note)
+
+
+def test_a_goal_in_a_script_without_spaces_is_not_sought_word_for_word(scripted):
+    goal = "给房东写一封信，说明暖气坏了，要求退还押金"
+    user = [stock([goal], "请帮我写一封给房东的信，说暖气坏了要退押金", "message")]
+    assert play(scripted(script(user=user, assistant=["好的，信如下。"])), "natural", goal, max_turns=1).repairs == {}

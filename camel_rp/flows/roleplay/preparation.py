@@ -27,8 +27,6 @@ _MOST_WORDS_OF_A_VAGUE_TASK = 6
 
 async def specify(chat: Chat) -> str:
     task = chat.variables["task"]
-    if not (request := chat.prompt("specifier")):
-        return chat.notes.setdefault("specified_task", task)
     # A prompt that does not name the schema's fields is a stored run's or the user's own, and rewrites the task.
     if '"details"' in (prompt := chat.engine.prompts.texts["specifier"]):
         rules = ReplyRules(partial(_read_details, task), _schema(name for name in _ADDITIONS if f'"{name}"' in prompt))
@@ -36,7 +34,7 @@ async def specify(chat: Chat) -> str:
         rules = ReplyRules(_read_task, pattern=grammars.TASK)
     else:
         rules = ReplyRules(partial(_read_rewritten, task))
-    return await chat.ask(_SPECIFIER, request, rules=rules, remember="specified_task")
+    return await chat.ask(_SPECIFIER, chat.prompt("specifier"), rules=rules, remember="specified_task")
 
 
 async def plan(chat: Chat) -> str:

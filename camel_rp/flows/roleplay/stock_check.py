@@ -18,9 +18,8 @@ _NO_INSTRUCTION = guards.no_instruction.__name__
 _NOT_ASKED_FOR = "It ended the task, but you have not asked for this yet: {}. Ask for it, unless it is written above."
 _NEXT_ON_THE_LIST = "You have had that already. Unless it is written above, ask for the next piece: {}"
 _GOAL_UNSAID = 'It did not say what it is about. Write the words "{}" into "message".'
-_GOING_OVER = re.compile(
-    r"Instruction: (?:\w+ the (?=final))?(review|finali[sz]e|confirm|proofread|final (?:answer|version))\b", re.I
-)
+_GOING_OVER = re.compile(r"Instruction: (review|finali[sz]e|confirm|proofread)\b", re.IGNORECASE)
+_BARE_ANSWER = re.compile(r"Instruction: (?:write|give|state) the (final answer)(?: \w+)?\.?\n", re.IGNORECASE)
 _COMPLAINT = re.compile(r"\b(?:wrong|incorrect|mistake|fix|missing|lacks|leaves out|stub|fails|not|\w+n't)\b", re.I)
 
 
@@ -28,7 +27,7 @@ class StockCheck:
     def __init__(self, chat: Chat, views: Views, active: list[guards.Guard], *, markers: bool) -> None:
         self._chat, self._views, self._guards, self._markers = chat, views, active, markers
         self.asked = Asked(chat.messages)
-        self._unasked, self._searched = Unasked(), 0
+        self._unasked, self._searched = Unasked(self._task), 0
 
     def verdict(self, reading: Reading, reply: Reply, read: Callable[[str], Reading]) -> Reading:
         """`reading` is the guards' verdict on the reply, and `read` gives theirs on other words."""
@@ -89,7 +88,6 @@ class StockCheck:
         lists, said = self._lists(), self._chat.messages
         had_their_turn = {piece for pieces in lists for piece in pieces[:1]}
         put_off = [piece for pieces in lists for piece in pieces if piece not in had_their_turn]
-        put_off = [piece for piece in put_off if not self._came_unasked(piece)]
         return (put_off and unwritten.forgotten(put_off, self._task, said)) or unwritten.passed_over(self._task, said)
 
     def _unless_goal_is_unsaid(self, opening: Reading, reply: Reply) -> Reading:
@@ -126,7 +124,7 @@ class StockCheck:
 
     def _goes_over_finished_work(self, request: str, reply: Reply, *, is_past_the_list: bool) -> bool:
         """It asks for a review that the task does not, or has begun its list again, and it names no fault."""
-        if verb := _GOING_OVER.match(request):
+        if verb := _GOING_OVER.match(request) or (is_past_the_list and _BARE_ANSWER.match(request)):
             is_idle = verb[1].casefold() not in self._task.casefold()
         else:
             listed = self._views.list_in(reply) if is_past_the_list else []

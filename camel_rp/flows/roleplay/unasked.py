@@ -5,39 +5,48 @@ from collections.abc import Iterator
 
 from camel_rp.flows.roleplay.stems import FILLERS, stems_of
 
-_NAME = re.compile(
+_PIECE = re.compile(
     r"(?:Instruction: )?(?:(?:write|create|give|draft|prepare|compose|provide|make|design|add|include) )?(?:me )?"
-    r"(.*?)(?: (?:that|which|with|for|of|to|using|in|about|on|under|and)\b|[,.;:\n(]|\Z)",
+    r"(?P<name>.*?)(?P<which> (?:for|of|to|in|about|on)\b.*?)?(?: (?:that|which|with|using|under|and)\b|[,.;:\n(]|\Z)",
     re.IGNORECASE,
 )
-_HEADING = re.compile(r"\n(?:#{1,6} [^\n]{3,50}|\*\*[^\n*]{3,50}\*\*:?|[^\n:]{3,30}:) *(?=\n)")
-_ASSERT, _NUMBERED = re.compile(r"^ *assert\b", re.MULTILINE), re.compile(r"^\W{0,6}(\d+)[.)]", re.MULTILINE)
-_LEAST_TEXT, _NEAR = 40, 3000
+_HEADING = re.compile(r"\n(?:#{1,6} [^\n]{3,50}|\*\*[^\n*]{3,50}\*\*:?|[^\n:.?!]{3,30}:) *(?=\n)")
+_NUMBERED = re.compile(r"^\W{0,6}(\d+)[.)]", re.MULTILINE)
+# An indented assert may as well check a function's arguments.
+_TEST = re.compile(r"^(?:assert\b| *def test)", re.MULTILINE)
+_LEAST_TEXT, _NEAR, _MOST_PIECE = 40, 3000, 300
 
 
 class Unasked:
-    def __init__(self) -> None:
-        self._sections: list[tuple[set[str], set[str]]] = []
-        """The words of each, and those of the instruction that it came with."""
+    def __init__(self, task: str) -> None:
+        self._task = task
+        self._sections: list[tuple[set[str], str, str]] = []
+        """The words of each one's heading, its text, and the instruction that it came with."""
 
     def add(self, instruction: str, answer: str) -> None:
-        if sections := list(_sections(answer)):
-            asked = stems_of(instruction)
-            self._sections += [(section, asked) for section in sections]
+        self._sections += [(heading, text, instruction) for heading, text in _sections(answer)]
 
     def __contains__(self, piece: str) -> bool:
         """Whether the answer to an instruction about something else has a section by the name of this piece."""
-        if not (self._sections and (found := _NAME.match(piece))):
+        if not (self._sections and (found := _PIECE.match(piece[:_MOST_PIECE]))):
             return False
-        name = stems_of(found[1].casefold()) - FILLERS
+        name = stems_of(found["name"].casefold()) - FILLERS
         words = {stem for stem in name if not stem.isdigit()}
-        return any(name <= section and words - asked for section, asked in self._sections)
+        which = stems_of(found["which"] or "") & stems_of(self._task) - FILLERS
+        return any(
+            name <= heading and words - stems_of(asked) and which <= heading | stems_of(f"{text} {asked}")
+            for heading, text, asked in self._sections
+        )
 
 
-def _sections(answer: str) -> Iterator[set[str]]:
-    """The words of each heading, and the numbers of the items after it. Tests need no heading."""
+def count_tests(answer: str) -> int:
+    return len(_TEST.findall(answer)) if "assert" in answer else 0
+
+
+def _sections(answer: str) -> Iterator[tuple[set[str], str]]:
+    """Each heading counts the numbers of its items among its words. Tests need no heading."""
     for heading in _HEADING.finditer(answer):
-        if len(rest := answer[heading.end() : heading.end() + _NEAR].strip()) >= _LEAST_TEXT:
-            yield stems_of(heading[0]) | set(_NUMBERED.findall(rest))
-    if "assert" in answer and (tests := len(_ASSERT.findall(answer))):
-        yield {"assert", "test", "case", *map(str, range(1, tests + 1))}
+        if len(text := answer[heading.end() : heading.end() + _NEAR].strip()) >= _LEAST_TEXT:
+            yield stems_of(heading[0]) | set(_NUMBERED.findall(text)), text
+    if tests := count_tests(answer):
+        yield {"assert", "test", "case", *map(str, range(1, tests + 1))}, answer

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from camel_rp.core.records import Message
 from camel_rp.flows.roleplay.stems import FILLERS, LENGTH, stems_of
-from camel_rp.flows.roleplay.unasked import Unasked
+from camel_rp.flows.roleplay.unasked import Unasked, count_tests
 
 _LONG_WORD = re.compile(r"\w{7,}")
 _SENTENCE_END = re.compile(r"[.!?](?:\s+|\Z)|\n")
@@ -29,7 +29,7 @@ def put_off(listed: Sequence[str], task: str, instruction: str, answer: str) -> 
     used = asked | stems_of(_with_implied(answer))
     rest = listed if first and first.isdisjoint(asked) and first & of_the_task else listed[1:]
     left = (piece for piece in rest if not (stems := stems_of(piece)) or (stems & of_the_task or stems) - used)
-    unasked = Unasked()
+    unasked = Unasked(task)
     unasked.add(instruction, answer)
     return [piece for piece in left if piece not in unasked]
 
@@ -63,8 +63,8 @@ def passed_over(task: str, said: Sequence[Message]) -> list[str]:
 
 
 def leaves_out(message: str, goal: str) -> bool:
-    """Whether a message has under a third of the words of a goal that is long enough to tell."""
-    stems = stems_of(goal) - FILLERS
+    """Whether a message has under a third of the words of a goal that has enough of them, in a script with spaces."""
+    stems = stems_of(goal) - FILLERS if goal.isascii() else set()
     return len(stems) >= _WORDS_FOR_ONE and _WORDS_FOR_ONE * len(stems & stems_of(message)) < len(stems)
 
 
@@ -88,4 +88,4 @@ def _text_of(said: Sequence[Message]) -> str:
 
 def _with_implied(text: str) -> str:
     """Tests need not be headed as such."""
-    return text.replace("assert", "assert tests")
+    return f"{text} tests" if count_tests(text) else text

@@ -70,7 +70,7 @@ def truncated(turn: Turn) -> bool:
     """The reply cap cut into the speaker's own turn."""
     if not turn.reply.is_cut_off or turn.done or turn.overran:
         return False
-    return closing_start(turn.text) == len(turn.text)
+    return closing_start(turn.text) == len(turn.text) or turn.text.endswith(":")
 
 
 def refusal(turn: Turn) -> bool:

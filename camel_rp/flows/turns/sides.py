@@ -47,7 +47,8 @@ _AFTER_CLOSING = re.compile(
 )
 _AFTER_NO_INPUT = re.compile(r"Input: None\.?(?=\s++\*{0,2}(?:(?:AI )?Assistant|Solution)\*{0,2}[:：])")
 _NO_INPUT = re.compile(r"input\W{1,6}(?:none|n/a|无)\W*+\Z", re.IGNORECASE)
-_FILLED_IN_CLOSING = re.compile(r"(?:\n|[.!?] )[*_]{0,3}next request[*_]{0,3}[:：][*_\s]*+[^\n]+\Z", re.IGNORECASE)
+_FILLED_IN_CLOSING = re.compile(r"(?:\n|[.!?] )[*_]{0,3}next request[*_]{0,3}[:：][*_ ]*+\w[^\n]*\Z", re.IGNORECASE)
+_REQUEST = re.compile(r"\brequests?\b", re.IGNORECASE)
 _NEARBY = 200
 _REMARK = 80
 
@@ -104,7 +105,7 @@ def fills_in_the_closing(masked: str, asked: str) -> bool:
     """A solution ends in `Next request:` and more words, though requests are not its subject."""
     end = masked[-2 * _NEARBY :]
     closing = _FILLED_IN_CLOSING.search(end) if "next request" in end.lower() else None
-    return bool(closing and "request" not in (asked + masked.removesuffix(closing[0])).lower())
+    return bool(closing and not _REQUEST.search(asked + masked.removesuffix(closing[0])))
 
 
 def find_overrun(masked: str, role: str, asked: str) -> int | None:
