@@ -397,6 +397,14 @@ def test_the_user_alone_is_told_the_turns_left_and_a_raised_limit_buys_nothing_a
     assert not any(note in text_of(request) for note in notes for request in endpoint.sent_to("assistant"))
 
 
+def test_an_upgrade_that_reads_lists_in_another_way_buys_nothing_again(scripted, monkeypatch):
+    endpoint = scripted(script(user=STOCK))
+    play(endpoint, max_turns=2, out="run")
+    monkeypatch.setattr("camel_rp.flows.roleplay.unwritten.put_off", lambda *_: ["something else"])
+    record = play(endpoint, max_turns=7, out="run")
+    assert (record.stop_reason, said(record), len(endpoint.requests)) == ("task_done", DIALOGUE, 6)
+
+
 def specified(scripted, reply, task):
     return play(scripted(script(other=[reply])), task=task, max_turns=1).specified_task
 

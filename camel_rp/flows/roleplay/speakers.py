@@ -22,7 +22,7 @@ from camel_rp.flows.roleplay.environment import Environment, column_as_text
 from camel_rp.flows.roleplay.manners import MANNER
 from camel_rp.flows.roleplay.preparation import planned_steps
 from camel_rp.flows.roleplay.stock_check import StockCheck
-from camel_rp.flows.roleplay.views import TURNS_LEFT, Views
+from camel_rp.flows.roleplay.views import Views
 from camel_rp.flows.turns import guards
 from camel_rp.flows.turns.protocol import parse
 
@@ -85,7 +85,9 @@ class Speakers:
             await self._chat.say(self._user, f"Instruction: {self._planned[self.turns]}", "user")
             return True
         pattern = grammars.INSTRUCTION if self._flow.markers and not self._schema else ""
-        made_with = {TURNS_LEFT: self._turns_left()} if self._takes_stock else {}
+        made_with = (
+            self._views.to_tell(self.last_turn - self.turns, self._stock.last_asked()) if self._takes_stock else {}
+        )
         made_with |= {MANNER: manner} if (manner := self._chat.variables["manner_names"]) else {}
         rules = ReplyRules(partial(self._read, "user"), self._schema, pattern, made_with=made_with)
         step = await self._draft(self._user, rules)
@@ -122,7 +124,7 @@ class Speakers:
 
     def _draft(self, agent: Agent, rules: ReplyRules) -> Awaitable[Step]:
         said = self._in_window()
-        messages = self._views.of(agent, said, (rules.made_with or {}).get(TURNS_LEFT))
+        messages = self._views.of(agent, said, rules.made_with or {})
         if self._flow.async_guards:
             rules = replace(rules, vet=partial(self._vet, agent.name))
         if self._options["review"]:
@@ -130,12 +132,6 @@ class Speakers:
         if self._options["critic"] and self._options["critic_for"] in (agent.name, "both"):
             return critic.best_draft(self._chat, agent, messages, rules, self._options)
         return self._chat.draft(agent, messages, rules)
-
-    def _turns_left(self) -> int:
-        """A recorded call keeps the number that it was told, also if the limit has since been raised."""
-        recorded = self._chat.tape.upcoming
-        now = self.last_turn - self.turns
-        return int(recorded.request.get(TURNS_LEFT, now)) if recorded else now
 
     def _in_window(self) -> list[Message]:
         messages, window = self._chat.messages, self._options["window"]
