@@ -24,6 +24,8 @@ from camel_rp.flows.turns.guards import GUARDS, is_async
 from camel_rp.flows.turns.protocol import parse, split_input, strip_markers
 
 _INSTRUCTION_TOKENS = 60
+_STANDING_FOR_ALL = tuple(map(code_name, GUARDS[:9]))
+"""A run stores `all` as the names of the first release's guards, and must still match after more are added."""
 
 
 class RolePlayBase(Flow):
@@ -56,8 +58,9 @@ class RolePlayBase(Flow):
         known, off = [code_name(guard) for guard in GUARDS], self.options["guards_off"]
         for name in (name for name in off if name not in (*known, "all")):
             raise UsageError(f"Bad guards_off: there is no guard {name!r}; the guards are {', '.join(known)}, or all.")
-        self.options["guards_off"] = tuple(name for name in known if name in off or "all" in off)
-        self.active_guards = [guard for guard in GUARDS if code_name(guard) not in self.options["guards_off"]]
+        are_all_off = "all" in off or set(off) >= set(_STANDING_FOR_ALL)
+        self.options["guards_off"] = _STANDING_FOR_ALL if are_all_off else tuple(name for name in known if name in off)
+        self.active_guards = [guard for guard in GUARDS if not (are_all_off or code_name(guard) in off)]
         own = functions(self.options["guards"])
         self.active_guards += [guard for guard in own if not is_async(guard)]
         self.async_guards = list(filter(is_async, own))

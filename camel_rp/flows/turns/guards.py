@@ -13,7 +13,7 @@ from camel_rp.core.backend import Reply
 from camel_rp.core.reading import Reading
 from camel_rp.core.records import Message
 from camel_rp.core.text import HIDDEN, mask_code, mask_literals
-from camel_rp.flows.turns import endings, farewells, phrases, promises, questions, repeats, requests, sides
+from camel_rp.flows.turns import endings, farewells, phrases, promises, questions, repeats, requests, sides, sums
 from camel_rp.flows.turns.markers import NOTHING, closing_start
 from camel_rp.flows.turns.protocol import Parsed, parse, split_input, strip_markers
 
@@ -149,6 +149,14 @@ def early_done(turn: Turn) -> bool:
     return turn.done and not any(message.role == "assistant" for message in turn.history)
 
 
+def wrong_sum(turn: Turn) -> str | None:
+    """The assistant writes out an equation of plain numbers that does not hold."""
+    if turn.role != "assistant" or " = " not in turn.prose:
+        return None
+    wrong = sums.first_wrong(turn.prose, f"{turn.task}\n{turn.asked}")
+    return wrong and 'It said "{}", but that makes {}. Work out each step again.'.format(*wrong)
+
+
 GUARDS: tuple[Guard, ...] = (
     empty_reply,
     truncated,
@@ -159,6 +167,7 @@ GUARDS: tuple[Guard, ...] = (
     no_instruction,
     placeholder,
     early_done,
+    wrong_sum,
 )
 
 

@@ -1,0 +1,81 @@
+"""Equations of plain numbers in a text, and whether they hold. One that could be meant otherwise is passed over."""
+
+import math
+import re
+
+_NUMBER = r"[$€£]?(?:\d{1,3}(?:,\d{3}){1,4}|\d{1,12})(?:\.\d{1,9})?"
+_FACTOR = rf"(?:{_NUMBER}|\({_NUMBER}(?: [-+*×/÷] {_NUMBER}){{1,20}}\))"
+_SIDE = rf"(?>{_FACTOR}(?: [-+*×/÷] {_FACTOR}){{0,40}})"
+# Before it stands a whole word, a label or another "=", and so no variable, function or part of a longer expression.
+_EQUATION = re.compile(
+    rf"(?:^(?:[*•] )?|(?<=[^\W\d]{{2}}[ ])|(?<=[^\W\d][:,.] )|(?<=:\*\* )|(?<== ))(?P<left>{_SIDE})"
+    rf"(?= = (?P<right>{_SIDE})(?:$|[.,;*)](?![\d(])| =| [^\W\d]{{2}}))",
+    re.MULTILINE,
+)
+_WORD_BEFORE = re.compile(r"([^\W\d]+) \Z")
+_LEADS_IN = frozenset(
+    {"is", "are", "be", "was", "so", "that", "then", "get", "gives", "have", "need", "costs", "as", "because", "since"}
+)
+_OTHER_RULES = re.compile(
+    r"\b(?:mod(?:ul\w+)?|remainder|binary|octal|hex\w*|base[- ](?:\d|two|eight)|boolean|clock|riddle|puzzle|joke"
+    r"|wrong\w*|mistak\w+|errors?|false|incorrect\w*|not (?:true|right|correct)|estimat\w+|round\w* (?:up|down|to))",
+    re.IGNORECASE,
+)
+_BRACKETS, _SIGNS = re.compile(r"\(([^()]+)\)"), str.maketrans("×÷", "*/", "$€£,")
+_EITHER_MARK, _SWAPPED = re.compile(r"[.,]\d{3}\b"), str.maketrans(",.", ".,")
+_UNIT_CHANGES = (12, 24, 60, 3600, *(10**power for power in range(1, 10)))
+_ROUNDING = 0.005
+
+
+def first_wrong(text: str, context: str) -> tuple[str, str] | None:
+    """An equation that does not hold, and the right value of its left side."""
+    if _OTHER_RULES.search(text) or _OTHER_RULES.search(context):
+        return None
+    for found in _EQUATION.finditer(text):
+        left, right = found["left"], found["right"]
+        before = _WORD_BEFORE.search(text, max(found.start() - 30, 0), found.start())
+        if " " not in left or (before and before[1].casefold() not in _LEADS_IN):
+            continue
+        try:
+            if not (_holds(value := _value(left), right) or _holds_with_a_decimal_comma(left, right)):
+                return f"{left} = {right}", f"{value:,.4f}".rstrip("0").rstrip(".")
+        except ArithmeticError:
+            continue
+    return None
+
+
+def _holds(value: float, right: str) -> bool:
+    # People chain their steps, as in "5 + 3 = 8 * 2 = 16".
+    shown = right.partition(" ")[0].lstrip("(")
+    last_digit = 10.0 ** -len(shown.partition(".")[2])
+    is_whole = abs(value / last_digit - round(value / last_digit)) < 1e-6
+    slack = 0 if is_whole or " " in right else last_digit
+    return any(
+        abs(said - value) < slack or any(math.isclose(said, each, rel_tol=_ROUNDING) for each in _in_any_unit(value))
+        for said in (_value(right), _value(shown))
+    )
+
+
+def _holds_with_a_decimal_comma(left: str, right: str) -> bool:
+    if not _EITHER_MARK.search(f"{left} {right}"):
+        return False
+    try:
+        return _holds(_value(left.translate(_SWAPPED)), right.translate(_SWAPPED))
+    except ValueError:  # Such as 1,000,000, which has one reading alone.
+        return False
+
+
+def _in_any_unit(value: float) -> list[float]:
+    return [abs(value), *(abs(value) * change**power for change in _UNIT_CHANGES for power in (1, -1)), value]
+
+
+def _value(side: str) -> float:
+    flat = _BRACKETS.sub(lambda inner: repr(_value(inner[1])), side.translate(_SIGNS))
+    first, *rest = flat.split(" ")
+    terms = [float(first)]
+    for sign, number in zip(rest[::2], map(float, rest[1::2]), strict=True):
+        if sign in "+-":
+            terms.append(number if sign == "+" else -number)
+        else:
+            terms[-1] = terms[-1] * number if sign == "*" else terms[-1] / number
+    return sum(terms)

@@ -1,0 +1,92 @@
+"""The guard that does the assistant's arithmetic again."""
+
+import random
+
+import pytest
+
+import camel_rp as rp
+from tests.flows.test_guards import FIRST, fault
+from tests.support.dialogue import said, script, text_of
+
+
+@pytest.mark.parametrize(
+    "solution",
+    [
+        "So, litres = (350 / 100) * 8 = 2.8 * 8 = 28.4 litres.",
+        "Total price: $40 + $30 + $15 + $25 = $120\nThat is too much.",
+        "**Total:** 1,200 × 3 = 3,800",
+        "First 4 * 5 = 20, and then 20 - 3 * 2 = 34.",
+        "The share is 100 ÷ 8 = 14.5 each.",
+        "Working:\n12 * 12 = 142",
+    ],
+)
+def test_an_equation_that_does_not_hold_is_rejected(solution):
+    assert fault(f"Solution: {solution}", FIRST) == "wrong_sum"
+
+
+@pytest.mark.parametrize(
+    "solution",
+    [
+        "Each pays: $100 / 3 = $33.33, or: 100 / 3 = 33, or: 100 / 3 = 34.",
+        "The area is 3.14159 * 25 = 78.5 square metres.",
+        "The weight is 3 * 500 = 1.5 kg.",
+        "The time is 3 * 40 = 2 hours.",
+        "The share is 1 / 4 = 25%.",
+        "It is 5 + 3 = 8 * 2 = 16.",
+        "The loss is 60 - 90 = 30 dollars, so 60 - 90 = -30.",
+        "Solve x + 2 * 3 = 10.",
+        "Solve 2x * 3 + 1 = 10, so 2 + 3 = 7y.",
+        "Then 2^3 * 2 = 16.",
+        "It is log 10 + 1 = 2.",
+        "Half of 10 + 2 = 7.",
+        "It is 3 1/2 + 1 = 4.5.",
+        "It is 1 / 2 + 3 = 3 1/2.",
+        "The end is 9:30 + 45 = 10:15.",
+        "In binary: 1 + 1 = 10.",
+        "So 9 + 5 = 2 (mod 12).",
+        "True or false: 2 + 2 = 5.",
+        'Orwell has it that "2 + 2 = 5".',
+        "Never try: 1 / 0 = 5.",
+        "Die Summe: 2,5 * 4 = 10.",
+        "Die Summe: 1.200 + 300 = 1.500 Euro.",
+        "Die Summe: 1,250 + 3 = 4,250 kg.",
+        "It is 4 * 3 = 4! / 2.",
+        "It is 8 + 1 = 3².",
+        "```\n2 + 2 = 5\n```",
+    ],
+)
+def test_an_equation_that_may_be_meant_passes(solution):
+    assert not fault(f"Solution: {solution}", FIRST)
+
+
+def test_a_wrong_sum_may_be_asked_for_or_given_by_the_user():
+    assert not fault("Solution: Here: 7 * 8 = 54.", "Instruction: Write a sum with a mistake in it.")
+    assert not fault("Instruction: Check this: 7 * 8 = 54.")
+
+
+def test_any_sum_passes_with_its_value_and_fails_with_another():
+    draw = random.Random(1)
+    for _ in range(300):
+        a, b, c, d = (draw.randint(2, 99) for _ in range(4))
+        for left, value in ((f"{a} + {b} * {c}", a + b * c), (f"({a} + {b}) * {c} / {d}", (a + b) * c / d)):
+            assert not fault(f"Solution: It is {left} = {value:,.2f}.", FIRST)
+            assert fault(f"Solution: It is {left} = {value * 1.37 + 0.1:,.2f}.", FIRST) == "wrong_sum"
+
+
+@pytest.mark.parametrize("unit", ["1 + ", "1 = ", "(1 + ", "is 1 + 1 = 2 ", "9"])
+def test_a_megabyte_of_arithmetic_is_read(unit):
+    assert fault(f"Solution: x = {unit * (1_000_000 // len(unit))}", FIRST) != "wrong_sum"
+
+
+@pytest.mark.parametrize(("off", "kept"), [([], "56"), (["wrong_sum"], "54"), (["all"], "54")])
+def test_the_repair_note_gives_the_right_value(scripted, off, kept):
+    endpoint = scripted(script(assistant=["Solution: It is 7 * 8 = 54.", "Solution: It is 7 * 8 = 56."]))
+    record = rp.run("roleplay", "Multiply", max_turns=1, guards_off=off, **endpoint.options)
+    assert said(record)[1] == f"Solution: It is 7 * 8 = {kept}."
+    assert ("that makes 56" in text_of(endpoint.requests[-1])) is (not off)
+
+
+def test_all_guards_off_is_stored_as_the_first_release_stored_it():
+    stored = rp.RolePlay(guards_off=["all"]).describe()["guards_off"]
+    assert (len(stored), "wrong_sum" in stored) == (9, False)
+    assert rp.RolePlay(guards_off=stored).active_guards == []
