@@ -138,6 +138,7 @@ def test_a_reworded_request_past_the_end_of_the_list_is_sent_back(scripted):
         ((COMPARE, REWORDED, REWORDED), 1),
         ((COMPARE, COMPARE, COMPARE), 1),
         (("List them.", "List them.", "List them."), 1),
+        (("Write a short notice.", "Write the short notice.", "Write the short notice."), 1),
         ((COMPARE, REWORDED, "Your sum leaves out the waste and the glue, so correct it."), 2),
     ],
 )
@@ -255,6 +256,13 @@ def test_the_user_gets_its_last_list_back_and_each_request_extends_the_one_befor
     assert second[:2] == first and third[:4] == second
 
 
+def test_the_task_is_not_put_to_a_user_that_has_worked_through_its_list(scripted):
+    endpoint = scripted(script(user=STOCK))
+    play(endpoint, max_turns=3, specify=False)
+    note = endpoint.sent_to("user")[2]["messages"][-1]["content"]
+    assert ("used up" in note, "Plan cheap meals" in note, "all that is left" in note) == (True, False, False)
+
+
 MENU = "Write a menu, a shopping list for 12 guests, and an email."
 
 
@@ -315,6 +323,9 @@ BODY = "Come to the hall on Friday at noon, and bring a bag and some coins."
         ("Write a poster text for the raffle.", f"Poster Text:\nA raffle! {BODY}", True),
         ("Write an email.", f"Questions? Email us:\n{BODY}", False),
         ("Write tests.", "def price(n):\n    assert n > 0\n    return n", False),
+        ("Add a docstring.", 'def price(n):\n    """In dollars."""\n    return n', True),
+        ("Add type hints.", 'def price(n):\n    """In dollars."""\n    return n', False),
+        ("Add type hints.", "def price(n: int) -> int:\n    return n", True),
         ("Translate the poster text.", f"Poster Text:\n{BODY}", False),
         ("Create 2 quiz questions on cakes.", f"Quiz questions:\n1. {BODY}\n2. Why?", True),
         ("Create 2 quiz questions on cakes.", f"Quiz questions:\n1. {BODY}", False),

@@ -7,6 +7,7 @@ from camel_rp.core.records import Message
 
 _STEM = re.compile(r"\b(\d+|\w{4})\w*")
 _NAME = re.compile(r" (?<=[a-z,] )(?!I\b)([A-Z]\w{0,3})")
+_ARTICLE = re.compile(r" (?:an?|the)(?= \w{3})")
 _LABELS = frozenset({"inst", "inpu", "none"})
 _FEWEST_STEMS, _KNOWN_SHARE = 5, 0.7
 
@@ -19,15 +20,22 @@ class Asked:
         self._latest = "", set[str]()
 
     def in_one_message(self, request: str, *, wholly: bool) -> bool:
-        return self._is_within(request, self._messages(), 1 if wholly else _KNOWN_SHARE)
+        return self._is_within(request, self._messages(), 1 if wholly else _KNOWN_SHARE) or self._is_copy(request)
 
     def is_half_known(self, request: str) -> bool:
         """Whether the last request has half of its words."""
         return self._is_within(request, self._messages()[-1:], 0.5)
 
     def over_all_messages(self, request: str) -> bool:
-        is_verbatim = any(each.content == request for each in self._said)
+        is_verbatim = any(each.content == request for each in self._said) or self._is_copy(request)
         return is_verbatim or self._is_within(request, [set[str]().union(*self._messages())], _KNOWN_SHARE)
+
+    def _is_copy(self, request: str) -> bool:
+        """One with too few words to judge by may differ from an earlier one in its articles alone."""
+        if len(stems := self._stems(request)) >= _FEWEST_STEMS or stems not in self._messages():
+            return False
+        earlier = (each.content for each in self._said if each.role == "user" and each.content != request)
+        return _ARTICLE.sub("", request) in (_ARTICLE.sub("", each) for each in earlier)
 
     def _messages(self) -> list[set[str]]:
         self._earlier += [self._stems(each.content) for each in self._said[self._read :] if each.role == "user"]

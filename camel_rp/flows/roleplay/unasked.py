@@ -14,6 +14,7 @@ _HEADING = re.compile(r"\n(?:#{1,6} [^\n]{3,50}|\*\*[^\n*]{3,50}\*\*:?|[^\n:.?!]
 _NUMBERED = re.compile(r"^\W{0,6}(\d+)[.)]", re.MULTILINE)
 # An indented assert may as well check a function's arguments.
 _TEST = re.compile(r"^(?:assert\b| *def test)", re.MULTILINE)
+_OF_A_FUNCTION = {"docstring": re.compile(r':\n +"""'), "type hints": re.compile(r"\) -> [^\n]{1,60}:\n")}
 _LEAST_TEXT, _NEAR, _MOST_PIECE = 40, 3000, 300
 
 
@@ -44,9 +45,11 @@ def count_tests(answer: str) -> int:
 
 
 def _sections(answer: str) -> Iterator[tuple[set[str], str]]:
-    """Each heading counts the numbers of its items among its words. Tests need no heading."""
+    """Each heading counts the numbers of its items among its words. The parts of a function need no heading."""
     for heading in _HEADING.finditer(answer):
         if len(text := answer[heading.end() : heading.end() + _NEAR].strip()) >= _LEAST_TEXT:
             yield stems_of(heading[0]) | set(_NUMBERED.findall(text)), text
     if tests := count_tests(answer):
         yield {"assert", "test", "case", *map(str, range(1, tests + 1))}, answer
+    if "def " in answer:
+        yield from ((stems_of(name), answer) for name, sign in _OF_A_FUNCTION.items() if sign.search(answer))
