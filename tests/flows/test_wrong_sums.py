@@ -5,6 +5,7 @@ import random
 import pytest
 
 import camel_rp as rp
+from camel_rp.flows.turns.any_agent import first_fault
 from tests.flows.test_guards import FIRST, fault
 from tests.support.dialogue import said, script, text_of
 
@@ -42,6 +43,13 @@ def test_an_equation_that_does_not_hold_is_rejected(solution):
         "It is 3 1/2 + 1 = 4.5.",
         "It is 1 / 2 + 3 = 3 1/2.",
         "The end is 9:30 + 45 = 10:15.",
+        "It is 1 / 3 = 33 percent.",
+        "It takes: 45 + 50 = 1 hour 35 minutes.",
+        "It is 5 × 5 = 5 squared, and it is 2 * 2 * 2 = 2**3.",
+        "It is 1 / 2 ÷ 1 / 4 = 2.",
+        "It is 10 / 3 = 3.3 + 1 = 4.3.",
+        "That gives 3 + 2 = 7, a contradiction.",
+        "Synergy means that 1 + 1 = 3.",
         "In binary: 1 + 1 = 10.",
         "So 9 + 5 = 2 (mod 12).",
         "True or false: 2 + 2 = 5.",
@@ -84,6 +92,14 @@ def test_the_repair_note_gives_the_right_value(scripted, off, kept):
     record = rp.run("roleplay", "Multiply", max_turns=1, guards_off=off, **endpoint.options)
     assert said(record)[1] == f"Solution: It is 7 * 8 = {kept}."
     assert ("that makes 56" in text_of(endpoint.requests[-1])) is (not off)
+
+
+def test_an_equation_that_the_model_stands_by_is_kept(scripted):
+    endpoint = scripted(script(assistant=["Solution: In baccarat: 7 + 8 = 5."] * 3))
+    run = rp.generate("roleplay", ["Explain a card game"], out="run", max_turns=1, **endpoint.options)
+    (record,) = run.records()
+    assert (record.stop_reason, record.turns, record.repairs) == ("max_turns", 1, {"wrong_sum": 1})
+    assert first_fault(record) is None
 
 
 def test_all_guards_off_is_stored_as_the_first_release_stored_it():

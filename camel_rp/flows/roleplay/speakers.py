@@ -142,7 +142,10 @@ class Speakers:
 
     def _read(self, role: str, reply: Reply) -> Reading:
         said, history, task = self._to_read(role, reply)
-        reading = guards.read_turn(said, role, history, task, self._guards, markers=self._flow.markers)
+        tape = self._chat.tape
+        before = tape.steps[tape.next_number - 3].reading if tape.next_number > 2 else None
+        active = guards.sure_ones(self._guards) if before and before.fault else self._guards
+        reading = guards.read_turn(said, role, history, task, active, markers=self._flow.markers)
         if role != "user" or said is reply:
             return reading
         if not (reading.fault or reading.done) and structured.breaks_off(reply) and guards.truncated in self._guards:

@@ -51,7 +51,7 @@ def for_turn(of_the_flow: Sequence[Any], agent: Agent, transcript: Sequence[Mess
 def first_fault(record: Record) -> tuple[Message, str] | None:
     """The first message that would not have entered the transcript as it stands, and the name of its fault."""
     said = [message for message in spoken(record.messages) if message.role != "system"]
-    active = guards.allowing_limits(guards.GUARDS) if record.tools else guards.GUARDS
+    active = guards.sure_ones(guards.allowing_limits(guards.GUARDS) if record.tools else guards.GUARDS)
     is_a_team = len({message.speaker for message in said if message.role == "assistant"}) > 1
     task, markers = record.specified_task or record.task, bool(record.instructions_from)
     for position, message in enumerate(said):

@@ -157,6 +157,11 @@ def wrong_sum(turn: Turn) -> str | None:
     return wrong and 'It said "{}", but that makes {}. Work out each step again.'.format(*wrong)
 
 
+def sure_ones(guards: Sequence[Guard]) -> list[Guard]:
+    """For where a rejection loses a conversation. An equation can be meant in too many ways for that."""
+    return [guard for guard in guards if guard is not wrong_sum]
+
+
 GUARDS: tuple[Guard, ...] = (
     empty_reply,
     truncated,

@@ -6,19 +6,26 @@ import re
 _NUMBER = r"[$€£]?(?:\d{1,3}(?:,\d{3}){1,4}|\d{1,12})(?:\.\d{1,9})?"
 _FACTOR = rf"(?:{_NUMBER}|\({_NUMBER}(?: [-+*×/÷] {_NUMBER}){{1,20}}\))"
 _SIDE = rf"(?>{_FACTOR}(?: [-+*×/÷] {_FACTOR}){{0,40}})"
+# After one of these the result may be in another unit than the sum, or is not at its end.
+_CHANGES_IT = (
+    r"(?i:per ?cent|cent|pence|thousand|[mb]illion|hour|day|week|month|year|f[eo]+t|yard|lb|pound|cup|gallon|t\w+spoon"
+    r"|[kmgt]i?b\b|byte|radian|degree|half|halves|third|quarter|dozen|squared|cubed|factorial|times|plus|minus|over"
+    r"|divided|to\b|out of|[ap]m\b|\w+ \d)"
+)
 # Before it stands a whole word, a label or another "=", and so no variable, function or part of a longer expression.
 _EQUATION = re.compile(
     rf"(?:^(?:[*•] )?|(?<=[^\W\d]{{2}}[ ])|(?<=[^\W\d][:,.] )|(?<=:\*\* )|(?<== ))(?P<left>{_SIDE})"
-    rf"(?= = (?P<right>{_SIDE})(?:$|[.,;*)](?![\d(])| =| [^\W\d]{{2}}))",
+    rf"(?= = (?P<right>{_SIDE})(?:$|[.,;*)](?!\*?[\d(])| =| (?!{_CHANGES_IT})[^\W\d]{{2}}))",
     re.MULTILINE,
 )
 _WORD_BEFORE = re.compile(r"([^\W\d]+) \Z")
 _LEADS_IN = frozenset(
-    {"is", "are", "be", "was", "so", "that", "then", "get", "gives", "have", "need", "costs", "as", "because", "since"}
+    {"is", "are", "be", "was", "so", "then", "get", "gives", "have", "need", "costs", "as", "because", "since"}
 )
 _OTHER_RULES = re.compile(
-    r"\b(?:mod(?:ul\w+)?|remainder|binary|octal|hex\w*|base[- ](?:\d|two|eight)|boolean|clock|riddle|puzzle|joke"
-    r"|wrong\w*|mistak\w+|errors?|false|incorrect\w*|not (?:true|right|correct)|estimat\w+|round\w* (?:up|down|to))",
+    r"≠|\b(?:mod(?:ul\w+)?\b|remainder|bin[aä]r|octal|hex|base[- ](?:\d|two|eight)|boolean|bits\b|xor|gate\b|unsigned"
+    r"|strings?\b|carry\b|borrow|wraps|clock|riddle|puzzle|joke|wrong|mistak|error|fals|incorrect|contradict|impossib"
+    r"|inconsistent|extraneous|fails\b|not (?:true|right|correct)|estimat|significant fig|round\w* (?:up|down|to))",
     re.IGNORECASE,
 )
 _BRACKETS, _SIGNS = re.compile(r"\(([^()]+)\)"), str.maketrans("×÷", "*/", "$€£,")
@@ -34,7 +41,7 @@ def first_wrong(text: str, context: str) -> tuple[str, str] | None:
     for found in _EQUATION.finditer(text):
         left, right = found["left"], found["right"]
         before = _WORD_BEFORE.search(text, max(found.start() - 30, 0), found.start())
-        if " " not in left or (before and before[1].casefold() not in _LEADS_IN):
+        if " " not in left or ("/" in left and "÷" in left) or (before and before[1].casefold() not in _LEADS_IN):
             continue
         try:
             if not (_holds(value := _value(left), right) or _holds_with_a_decimal_comma(left, right)):
@@ -49,7 +56,7 @@ def _holds(value: float, right: str) -> bool:
     shown = right.partition(" ")[0].lstrip("(")
     last_digit = 10.0 ** -len(shown.partition(".")[2])
     is_whole = abs(value / last_digit - round(value / last_digit)) < 1e-6
-    slack = 0 if is_whole or " " in right else last_digit
+    slack = 0 if is_whole else last_digit
     return any(
         abs(said - value) < slack or any(math.isclose(said, each, rel_tol=_ROUNDING) for each in _in_any_unit(value))
         for said in (_value(right), _value(shown))
