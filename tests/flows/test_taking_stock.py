@@ -263,6 +263,26 @@ def test_the_task_is_not_put_to_a_user_that_has_worked_through_its_list(scripted
     assert ("used up" in note, "Plan cheap meals" in note, "all that is left" in note) == (True, False, False)
 
 
+def test_the_task_is_put_to_a_user_whose_list_ran_out_before_each_piece_had_a_turn(scripted):
+    endpoint = scripted(script(user=[stock(["a shortlist", "a sauce", "the method"], "List vegetables."), *STOCK[1:]]))
+    play(endpoint, specify=False)
+    assert "Plan cheap meals" in endpoint.sent_to("user")[2]["messages"][-1]["content"]
+
+
+def test_a_request_to_mend_the_work_goes_on_beside_an_empty_list(scripted):
+    user = [STOCK[0], *[stock([], "Adjust the amounts of all the vegetables to stay within 45 dollars.")] * 2]
+    record = play(scripted(script(user=user)), specify=False)
+    assert (record.stop_reason, record.turns, record.repairs) == ("task_done", 2, {})
+
+
+def test_an_ending_is_not_sent_back_for_a_piece_that_came_unasked(scripted):
+    user = [stock(["the function", "Add a docstring"], "Write the function double."), STOCK[2], STOCK[2]]
+    solution = 'Solution:\n```\ndef double(x):\n    """Twice x."""\n    return 2 * x\n```'
+    endpoint = scripted(script(user=user, assistant=[solution]))
+    record = play(endpoint, task="Write a function double with a docstring", specify=False)
+    assert (record.stop_reason, record.repairs) == ("task_done", {})
+
+
 MENU = "Write a menu, a shopping list for 12 guests, and an email."
 
 

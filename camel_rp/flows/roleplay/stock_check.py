@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 from camel_rp.core.backend import Reply
 from camel_rp.core.chat import Chat
@@ -88,7 +88,8 @@ class StockCheck:
         lists, said = self._lists(), self._chat.messages
         had_their_turn = {piece for pieces in lists for piece in pieces[:1]}
         put_off = [piece for pieces in lists for piece in pieces if piece not in had_their_turn]
-        return (put_off and unwritten.forgotten(put_off, self._task, said)) or unwritten.passed_over(self._task, said)
+        forgotten = put_off and list(filterfalse(self._came_unasked, unwritten.forgotten(put_off, self._task, said)))
+        return forgotten or list(filterfalse(self._came_unasked, unwritten.passed_over(self._task, said)))
 
     def _unless_goal_is_unsaid(self, opening: Reading, reply: Reply) -> Reading:
         """Having put its goal on the list, a small model may write as if the assistant could read it there."""

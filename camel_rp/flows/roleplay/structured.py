@@ -18,6 +18,7 @@ _OPENS_AS_JSON = re.compile(r'(?:```(?:json)?\s*)?\{\s*(?:"(?:to_do|instruction|
 _LABEL = re.compile(r"\A\W{0,2}Instruction\W{0,2}:\**\s*")
 _TELLING_WORD, _SHARE_OF_A_PIECE = re.compile(r"\w{4,}"), 0.7
 _REPORTS = re.compile(r"\b(?:is|are|was|were|has|have|looks?|thanks?|no|done|completed?|finished)\b")
+_MENDS = re.compile(r"(?:Fix|Correct|Adjust|Mend) the ")
 _ENDS_WHERE_A_QUOTE_OPENS = re.compile(r' "(?<=[\w:] ")\s*(?:\}\s*\Z|,\s*"(?:input|done)")')
 BROKE_OFF = "It broke off in the middle of a sentence. Write it whole, and quote with single quotation marks."
 _DONE = "<TASK_DONE>"
@@ -57,6 +58,7 @@ def as_text(
     if "to_do" in turn and _is_nothing(turn["to_do"]):
         # Before the first answer all is missing, whatever the list says. Later, a person's new question is meant.
         is_meant = is_first or (not markers and instruction.endswith(("?", "？")) and not was_asked(instruction))
+        is_meant = is_meant or (markers and bool(_MENDS.match(instruction)) and not was_asked(instruction))
         # A model may strike a piece off as it asks for it.
         if not instruction or not (is_meant or any(_asks_for(piece, instruction) for piece in not_asked())):
             return _reworded(reply, _DONE)

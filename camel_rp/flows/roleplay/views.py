@@ -1,5 +1,6 @@
 """The messages that each side of a role play is sent: the dialogue from its seat, and the notes that go with it."""
 
+from itertools import islice
 from operator import indexOf, itemgetter
 
 from camel_rp.core.agent import Agent
@@ -58,6 +59,13 @@ class Views:
             self._lists[reply.text] = structured.to_do_in(reply)
         return self._lists[reply.text]
 
+    def _has_skipped(self, step: int) -> bool:
+        """Whether the first list has more pieces than there had been turns by that step."""
+        said = self._chat.messages
+        pieces = len(self.list_at(said[0].step)) if said else 0
+        turns = (message for message in said if message.role == "user" and message.step <= step)
+        return len(list(islice(turns, pieces))) < pieces
+
     def _remind(self, agent: Agent, messages: list[Json], said: list[Message]) -> None:
         if reminder := self._chat.lookups.reminder(agent, said, has_markers=self._flow.markers):
             for question in (message for message in messages if message["role"] == "user"):
@@ -80,6 +88,7 @@ class Views:
                     turns_left=count,
                     is_first=is_whole and not last,
                     is_second=bool(last) and last == chat.messages[0].step,
+                    has_skipped=self._has_skipped(last),
                     to_do=self.list_at(last),
                     put_off=then.get(_PUT_OFF, []) if last else [],
                     was_asked="?" in message["content"] or "？" in message["content"],
