@@ -346,6 +346,8 @@ BODY = "Come to the hall on Friday at noon, and bring a bag and some coins."
         ("Add a docstring.", 'def price(n):\n    """In dollars."""\n    return n', True),
         ("Add type hints.", 'def price(n):\n    """In dollars."""\n    return n', False),
         ("Add type hints.", "def price(n: int) -> int:\n    return n", True),
+        ("Write a poster text with dates.", f"Poster Text:\n{BODY}", False),
+        ("Write a poster text with dates.", f"Poster Text:\nDate: 9 March. {BODY}", True),
         ("Translate the poster text.", f"Poster Text:\n{BODY}", False),
         ("Create 2 quiz questions on cakes.", f"Quiz questions:\n1. {BODY}\n2. Why?", True),
         ("Create 2 quiz questions on cakes.", f"Quiz questions:\n1. {BODY}", False),
@@ -360,6 +362,15 @@ def test_a_request_for_a_piece_that_came_unasked_is_sent_back_once(scripted, pie
     record = play(endpoint, task=SALE, specify=False)
     assert (record.stop_reason, record.turns, record.repairs.get("repetition", 0)) == ("task_done", 2, is_met)
     assert not (is_met and "Still on your list" in endpoint.sent_to("user")[1]["messages"][-1]["content"])
+
+
+@pytest.mark.parametrize(("price", "comes_back"), [("", True), (": $2", False)])
+def test_a_piece_that_came_unasked_stays_on_the_list_if_it_lacks_its_prices(scripted, price, comes_back):
+    user = [stock(["a menu", "a shopping list with prices"], "Write the menu."), STOCK[2], STOCK[2]]
+    solution = f"Solution: Soup.\n\nShopping list:\n- a pound of leeks{price}\n- a large bag of floury potatoes{price}"
+    endpoint = scripted(script(user=user, assistant=[solution]))
+    play(endpoint, task="Write a menu and a shopping list with prices", specify=False)
+    assert ("Still on your list" in endpoint.sent_to("user")[1]["messages"][-1]["content"]) is comes_back
 
 
 def test_a_list_that_begins_again_as_questions_is_old(scripted):

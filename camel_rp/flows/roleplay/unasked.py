@@ -7,7 +7,7 @@ from camel_rp.flows.roleplay.stems import FILLERS, stems_of
 
 _PIECE = re.compile(
     r"(?:Instruction: )?(?:(?:write|create|give|draft|prepare|compose|provide|make|design|add|include) )?(?:me )?"
-    r"(?P<name>.*?)(?P<which> (?:for|of|to|in|about|on)\b.*?)?(?: (?:that|which|with|using|under|and)\b|[,.;:\n(]|\Z)",
+    r"(?P<name>.*?)(?P<which> (?:for|of|to|in|about|on|with|using)\b.*?)?(?: (?:that|which|under|and)\b|[,.;:\n(]|\Z)",
     re.IGNORECASE,
 )
 _HEADING = re.compile(r"\n(?:#{1,6} [^\n]{3,50}|\*\*[^\n*]{3,50}\*\*:?|[^\n:.?!]{3,30}:) *(?=\n)")
@@ -15,6 +15,7 @@ _NUMBERED = re.compile(r"^\W{0,6}(\d+)[.)]", re.MULTILINE)
 # An indented assert may as well check a function's arguments.
 _TEST = re.compile(r"^(?:assert\b| *def test)", re.MULTILINE)
 _OF_A_FUNCTION = {"docstring": re.compile(r':\n +"""'), "type hints": re.compile(r"\) -> [^\n]{1,60}:\n")}
+_MONEY = re.compile(r"[$€£] ?\d")
 _LEAST_TEXT, _NEAR, _MOST_PIECE = 40, 3000, 300
 
 
@@ -35,13 +36,17 @@ class Unasked:
         words = {stem for stem in name if not stem.isdigit()}
         which = stems_of(found["which"] or "") & stems_of(self._task) - FILLERS
         return any(
-            name <= heading and words - stems_of(asked) and which <= heading | stems_of(f"{text} {asked}")
+            name <= heading and words - stems_of(asked) and which <= heading | _spoken_of(f"{text} {asked}")
             for heading, text, asked in self._sections
         )
 
 
 def count_tests(answer: str) -> int:
     return len(_TEST.findall(answer)) if "assert" in answer else 0
+
+
+def _spoken_of(text: str) -> set[str]:
+    return stems_of(text) | ({"price", "cost"} if _MONEY.search(text) else set())
 
 
 def _sections(answer: str) -> Iterator[tuple[set[str], str]]:
