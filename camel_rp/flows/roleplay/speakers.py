@@ -142,9 +142,9 @@ class Speakers:
 
     def _read(self, role: str, reply: Reply) -> Reading:
         said, history, task = self._to_read(role, reply)
-        tape = self._chat.tape
-        before = tape.steps[tape.next_number - 3].reading if tape.next_number > 2 else None
-        active = guards.sure_ones(self._guards) if before and before.fault else self._guards
+        # The last step played is this reply's own.
+        is_retry = any(step.reading and step.reading.fault for step in self._chat.tape.played[-2:-1])
+        active = guards.sure_ones(self._guards) if is_retry else self._guards
         reading = guards.read_turn(said, role, history, task, active, markers=self._flow.markers)
         if role != "user" or said is reply:
             return reading

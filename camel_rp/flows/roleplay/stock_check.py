@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import filterfalse, pairwise
+from itertools import pairwise
 
 from camel_rp.core.backend import Reply
 from camel_rp.core.chat import Chat
@@ -71,7 +71,10 @@ class StockCheck:
         if not (rest := list(filter(None, self._views.list_at(self.last_asked())[1:]))):
             return []
         had_their_turn = {piece for pieces in self._lists() for piece in pieces[:1]}
-        return [piece for piece in rest if piece not in had_their_turn and not self._came_unasked(piece)]
+        return self._without_unasked([piece for piece in rest if piece not in had_their_turn])
+
+    def _without_unasked(self, pieces: list[str]) -> list[str]:
+        return [piece for piece in pieces if not self._came_unasked(piece)]
 
     def _came_unasked(self, piece: str) -> bool:
         said = self._chat.messages
@@ -88,8 +91,8 @@ class StockCheck:
         lists, said = self._lists(), self._chat.messages
         had_their_turn = {piece for pieces in lists for piece in pieces[:1]}
         put_off = [piece for pieces in lists for piece in pieces if piece not in had_their_turn]
-        forgotten = put_off and list(filterfalse(self._came_unasked, unwritten.forgotten(put_off, self._task, said)))
-        return forgotten or list(filterfalse(self._came_unasked, unwritten.passed_over(self._task, said)))
+        forgotten = put_off and self._without_unasked(unwritten.forgotten(put_off, self._task, said))
+        return forgotten or self._without_unasked(unwritten.passed_over(self._task, said))
 
     def _unless_goal_is_unsaid(self, opening: Reading, reply: Reply) -> Reading:
         """Having put its goal on the list, a small model may write as if the assistant could read it there."""

@@ -56,9 +56,9 @@ def as_text(
     words = str(turn.get("instruction") or turn.get("message") or "").strip()
     instruction, given = _LABEL.sub("", words), str(turn.get("input") or "").strip()
     if "to_do" in turn and _is_nothing(turn["to_do"]):
-        # Before the first answer all is missing, whatever the list says. Later, a person's new question is meant.
-        is_meant = is_first or (not markers and instruction.endswith(("?", "？")) and not was_asked(instruction))
-        is_meant = is_meant or (markers and bool(_MENDS.match(instruction)) and not was_asked(instruction))
+        # Before the first answer all is missing, whatever the list says. Later, a new fix or question is meant.
+        wants_more = _MENDS.match(instruction) if markers else instruction.endswith(("?", "？"))
+        is_meant = is_first or (wants_more and not was_asked(instruction))
         # A model may strike a piece off as it asks for it.
         if not instruction or not (is_meant or any(_asks_for(piece, instruction) for piece in not_asked())):
             return _reworded(reply, _DONE)
