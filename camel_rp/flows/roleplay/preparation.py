@@ -20,21 +20,24 @@ _LABEL = re.compile(r"\A[*#_ ]*(?:more )?(?:specific|specified|concrete) task[*_
 _PLANNED_STEP = re.compile(r"^ {0,3}\d{1,2}[.)] +(\S.*)", re.MULTILINE)
 _ADDITIONS = ("situation", "details")
 """The fields of a reply that are added to the task, if the prompt names them."""
+_CONCRETE = '{"kind": "concrete"}'
 _FACT = re.compile(r"\d+(?:[.,:]\d+)*|(?<=[\w,;] )[A-Z][\w+#]*|\w+_\w+|`[^`\n]+`")
 _WORD = re.compile(r"\w{4,}|[^\x00-\u2e7f]")
 _MOST_WORDS_OF_A_VAGUE_TASK = 6
 
 
 async def specify(chat: Chat) -> str:
-    task = chat.variables["task"]
+    task, template, prompt = chat.variables["task"], chat.engine.prompts.texts["specifier"], chat.prompt("specifier")
     # A prompt that does not name the schema's fields is a stored run's or the user's own, and rewrites the task.
-    if '"details"' in (prompt := chat.engine.prompts.texts["specifier"]):
-        rules = ReplyRules(partial(_read_details, task), _schema(name for name in _ADDITIONS if f'"{name}"' in prompt))
+    if '"details"' in template:
+        # A model fills in every field that it is given, even one that it is told to leave empty.
+        fields = [] if prompt.endswith(_CONCRETE) else [name for name in _ADDITIONS if f'"{name}"' in template]
+        rules = ReplyRules(partial(_read_details, task), _schema(fields))
     elif chat.engine.role_models.model_for(_SPECIFIER).is_local:
         rules = ReplyRules(_read_task, pattern=grammars.TASK)
     else:
         rules = ReplyRules(partial(_read_rewritten, task))
-    return await chat.ask(_SPECIFIER, chat.prompt("specifier"), rules=rules, remember="specified_task")
+    return await chat.ask(_SPECIFIER, prompt, rules=rules, remember="specified_task")
 
 
 async def plan(chat: Chat) -> str:
@@ -56,7 +59,9 @@ def _schema(additions: Iterable[str]) -> Json:
 def _read_details(task: str, reply: Reply) -> Reading:
     """The task stands word for word, so nothing of it can be lost."""
     reading = plain(reply)
-    found = next((each for each in json_objects(reading.text) if "details" in each), None)
+    found = next(
+        (each for each in json_objects(reading.text) if "details" in each or each == {"kind": "concrete"}), None
+    )
     if reading.fault:
         return reading
     if not found:
