@@ -283,7 +283,8 @@ def test_an_ending_is_not_sent_back_for_a_piece_that_came_unasked(scripted):
     assert (record.stop_reason, record.repairs) == ("task_done", {})
 
 
-MENU = "Write a menu, a shopping list for 12 guests, and an email."
+# On two lines, so that it is not divided, and the user's own list is all that there is to go by.
+MENU = "Write a menu, a shopping list for 12 guests, and an email.\nIt is for Sunday."
 
 
 @pytest.mark.parametrize(
@@ -361,7 +362,7 @@ def test_a_request_for_a_piece_that_came_unasked_is_sent_back_once(scripted, pie
     endpoint = scripted(script(user=[*user, STOCK[2]], assistant=assistant))
     record = play(endpoint, task=SALE, specify=False)
     assert (record.stop_reason, record.turns, record.repairs.get("repetition", 0)) == ("task_done", 2, is_met)
-    assert not (is_met and "Still on your list" in endpoint.sent_to("user")[1]["messages"][-1]["content"])
+    assert not (is_met and piece.rstrip(".") in endpoint.sent_to("user")[1]["messages"][-1]["content"])
 
 
 @pytest.mark.parametrize(("price", "comes_back"), [("", True), (": $2", False)])
@@ -459,12 +460,18 @@ def test_the_specifier_adds_to_a_vague_task(scripted):
 
 
 @pytest.mark.parametrize(
-    ("task", "may_be_vague"), [("Share $90 among 4 people over 2.5 days", False), ("Plan meals for 4 on $90", True)]
+    ("task", "may_be_vague"),
+    [
+        ("Share $90 among 4 people over 2.5 days", False),
+        (f"{CONCRETE.replace(' for ISO 8601', '')} Keep the note short enough to fit a card.", False),
+        ("Plan meals for 4 on $90", True),
+    ],
 )
-def test_the_specifier_is_not_asked_to_add_to_a_task_with_three_figures(scripted, task, may_be_vague):
-    endpoint = scripted(script(other=[json.dumps({"kind": "concrete", "details": ""})]))
-    play(endpoint, task=task, max_turns=1)
+def test_the_specifier_is_not_asked_to_add_to_a_task_that_is_plainly_concrete(scripted, task, may_be_vague):
+    endpoint = scripted(script(other=[json.dumps({"kind": "concrete"})]))
+    assert play(endpoint, task=task, max_turns=1).specified_task == task
     assert ("vague" in text_of(endpoint.requests[0])) is may_be_vague
+    assert ("details" in endpoint.requests[0]["response_format"]["json_schema"]["schema"]["properties"]) is may_be_vague
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,7 @@ from camel_rp.flows.people import hear
 from camel_rp.flows.roleplay import critic, grammars, review, structured
 from camel_rp.flows.roleplay.base import RolePlayBase
 from camel_rp.flows.roleplay.environment import Environment, column_as_text
+from camel_rp.flows.roleplay.handout import assistant_prompt
 from camel_rp.flows.roleplay.manners import MANNER
 from camel_rp.flows.roleplay.preparation import planned_steps
 from camel_rp.flows.roleplay.stock_check import StockCheck
@@ -40,7 +41,7 @@ class Speakers:
             self._guards = guards.allowing_limits(self._guards)
         for_user = [chat.prompt("user"), facts and chat.prompt("facts", facts=facts)]
         for_user += [chat.prompt("said_before", conversations=said_before)] if said_before else []
-        for_assistant = [chat.prompt("assistant")] + ([chat.prompt("tool_use")] if has_schemas else [])
+        for_assistant = [assistant_prompt(chat)] + ([chat.prompt("tool_use")] if has_schemas else [])
         self._user = Agent("user", "\n\n".join(filter(None, for_user)))
         self._assistant = Agent(
             "assistant", "\n\n".join(for_assistant), tools=tools, tool_timeout=flow.options["tool_timeout"]
@@ -103,10 +104,10 @@ class Speakers:
         if self._chat.lookups.looks_up(self._assistant):
             task = self._chat.variables["task"] if self._flow.export_style.tells_task else ""
             await self._chat.lookups.before_turn(self._assistant, self._in_window(), task)
-        rules = ReplyRules(partial(self._read, "assistant"), pattern=grammars.SOLUTION)
-        await self._chat.respond(
-            self._assistant, lambda: self._draft(self._assistant, rules), self._environment.stand_in
-        )
+        told = self._views.handout.to_tell(is_last=self.turns + 1 >= self.last_turn)
+        assistant = self._views.handout.briefed(self._assistant, told)
+        rules = ReplyRules(partial(self._read, "assistant"), pattern=grammars.SOLUTION, made_with=told)
+        await self._chat.respond(assistant, lambda: self._draft(assistant, rules), self._environment.stand_in)
 
     def drop_unanswered(self) -> None:
         while self.awaits_solution:

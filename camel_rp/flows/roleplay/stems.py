@@ -3,7 +3,7 @@
 import re
 
 LENGTH = 6
-FILLERS = frozenset(
+_FILLERS = frozenset(
     {"write", "give", "find", "that", "with", "short", "then", "from", "each", "which"}
     | {"what", "doe", "much", "many", "need"}
 )
@@ -13,3 +13,7 @@ _WORD = re.compile(r"\w{4,}|\d+|(?<= )[A-Z]\w*")
 
 def stems_of(text: str) -> set[str]:
     return {word.casefold().removesuffix("s")[:LENGTH] for word in _WORD.findall(text)}
+
+
+def telling(text: str) -> set[str]:
+    return stems_of(text) - _FILLERS

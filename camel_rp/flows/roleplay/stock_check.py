@@ -18,7 +18,9 @@ _NO_INSTRUCTION = guards.no_instruction.__name__
 _NOT_ASKED_FOR = "It ended the task, but you have not asked for this yet: {}. Ask for it, unless it is written above."
 _NEXT_ON_THE_LIST = "You have had that already. Unless it is written above, ask for the next piece: {}"
 _GOAL_UNSAID = 'It did not say what it is about. Write the words "{}" into "message".'
-_GOING_OVER = re.compile(r"Instruction: (review|finali[sz]e|confirm|proofread)\b", re.IGNORECASE)
+_GOING_OVER = re.compile(
+    r"Instruction: (review|finali[sz]e|confirm|proofread|summar(?=i[sz]e the results))(?:i[sz]e)?\b", re.IGNORECASE
+)
 _BARE_ANSWER = re.compile(r"Instruction: (?:write|give|state) the (final answer)(?: \w+)?\.?\n", re.IGNORECASE)
 _COMPLAINT = re.compile(r"\b(?:wrong|incorrect|mistake|fix|missing|lacks|leaves out|stub|fails|not|\w+n't)\b", re.I)
 
@@ -43,7 +45,7 @@ class StockCheck:
             return reading
         if reading.fault and self._markers and self._sent_back_for() == _REPETITION:
             # It may bring its list up to date, and copy its old instruction however often it is told.
-            for piece in unwritten.forgotten(self._views.list_in(reply)[:1], self._task, self._chat.messages):
+            for piece in unwritten.forgotten(self._views.lists.of(reply)[:1], self._task, self._chat.messages):
                 if not (instead := read(f"Instruction: {piece}\nInput: None")).fault:
                     return instead
         return self._unless_asked_before(reading, reply)
@@ -51,7 +53,7 @@ class StockCheck:
     def not_asked(self) -> list[str]:
         """The rest of the user's last list and, since a list may lack some, what only the task speaks of."""
         of_the_task = unwritten.words(self._task, self._chat.messages) if self._markers else []
-        return self._views.list_at(self.last_asked())[1:] + of_the_task
+        return self._views.lists.at(self.last_asked())[1:] + of_the_task
 
     def last_asked(self) -> int:
         for message in reversed(self._chat.messages):
@@ -64,11 +66,11 @@ class StockCheck:
         return str(self._chat.variables["task"])
 
     def _lists(self) -> list[list[str]]:
-        return [self._views.list_at(message.step) for message in self._chat.messages if message.role == "user"]
+        return [self._views.lists.at(message.step) for message in self._chat.messages if message.role == "user"]
 
     def _still_listed(self) -> list[str]:
         """The rest of the last list, without the pieces that stay on it though they have had their turn."""
-        if not (rest := list(filter(None, self._views.list_at(self.last_asked())[1:]))):
+        if not (rest := list(filter(None, self._views.lists.at(self.last_asked())[1:]))):
             return []
         had_their_turn = {piece for pieces in self._lists() for piece in pieces[:1]}
         return self._without_unasked([piece for piece in rest if piece not in had_their_turn])
@@ -100,7 +102,7 @@ class StockCheck:
         goal = variables.get("goal") or self._task
         if guards.no_instruction not in self._guards or variables["dialogue_language"] or any(self._drafts()):
             return opening
-        if self._views.list_in(reply) == [goal.replace('"', "'")] and unwritten.leaves_out(opening.text, goal):
+        if self._views.lists.of(reply) == [goal.replace('"', "'")] and unwritten.leaves_out(opening.text, goal):
             return Reading(opening.text, _NO_INSTRUCTION, _GOAL_UNSAID.format(goal[:1].lower() + goal[1:]))
         return opening
 
@@ -127,11 +129,13 @@ class StockCheck:
         return self._markers and self._came_unasked(request) and not _COMPLAINT.search(request)
 
     def _goes_over_finished_work(self, request: str, reply: Reply, *, is_past_the_list: bool) -> bool:
-        """It asks for a review that the task does not, or has begun its list again, and it names no fault."""
+        """It names no fault, and asks for a needless review, has had every piece, or has begun its list again."""
         if verb := _GOING_OVER.match(request) or (is_past_the_list and _BARE_ANSWER.match(request)):
             is_idle = verb[1].casefold() not in self._task.casefold()
+        elif self._views.handout.is_divided and not self._views.handout.pieces_left():
+            is_idle = not self._lost()
         else:
-            listed = self._views.list_in(reply) if is_past_the_list else []
+            listed = self._views.lists.of(reply) if is_past_the_list else []
             # One piece may rightly stay on the list for several turns, each with a request of its own.
             is_suspect = len(listed) > 1 or (bool(listed) and self.asked.is_half_known(request))
             is_idle = is_suspect and self._lists_only_old_work(reply)
@@ -146,7 +150,7 @@ class StockCheck:
         return is_old and not _COMPLAINT.search(request)
 
     def _lists_only_old_work(self, reply: Reply) -> bool:
-        listed = self._views.list_in(reply)
+        listed = self._views.lists.of(reply)
         return bool(listed) and unwritten.are_all_old(listed, self._lists(), self._chat.messages)
 
     def _sent_back_for(self) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from camel_rp.flows.roleplay.stems import FILLERS, stems_of
+from camel_rp.flows.roleplay.stems import stems_of, telling
 
 _PIECE = re.compile(
     r"(?:Instruction: )?(?:(?:write|create|give|draft|prepare|compose|provide|make|design|add|include) )?(?:me )?"
@@ -32,9 +32,9 @@ class Unasked:
         """Whether the answer to an instruction about something else has a section by the name of this piece."""
         if not (self._sections and (found := _PIECE.match(piece[:_MOST_PIECE]))):
             return False
-        name = stems_of(found["name"].casefold()) - FILLERS
+        name = telling(found["name"].casefold())
         words = {stem for stem in name if not stem.isdigit()}
-        which = stems_of(found["which"] or "") & stems_of(self._task) - FILLERS
+        which = stems_of(found["which"] or "") & telling(self._task)
         return any(
             name <= heading and words - stems_of(asked) and which <= heading | _spoken_of(f"{text} {asked}")
             for heading, text, asked in self._sections

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from camel_rp.core.records import Message
-from camel_rp.flows.roleplay.stems import FILLERS, LENGTH, stems_of
+from camel_rp.flows.roleplay.stems import LENGTH, stems_of, telling
 from camel_rp.flows.roleplay.unasked import Unasked, count_tests
 
 _LONG_WORD = re.compile(r"\w{7,}")
 _SENTENCE_END = re.compile(r"[.!?](?:\s+|\Z)|\n")
 _PART_END = re.compile(r"[,;] (?:and |then )?| and (?=an? |\d+ [^\W\d])")
+_NO_PIECE = re.compile(r"(?:so|but|keep) |(?:My|Our|We|They|It)\b.* (?:is|are|has|have) ")
 _SHARE_THAT_NAMES, _WORDS_FOR_ONE = 0.75, 3
 
 
@@ -25,13 +26,18 @@ def put_off(listed: Sequence[str], task: str, instruction: str, answer: str) -> 
 
     A user may ask for another piece than the first, and an assistant often does more than it is asked.
     """
-    first, asked, of_the_task = stems_of(listed[0]), stems_of(instruction), stems_of(task) - FILLERS
+    first, asked, of_the_task = stems_of(listed[0]), stems_of(instruction), telling(task)
     used = asked | stems_of(_with_implied(answer))
     rest = listed if first and first.isdisjoint(asked) and first & of_the_task else listed[1:]
     left = (piece for piece in rest if not (stems := stems_of(piece)) or (stems & of_the_task or stems) - used)
+    return not_in(left, task, instruction, answer)
+
+
+def not_in(pieces: Iterable[str], task: str, instruction: str, answer: str) -> list[str]:
+    """Those that the answer has not given unasked."""
     unasked = Unasked(task)
     unasked.add(instruction, answer)
-    return [piece for piece in left if piece not in unasked]
+    return [piece for piece in pieces if piece not in unasked]
 
 
 def forgotten(listed: Iterable[str], task: str, said: Sequence[Message]) -> list[str]:
@@ -54,7 +60,7 @@ def passed_over(task: str, said: Sequence[Message]) -> list[str]:
     asked = _text_of([message for message in said if message.role == "user"]).casefold()
     sentence = max(_SENTENCE_END.split(task), key=lambda each: sum(stem in asked for stem in stems_of(each)))
     # In lower case an acronym, which tends to hold for every part, is too short to count.
-    parts = {part: stems_of(part.casefold()) - FILLERS for part in _PART_END.split(sentence)}
+    parts = {part: telling(part.casefold()) for part in _PART_END.split(sentence) if not _NO_PIECE.match(part)}
     holders, dialogue = Counter(stem for stems in parts.values() for stem in stems), _text_of(said).casefold()
     own = {part: [stem for stem in stems if holders[stem] == 1] for part, stems in parts.items()}
     found = [part for part, stems in own.items() if len(stems) > 1 and not any(stem in dialogue for stem in stems)]
@@ -64,7 +70,7 @@ def passed_over(task: str, said: Sequence[Message]) -> list[str]:
 
 def leaves_out(message: str, goal: str) -> bool:
     """Whether a message has under a third of the words of a goal that has enough of them, in a script with spaces."""
-    stems = stems_of(goal) - FILLERS if goal.isascii() else set()
+    stems = telling(goal) if goal.isascii() else set()
     return len(stems) >= _WORDS_FOR_ONE and _WORDS_FOR_ONE * len(stems & stems_of(message)) < len(stems)
 
 
@@ -72,13 +78,13 @@ def are_all_old(listed: Sequence[str], earlier: Sequence[Sequence[str]], said: S
     """Whether each piece has had its turn: its words are among those of one turn's piece and request."""
     requests = (message.content for message in said if message.role == "user")
     turns = [stems_of(" ".join([*pieces[:1], request])) for pieces, request in zip(earlier, requests, strict=True)]
-    each = (stems_of(piece) - FILLERS for piece in listed)
+    each = (telling(piece) for piece in listed)
     return all(stems and any(stems <= turn for turn in turns) for stems in each)
 
 
 def names_an_old_piece(request: str, earlier: Sequence[Sequence[str]]) -> bool:
     """Whether it has nearly all the words of a piece that has had its turn."""
-    asked, old = stems_of(request), (stems_of(pieces[0]) - FILLERS for pieces in earlier if pieces)
+    asked, old = stems_of(request), (telling(pieces[0]) for pieces in earlier if pieces)
     return any(len(stems) > 1 and len(stems & asked) >= _SHARE_THAT_NAMES * len(stems) for stems in old)
 
 

@@ -4,11 +4,13 @@ from itertools import islice
 from operator import indexOf, itemgetter
 
 from camel_rp.core.agent import Agent
-from camel_rp.core.backend import Json, Reply
+from camel_rp.core.backend import Json
 from camel_rp.core.chat import Chat
 from camel_rp.core.records import Message
-from camel_rp.flows.roleplay import structured, unwritten
+from camel_rp.flows.roleplay import unwritten
 from camel_rp.flows.roleplay.base import RolePlayBase
+from camel_rp.flows.roleplay.handout import Handout
+from camel_rp.flows.roleplay.lists import Lists
 
 _TURNS_LEFT, _PUT_OFF = "turns_left", "put_off"
 _ROLE = itemgetter("role")
@@ -18,12 +20,13 @@ class Views:
     def __init__(self, chat: Chat, flow: RolePlayBase, *, has_tools: bool) -> None:
         self._chat, self._flow, self._has_tools = chat, flow, has_tools
         self._kickoff = chat.prompt("kickoff")
-        self._lists: dict[str, list[str]] = {}
+        self.lists = Lists(chat.tape)
+        self.handout = Handout(chat, self.lists, has_tools=has_tools)
         self._last: dict[str, tuple[int, list[Json]]] = {}
         """By agent: how many messages had been said at its last request, and that request."""
 
     def of(self, agent: Agent, said: list[Message], told: Json) -> list[Json]:
-        """`told` is from `to_tell`, if the agent takes stock. Where it can, this only adds to its last request."""
+        """`told` is from a `to_tell`, if it has one. Where it can, this only adds to its last request."""
         chat, (seen, known) = self._chat, self._last.get(agent.name, (0, []))
         if not (known and said is chat.messages and seen < len(said) and said[seen].speaker == agent.name):
             seen, known = 0, []
@@ -33,6 +36,8 @@ class Views:
             del messages[: indexOf(map(_ROLE, messages), "assistant")]
         if _TURNS_LEFT in told:
             self._tell_turns_left(messages, said[seen:], told, is_added=bool(known))
+        elif agent.name == "assistant":
+            self.handout.remind(messages, said[seen:], told, is_added=bool(known))
         messages = known + messages
         if chat.lookups.looks_up(agent):
             self._remind(agent, messages, said)
@@ -42,27 +47,21 @@ class Views:
 
     def to_tell(self, turns_left: int, last_asked: int) -> Json:
         """Kept with the call, which so stays the same after a raised limit, or an upgrade that reads lists anew."""
-        told: Json = {_TURNS_LEFT: turns_left}
-        if len(listed := self.list_at(last_asked)) > 1:
+        recorded = upcoming.request if (upcoming := self._chat.tape.upcoming) else {}
+        told: Json = {_TURNS_LEFT: recorded.get(_TURNS_LEFT, turns_left)}
+        if _PUT_OFF in recorded:
+            told[_PUT_OFF] = recorded[_PUT_OFF]
+        elif self.handout.is_divided:
+            told[_PUT_OFF] = self.handout.pieces_left()
+        elif len(listed := self.lists.at(last_asked)) > 1:
             instruction, answer = self._chat.tape.steps[last_asked - 1].text, self._chat.messages[-1].content
             told[_PUT_OFF] = unwritten.put_off(listed, self._chat.variables["task"], instruction, answer)
-        recorded = self._chat.tape.upcoming
-        return {name: recorded.request.get(name, now) for name, now in told.items()} if recorded else told
-
-    def list_at(self, step: int) -> list[str]:
-        """What the AI user found missing when it spoke at that step."""
-        reply = self._chat.tape.steps[step - 1].reply if step else None
-        return self.list_in(reply) if reply else []
-
-    def list_in(self, reply: Reply) -> list[str]:
-        if reply.text not in self._lists:
-            self._lists[reply.text] = structured.to_do_in(reply)
-        return self._lists[reply.text]
+        return told
 
     def _has_skipped(self, step: int) -> bool:
         """Whether the first list has more pieces than there had been turns by that step."""
         said = self._chat.messages
-        pieces = len(self.list_at(said[0].step)) if said else 0
+        pieces = len(self.lists.at(said[0].step)) if said else 0
         turns = (message for message in said if message.role == "user" and message.step <= step)
         return len(list(islice(turns, pieces))) < pieces
 
@@ -89,7 +88,8 @@ class Views:
                     is_first=is_whole and not last,
                     is_second=bool(last) and last == chat.messages[0].step,
                     has_skipped=self._has_skipped(last),
-                    to_do=self.list_at(last),
+                    is_divided=bool(last) and self.handout.is_divided,
+                    to_do=self.lists.at(last),
                     put_off=then.get(_PUT_OFF, []) if last else [],
                     was_asked="?" in message["content"] or "？" in message["content"],
                     has_tools=self._has_tools,

@@ -1,0 +1,65 @@
+"""Gives the assistant the task piece by piece, since a small model that sees all of it does all of it at once."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from camel_rp.flows.roleplay import task_parts
+from camel_rp.flows.roleplay.stems import telling
+
+_MOST_CHARACTERS = 600
+
+
+class Portion(NamedTuple):
+    """What goes with one instruction."""
+
+    reminder: str = ""
+    """The task's own words for it, unless the instruction has them all."""
+    held_back: Sequence[str] = ()
+    """The passages of the task that the assistant is still not shown, one for each piece."""
+
+
+def first(task: str, instruction: str, listed: Sequence[str]) -> Portion:
+    if len(task) > _MOST_CHARACTERS or "\n" in task:  # It may hold material that every piece needs.
+        return Portion()
+    passages = task_parts.of_later_pieces(task, f"{listed[0]} {instruction}", listed[1:])
+    if len(listed) > 1 and not passages:  # A reminder of the whole task would call for all of it.
+        return Portion()
+    held_back = [each for each in passages if not _is_asked_for(each, task, instruction)]
+    return Portion(_unless_said(without(task, held_back), instruction), held_back)
+
+
+def following(
+    task: str, held_back: Sequence[str], instruction: str, listed: Sequence[str], *, is_last: bool
+) -> Portion:
+    due = [each for each in held_back if is_last or _is_asked_for(each, task, instruction)]
+    # In whatever words, a user that has added nothing to its list asks for a piece of it.
+    if not due and 0 < len(listed) <= len(held_back):
+        due = [max(held_back, key=lambda each: len(telling(each) & telling(instruction)))]
+    if not due:
+        return Portion("", held_back)
+    words = [task_parts.facts_before(task, due[0]), *map(task_parts.as_sentence, due)]
+    return Portion(_unless_said(" ".join(words).strip(), instruction), [each for each in held_back if each not in due])
+
+
+def without(task: str, held_back: Sequence[str]) -> str:
+    for passage in held_back:
+        before, _, after = task.rpartition(passage)
+        task = before + ("." if passage.endswith((".", "?", "!")) and before[-1:] not in ".?!" else "") + after
+    return task
+
+
+def as_listed(held_back: Sequence[str], listed: Sequence[str]) -> dict[str, str]:
+    """Each in the user's words if they lose none of the task's. A small model drops or bends conditions."""
+    return {
+        each: next((piece for piece in listed[1:] if telling(each) <= telling(piece)), task_parts.bare(each))
+        for each in held_back
+    }
+
+
+def _is_asked_for(passage: str, task: str, instruction: str) -> bool:
+    own = telling(passage) - telling(without(task, [passage])) or telling(passage)
+    return 2 * len(own & telling(instruction)) > len(own)
+
+
+def _unless_said(text: str, instruction: str) -> str:
+    return text if telling(text) - telling(instruction) else ""

@@ -1,0 +1,73 @@
+"""Finds the words of a task that each piece on the AI user's list stands for."""
+
+import re
+from collections.abc import Sequence
+from itertools import combinations, pairwise
+
+from camel_rp.flows.roleplay.stems import telling
+
+# Within brackets and quotation marks, a comma ends nothing.
+_ENCLOSED = r"""\([^()]*\)|\[[^\[\]]*\]|"[^"]*"|“[^“”]*”|`[^`]*`|(?<!\w)'[^']*'(?!\w)"""
+_NO_END = r"(?<=\ba )(?:short|brief|simple|clear|friendly), |\b(?:Mrs?|Ms|Dr|Prof|St|No|vs|e\.g|i\.e|[A-Z])\. "
+_JOINT = r"[,;:] | and (?=(?:an?|one|the|\d+) )"
+_PART_OPENS = re.compile(f"{_ENCLOSED}|{_NO_END}|(?P<joint>{_JOINT})|(?P<sentence>(?<=[.?!]) (?![a-z]))")
+_LEADS_IN = re.compile(r"\A[,;: ]*(?:(?:and|then|plus|also|finally|finish with|end with),? )*", re.IGNORECASE)
+_MOST_PARTS, _MOST_PIECES, _WEIGHT_OF_AN_OWN_WORD = 16, 4, 4
+
+
+def of_later_pieces(task: str, first: str, later: Sequence[str]) -> list[str]:
+    """A passage for each of the `later` pieces, or none unless they clearly follow one another in the task.
+
+    A passage runs from the part that is most like its piece to the next passage, or to the end of its sentence.
+    Pieces at the end of the list that the task does not ask for get none.
+    """
+    starts, sentences = _starts(task)
+    if len(later) > _MOST_PIECES or len(starts) > _MOST_PARTS:
+        return []
+    parts, asked = [telling(task[start:end]) for start, end in pairwise([*starts, len(task)])], telling(first)
+    of_the_first = [len(part & asked) for part in parts]
+    scores = [
+        [_WEIGHT_OF_AN_OWN_WORD * len(part & piece - asked) + len(part & piece) for part in parts]
+        for piece in map(telling, later)
+    ]
+
+    def fits(places: tuple[int, ...]) -> bool:
+        cut, chosen, placed = places[0], [starts[place] for place in places], list(zip(scores, places, strict=False))
+        return (
+            all(0 < row[place] == max(row[cut:]) for row, place in placed)
+            and all(other[place] <= row[place] for other in scores[len(places) :] for row, place in placed)
+            and (max(of_the_first[:cut]) > max(of_the_first[cut:]) or not any(of_the_first[cut:]))
+            and all(start in chosen for start in sentences if chosen[0] < start < chosen[-1])
+        )
+
+    def merit(places: tuple[int, ...]) -> tuple[int, ...]:
+        """Of two that are as good, a bare "and" may be within one piece, and the later holds less back."""
+        score = sum(row[place] for row, place in zip(scores, places, strict=False))
+        return len(places), score, -sum(task.startswith(" and ", starts[place]) for place in places), *places
+
+    choices = (places for count in range(len(later)) for places in combinations(range(1, len(parts)), count + 1))
+    if not (best := max(filter(fits, choices), key=merit, default=())):
+        return []
+    end = next((start for start in sentences if start > starts[best[-1]]), len(task))
+    return [task[start:stop] for start, stop in pairwise([*(starts[place] for place in best), end])]
+
+
+def facts_before(task: str, passage: str) -> str:
+    """The first sentence, if it has a figure and ends before the passage."""
+    opening = task[: next(iter(_starts(task)[1]), 0)]
+    return opening if passage not in opening and any(map(str.isdigit, opening)) else ""
+
+
+def bare(passage: str) -> str:
+    return _LEADS_IN.sub("", passage).rstrip(".?!")
+
+
+def as_sentence(passage: str) -> str:
+    words = bare(passage)
+    return f"{words[:1].upper()}{words[1:]}{'?' if passage.endswith('?') else '.'}"
+
+
+def _starts(task: str) -> tuple[list[int], list[int]]:
+    """Where each part starts, with the comma or space before it, and where each sentence but the first does."""
+    found = [each for each in _PART_OPENS.finditer(task) if each.lastgroup]
+    return [0, *(each.start() for each in found)], [each.start() for each in found if each.lastgroup == "sentence"]

@@ -1,0 +1,226 @@
+"""The assistant is shown the task piece by piece, and the AI user gets its list back in the task's own words."""
+
+import json
+import random
+
+import pytest
+
+import camel_rp as rp
+from tests.support.dialogue import lines_of, script, text_of, write
+
+FAIR = "The school has $70 for a fair on 2 May. Write 3 stall ideas, a price list in French and a poster for parents."
+PIECES = ["Write 3 stall ideas.", "Write a price list.", "Write a poster for parents."]
+ANSWERS = [
+    "Solution: A tombola, a cake stand and a coconut shy.\nNext request.",
+    "Solution: Tombola : 1 euro. Gâteau : 2 euros.\nNext request.",
+    "Solution: Come and join us in the yard on 2 May!\nNext request.",
+    "Solution: Come and join us in the hall on 2 May, from noon until four.\nNext request.",
+]
+
+
+def stock(to_do, instruction=None):
+    return json.dumps({"to_do": to_do, "instruction": instruction or "".join(to_do[:1])})
+
+
+def in_order(pieces):
+    return [stock(pieces[start:]) for start in range(len(pieces) + 1)]
+
+
+def play(scripted, task=FAIR, user=None, assistant=ANSWERS, **options):
+    endpoint = scripted(script(user=user or in_order(PIECES), assistant=assistant))
+    return endpoint, rp.run("roleplay", task, **(endpoint.options | {"specify": False} | options))
+
+
+def last_words(endpoint, role):
+    return [request["messages"][-1]["content"] for request in endpoint.sent_to(role)]
+
+
+def first_shown(scripted, task, pieces):
+    endpoint, _ = play(scripted, task, [stock(pieces), *[stock([])] * 2])
+    return endpoint.sent_to("assistant")[0]["messages"][0]["content"].partition("The task: ")[2].partition("\n\n")[0]
+
+
+def test_the_assistant_sees_a_piece_only_once_it_is_asked_for(scripted):
+    endpoint, record = play(scripted)
+    seen = [text_of(request) for request in endpoint.sent_to("assistant")]
+    assert [("French" in text, "poster" in text) for text in seen] == [(False, False), (True, False), (True, True)]
+    assert (record.stop_reason, record.turns, record.repairs, record.task) == ("task_done", 3, {}, FAIR)
+    assert not any("From the task" in message.content for message in record.messages)
+
+
+def test_each_request_of_the_assistant_extends_the_last(scripted):
+    first, second, third = (request["messages"] for request in play(scripted)[0].sent_to("assistant"))
+    assert second[: len(first)] == first
+    assert third[: len(second)] == second
+
+
+def test_a_condition_that_the_user_drops_still_reaches_both_sides(scripted):
+    endpoint, _ = play(scripted)
+    assert '"Write a price list in French"' in last_words(endpoint, "user")[1]
+    assert "The school has $70 for a fair on 2 May. A price list in French." in last_words(endpoint, "assistant")[1]
+
+
+def test_an_example_that_the_first_instruction_lacks_comes_with_it(scripted):
+    task = "Write a function halve(n), so that 9 gives 4."
+    endpoint, _ = play(scripted, task, in_order(["Write a function halve(n)."]))
+    assert task in last_words(endpoint, "assistant")[0]
+    endpoint, _ = play(scripted, task, in_order([task]))
+    assert last_words(endpoint, "assistant") == [f"Instruction: {task}\nInput: None"]
+
+
+@pytest.mark.parametrize(
+    ("task", "pieces", "shown"),
+    [
+        (
+            "Write a toast, then a thank-you card. Use British spelling.",
+            ["a toast", "a thank-you card"],
+            "Write a toast. Use British spelling.",
+        ),
+        (
+            "For a table pets(name, owner, weight), list the heaviest, and count the pets of each owner.",
+            ["List the heaviest", "Count pets by owner"],
+            "For a table pets(name, owner, weight), list the heaviest.",
+        ),
+        (
+            "I pump 40 litres a minute, and power costs $2 an hour. How long for 600 litres, and what is the cost?",
+            ["Work out the time needed", "Work out the cost"],
+            "I pump 40 litres a minute, and power costs $2 an hour. How long for 600 litres.",
+        ),
+        (
+            "Teach tides: an explanation, a game with a rope and a ball, and 2 riddles.",
+            ["Explain tides", "A game with a rope and a ball", "2 riddles", "Review the lesson"],
+            "Teach tides: an explanation.",
+        ),
+        ("Write a toast to Mrs. Reed. Add a card for Dr. Ames.", ["a toast", "a card"], "Write a toast to Mrs. Reed."),
+        (
+            "Write me a short letter, and a short, friendly phone script.",
+            ["Write the letter", "Write the phone script"],
+            "Write me a short letter.",
+        ),
+        (
+            "Write a poem that opens 'Rain, and a rhyme', and a title.",
+            ["Write the poem", "Write a title that fits the rhyme"],
+            "Write a poem that opens 'Rain, and a rhyme'.",
+        ),
+    ],
+)
+def test_only_the_later_pieces_are_held_back(scripted, task, pieces, shown):
+    assert first_shown(scripted, task, pieces) == shown
+
+
+@pytest.mark.parametrize(
+    ("task", "pieces"),
+    [
+        ("Write a toast, then a thank-you card.", ["Write the thank-you card", "Write the toast"]),
+        ("Write a toast, then a thank-you card.", ["Write the toast", "Plan the seating"]),
+        ("Write a toast, then a thank-you card.", ["Write the toast and the thank-you card", "the thank-you card"]),
+        ("Sum up this note, then translate it.\nBins go out, and translate nothing.", ["Sum up", "Translate it"]),
+        (
+            f"Write a toast, then a thank-you card. {'Keep in mind who came. ' * 30}".strip(),
+            ["toast", "thank-you card"],
+        ),
+        ("写一段祝酒词，再写一张感谢卡。", ["写祝酒词", "写感谢卡"]),
+    ],
+)
+def test_a_task_that_the_list_does_not_clearly_divide_is_shown_whole(scripted, task, pieces):
+    assert first_shown(scripted, task, pieces) == task
+
+
+@pytest.mark.parametrize("max_turns", [1, 2])
+def test_the_last_turn_is_shown_all_that_is_left(scripted, max_turns):
+    endpoint, _ = play(scripted, max_turns=max_turns)
+    assert "poster for parents" in text_of(endpoint.sent_to("assistant")[-1])
+
+
+def test_a_fix_brings_no_later_piece_with_it(scripted):
+    user = [stock(PIECES), stock(["Fix the second stall: it needs an oven.", *PIECES[1:]]), *in_order(PIECES)[1:]]
+    endpoint, record = play(scripted, user=user)
+    assert "French" not in text_of(endpoint.sent_to("assistant")[1])
+    assert "French" in last_words(endpoint, "assistant")[2]
+    assert record.turns == 4
+
+
+def test_a_piece_that_the_user_forgets_comes_back_to_it(scripted):
+    endpoint, _ = play(scripted, user=[stock(PIECES), stock(PIECES[1:2]), *in_order(PIECES)[2:]])
+    assert 'Still on your list: ["a poster for parents"]' in last_words(endpoint, "user")[2]
+
+
+def test_a_piece_that_came_unasked_is_not_handed_out_later(scripted):
+    task = "Write a function halve(n). Add a docstring and 2 assert tests."
+    pieces = ["Write a function halve(n).", "Add a docstring.", "Write 2 assert tests."]
+    code = 'Solution: def halve(n):\n    """Rounds down."""\n    return n // 2'
+    user = [stock(pieces), stock(pieces[2:]), stock([])]
+    endpoint, record = play(scripted, task, user, [code, "Solution: assert halve(9) == 4\nassert halve(0) == 0"])
+    assert not any("docstring" in note.partition("\n\n[")[2] for note in last_words(endpoint, "user"))
+    assert (record.stop_reason, record.turns, record.repairs) == ("task_done", 2, {})
+
+
+@pytest.mark.parametrize(
+    ("more", "turns", "repairs"),
+    [("Give a closing overview.", 3, {"repetition": 1}), ("The hours are missing from it, so add them.", 4, {})],
+)
+def test_once_each_piece_has_had_its_turn_a_request_must_name_a_fault(scripted, more, turns, repairs):
+    _, record = play(scripted, user=[*in_order(PIECES)[:3], *[stock([more])] * (5 - turns), stock([])])
+    assert (record.stop_reason, record.turns, record.repairs) == ("task_done", turns, repairs)
+
+
+def test_a_prompt_of_your_own_that_uses_the_task_gets_all_of_it_and_no_notes(scripted):
+    write("mine/assistant.txt", "Help with this: {{ task }}")
+    endpoint, record = play(scripted, prompts="mine")
+    assert endpoint.sent_to("assistant")[0]["messages"][0]["content"] == f"Help with this: {FAIR}"
+    assert last_words(endpoint, "assistant") == [message.content for message in record.messages[::2]]
+
+
+def test_an_export_tells_the_whole_task(scripted, cli):
+    play(scripted, out="run")
+    cli("export", "run", "--out", "chat.jsonl")
+    assert FAIR in lines_of("chat.jsonl")[0]["messages"][0]["content"]
+
+
+@pytest.mark.parametrize("at", [1, 2, 3, 4, 5])
+def test_a_fork_sends_the_assistant_what_the_first_conversation_did(scripted, at):
+    endpoint, record = play(scripted, out="run")
+    again = scripted(script(user=in_order(PIECES)[(at + 1) // 2 :], assistant=ANSWERS[at // 2 :]))
+    rp.Run("run").fork(record.id, at=at, **again.options)
+    assert again.sent_to("assistant")[-1]["messages"] == endpoint.sent_to("assistant")[-1]["messages"]
+
+
+@pytest.mark.parametrize("at", [2, 4])
+def test_an_edited_answer_loses_no_later_piece(scripted, at):
+    _, record = play(scripted, out="run")
+    again = scripted(script(user=in_order(PIECES)[at // 2 :], assistant=ANSWERS[at // 2 :]))
+    fork = rp.Run("run").fork(record.id, at=at, edit="Solution: A raffle, lemonade, face paint.", **again.options)
+    assert "poster for parents" in last_words(again, "user")[0]
+    assert (fork.stop_reason, fork.turns, fork.repairs) == ("task_done", 3, {})
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_by_the_last_turn_the_assistant_has_been_shown_every_word_of_the_task(scripted, seed):
+    draw = random.Random(seed)
+    things = draw.sample(["agenda", "banner", "checklist", "diagram", "email", "flyer", "glossary", "haiku"], 5)
+    joints = [", a ", " and a ", ", then a ", ". Add a ", "; a ", " (with a ", "), a ", "? And a ", ": 'a "]
+    task = "Write a " + "".join(thing + draw.choice(joints) for thing in things) + "footer."
+    pieces = [f"Write the {thing}." for thing in sorted(draw.sample(things, 3), key=things.index)]
+    endpoint, _ = play(scripted, task, in_order(pieces), max_turns=3)
+    seen = text_of(endpoint.sent_to("assistant")[-1]).casefold()
+    assert [thing for thing in [*things, "footer"] if thing not in seen] == []
+
+
+@pytest.mark.parametrize(
+    ("piece", "has_limit"), [("a budget with prices", True), ("a verdict on whether it fits the budget", False)]
+)
+def test_a_request_for_a_budget_names_its_limit(scripted, piece, has_limit):
+    user = [stock(["3 stall ideas", piece], PIECES[0]), *[stock([])] * 2]
+    endpoint, _ = play(scripted, f"We have $70 for a fair. Write 3 stall ideas and {piece}.", user)
+    assert ("Stay under $70." in last_words(endpoint, "user")[1]) is has_limit
+
+
+def test_a_piece_that_is_not_found_in_the_task_is_not_put_into_the_users_mouth(scripted):
+    endpoint, _ = play(scripted, user=[stock([PIECES[0], "Write a song."]), *[stock([])] * 2])
+    assert last_words(endpoint, "user")[1].count("Write a song") == 1
+
+
+def test_background_in_the_sentence_that_lists_the_pieces_does_not_send_an_ending_back(scripted):
+    task = "Our visitors are young children, so keep things gentle, write 3 stall ideas and a poster for parents."
+    _, record = play(scripted, task, in_order([PIECES[0], PIECES[2]]))
+    assert (record.stop_reason, record.turns, record.repairs) == ("task_done", 2, {})
