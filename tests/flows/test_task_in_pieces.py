@@ -93,9 +93,9 @@ def test_an_example_that_the_first_instruction_lacks_comes_with_it(scripted):
         ),
         ("Write a toast to Mrs. Reed. Add a card for Dr. Ames.", ["a toast", "a card"], "Write a toast to Mrs. Reed."),
         (
-            "Write me a short letter, and a short, friendly phone script.",
+            "Write me a short letter to late payers, and a short, friendly phone script.",
             ["Write the letter", "Write the phone script"],
-            "Write me a short letter.",
+            "Write me a short letter to late payers.",
         ),
         (
             "Write a poem that opens 'Rain, and a rhyme', and a title.",
@@ -111,14 +111,21 @@ def test_only_the_later_pieces_are_held_back(scripted, task, pieces, shown):
 @pytest.mark.parametrize(
     ("task", "pieces"),
     [
-        ("Write a toast, then a thank-you card.", ["Write the thank-you card", "Write the toast"]),
-        ("Write a toast, then a thank-you card.", ["Write the toast", "Plan the seating"]),
-        ("Write a toast, then a thank-you card.", ["Write the toast and the thank-you card", "the thank-you card"]),
+        ("Write a funny wedding toast, then a thank-you card.", ["Write the thank-you card", "Write the toast"]),
+        ("Write a funny wedding toast, then a thank-you card.", ["Write the toast", "Plan the seating"]),
+        (
+            "Write a funny wedding toast, then a thank-you card.",
+            ["Write the wedding toast and the thank-you card", "the thank-you card"],
+        ),
         ("Sum up this note, then translate it.\nBins go out, and translate nothing.", ["Sum up", "Translate it"]),
         (
             f"Write a toast, then a thank-you card. {'Keep in mind who came. ' * 30}".strip(),
             ["toast", "thank-you card"],
         ),
+        ("Calculate the arithmetic mean value, then the median of: 4, 8, 15.", ["the mean", "the median"]),
+        ("Translate this into formal French, then list the verbs of 'We cook.'", ["Translate it", "List the verbs"]),
+        ("Write a funny wedding toast and a thank-you card, both in French.", ["the toast", "the thank-you card"]),
+        ("Write a toast and a thank-you card for the wedding of Anna.", ["the toast", "the thank-you card"]),
         ("写一段祝酒词，再写一张感谢卡。", ["写祝酒词", "写感谢卡"]),
     ],
 )
@@ -132,8 +139,10 @@ def test_the_last_turn_is_shown_all_that_is_left(scripted, max_turns):
     assert "poster for parents" in text_of(endpoint.sent_to("assistant")[-1])
 
 
-def test_a_fix_brings_no_later_piece_with_it(scripted):
-    user = [stock(PIECES), stock(["Fix the second stall: it needs an oven.", *PIECES[1:]]), *in_order(PIECES)[1:]]
+@pytest.mark.parametrize("is_listed", [True, False])
+def test_a_fix_brings_no_later_piece_with_it(scripted, is_listed):
+    fix = "Fix the second stall: it needs an oven."
+    user = [stock(PIECES), stock([fix] * is_listed + PIECES[1:], fix), *in_order(PIECES)[1:]]
     endpoint, record = play(scripted, user=user)
     assert "French" not in text_of(endpoint.sent_to("assistant")[1])
     assert "French" in last_words(endpoint, "assistant")[2]
@@ -146,7 +155,7 @@ def test_a_piece_that_the_user_forgets_comes_back_to_it(scripted):
 
 
 def test_a_piece_that_came_unasked_is_not_handed_out_later(scripted):
-    task = "Write a function halve(n). Add a docstring and 2 assert tests."
+    task = "Write a Python function halve(n). Add a docstring and 2 assert tests."
     pieces = ["Write a function halve(n).", "Add a docstring.", "Write 2 assert tests."]
     code = 'Solution: def halve(n):\n    """Rounds down."""\n    return n // 2'
     user = [stock(pieces), stock(pieces[2:]), stock([])]
@@ -207,12 +216,41 @@ def test_by_the_last_turn_the_assistant_has_been_shown_every_word_of_the_task(sc
 
 
 @pytest.mark.parametrize(
-    ("piece", "has_limit"), [("a budget with prices", True), ("a verdict on whether it fits the budget", False)]
+    ("money", "piece", "has_limit"),
+    [
+        ("We have $70 for a fair.", "a budget with prices", True),
+        ("The fair's budget is $70.", "a shopping list with prices", True),
+        ("Plan a fair on only $70.", "a budget", True),
+        ("We have $70 for a fair.", "a verdict on whether it fits the budget", False),
+        ("We have $70 million for a fair.", "a budget", False),
+        ("We have $70,000 for a fair.", "a budget", False),
+        ("Tickets for the fair cost $70 each.", "a budget", False),
+    ],
 )
-def test_a_request_for_a_budget_names_its_limit(scripted, piece, has_limit):
+def test_a_request_for_a_small_budget_names_its_limit(scripted, money, piece, has_limit):
     user = [stock(["3 stall ideas", piece], PIECES[0]), *[stock([])] * 2]
-    endpoint, _ = play(scripted, f"We have $70 for a fair. Write 3 stall ideas and {piece}.", user)
-    assert ("Stay under $70." in last_words(endpoint, "user")[1]) is has_limit
+    endpoint, _ = play(scripted, f"{money} Write 3 stall ideas and {piece}.", user)
+    assert ("Stay under $70" in last_words(endpoint, "user")[1]) is has_limit
+
+
+def test_a_piece_that_the_user_splits_over_turns_is_not_cut_off(scripted):
+    halves = ["Write lesson plans for weeks 1 and 2.", "Write lesson plans for weeks 3 and 4."]
+    user = [stock(["Write a pottery syllabus.", "Write lesson plans."]), *in_order(halves)]
+    endpoint, record = play(scripted, "Write a pottery syllabus for adults, then lesson plans for four weeks.", user)
+    assert "weeks 3 and 4" in last_words(endpoint, "user")[2]
+    assert (record.stop_reason, record.turns, record.repairs) == ("task_done", 3, {})
+
+
+def test_under_a_window_the_assistant_has_the_whole_task(scripted):
+    endpoint, _ = play(scripted, window=1)
+    assert all(FAIR in text_of(request) for request in endpoint.sent_to("assistant"))
+
+
+def test_an_extended_conversation_has_the_whole_task(scripted, cli):
+    play(scripted, out="run")
+    again = scripted(script(user=[stock(["Mend the prices, which are wrong."])], assistant=ANSWERS[3:]))
+    rp.generate("roleplay", "run", out="longer", extend=1, **again.options)
+    assert FAIR in again.sent_to("assistant")[0]["messages"][0]["content"]
 
 
 def test_a_piece_that_is_not_found_in_the_task_is_not_put_into_the_users_mouth(scripted):
@@ -224,3 +262,20 @@ def test_background_in_the_sentence_that_lists_the_pieces_does_not_send_an_endin
     task = "Our visitors are young children, so keep things gentle, write 3 stall ideas and a poster for parents."
     _, record = play(scripted, task, in_order([PIECES[0], PIECES[2]]))
     assert (record.stop_reason, record.turns, record.repairs) == ("task_done", 2, {})
+
+
+@pytest.mark.parametrize(
+    ("goal", "is_told_to"),
+    [
+        ("Thank a neighbour for the eggs", "write a message in which I thank a neighbour"),
+        ("Ask the landlord for a key in a short note", "write a message in which I ask the landlord"),
+        ("Choose between oak and pine", "which you should pick"),
+        *((goal, "with every detail") for goal in ("Thanksgiving menu ideas", "Tell me how many lines a sonnet has")),
+        *((goal, "with every detail") for goal in ("Decline in bees", "Word count of a novel", "Pick a lock")),
+    ],
+)
+def test_a_natural_user_opens_as_its_goal_calls_for(scripted, goal, is_told_to):
+    endpoint = scripted(script(user=[f"Help me. {goal}."], assistant=["Here you are."]))
+    task = {"task": goal, "manner": "formal"}
+    rp.generate("natural", [task], out="run", max_turns=1, **endpoint.options)
+    assert is_told_to in last_words(endpoint, "user")[0]

@@ -9,6 +9,7 @@ _STEM = re.compile(r"\b(\d+|\w{4})\w*")
 _NAME = re.compile(r" (?<=[a-z,] )(?!I\b)([A-Z]\w{0,3})")
 _ARTICLE = re.compile(r" (?:an?|the)(?= \w{3})")
 _LABELS = frozenset({"inst", "inpu", "none"})
+_COMPLAINT = re.compile(r"\b(?:wrong|incorrect|mistake|fix|missing|lacks|leaves out|stub|fails|not|\w+n't)\b", re.I)
 _FEWEST_STEMS, _KNOWN_SHARE = 5, 0.7
 
 
@@ -55,6 +56,10 @@ class Asked:
             len(new) <= most_new and not (new & _names(request) or any(map(str.isdigit, new)))
             for new in map(stems.difference, candidates)
         )
+
+
+def names_a_fault(request: str) -> bool:
+    return bool(_COMPLAINT.search(request))
 
 
 def _names(text: str) -> set[str]:

@@ -10,6 +10,7 @@ from camel_rp.core.records import Message
 from camel_rp.flows.roleplay import portions, unwritten
 from camel_rp.flows.roleplay.lists import Lists
 from camel_rp.flows.roleplay.portions import Portion
+from camel_rp.flows.roleplay.stems import telling
 
 _PORTION = "portion"
 
@@ -19,11 +20,12 @@ def assistant_prompt(chat: Chat, held_back: Sequence[str] = ()) -> str:
 
 
 class Handout:
-    def __init__(self, chat: Chat, lists: Lists, *, has_tools: bool) -> None:
+    def __init__(self, chat: Chat, lists: Lists, *, has_tools: bool, has_window: bool) -> None:
         self._chat, self._lists = chat, lists
         # Tools and passages come between an instruction and its answer, and may need all of the task.
         is_plain = chat.variables["take_stock"] and not (has_tools or chat.lookups.looks_up(Agent("assistant")))
-        self._is_on = is_plain and "task_so_far" in chat.engine.prompts.variables("assistant")
+        # A piece is shown in the note on its turn, which a window would drop.
+        self._is_on = is_plain and not has_window and "task_so_far" in chat.engine.prompts.variables("assistant")
 
     @property
     def is_divided(self) -> bool:
@@ -55,8 +57,11 @@ class Handout:
                 message["content"] += f"\n\n{self._chat.prompt('portion', words=reminder)}"
 
     def pieces_left(self) -> list[str]:
-        """After the last answer of a divided task."""
-        return list(self._still_open(len(self._chat.messages) - 1).values())
+        """After the last answer of a divided task. The user may have split the piece that it asked for."""
+        said = self._chat.messages
+        listed, at_first = self._lists.at(said[-2].step), list(map(telling, self._lists.at(said[0].step)))
+        split_off = [piece for piece in listed[1:] if telling(piece) not in at_first and _are_akin(piece, listed[0])]
+        return [*split_off, *self._still_open(len(said) - 1).values()]
 
     def _portion_for(self, index: int, *, is_last: bool) -> Portion:
         """For the instruction that has this place in the transcript."""
@@ -85,3 +90,9 @@ class Handout:
 
 def _portion_in(told: Json) -> Portion:
     return Portion(*told.get(_PORTION, ()))
+
+
+def _are_akin(piece: str, other: str) -> bool:
+    """As "weeks 1 and 2" and "weeks 3 and 4" are: each has words of its own, and most are shared."""
+    words, others = telling(piece), telling(other)
+    return bool(words - others and others - words) and 2 * len(words & others) > len(words)

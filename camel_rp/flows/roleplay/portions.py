@@ -1,12 +1,15 @@
 """Gives the assistant the task piece by piece, since a small model that sees all of it does all of it at once."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from camel_rp.flows.roleplay import task_parts
+from camel_rp.flows.roleplay.asked import names_a_fault
 from camel_rp.flows.roleplay.stems import telling
 
-_MOST_CHARACTERS = 600
+_MAY_BE_FOR_ALL = re.compile(r"""\w: |\d, \d+, \d| ["“'`]|\b(?:both|these|following|all in|all of them)\b""")
+_MOST_CHARACTERS, _FEWEST_WORDS_SHOWN = 600, 3
 
 
 class Portion(NamedTuple):
@@ -25,16 +28,21 @@ def first(task: str, instruction: str, listed: Sequence[str]) -> Portion:
     if len(listed) > 1 and not passages:  # A reminder of the whole task would call for all of it.
         return Portion()
     held_back = [each for each in passages if not _is_asked_for(each, task, instruction)]
-    return Portion(_unless_said(without(task, held_back), instruction), held_back)
+    shown = without(task, held_back)
+    # The end of a sentence may give the data or the occasion for every piece in it.
+    if held_back and (_MAY_BE_FOR_ALL.search("".join(held_back)) or len(telling(shown)) < _FEWEST_WORDS_SHOWN):
+        return Portion()
+    return Portion(_unless_said(shown, instruction), held_back)
 
 
 def following(
     task: str, held_back: Sequence[str], instruction: str, listed: Sequence[str], *, is_last: bool
 ) -> Portion:
     due = [each for each in held_back if is_last or _is_asked_for(each, task, instruction)]
-    # In whatever words, a user that has added nothing to its list asks for a piece of it.
+    # In whatever words, a user that has added nothing to its list asks for a piece of it, or for a fix.
     if not due and 0 < len(listed) <= len(held_back):
-        due = [max(held_back, key=lambda each: len(telling(each) & telling(instruction)))]
+        nearest = max(held_back, key=lambda each: len(telling(each) & telling(instruction)))
+        due = [nearest] if telling(nearest) & telling(instruction) or not names_a_fault(instruction) else []
     if not due:
         return Portion("", held_back)
     words = [task_parts.facts_before(task, due[0]), *map(task_parts.as_sentence, due)]

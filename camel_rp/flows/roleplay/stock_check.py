@@ -8,7 +8,7 @@ from camel_rp.core.backend import Reply
 from camel_rp.core.chat import Chat
 from camel_rp.core.reading import Reading
 from camel_rp.flows.roleplay import unwritten
-from camel_rp.flows.roleplay.asked import Asked
+from camel_rp.flows.roleplay.asked import Asked, names_a_fault
 from camel_rp.flows.roleplay.unasked import Unasked
 from camel_rp.flows.roleplay.views import Views
 from camel_rp.flows.turns import guards
@@ -22,7 +22,6 @@ _GOING_OVER = re.compile(
     r"Instruction: (review|finali[sz]e|confirm|proofread|summar(?=i[sz]e the results))(?:i[sz]e)?\b", re.IGNORECASE
 )
 _BARE_ANSWER = re.compile(r"Instruction: (?:write|give|state) the (final answer)(?: \w+)?\.?\n", re.IGNORECASE)
-_COMPLAINT = re.compile(r"\b(?:wrong|incorrect|mistake|fix|missing|lacks|leaves out|stub|fails|not|\w+n't)\b", re.I)
 
 
 class StockCheck:
@@ -126,7 +125,7 @@ class StockCheck:
     def _is_met(self, request: str, *, has_more_listed: bool) -> bool:
         if self.asked.in_one_message(request, wholly=has_more_listed):
             return True
-        return self._markers and self._came_unasked(request) and not _COMPLAINT.search(request)
+        return self._markers and self._came_unasked(request) and not names_a_fault(request)
 
     def _goes_over_finished_work(self, request: str, reply: Reply, *, is_past_the_list: bool) -> bool:
         """It names no fault, and asks for a needless review, has had every piece, or has begun its list again."""
@@ -139,7 +138,7 @@ class StockCheck:
             # One piece may rightly stay on the list for several turns, each with a request of its own.
             is_suspect = len(listed) > 1 or (bool(listed) and self.asked.is_half_known(request))
             is_idle = is_suspect and self._lists_only_old_work(reply)
-        return is_idle and not _COMPLAINT.search(request)
+        return is_idle and not names_a_fault(request)
 
     def _has_run_dry(self, request: str, reply: Reply) -> bool:
         """A rejected draft of this turn listed finished work alone, and this one is about that work and no fault."""
@@ -147,7 +146,7 @@ class StockCheck:
         if not any(map(self._lists_only_old_work, empty_handed)):
             return False
         is_old = self._lists_only_old_work(reply) or unwritten.names_an_old_piece(request, self._lists())
-        return is_old and not _COMPLAINT.search(request)
+        return is_old and not names_a_fault(request)
 
     def _lists_only_old_work(self, reply: Reply) -> bool:
         listed = self._views.lists.of(reply)

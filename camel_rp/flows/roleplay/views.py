@@ -21,7 +21,7 @@ class Views:
         self._chat, self._flow, self._has_tools = chat, flow, has_tools
         self._kickoff = chat.prompt("kickoff")
         self.lists = Lists(chat.tape)
-        self.handout = Handout(chat, self.lists, has_tools=has_tools)
+        self.handout = Handout(chat, self.lists, has_tools=has_tools, has_window=bool(flow.options["window"]))
         self._last: dict[str, tuple[int, list[Json]]] = {}
         """By agent: how many messages had been said at its last request, and that request."""
 
