@@ -126,6 +126,7 @@ def test_only_the_later_pieces_are_held_back(scripted, task, pieces, shown):
         ("Translate this into formal French, then list the verbs of 'We cook.'", ["Translate it", "List the verbs"]),
         ("Write a funny wedding toast and a thank-you card, both in French.", ["the toast", "the thank-you card"]),
         ("Write a toast and a thank-you card for the wedding of Anna.", ["the toast", "the thank-you card"]),
+        ("Price printed flyers for 250 and for 400, then the postage.", ["250 flyers", "400 flyers", "postage"]),
         ("写一段祝酒词，再写一张感谢卡。", ["写祝酒词", "写感谢卡"]),
     ],
 )
@@ -220,6 +221,7 @@ def test_by_the_last_turn_the_assistant_has_been_shown_every_word_of_the_task(sc
     [
         ("We have $70 for a fair.", "a budget with prices", True),
         ("The fair's budget is $70.", "a shopping list with prices", True),
+        ("The fair can't go over $70.", "a priced shopping list", True),
         ("Plan a fair on only $70.", "a budget", True),
         ("We have $70 for a fair.", "a verdict on whether it fits the budget", False),
         ("We have $70 million for a fair.", "a budget", False),
@@ -231,6 +233,27 @@ def test_a_request_for_a_small_budget_names_its_limit(scripted, money, piece, ha
     user = [stock(["3 stall ideas", piece], PIECES[0]), *[stock([])] * 2]
     endpoint, _ = play(scripted, f"{money} Write 3 stall ideas and {piece}.", user)
     assert ("Stay under $70" in last_words(endpoint, "user")[1]) is has_limit
+
+
+def test_an_item_that_the_list_names_in_other_words_gets_its_own_turn(scripted):
+    task = "Seed is $14 a kilo. Work out the area of the lawn, then the kilos of seed, then what I'll pay."
+    pieces = ["Work out the area of the lawn.", "Work out the kilos.", "Work out the cost."]
+    endpoint, record = play(scripted, task, in_order(pieces))
+    assert """Still on your list: ["what I'll pay"]""" in last_words(endpoint, "user")[2]
+    assert record.turns == 3
+
+
+@pytest.mark.parametrize("pieces", [[PIECES[0], PIECES[2], PIECES[1]], [PIECES[0], "Park Ranger", *PIECES[1:]]])
+def test_a_list_in_another_order_or_with_a_stray_item_still_divides_the_task(scripted, pieces):
+    assert first_shown(scripted, FAIR, pieces) == "The school has $70 for a fair on 2 May. Write 3 stall ideas."
+
+
+@pytest.mark.parametrize(("count", "goes_back"), [("two", True), ("some", True), ("three", False), ("3", False)])
+def test_a_first_instruction_that_loses_its_count_goes_back_once(scripted, count, goes_back):
+    opening = stock(PIECES, f"Write {count} stall ideas.")
+    endpoint, record = play(scripted, user=[opening] * (1 + goes_back) + in_order(PIECES)[1:])
+    assert (record.turns, record.repairs.get("no_instruction", 0)) == (3, goes_back)
+    assert ('the number in "Write 3 stall ideas"' in last_words(endpoint, "user")[1]) is goes_back
 
 
 def test_a_piece_that_the_user_splits_over_turns_is_not_cut_off(scripted):

@@ -6,10 +6,13 @@ from typing import NamedTuple
 
 from camel_rp.flows.roleplay import task_parts
 from camel_rp.flows.roleplay.asked import names_a_fault
-from camel_rp.flows.roleplay.stems import telling
+from camel_rp.flows.roleplay.stems import stems_of, telling
 
 _MAY_BE_FOR_ALL = re.compile(r"""\w: |\d, \d+, \d| ["“'`]|\b(?:both|these|following|all in|all of them)\b""")
-_MOST_CHARACTERS, _FEWEST_WORDS_SHOWN = 600, 3
+_FACT = re.compile(r"\d+|(?<=[a-z,] )[A-Z]\w+")
+_COUNT = re.compile(r"(?<![^ ])[2-9](?= [a-z])")
+_COUNTS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+_MOST_CHARACTERS, _FEWEST_WORDS_SHOWN, _WORDS_FOR_ONE_LACKING = 600, 3, 4
 
 
 class Portion(NamedTuple):
@@ -32,7 +35,15 @@ def first(task: str, instruction: str, listed: Sequence[str]) -> Portion:
     # The end of a sentence may give the data or the occasion for every piece in it.
     if held_back and (_MAY_BE_FOR_ALL.search("".join(held_back)) or len(telling(shown)) < _FEWEST_WORDS_SHOWN):
         return Portion()
-    return Portion(_unless_said(shown, instruction), held_back)
+    return Portion("" if _has_the_gist(instruction, shown) else shown, held_back)
+
+
+def miscounted(task: str, instruction: str, listed: Sequence[str]) -> str:
+    """The task's words for the first piece, if they have a count that the instruction lacks."""
+    held_back = first(task, instruction, listed).held_back
+    words = task_parts.part_before(task, held_back[0]) if held_back else ""
+    said = {*stems_of(instruction), *(str(n) for n, name in enumerate(_COUNTS, 1) if name in instruction.casefold())}
+    return words if set(_COUNT.findall(words)) - said else ""
 
 
 def following(
@@ -67,6 +78,13 @@ def as_listed(held_back: Sequence[str], listed: Sequence[str]) -> dict[str, str]
 def _is_asked_for(passage: str, task: str, instruction: str) -> bool:
     own = telling(passage) - telling(without(task, [passage])) or telling(passage)
     return 2 * len(own & telling(instruction)) > len(own)
+
+
+def _has_the_gist(instruction: str, text: str) -> bool:
+    """Every figure and name, and most words. Shown much the same twice, a small model may copy it into its answer."""
+    words = telling(text)
+    lacking = words - telling(instruction)
+    return _WORDS_FOR_ONE_LACKING * len(lacking) <= len(words) and not lacking & stems_of(" ".join(_FACT.findall(text)))
 
 
 def _unless_said(text: str, instruction: str) -> str:

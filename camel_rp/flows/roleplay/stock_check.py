@@ -7,7 +7,7 @@ from itertools import pairwise
 from camel_rp.core.backend import Reply
 from camel_rp.core.chat import Chat
 from camel_rp.core.reading import Reading
-from camel_rp.flows.roleplay import unwritten
+from camel_rp.flows.roleplay import portions, unwritten
 from camel_rp.flows.roleplay.asked import Asked, names_a_fault
 from camel_rp.flows.roleplay.unasked import Unasked
 from camel_rp.flows.roleplay.views import Views
@@ -18,6 +18,7 @@ _NO_INSTRUCTION = guards.no_instruction.__name__
 _NOT_ASKED_FOR = "It ended the task, but you have not asked for this yet: {}. Ask for it, unless it is written above."
 _NEXT_ON_THE_LIST = "You have had that already. Unless it is written above, ask for the next piece: {}"
 _GOAL_UNSAID = 'It did not say what it is about. Write the words "{}" into "message".'
+_MISCOUNTED = 'It did not keep the number in "{}". Ask for just that, in one short sentence with that number.'
 _GOING_OVER = re.compile(
     r"Instruction: (review|finali[sz]e|confirm|proofread|summar(?=i[sz]e the results))(?:i[sz]e)?\b", re.IGNORECASE
 )
@@ -39,7 +40,8 @@ class StockCheck:
                 return Reading(reading.text, _EARLY_DONE, _NOT_ASKED_FOR.format("; ".join(lost)))
             return reading
         if not self._chat.messages:
-            return reading if reading.fault or self._markers else self._unless_goal_is_unsaid(reading, reply)
+            check = self._unless_miscounted if self._markers else self._unless_goal_is_unsaid
+            return reading if reading.fault else check(reading, reply)
         if guards.repetition not in self._guards:
             return reading
         if reading.fault and self._markers and self._sent_back_for() == _REPETITION:
@@ -94,6 +96,13 @@ class StockCheck:
         put_off = [piece for pieces in lists for piece in pieces if piece not in had_their_turn]
         forgotten = put_off and self._without_unasked(unwritten.forgotten(put_off, self._task, said))
         return forgotten or self._without_unasked(unwritten.passed_over(self._task, said))
+
+    def _unless_miscounted(self, opening: Reading, reply: Reply) -> Reading:
+        """The assistant heeds the instruction over the task, so "three rows" for 5 loses a requirement."""
+        if guards.no_instruction not in self._guards or any(self._drafts()):
+            return opening
+        words = (listed := self._views.lists.of(reply)) and portions.miscounted(self._task, opening.text, listed)
+        return Reading(opening.text, _NO_INSTRUCTION, _MISCOUNTED.format(words)) if words else opening
 
     def _unless_goal_is_unsaid(self, opening: Reading, reply: Reply) -> Reading:
         """Having put its goal on the list, a small model may write as if the assistant could read it there."""

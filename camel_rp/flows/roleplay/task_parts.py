@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import combinations, pairwise
+from operator import itemgetter
 
 from camel_rp.flows.roleplay.stems import telling
 
@@ -12,6 +13,7 @@ _NO_END = r"(?<=\ba )(?:short|brief|simple|clear|friendly), |\b(?:Mrs?|Ms|Dr|Pro
 _JOINT = r"[,;:] | and (?=(?:an?|one|the|\d+) )"
 _PART_OPENS = re.compile(f"{_ENCLOSED}|{_NO_END}|(?P<joint>{_JOINT})|(?P<sentence>(?<=[.?!]) (?![a-z]))")
 _LEADS_IN = re.compile(r"\A[,;: ]*(?:(?:and|then|plus|also|finally|finish with|end with),? )*", re.IGNORECASE)
+_NEXT_ITEM = re.compile(r", (?:then|plus|and (?:then|finally|an?|one|the|how|what|\d+)) ")
 _MOST_PARTS, _MOST_PIECES, _WEIGHT_OF_AN_OWN_WORD = 16, 4, 4
 
 
@@ -19,7 +21,7 @@ def of_later_pieces(task: str, first: str, later: Sequence[str]) -> list[str]:
     """A passage for each of the `later` pieces, or none unless they clearly follow one another in the task.
 
     A passage runs from the part that is most like its piece to the next passage, or to the end of its sentence.
-    Pieces at the end of the list that the task does not ask for get none.
+    A piece that the task does not ask for gets none. A further item of the task's enumeration gets its own.
     """
     starts, sentences = _starts(task)
     if len(later) > _MOST_PIECES or len(starts) > _MOST_PARTS:
@@ -30,6 +32,12 @@ def of_later_pieces(task: str, first: str, later: Sequence[str]) -> list[str]:
         [_WEIGHT_OF_AN_OWN_WORD * len(part & piece - asked) + len(part & piece) for part in parts]
         for piece in map(telling, later)
     ]
+    opening = of_the_first.index(max(of_the_first))
+    # As in "the cost of 250 and of 400 minutes", a piece that shares its part with the first cannot be held back.
+    unplaced = (piece for piece, row in zip(later, scores, strict=True) if not any(row[opening + 1 :]))
+    if any(telling(piece) & parts[opening] - asked for piece in unplaced):
+        return []
+    scores = _in_the_order_of_the_task(scores, after=opening)
 
     def fits(places: tuple[int, ...]) -> bool:
         cut, chosen, placed = places[0], [starts[place] for place in places], list(zip(scores, places, strict=False))
@@ -45,11 +53,19 @@ def of_later_pieces(task: str, first: str, later: Sequence[str]) -> list[str]:
         score = sum(row[place] for row, place in zip(scores, places, strict=False))
         return len(places), score, -sum(task.startswith(" and ", starts[place]) for place in places), *places
 
-    choices = (places for count in range(len(later)) for places in combinations(range(1, len(parts)), count + 1))
+    choices = (places for count in range(len(scores)) for places in combinations(range(1, len(parts)), count + 1))
     if not (best := max(filter(fits, choices), key=merit, default=())):
         return []
     end = next((start for start in sentences if start > starts[best[-1]]), len(task))
-    return [task[start:stop] for start, stop in pairwise([*(starts[place] for place in best), end])]
+    cuts = [starts[place] for place in best]
+    cuts += [start for start in starts if cuts[0] < start < end and _NEXT_ITEM.match(task, start)]
+    return [task[start:stop] for start, stop in pairwise([*sorted(set(cuts)), end])]
+
+
+def part_before(task: str, passage: str) -> str:
+    """The piece that comes first, or its last clause."""
+    end = task.rindex(passage)
+    return bare(task[max(start for start in _starts(task)[0] if start < end) : end])
 
 
 def facts_before(task: str, passage: str) -> str:
@@ -65,6 +81,15 @@ def bare(passage: str) -> str:
 def as_sentence(passage: str) -> str:
     words = bare(passage)
     return f"{words[:1].upper()}{words[1:]}{'?' if passage.endswith('?') else '.'}"
+
+
+def _in_the_order_of_the_task(scores: list[list[int]], *, after: int) -> list[list[int]]:
+    """Without the pieces that have no word of the task. If two are most like one part, the list's order stands."""
+    best = [(max(range(after + 1, len(row)), key=row.__getitem__, default=0), row) for row in scores]
+    in_order = sorted((each for each in best if each[0] and each[1][each[0]]), key=itemgetter(0))
+    places = [place for place, _ in in_order]
+    is_clear = len(set(places)) == len(places)
+    return [row for _, row in in_order] if is_clear else scores
 
 
 def _starts(task: str) -> tuple[list[int], list[int]]:
