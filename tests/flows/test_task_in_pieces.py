@@ -241,6 +241,13 @@ def test_an_item_that_the_list_names_in_other_words_gets_its_own_turn(scripted):
     endpoint, record = play(scripted, task, in_order(pieces))
     assert """Still on your list: ["what I'll pay"]""" in last_words(endpoint, "user")[2]
     assert record.turns == 3
+    user = [
+        stock(pieces),
+        stock([pieces[1], "what I'll pay"]),
+        stock([pieces[1], "what I'll pay"], pieces[2]),
+        stock([]),
+    ]
+    assert play(scripted, task, user)[1].repairs == {}
 
 
 @pytest.mark.parametrize("pieces", [[PIECES[0], PIECES[2], PIECES[1]], [PIECES[0], "Park Ranger", *PIECES[1:]]])
@@ -253,7 +260,20 @@ def test_a_first_instruction_that_loses_its_count_goes_back_once(scripted, count
     opening = stock(PIECES, f"Write {count} stall ideas.")
     endpoint, record = play(scripted, user=[opening] * (1 + goes_back) + in_order(PIECES)[1:])
     assert (record.turns, record.repairs.get("no_instruction", 0)) == (3, goes_back)
-    assert ('the number in "Write 3 stall ideas"' in last_words(endpoint, "user")[1]) is goes_back
+    assert ('["Write 3 stall ideas","Write a price list.",' in last_words(endpoint, "user")[1]) is goes_back
+
+
+def test_a_first_instruction_that_skips_the_first_piece_goes_back_once(scripted):
+    endpoint, record = play(scripted, user=[stock(PIECES, PIECES[2]), *in_order(PIECES)])
+    assert (record.turns, record.repairs) == (3, {"no_instruction": 1})
+    assert f'"to_do" is ["{PIECES[0]}",' in last_words(endpoint, "user")[1]
+
+
+def test_a_piece_that_is_asked_for_in_other_words_beside_an_old_item_is_not_put_again(scripted):
+    user = [*in_order(PIECES)[:2], stock(PIECES[1:], "Design something to hang on the gate."), stock([])]
+    endpoint, record = play(scripted, user=user)
+    assert "Your list is used up" in last_words(endpoint, "user")[3]
+    assert (record.stop_reason, record.turns) == ("task_done", 3)
 
 
 def test_a_piece_that_the_user_splits_over_turns_is_not_cut_off(scripted):

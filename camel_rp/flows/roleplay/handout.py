@@ -69,8 +69,15 @@ class Handout:
         if index == 0 and not is_last and (listed := self._lists.at(asked.step)):
             return portions.first(task, asked.content, listed)
         if self.is_divided and (held_back := list(self._still_open(index - 1))):
-            return portions.following(task, held_back, asked.content, self._lists.at(asked.step), is_last=is_last)
+            earlier = [self._asked_at(each) for each in self._chat.messages[:index:2]]
+            listed = self._lists.at(asked.step)
+            open_ones = [each for each in listed if not any(set() < telling(each) <= old for old in earlier)]
+            return portions.following(task, held_back, asked.content, open_ones, is_last=is_last)
         return Portion()
+
+    def _asked_at(self, instruction: Message) -> set[str]:
+        """Its words, and those of the piece whose turn it was."""
+        return telling(" ".join([instruction.content, *self._lists.at(instruction.step)[:1]]))
 
     def _held_back(self, index: int) -> Sequence[str]:
         """From the answer that has this place. One that a person has put in has no call to tell it."""

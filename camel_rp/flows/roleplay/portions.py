@@ -38,8 +38,12 @@ def first(task: str, instruction: str, listed: Sequence[str]) -> Portion:
     return Portion("" if _has_the_gist(instruction, shown) else shown, held_back)
 
 
-def miscounted(task: str, instruction: str, listed: Sequence[str]) -> str:
-    """The task's words for the first piece, if they have a count that the instruction lacks."""
+def missed(task: str, instruction: str, listed: Sequence[str]) -> str:
+    """The words for the first piece, if the instruction asks for a later one, or lacks the count that they have."""
+    if 2 * len(telling(listed[0]) & telling(instruction)) < len(telling(listed[0])):
+        later = first(task, listed[0], listed).held_back
+        if any(_is_asked_for(each, task, instruction) for each in later):
+            return listed[0]
     held_back = first(task, instruction, listed).held_back
     words = task_parts.part_before(task, held_back[0]) if held_back else ""
     said = {*stems_of(instruction), *(str(n) for n, name in enumerate(_COUNTS, 1) if name in instruction.casefold())}

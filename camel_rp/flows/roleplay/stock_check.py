@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
+import orjson
+
 from camel_rp.core.backend import Reply
 from camel_rp.core.chat import Chat
 from camel_rp.core.reading import Reading
@@ -18,7 +20,7 @@ _NO_INSTRUCTION = guards.no_instruction.__name__
 _NOT_ASKED_FOR = "It ended the task, but you have not asked for this yet: {}. Ask for it, unless it is written above."
 _NEXT_ON_THE_LIST = "You have had that already. Unless it is written above, ask for the next piece: {}"
 _GOAL_UNSAID = 'It did not say what it is about. Write the words "{}" into "message".'
-_MISCOUNTED = 'It did not keep the number in "{}". Ask for just that, in one short sentence with that number.'
+_MISSED = '"to_do" is {}. Ask for the first of them alone, in one short sentence that keeps any number in it.'
 _GOING_OVER = re.compile(
     r"Instruction: (review|finali[sz]e|confirm|proofread|summar(?=i[sz]e the results))(?:i[sz]e)?\b", re.IGNORECASE
 )
@@ -40,7 +42,7 @@ class StockCheck:
                 return Reading(reading.text, _EARLY_DONE, _NOT_ASKED_FOR.format("; ".join(lost)))
             return reading
         if not self._chat.messages:
-            check = self._unless_miscounted if self._markers else self._unless_goal_is_unsaid
+            check = self._unless_first_piece_is_missed if self._markers else self._unless_goal_is_unsaid
             return reading if reading.fault else check(reading, reply)
         if guards.repetition not in self._guards:
             return reading
@@ -97,12 +99,15 @@ class StockCheck:
         forgotten = put_off and self._without_unasked(unwritten.forgotten(put_off, self._task, said))
         return forgotten or self._without_unasked(unwritten.passed_over(self._task, said))
 
-    def _unless_miscounted(self, opening: Reading, reply: Reply) -> Reading:
+    def _unless_first_piece_is_missed(self, opening: Reading, reply: Reply) -> Reading:
         """The assistant heeds the instruction over the task, so "three rows" for 5 loses a requirement."""
         if guards.no_instruction not in self._guards or any(self._drafts()):
             return opening
-        words = (listed := self._views.lists.of(reply)) and portions.miscounted(self._task, opening.text, listed)
-        return Reading(opening.text, _NO_INSTRUCTION, _MISCOUNTED.format(words)) if words else opening
+        words = (listed := self._views.lists.of(reply)) and portions.missed(self._task, opening.text, listed)
+        if not words:
+            return opening
+        # Told of the first piece alone, it drops the others from its list.
+        return Reading(opening.text, _NO_INSTRUCTION, _MISSED.format(orjson.dumps([words, *listed[1:]]).decode()))
 
     def _unless_goal_is_unsaid(self, opening: Reading, reply: Reply) -> Reading:
         """Having put its goal on the list, a small model may write as if the assistant could read it there."""

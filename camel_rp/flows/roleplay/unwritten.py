@@ -44,7 +44,7 @@ def forgotten(listed: Iterable[str], task: str, said: Sequence[Message]) -> list
     """The listed pieces that nobody has spoken of. Only words from the task count, since a list may invent work."""
     used, of_the_task, found = stems_of(_text_of(said)), stems_of(task), {}
     for piece in listed:
-        stems = stems_of(piece) & of_the_task
+        stems = telling(piece) & of_the_task - {"i"}
         if (unused := frozenset(stems - used)) and 2 * len(unused) >= len(stems):
             found[unused] = piece
     return list(found.values())
