@@ -17,12 +17,12 @@ class RolePlay(RolePlayBase):
 
     async def __call__(self, chat: Chat, task: Task) -> str:
         chat.variables |= {"original_task": task.text, "dialogue_language": self.options["language"]}
-        chat.variables |= {"plan": "", "structured": self.options["structured"]}
+        chat.variables |= {"plan": "", "structured": self.options["structured"], "task_so_far": task.text}
         chat.variables["grounded"] = chat.engine.grounding.has_documents
         chat.variables |= {"take_stock": self._takes_stock(chat), "manner_names": self._manner(chat, task)}
         chat.variables["manner_in_words"] = chat.prompt(MANNER) if chat.variables["manner_names"] else ""
         if self.options["specify"]:
-            chat.variables["task"] = await preparation.specify(chat)
+            chat.variables["task"] = chat.variables["task_so_far"] = await preparation.specify(chat)
         if self.options["plan"]:
             chat.variables["plan"] = await preparation.plan(chat)
         is_reminded = chat.engine.grounding.remembers and "user" not in self.options["human"]
