@@ -99,7 +99,7 @@ def test_an_example_that_the_first_instruction_lacks_comes_with_it(scripted):
         ),
         (
             "Write a poem that opens 'Rain, and a rhyme', and a title.",
-            ["Write the poem", "Write a title that fits the rhyme"],
+            ["Write the poem that opens 'Rain, and a rhyme'", "Write a title that fits the rhyme"],
             "Write a poem that opens 'Rain, and a rhyme'.",
         ),
     ],
@@ -161,7 +161,7 @@ def test_a_piece_that_came_unasked_is_not_handed_out_later(scripted):
     code = 'Solution: def halve(n):\n    """Rounds down."""\n    return n // 2'
     user = [stock(pieces), stock(pieces[2:]), stock([])]
     endpoint, record = play(scripted, task, user, [code, "Solution: assert halve(9) == 4\nassert halve(0) == 0"])
-    assert not any("docstring" in note.partition("\n\n[")[2] for note in last_words(endpoint, "user"))
+    assert not any("docstring" in note.partition("\n\n[")[2] for note in last_words(endpoint, "user")[1:])
     assert (record.stop_reason, record.turns, record.repairs) == ("task_done", 2, {})
 
 
@@ -224,15 +224,23 @@ def test_by_the_last_turn_the_assistant_has_been_shown_every_word_of_the_task(sc
         ("The fair can't go over $70.", "a priced shopping list", True),
         ("Plan a fair on only $70.", "a budget", True),
         ("We have $70 for a fair.", "a verdict on whether it fits the budget", False),
+        ("We have $70 for a fair.", "an email about the budget", False),
+        ("We have $70 for a fair.", "a priced list of 12 items", False),
         ("We have $70 million for a fair.", "a budget", False),
         ("We have $70,000 for a fair.", "a budget", False),
         ("Tickets for the fair cost $70 each.", "a budget", False),
+        ("We have $70 for a fair, and a stall costs $5.", "a budget", False),
     ],
 )
-def test_a_request_for_a_small_budget_names_its_limit(scripted, money, piece, has_limit):
-    user = [stock(["3 stall ideas", piece], PIECES[0]), *[stock([])] * 2]
-    endpoint, _ = play(scripted, f"{money} Write 3 stall ideas and {piece}.", user)
-    assert ("Stay under $70" in last_words(endpoint, "user")[1]) is has_limit
+@pytest.mark.parametrize("place", [0, 1])
+def test_a_request_for_a_small_budget_comes_with_its_limit(scripted, money, piece, has_limit, place):
+    things = ["3 stall ideas"]
+    things.insert(place, piece)
+    user = in_order([f"Write {each}." for each in things])
+    endpoint, record = play(scripted, f"{money} Write {' and '.join(things)}.", user)
+    notes = ["within $70" in each and "under $14" in each for each in last_words(endpoint, "assistant")]
+    assert notes == [has_limit and turn == place for turn in (0, 1)]
+    assert not any("$14" in message.content for message in record.messages)
 
 
 def test_an_item_that_the_list_names_in_other_words_gets_its_own_turn(scripted):
@@ -260,13 +268,50 @@ def test_a_first_instruction_that_loses_its_count_goes_back_once(scripted, count
     opening = stock(PIECES, f"Write {count} stall ideas.")
     endpoint, record = play(scripted, user=[opening] * (1 + goes_back) + in_order(PIECES)[1:])
     assert (record.turns, record.repairs.get("no_instruction", 0)) == (3, goes_back)
-    assert ('["Write 3 stall ideas","Write a price list.",' in last_words(endpoint, "user")[1]) is goes_back
+    assert ('2 May. Write 3 stall ideas.","Write a price list.",' in last_words(endpoint, "user")[1]) is goes_back
+
+
+@pytest.mark.parametrize(("words", "goes_back"), [("as m:s", True), ('so that 65 is "1:05"', False)])
+def test_a_first_instruction_that_loses_the_example_goes_back_once(scripted, words, goes_back):
+    first, tests = "Write clock(seconds), which turns 65 into '1:05'.", "Add 2 tests."
+    opening = stock([f"Write clock(seconds) {words}.", tests])
+    endpoint, record = play(scripted, f"{first} {tests}", [opening] * (1 + goes_back) + in_order([tests]))
+    assert (record.turns, record.repairs.get("no_instruction", 0)) == (2, goes_back)
+    assert (f'"instruction":"{first}"' in last_words(endpoint, "user")[1]) is goes_back
+
+
+@pytest.mark.parametrize(
+    ("listed", "given_back"),
+    [
+        ("Draw up a price list in French for the school fair", "Draw up a price list in French for the school fair"),
+        ("Draw up a price list for the school fair", "Write a price list in French"),
+        ("Draw up a price list in French: 'Tombola, 1 euro'", "Write a price list in French"),
+    ],
+)
+def test_the_user_keeps_its_own_words_for_a_piece_if_they_are_true_to_the_task(scripted, listed, given_back):
+    endpoint, _ = play(scripted, user=[stock([PIECES[0], listed, PIECES[2]]), *in_order(PIECES)[1:]])
+    assert f'"{given_back}' in last_words(endpoint, "user")[1].partition("With nothing to mend")[2]
+
+
+@pytest.mark.parametrize(
+    ("task", "options", "has_examples"),
+    [
+        (FAIR, {}, True),
+        (FAIR, {"language": "French"}, False),
+        ("Schreibe 3 Ideen, eine Preisliste und ein Plakat.", {}, False),
+        ("Design a schema for books, members and loans.", {}, False),
+    ],
+)
+def test_only_an_english_task_that_names_several_things_comes_with_examples(scripted, task, options, has_examples):
+    endpoint, _ = play(scripted, task, max_turns=1, **options)
+    first = text_of(endpoint.sent_to("user")[0])
+    assert ("examples of the form" in first, "Split the whole task" in first) == (has_examples, not has_examples)
 
 
 def test_a_first_instruction_that_skips_the_first_piece_goes_back_once(scripted):
     endpoint, record = play(scripted, user=[stock(PIECES, PIECES[2]), *in_order(PIECES)])
     assert (record.turns, record.repairs) == (3, {"no_instruction": 1})
-    assert f'"to_do" is ["{PIECES[0]}",' in last_words(endpoint, "user")[1]
+    assert f'"instruction":"{PIECES[0]}"' in last_words(endpoint, "user")[1]
 
 
 def test_a_piece_that_is_asked_for_in_other_words_beside_an_old_item_is_not_put_again(scripted):
@@ -322,3 +367,19 @@ def test_a_natural_user_opens_as_its_goal_calls_for(scripted, goal, is_told_to):
     task = {"task": goal, "manner": "formal"}
     rp.generate("natural", [task], out="run", max_turns=1, **endpoint.options)
     assert is_told_to in last_words(endpoint, "user")[0]
+
+
+def test_a_terse_user_is_given_the_keywords_of_its_goal(scripted):
+    endpoint = scripted(script(user=["choose oak or pine"], assistant=["Oak."]))
+    task = {"task": "Choose oak or pine for a shelf.", "manner": "terse"}
+    rp.generate("natural", [task], out="run", max_turns=1, **endpoint.options)
+    assert '"choose oak or pine for shelf"' in last_words(endpoint, "user")[0]
+
+
+@pytest.mark.parametrize(("options", "goes_back"), [("a hammock", True), ("a hammock or tents", False)])
+def test_a_natural_opening_that_lacks_an_option_of_its_choice_goes_back_once(scripted, options, goes_back):
+    goal = "Decide between a tent and a hammock for weekend hikes"
+    opening = json.dumps({"to_do": [goal], "message": f"Help me decide on {options} for weekend hikes."})
+    endpoint = scripted(script(user=[opening] * 2, assistant=["Take the tent."]))
+    rp.generate("natural", [{"task": goal, "manner": "formal"}], out="run", max_turns=1, **endpoint.options)
+    assert len(endpoint.sent_to("user")) == 1 + goes_back

@@ -5,7 +5,7 @@ from camel_rp.core.backend import Json
 from camel_rp.core.chat import Chat
 from camel_rp.core.records import Task
 from camel_rp.core.transcript import spoken
-from camel_rp.flows.roleplay import preparation
+from camel_rp.flows.roleplay import preparation, task_parts
 from camel_rp.flows.roleplay.base import RolePlayBase
 from camel_rp.flows.roleplay.manners import MANNER, manner_of
 from camel_rp.flows.roleplay.speakers import Speakers
@@ -17,12 +17,13 @@ class RolePlay(RolePlayBase):
 
     async def __call__(self, chat: Chat, task: Task) -> str:
         chat.variables |= {"original_task": task.text, "dialogue_language": self.options["language"]}
-        chat.variables |= {"plan": "", "structured": self.options["structured"], "task_so_far": task.text}
+        chat.variables |= {"plan": "", "structured": self.options["structured"]}
         chat.variables["grounded"] = chat.engine.grounding.has_documents
         chat.variables |= {"take_stock": self._takes_stock(chat), "manner_names": self._manner(chat, task)}
         chat.variables["manner_in_words"] = chat.prompt(MANNER) if chat.variables["manner_names"] else ""
+        self._set_task(chat, chat.variables["task"])
         if self.options["specify"]:
-            chat.variables["task"] = chat.variables["task_so_far"] = await preparation.specify(chat)
+            self._set_task(chat, await preparation.specify(chat))
         if self.options["plan"]:
             chat.variables["plan"] = await preparation.plan(chat)
         is_reminded = chat.engine.grounding.remembers and "user" not in self.options["human"]
@@ -36,6 +37,11 @@ class RolePlay(RolePlayBase):
         if self.options["final_answer"] and speakers.turns:
             await self._conclude(chat)
         return stop_reason
+
+    def _set_task(self, chat: Chat, text: str) -> None:
+        # The examples that go with `enumerates` are in English, and a small model answers in their language.
+        enumerates = not self.options["language"] and task_parts.enumerates(text)
+        chat.variables |= {"task": text, "task_so_far": text, "enumerates": enumerates}
 
     async def _open(self, chat: Chat, task: Task) -> None:
         if self.options["first_message"] == "task":

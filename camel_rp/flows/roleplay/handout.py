@@ -7,7 +7,7 @@ from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
 from camel_rp.core.chat import Chat
 from camel_rp.core.records import Message
-from camel_rp.flows.roleplay import portions, unwritten
+from camel_rp.flows.roleplay import portions, spending, unwritten
 from camel_rp.flows.roleplay.lists import Lists
 from camel_rp.flows.roleplay.portions import Portion
 from camel_rp.flows.roleplay.stems import telling
@@ -39,6 +39,7 @@ class Handout:
         if recorded := self._chat.tape.upcoming:
             return {_PORTION: recorded.request[_PORTION]} if _PORTION in recorded.request else {}
         portion = self._portion_for(len(self._chat.messages) - 1, is_last=is_last)
+        portion = portion._replace(limit=spending.limit(self._chat.variables["task"], self._chat.messages[-1].content))
         return {_PORTION: list(portion)} if any(portion) else {}
 
     def briefed(self, assistant: Agent, told: Json) -> Agent:
@@ -53,8 +54,9 @@ class Handout:
         answers = [self._chat.tape.steps[each.step - 1].request for each in said if each.role == "assistant"]
         heard = (message for message in messages if message["role"] == "user")
         for message, then in zip(heard, [*answers, told][is_added:], strict=False):
-            if reminder := _portion_in(then).reminder:
-                message["content"] += f"\n\n{self._chat.prompt('portion', words=reminder)}"
+            words, _, limit = _portion_in(then)
+            if words or limit:
+                message["content"] += f"\n\n{self._chat.prompt('portion', words=words, limit=limit)}"
 
     def pieces_left(self) -> list[str]:
         """After the last answer of a divided task. The user may have split the piece that it asked for."""

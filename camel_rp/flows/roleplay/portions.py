@@ -10,6 +10,8 @@ from camel_rp.flows.roleplay.stems import stems_of, telling
 
 _MAY_BE_FOR_ALL = re.compile(r"""\w: |\d, \d+, \d| ["“'`]|\b(?:both|these|following|all in|all of them)\b""")
 _FACT = re.compile(r"\d+|(?<=[a-z,] )[A-Z]\w+")
+_QUOTED = re.compile(r"""“[^“”]+”|"[^"]+"|`[^`]+`|(?<![\w'])'[^']+'(?!\w)""")
+_OPENING_VERB = re.compile(r"\A(?:[Pp]lease )?[^\W\d]+ (?:(?:me|up|of|out|with|together) )?(?=(?:an?|the|one|\d+) )")
 _COUNT = re.compile(r"(?<![^ ])[2-9](?= [a-z])")
 _COUNTS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _MOST_CHARACTERS, _FEWEST_WORDS_SHOWN, _WORDS_FOR_ONE_LACKING = 600, 3, 4
@@ -22,6 +24,8 @@ class Portion(NamedTuple):
     """The task's own words for it, unless the instruction has them all."""
     held_back: Sequence[str] = ()
     """The passages of the task that the assistant is still not shown, one for each piece."""
+    limit: str = ""
+    """The sum that a list of purchases must stay within."""
 
 
 def first(task: str, instruction: str, listed: Sequence[str]) -> Portion:
@@ -39,15 +43,17 @@ def first(task: str, instruction: str, listed: Sequence[str]) -> Portion:
 
 
 def missed(task: str, instruction: str, listed: Sequence[str]) -> str:
-    """The words for the first piece, if the instruction asks for a later one, or lacks the count that they have."""
+    """The words for the first piece, if the instruction asks for a later one, or lacks their count or example."""
     if 2 * len(telling(listed[0]) & telling(instruction)) < len(telling(listed[0])):
         later = first(task, listed[0], listed).held_back
         if any(_is_asked_for(each, task, instruction) for each in later):
             return listed[0]
     held_back = first(task, instruction, listed).held_back
+    if held_back and any(each not in instruction for each in _quoted(without(task, held_back))):
+        return without(task, held_back)
     words = task_parts.part_before(task, held_back[0]) if held_back else ""
     said = {*stems_of(instruction), *(str(n) for n, name in enumerate(_COUNTS, 1) if name in instruction.casefold())}
-    return words if set(_COUNT.findall(words)) - said else ""
+    return without(task, held_back) if set(_COUNT.findall(words)) - said else ""
 
 
 def following(
@@ -72,11 +78,21 @@ def without(task: str, held_back: Sequence[str]) -> str:
 
 
 def as_listed(held_back: Sequence[str], listed: Sequence[str]) -> dict[str, str]:
-    """Each in the user's words if they lose none of the task's. A small model drops or bends conditions."""
+    """Each in the user's words if they are true to the task's. A small model drops or bends conditions."""
     return {
-        each: next((piece for piece in listed[1:] if telling(each) <= telling(piece)), task_parts.bare(each))
+        each: next((piece for piece in listed[1:] if _is_true_to(each, piece)), task_parts.bare(each))
         for each in held_back
     }
+
+
+def _is_true_to(passage: str, piece: str) -> bool:
+    """A quotation that the task lacks is the work itself."""
+    words = task_parts.bare(passage)
+    return _has_the_gist(piece, _OPENING_VERB.sub("", words)) and _quoted(piece) <= _quoted(words)
+
+
+def _quoted(text: str) -> set[str]:
+    return {each[1:-1] for each in _QUOTED.findall(text)}
 
 
 def _is_asked_for(passage: str, task: str, instruction: str) -> bool:

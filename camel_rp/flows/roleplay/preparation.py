@@ -68,7 +68,7 @@ def _read_details(task: str, reply: Reply) -> Reading:
         is_broken = reading.text.startswith(("{", "```json"))
         return Reading(reading.text, INVALID_OUTPUT) if is_broken else _read_rewritten(task, reply)
     parts = (storable(str(found.get(name) or "")).strip() for name in _ADDITIONS)
-    details = " ".join(part for part in parts if not NOTHING.fullmatch(part))
+    details = " ".join(_with_a_stop(part) for part in parts if not NOTHING.fullmatch(part))
     if found.get("kind") == "concrete" or not details:
         return Reading(task)
     return Reading(details, "refusal") if phrases.is_refusal(details) else Reading(_joined(task, details))
@@ -88,6 +88,10 @@ def _joined(task: str, details: str) -> str:
     if task.rstrip(".") in details:
         return details
     return task + ("\n\n" if "\n" in task else ". " if task[-1].isalnum() else " ") + details
+
+
+def _with_a_stop(sentence: str) -> str:
+    return f"{sentence}." if sentence[-1:].isalnum() and sentence.isascii() else sentence
 
 
 def _read_task(reply: Reply) -> Reading:

@@ -20,7 +20,7 @@ _NO_INSTRUCTION = guards.no_instruction.__name__
 _NOT_ASKED_FOR = "It ended the task, but you have not asked for this yet: {}. Ask for it, unless it is written above."
 _NEXT_ON_THE_LIST = "You have had that already. Unless it is written above, ask for the next piece: {}"
 _GOAL_UNSAID = 'It did not say what it is about. Write the words "{}" into "message".'
-_MISSED = '"to_do" is {}. Ask for the first of them alone, in one short sentence that keeps any number in it.'
+_MISSED = "It lost a part of the first piece. Reply with this: {}"
 _GOING_OVER = re.compile(
     r"Instruction: (review|finali[sz]e|confirm|proofread|summar(?=i[sz]e the results))(?:i[sz]e)?\b", re.IGNORECASE
 )
@@ -107,7 +107,8 @@ class StockCheck:
         if not words:
             return opening
         # Told of the first piece alone, it drops the others from its list.
-        return Reading(opening.text, _NO_INSTRUCTION, _MISSED.format(orjson.dumps([words, *listed[1:]]).decode()))
+        right = orjson.dumps({"to_do": [words, *listed[1:]], "instruction": words}).decode()
+        return Reading(opening.text, _NO_INSTRUCTION, _MISSED.format(right))
 
     def _unless_goal_is_unsaid(self, opening: Reading, reply: Reply) -> Reading:
         """Having put its goal on the list, a small model may write as if the assistant could read it there."""

@@ -14,7 +14,15 @@ _JOINT = r"[,;:] | and (?=(?:an?|one|the|\d+) )"
 _PART_OPENS = re.compile(f"{_ENCLOSED}|{_NO_END}|(?P<joint>{_JOINT})|(?P<sentence>(?<=[.?!]) (?![a-z]))")
 _LEADS_IN = re.compile(r"\A[,;: ]*(?:(?:and|then|plus|also|finally|finish with|end with),? )*", re.IGNORECASE)
 _NEXT_ITEM = re.compile(r", (?:then|plus|and (?:then|finally|an?|one|the|how|what|\d+)) ")
+_ENUMERATES = re.compile(
+    r", (?:and|then|plus) | and (?:an?|one|the|then|what|how|\d+) |[.?] (?:Add|Also|Then|Finally)\b"
+)
 _MOST_PARTS, _MOST_PIECES, _WEIGHT_OF_AN_OWN_WORD = 16, 4, 4
+
+
+def enumerates(task: str) -> bool:
+    """Whether it names several things, in English."""
+    return bool(_ENUMERATES.search(task))
 
 
 def of_later_pieces(task: str, first: str, later: Sequence[str]) -> list[str]:

@@ -12,6 +12,9 @@ _LONG_WORD = re.compile(r"\w{7,}")
 _SENTENCE_END = re.compile(r"[.!?](?:\s+|\Z)|\n")
 _PART_END = re.compile(r"[,;] (?:and |then )?| and (?=an? |\d+ [^\W\d])")
 _NO_PIECE = re.compile(r"(?:so|but|keep) |(?:My|Our|We|They|It)\b.* (?:is|are|has|have) ")
+_CHOICE = re.compile(
+    r"(?:Choose|Decide|Pick) (?:between |whether to )?(.{1,80}?) (?:or|and) (.{1,80}?)(?: (?:for|in|as|on|when) |\Z)"
+)
 _SHARE_THAT_NAMES, _WORDS_FOR_ONE = 0.75, 3
 
 
@@ -69,9 +72,11 @@ def passed_over(task: str, said: Sequence[Message]) -> list[str]:
 
 
 def leaves_out(message: str, goal: str) -> bool:
-    """Whether a message has under a third of the words of a goal that has enough of them, in a script with spaces."""
-    stems = telling(goal) if goal.isascii() else set()
-    return len(stems) >= _WORDS_FOR_ONE and _WORDS_FOR_ONE * len(stems & stems_of(message)) < len(stems)
+    """Whether it lacks an option of a choice, or two thirds of the words of a goal in a script with spaces."""
+    stems, said = telling(goal) if goal.isascii() else set(), stems_of(message)
+    options = map(telling, choice.groups()) if (choice := _CHOICE.match(goal)) else ()
+    is_too_little = len(stems) >= _WORDS_FOR_ONE and _WORDS_FOR_ONE * len(stems & said) < len(stems)
+    return is_too_little or any(option and option.isdisjoint(said) for option in options)
 
 
 def are_all_old(listed: Sequence[str], earlier: Sequence[Sequence[str]], said: Sequence[Message]) -> bool:
