@@ -455,8 +455,9 @@ def specified(scripted, reply, task):
 def test_the_specifier_adds_to_a_vague_task(scripted):
     reply = json.dumps({"kind": "vague", "details": "Write a menu for two days."})
     assert specified(scripted, reply, "Plan cheap meals") == "Plan cheap meals. Write a menu for two days."
-    reply = json.dumps({"kind": "vague", "situation": "I have 20 euros.", "details": "Give me a menu."})
-    assert specified(scripted, reply, "Plan cheap meals") == "Plan cheap meals. I have 20 euros. Give me a menu."
+    for situation in ("I have 20 euros.", "I have 20 euros"):
+        reply = json.dumps({"kind": "vague", "situation": situation, "details": "Give me a menu."})
+        assert specified(scripted, reply, "Plan cheap meals") == "Plan cheap meals. I have 20 euros. Give me a menu."
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,8 @@ def _read_details(task: str, reply: Reply) -> Reading:
         is_broken = reading.text.startswith(("{", "```json"))
         return Reading(reading.text, INVALID_OUTPUT) if is_broken else _read_rewritten(task, reply)
     parts = (storable(str(found.get(name) or "")).strip() for name in _ADDITIONS)
-    details = " ".join(_with_a_stop(part) for part in parts if not NOTHING.fullmatch(part))
+    given = [part for part in parts if not NOTHING.fullmatch(part)]
+    details = " ".join([*map(_with_a_stop, given[:-1]), *given[-1:]])
     if found.get("kind") == "concrete" or not details:
         return Reading(task)
     return Reading(details, "refusal") if phrases.is_refusal(details) else Reading(_joined(task, details))
