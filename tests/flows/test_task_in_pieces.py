@@ -226,6 +226,8 @@ def test_by_the_last_turn_the_assistant_has_been_shown_every_word_of_the_task(sc
         ("We have $70 for a fair.", "a verdict on whether it fits the budget", False),
         ("We have $70 for a fair.", "an email about the budget", False),
         ("We have $70 for a fair.", "a priced list of 12 items", False),
+        ("It is for a fair. Budget: $70, not a cent more.", "the costs item by item", True),
+        ("We have $70 for a fair.", "a note on the costs", False),
         ("We have $70 million for a fair.", "a budget", False),
         ("We have $70,000 for a fair.", "a budget", False),
         ("Tickets for the fair cost $70 each.", "a budget", False),
@@ -329,6 +331,14 @@ def test_a_piece_that_the_user_splits_over_turns_is_not_cut_off(scripted):
     assert (record.stop_reason, record.turns, record.repairs) == ("task_done", 3, {})
 
 
+def test_a_piece_that_was_asked_for_together_with_another_is_not_put_again(scripted):
+    pieces = ["Count the items for each platform.", "Delete the items held over 60 days."]
+    both = stock(pieces, "Count the items for each platform and delete the items held over 60 days.")
+    endpoint, record = play(scripted, "Tidy my lost property table.", [both, both, stock(pieces[1:])])
+    assert "ask for the next piece" not in last_words(endpoint, "user")[2]
+    assert (record.stop_reason, record.turns) == ("task_done", 1)
+
+
 def test_under_a_window_the_assistant_has_the_whole_task(scripted):
     endpoint, _ = play(scripted, window=1)
     assert all(FAIR in text_of(request) for request in endpoint.sent_to("assistant"))
@@ -373,7 +383,7 @@ def test_a_terse_user_is_given_the_keywords_of_its_goal(scripted):
     endpoint = scripted(script(user=["choose oak or pine"], assistant=["Oak."]))
     task = {"task": "Choose oak or pine for a shelf.", "manner": "terse"}
     rp.generate("natural", [task], out="run", max_turns=1, **endpoint.options)
-    assert '"choose oak or pine for shelf"' in last_words(endpoint, "user")[0]
+    assert '"help me choose oak or pine for shelf"' in last_words(endpoint, "user")[0]
 
 
 @pytest.mark.parametrize(("options", "goes_back"), [("a hammock", True), ("a hammock or tents", False)])

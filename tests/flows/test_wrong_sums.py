@@ -91,7 +91,7 @@ def test_the_repair_note_gives_the_right_value(scripted, off, kept):
     endpoint = scripted(script(assistant=["Solution: It is 7 * 8 = 54.", "Solution: It is 7 * 8 = 56."]))
     record = rp.run("roleplay", "Multiply", max_turns=1, guards_off=off, **endpoint.options)
     assert said(record)[1] == f"Solution: It is 7 * 8 = {kept}."
-    assert ("that makes 56" in text_of(endpoint.requests[-1])) is (not off)
+    assert ("= 56. Work out" in text_of(endpoint.requests[-1])) is (not off)
 
 
 def test_an_equation_that_the_model_stands_by_is_kept(scripted):

@@ -4,11 +4,13 @@ import re
 
 _ASKS_FOR_PRICES = re.compile(
     r"\AInstruction: \w+ (?:me |up |out |together )?(?:an?|the) (?:[\w$€£]+ )?budget\b"
-    r"|\b(?:with|and their) (?:prices|costs)\b|\bpriced\b"
+    r"|\AInstruction: (?:(?!about |on )\w+ ){1,5}(?:costs|prices|shopping list|cost breakdown)\b"
+    r"|\b(?:with|and their) (?:prices|costs)\b|\b(?:priced|costed)\b"
 )
 _HAS_ITS_OWN_LENGTH = re.compile(r"\b(?:\d+|three|six|seven|eight|ten)[- ](?:item|thing|line)")
 _SUM = re.compile(
-    r"(?P<cue>\b(?:ha(?:s|ve)|got|on|with|under|over|exceed|most|than|spend|within|to|of|is) (?:only |just )?)?"
+    r"(?P<cue>\b(?:ha(?:s|ve)|got|on|with|under|over|exceed|most|than|spend|within|to|of|is|budget:|limit:)"
+    r" (?:only |just )?)?"
     r"(?P<sum>[$€£]\d+(?:[.,]\d+)*)(?P<rate> (?:[mb]illion|thousand|each|per|an?)\b|\w)?",
     re.IGNORECASE,
 )

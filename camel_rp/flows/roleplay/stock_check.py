@@ -11,6 +11,7 @@ from camel_rp.core.chat import Chat
 from camel_rp.core.reading import Reading
 from camel_rp.flows.roleplay import portions, unwritten
 from camel_rp.flows.roleplay.asked import Asked, names_a_fault
+from camel_rp.flows.roleplay.stems import telling
 from camel_rp.flows.roleplay.unasked import Unasked
 from camel_rp.flows.roleplay.views import Views
 from camel_rp.flows.turns import guards
@@ -25,6 +26,8 @@ _GOING_OVER = re.compile(
     r"Instruction: (review|finali[sz]e|confirm|proofread|summar(?=i[sz]e the results))(?:i[sz]e)?\b", re.IGNORECASE
 )
 _BARE_ANSWER = re.compile(r"Instruction: (?:write|give|state) the (final answer)(?: \w+)?\.?\n", re.IGNORECASE)
+
+_WORDS_OF_A_REQUEST = 4
 
 
 class StockCheck:
@@ -76,7 +79,10 @@ class StockCheck:
         if not (rest := list(filter(None, self._views.lists.at(self.last_asked())[1:]))):
             return []
         had_their_turn = {piece for pieces in self._lists() for piece in pieces[:1]}
-        return self._without_unasked([piece for piece in rest if piece not in had_their_turn])
+        # An instruction may ask for several pieces at once.
+        asked = telling(self._chat.tape.steps[self.last_asked() - 1].text)
+        left = [piece for piece in rest if piece not in had_their_turn]
+        return self._without_unasked([piece for piece in left if not _is_spelt_out(piece, asked)])
 
     def _without_unasked(self, pieces: list[str]) -> list[str]:
         return [piece for piece in pieces if not self._came_unasked(piece)]
@@ -116,7 +122,9 @@ class StockCheck:
         goal = variables.get("goal") or self._task
         if guards.no_instruction not in self._guards or variables["dialogue_language"] or any(self._drafts()):
             return opening
-        if self._views.lists.of(reply) == [goal.replace('"', "'")] and unwritten.leaves_out(opening.text, goal):
+        if list(map(telling, self._views.lists.of(reply))) == [telling(goal)] and unwritten.leaves_out(
+            opening.text, goal
+        ):
             return Reading(opening.text, _NO_INSTRUCTION, _GOAL_UNSAID.format(goal[:1].lower() + goal[1:]))
         return opening
 
@@ -177,3 +185,8 @@ class StockCheck:
         for step in self._chat.tape.played[said[-1].step if said else 0 :]:
             if step.agent == "user" and step.reading and step.reply:
                 yield step.reading.fault, step.reply
+
+
+def _is_spelt_out(piece: str, asked: set[str]) -> bool:
+    """An instruction may mention a later piece by its short name, and not ask for it."""
+    return len(words := telling(piece)) >= _WORDS_OF_A_REQUEST and words <= asked

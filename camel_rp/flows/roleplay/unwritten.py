@@ -13,7 +13,8 @@ _SENTENCE_END = re.compile(r"[.!?](?:\s+|\Z)|\n")
 _PART_END = re.compile(r"[,;] (?:and |then )?| and (?=an? |\d+ [^\W\d])")
 _NO_PIECE = re.compile(r"(?:so|but|keep) |(?:My|Our|We|They|It)\b.* (?:is|are|has|have) ")
 _CHOICE = re.compile(
-    r"(?:Choose|Decide|Pick) (?:between |whether to )?(.{1,80}?) (?:or|and) (.{1,80}?)(?: (?:for|in|as|on|when) |\Z)"
+    r"(?:Choose|Decide|Pick|Settle on) (?:between |whether to )?(.{1,80}?) (?:or|and) (.{1,80}?)"
+    r"(?: (?:for|in|as|on|when) |\Z)"
 )
 _SHARE_THAT_NAMES, _WORDS_FOR_ONE = 0.75, 3
 

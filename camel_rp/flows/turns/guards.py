@@ -154,7 +154,8 @@ def wrong_sum(turn: Turn) -> str | None:
     if turn.role != "assistant" or " = " not in turn.prose:
         return None
     wrong = sums.first_wrong(turn.prose, f"{turn.task}\n{turn.asked}")
-    return wrong and 'It said "{}", but that makes {}. Work out each step again.'.format(*wrong)
+    # A small model copies a wrong result that the note quotes.
+    return wrong and "It got a sum wrong. In truth, {} = {}. Work out each step again.".format(*wrong)
 
 
 def sure_ones(guards: Sequence[Guard]) -> list[Guard]:

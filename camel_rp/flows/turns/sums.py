@@ -35,7 +35,7 @@ _ROUNDING = 0.005
 
 
 def first_wrong(text: str, context: str) -> tuple[str, str] | None:
-    """An equation that does not hold, and the right value of its left side."""
+    """The left side of an equation that does not hold, and its right value."""
     if _OTHER_RULES.search(text) or _OTHER_RULES.search(context):
         return None
     for found in _EQUATION.finditer(text):
@@ -45,7 +45,7 @@ def first_wrong(text: str, context: str) -> tuple[str, str] | None:
             continue
         try:
             if not (_holds(value := _value(left), right) or _holds_with_a_decimal_comma(left, right)):
-                return f"{left} = {right}", f"{value:,.4f}".rstrip("0").rstrip(".")
+                return left, f"{value:,.4f}".rstrip("0").rstrip(".")
         except ArithmeticError:
             continue
     return None
