@@ -310,3 +310,9 @@ WORDS = [*PIECES, *["Sort it", " the list", ". ", ", ", "\n", "\n\n", "User: ", 
 def test_a_reply_in_the_usual_form_reads_as_it_does_with_a_space_after_it(words, role):
     text = f"Instruction: Go{words}\nInput: None" if role == "user" else f"Solution: Go{words}Next request."
     assert parse(text, role) == parse(text + " ", role)
+
+
+@pytest.mark.parametrize("marker", ["Solution: ", "**Solution:** ", "Solution:\n"])
+def test_a_marker_with_only_the_closing_behind_it_is_dropped(marker):
+    said = "Solution: Boil the soup.\n\n"
+    assert parse(f"{said}{marker}Next request.", "assistant").text == f"{said}Next request."

@@ -56,7 +56,7 @@ def test_each_request_of_the_assistant_extends_the_last(scripted):
 
 def test_a_condition_that_the_user_drops_still_reaches_both_sides(scripted):
     endpoint, _ = play(scripted)
-    assert '"Write a price list in French"' in last_words(endpoint, "user")[1]
+    assert '"Write a price list in French about"' in last_words(endpoint, "user")[1]
     assert "The school has $70 for a fair on 2 May. A price list in French." in last_words(endpoint, "assistant")[1]
 
 
@@ -228,6 +228,7 @@ def test_by_the_last_turn_the_assistant_has_been_shown_every_word_of_the_task(sc
         ("We have $70 for a fair.", "a priced list of 12 items", False),
         ("It is for a fair. Budget: $70, not a cent more.", "the costs item by item", True),
         ("We have $70 for a fair.", "a note on the costs", False),
+        ("We have $70 for a fair.", "down the items to be bought", True),
         ("We have $70 million for a fair.", "a budget", False),
         ("We have $70,000 for a fair.", "a budget", False),
         ("Tickets for the fair cost $70 each.", "a budget", False),
@@ -337,6 +338,31 @@ def test_a_piece_that_was_asked_for_together_with_another_is_not_put_again(scrip
     endpoint, record = play(scripted, "Tidy my lost property table.", [both, both, stock(pieces[1:])])
     assert "ask for the next piece" not in last_words(endpoint, "user")[2]
     assert (record.stop_reason, record.turns) == ("task_done", 1)
+
+
+@pytest.mark.parametrize(
+    ("end", "is_lost"),
+    [
+        ("Type hints please, plus 3 asserts.", True),
+        ("We have 9 rows, and 3 aisles.", False),
+        ("Add 2 comments.", False),
+    ],
+)
+def test_an_ending_goes_back_if_the_counted_thing_at_the_end_of_the_task_was_never_listed(scripted, end, is_lost):
+    first = "Write a function split_seat(code) that splits a seat into its letter and its number."
+    code = "Solution: With comments: def split_seat(code): return code[0], int(code[1:])"
+    endpoint, record = play(scripted, f"{first} {end}", [stock([first]), *[stock([])] * 2], [code])
+    assert record.repairs == ({"early_done": 1} if is_lost else {})
+    assert ("not asked for this yet: 3 asserts" in last_words(endpoint, "user")[-1]) is is_lost
+
+
+def test_a_stale_list_does_not_bring_a_piece_back_in_other_words(scripted):
+    task = "Write a notice in Dutch that the shop shuts early. Put it in English too, and design a door sticker."
+    dutch, english = (f"Write a notice in {each} that the shop shuts early." for each in ("Dutch", "English"))
+    pieces = [dutch, "Put it in English too.", "Design a door sticker."]
+    user = [stock(pieces), stock([dutch, english, pieces[2]], pieces[1]), *in_order(pieces)[2:]]
+    endpoint, _ = play(scripted, task, user)
+    assert 'Still on your list: ["Design a door sticker."]' in last_words(endpoint, "user")[2]
 
 
 def test_under_a_window_the_assistant_has_the_whole_task(scripted):

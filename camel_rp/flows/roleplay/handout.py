@@ -62,7 +62,9 @@ class Handout:
         """After the last answer of a divided task. The user may have split the piece that it asked for."""
         said = self._chat.messages
         listed, at_first = self._lists.at(said[-2].step), list(map(telling, self._lists.at(said[0].step)))
-        split_off = [piece for piece in listed[1:] if telling(piece) not in at_first and _are_akin(piece, listed[0])]
+        # Behind a piece that has had its turn, a like one is the next piece in other words.
+        new = [] if len(said) > 2 and list(map(telling, listed[:1])) == at_first[:1] else listed[1:]
+        split_off = [piece for piece in new if telling(piece) not in at_first and _are_akin(piece, listed[0])]
         return [*split_off, *self._still_open(len(said) - 1).values()]
 
     def _portion_for(self, index: int, *, is_last: bool) -> Portion:

@@ -5,7 +5,7 @@ import re
 _ASKS_FOR_PRICES = re.compile(
     r"\AInstruction: \w+ (?:me |up |out |together )?(?:an?|the) (?:[\w$€£]+ )?budget\b"
     r"|\AInstruction: (?:(?!about |on )\w+ ){1,5}(?:costs|prices|shopping list|cost breakdown)\b"
-    r"|\b(?:with|and their) (?:prices|costs)\b|\b(?:priced|costed)\b"
+    r"|\b(?:with|and their) (?:prices|costs)\b|\b(?:priced|costed|(?:items|things|what) to (?:buy|be bought))\b"
 )
 _HAS_ITS_OWN_LENGTH = re.compile(r"\b(?:\d+|three|six|seven|eight|ten)[- ](?:item|thing|line)")
 _SUM = re.compile(

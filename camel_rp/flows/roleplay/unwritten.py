@@ -12,6 +12,7 @@ _LONG_WORD = re.compile(r"\w{7,}")
 _SENTENCE_END = re.compile(r"[.!?](?:\s+|\Z)|\n")
 _PART_END = re.compile(r"[,;] (?:and |then )?| and (?=an? |\d+ [^\W\d])")
 _NO_PIECE = re.compile(r"(?:so|but|keep) |(?:My|Our|We|They|It)\b.* (?:is|are|has|have) ")
+_COUNTED = re.compile(r"(?:\b[Aa]dd|\b[Pp]lus|, and) (\d{1,2} ([^\W\d][^,;]{0,80}))\Z")
 _CHOICE = re.compile(
     r"(?:Choose|Decide|Pick|Settle on) (?:between |whether to )?(.{1,80}?) (?:or|and) (.{1,80}?)"
     r"(?: (?:for|in|as|on|when) |\Z)"
@@ -46,7 +47,7 @@ def not_in(pieces: Iterable[str], task: str, instruction: str, answer: str) -> l
 
 def forgotten(listed: Iterable[str], task: str, said: Sequence[Message]) -> list[str]:
     """The listed pieces that nobody has spoken of. Only words from the task count, since a list may invent work."""
-    used, of_the_task, found = stems_of(_text_of(said)), stems_of(task), {}
+    used, of_the_task, found = stems_of(_text_of(said)), stems_of(task) - {"finish"}, {}
     for piece in listed:
         stems = telling(piece) & of_the_task - {"i"}
         if (unused := frozenset(stems - used)) and 2 * len(unused) >= len(stems):
@@ -57,7 +58,7 @@ def forgotten(listed: Iterable[str], task: str, said: Sequence[Message]) -> list
 def passed_over(task: str, said: Sequence[Message]) -> list[str]:
     """The parts of an enumeration in the task that have words of their own, of which nobody has used one.
 
-    Only the sentence that was asked about counts, since others give background.
+    Only the sentence that was asked about counts, since others give background, and a counted thing that ends the task.
     """
     if not _PART_END.search(task):
         return []
@@ -69,7 +70,16 @@ def passed_over(task: str, said: Sequence[Message]) -> list[str]:
     own = {part: [stem for stem in stems if holders[stem] == 1] for part, stems in parts.items()}
     found = [part for part, stems in own.items() if len(stems) > 1 and not any(stem in dialogue for stem in stems)]
     # A dialogue that has touched no part is in other words than the task, as in another language.
-    return found if len(found) < len(parts) else []
+    if len(found) == len(parts):
+        return []
+    return found or _counted_last(task, dialogue)
+
+
+def _counted_last(task: str, dialogue: str) -> list[str]:
+    last = _SENTENCE_END.split(task.rstrip(".!? "))[-1]
+    thing = None if _NO_PIECE.match(last) else _COUNTED.search(last)
+    stems = telling(thing[2]) if thing else set()
+    return [thing[1]] if thing and stems and not any(stem in dialogue for stem in stems) else []
 
 
 def leaves_out(message: str, goal: str) -> bool:

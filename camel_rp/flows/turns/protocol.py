@@ -30,6 +30,7 @@ _NEEDS_READING = ("`", "~", "done", "instruction", "input", "solution", "next re
 _BLOCK = re.compile(r"[ \t]|```|~~~|[-*+•] |\d{1,3}[.)] |#{1,6} |\||>|\$\$")
 _OUTPUT_LINE = re.compile(r"\n[*_]{0,2}(?:expected )?output[*_]{0,2}[:：]", re.IGNORECASE)
 _PLURAL_MARKER = re.compile(r"\A(?:Instructions:|\*\*Instructions:\*\*)\s*")
+_MARKER_BEFORE_CLOSING = re.compile(r"(?<=\n)\*{0,2}Solution:\*{0,2}\s{1,4}(?=Next request\.?\Z)")
 _MOST_PASSES = 8
 
 
@@ -115,6 +116,8 @@ def _read(text: str, role: str, markers: bool, asked: str, answer: str) -> Parse
     if role == "user" and _ends_task(masked, marked, answer):
         return Parsed(done=True)
 
+    if markers and role == "assistant" and (stray := _MARKER_BEFORE_CLOSING.search(masked)):
+        said, masked = (text[: stray.start()] + text[stray.end() :] for text in (said, masked))
     said = with_closed_fence(trim(drop_done_signals(said, masked)))
     if not markers:
         return Parsed(said, said, overran=overran)
