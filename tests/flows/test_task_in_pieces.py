@@ -229,6 +229,13 @@ def test_by_the_last_turn_the_assistant_has_been_shown_every_word_of_the_task(sc
         ("It is for a fair. Budget: $70, not a cent more.", "the costs item by item", True),
         ("We have $70 for a fair.", "a note on the costs", False),
         ("We have $70 for a fair.", "down the items to be bought", True),
+        ("A fair jacket is $70.", "the sale prices", False),
+        ("The fair sells a wallet priced at under $70.", "a product description", False),
+        ("We have $70 for a fair.", "a budget travel blog post", False),
+        ("We have $70 for a fair.", "a priced list of two gifts", False),
+        ("We have $70 for a fair.", "a shopping list with quantities", False),
+        ("We have $70-90k for a fair.", "a budget", False),
+        ("We have $70/day for a fair.", "a budget", False),
         ("We have $70 million for a fair.", "a budget", False),
         ("We have $70,000 for a fair.", "a budget", False),
         ("Tickets for the fair cost $70 each.", "a budget", False),
@@ -286,7 +293,7 @@ def test_a_first_instruction_that_loses_the_example_goes_back_once(scripted, wor
 @pytest.mark.parametrize(
     ("listed", "given_back"),
     [
-        ("Draw up a price list in French for the school fair", "Draw up a price list in French for the school fair"),
+        ("Draw up a price list in French for the school fair.", "Draw up a price list in French for the school fair."),
         ("Draw up a price list for the school fair", "Write a price list in French"),
         ("Draw up a price list in French: 'Tombola, 1 euro'", "Write a price list in French"),
     ],
@@ -363,6 +370,23 @@ def test_a_stale_list_does_not_bring_a_piece_back_in_other_words(scripted):
     user = [stock(pieces), stock([dutch, english, pieces[2]], pieces[1]), *in_order(pieces)[2:]]
     endpoint, _ = play(scripted, task, user)
     assert 'Still on your list: ["Design a door sticker."]' in last_words(endpoint, "user")[2]
+
+
+def test_a_piece_that_opens_with_a_name_is_not_dictated_as_a_sentence(scripted):
+    user = [stock(["Write a launch email for our bakery.", "Captions"]), *[stock([])] * 2]
+    endpoint, _ = play(scripted, "Write a launch email for our bakery, plus Instagram captions.", user)
+    assert 'one short sentence that asks for "Instagram captions"' in last_words(endpoint, "user")[1]
+
+
+def test_a_condition_of_a_piece_is_not_taken_for_its_other_half(scripted):
+    quiz = "Write 3 true-or-false questions about shadows with the answers marked."
+    user = [
+        stock(["Explain shadows to children.", quiz]),
+        stock([quiz, "Mark the answers as true or false."]),
+        stock([]),
+    ]
+    endpoint, _ = play(scripted, f"Explain shadows to young children. {quiz}", user)
+    assert "Your list is used up" in last_words(endpoint, "user")[2]
 
 
 def test_under_a_window_the_assistant_has_the_whole_task(scripted):

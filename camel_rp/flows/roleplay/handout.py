@@ -106,4 +106,4 @@ def _portion_in(told: Json) -> Portion:
 def _are_akin(piece: str, other: str) -> bool:
     """As "weeks 1 and 2" and "weeks 3 and 4" are: each has words of its own, and most are shared."""
     words, others = telling(piece), telling(other)
-    return bool(words - others and others - words) and 2 * len(words & others) > len(words)
+    return bool(words - others and others - words) and 2 * len(words & others) > max(len(words), len(others))

@@ -49,7 +49,7 @@ def missed(task: str, instruction: str, listed: Sequence[str]) -> str:
         if any(_is_asked_for(each, task, instruction) for each in later):
             return listed[0]
     held_back = first(task, instruction, listed).held_back
-    if held_back and any(each not in instruction for each in _quoted(without(task, held_back))):
+    if held_back and any(each.casefold() not in instruction.casefold() for each in _quoted(without(task, held_back))):
         return without(task, held_back)
     words = task_parts.part_before(task, held_back[0]) if held_back else ""
     said = {*stems_of(instruction), *(str(n) for n, name in enumerate(_COUNTS, 1) if name in instruction.casefold())}

@@ -1,25 +1,27 @@
-"""The sum that a task allows for a list of purchases."""
+"""The sum that a task allows for a list of purchases. Where either is in doubt, there is none."""
 
 import re
 
-_ASKS_FOR_PRICES = re.compile(
-    r"\AInstruction: \w+ (?:me |up |out |together )?(?:an?|the) (?:[\w$€£]+ )?budget\b"
-    r"|\AInstruction: (?:(?!about |on )\w+ ){1,5}(?:costs|prices|shopping list|cost breakdown)\b"
-    r"|\b(?:with|and their) (?:prices|costs)\b|\b(?:priced|costed|(?:items|things|what) to (?:buy|be bought))\b"
+_ASKS_FOR_PURCHASES = re.compile(
+    r"\AInstruction: \w+ (?:me |up |out |together )?(?:an?|the) (?:[\w$€£]+ )?"
+    r"(?:budget(?= for| with| of| that|[.,\n])|shopping list|cost breakdown|list of (?:costs|prices))"
+    r"|\b(?:list with prices|(?:priced|costed) (?:\w+ )?list|costs item by item|(?:items|things) to (?:buy|be bought))"
 )
-_HAS_ITS_OWN_LENGTH = re.compile(r"\b(?:\d+|three|six|seven|eight|ten)[- ](?:item|thing|line)")
+_HAS_ITS_OWN_FORM = re.compile(
+    r"\blist of (?:\d+|two|three|four|five|six|seven|eight|nine|ten|twelve)\b|\b\d+[- ](?:item|thing)|quantit"
+)
 _SUM = re.compile(
-    r"(?P<cue>\b(?:ha(?:s|ve)|got|on|with|under|over|exceed|most|than|spend|within|to|of|is|budget:|limit:)"
+    r"(?P<cue>\b(?:ha(?:s|ve)|got|on|with|under|over|exceed|most|than|spend|within|(?:budget|limit)(?::| is| of))"
     r" (?:only |just )?)?"
-    r"(?P<sum>[$€£]\d+(?:[.,]\d+)*)(?P<rate> (?:[mb]illion|thousand|each|per|an?)\b|\w)?",
+    r"(?P<sum>[$€£]\d+(?:[.,]\d+)*)(?P<rate> (?:[mb]illion|thousand|each|per|an?)\b|[\w/–-])?",
     re.IGNORECASE,
 )
 _SMALL_SUM = re.compile(r"[$€£]\d{2,3}")
 
 
 def limit(task: str, instruction: str) -> str:
-    """Such as "$70", if the instruction asks for prices. A task with other sums gives its own prices."""
-    if not _ASKS_FOR_PRICES.search(instruction) or _HAS_ITS_OWN_LENGTH.search(instruction):
+    """Such as "$70", if the instruction asks for such a list. A task with other sums gives its own prices."""
+    if not _ASKS_FOR_PURCHASES.search(instruction) or _HAS_ITS_OWN_FORM.search(task):
         return ""
     found = list(_SUM.finditer(task))
     if len({each["sum"] for each in found}) != 1:
