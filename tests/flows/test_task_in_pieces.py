@@ -389,6 +389,14 @@ def test_a_condition_of_a_piece_is_not_taken_for_its_other_half(scripted):
     assert "Your list is used up" in last_words(endpoint, "user")[2]
 
 
+def test_a_piece_that_headed_a_list_before_its_turn_can_still_be_asked_for(scripted):
+    task = "A job is 175 km away. How far do I drive, how many litres does that take, and what does the fuel cost?"
+    far, litres, cost = (f"Calculate {each} of the round trip." for each in ("how far", "the litres", "the fuel cost"))
+    user = [stock([far, litres, cost]), stock([cost, litres], litres), stock([litres, cost], cost), stock([])]
+    _, record = play(scripted, task, user)
+    assert (record.stop_reason, record.turns, record.repairs) == ("task_done", 3, {})
+
+
 def test_under_a_window_the_assistant_has_the_whole_task(scripted):
     endpoint, _ = play(scripted, window=1)
     assert all(FAIR in text_of(request) for request in endpoint.sent_to("assistant"))

@@ -76,6 +76,8 @@ class StockCheck:
 
     def _still_listed(self) -> list[str]:
         """The rest of the last list, without the pieces that stay on it though they have had their turn."""
+        if self._views.handout.is_divided and (held_back := self._views.handout.pieces_left()):
+            return held_back
         if not (rest := list(filter(None, self._views.lists.at(self.last_asked())[1:]))):
             return []
         had_their_turn = {piece for pieces in self._lists() for piece in pieces[:1]}
