@@ -70,5 +70,5 @@ def test_a_run_of_format_3_has_its_batch(tmp_path):
 
 
 def test_the_sample_opens():
-    (record,) = rp.Run(shutil.copytree(Path(__file__).parents[2] / "data/sample", "sample")).records()
-    assert (record.stop_reason, record.turns) == ("task_done", 3)
+    records = rp.Run(shutil.copytree(Path(__file__).parents[2] / "data/sample", "sample")).records()
+    assert [(record.stop_reason, record.turns) for record in records] == [("task_done", 3)] * 2
