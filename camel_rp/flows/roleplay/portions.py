@@ -48,12 +48,12 @@ def missed(task: str, instruction: str, listed: Sequence[str]) -> str:
         later = first(task, listed[0], listed).held_back
         if any(_is_asked_for(each, task, instruction) for each in later):
             return listed[0]
-    held_back = first(task, instruction, listed).held_back
-    if held_back and any(each.casefold() not in instruction.casefold() for each in _quoted(without(task, held_back))):
-        return without(task, held_back)
-    words = task_parts.part_before(task, held_back[0]) if held_back else ""
-    said = {*stems_of(instruction), *(str(n) for n, name in enumerate(_COUNTS, 1) if name in instruction.casefold())}
-    return without(task, held_back) if set(_COUNT.findall(words)) - said else ""
+    if not (held_back := first(task, instruction, listed).held_back):
+        return ""
+    shown, asked = without(task, held_back), instruction.casefold()
+    said = {*stems_of(instruction), *(str(n) for n, name in enumerate(_COUNTS, 1) if name in asked)}
+    lacks_count = set(_COUNT.findall(task_parts.part_before(task, held_back[0]))) - said
+    return shown if lacks_count or any(each.casefold() not in asked for each in _quoted(shown)) else ""
 
 
 def following(
