@@ -274,7 +274,9 @@ def test_difficulty_is_spread_also_where_a_cell_gets_one_task(maker, per_pair):
     assert min(counts.values()) >= len(rows()) / 5
 
 
-@pytest.mark.parametrize("form", ["1. [Hard] {}", "[hard] {}", "- **Hard:** {}", "1. {} (hard)", "1. Hard - {}"])
+@pytest.mark.parametrize(
+    "form", ["1. [Hard] {}", "[hard] {}", "- **Hard:** {}", "1. {} (hard)", "1. Hard - {}", "1. [H] {}", "1 [Hard] {}"]
+)
 def test_the_models_own_word_for_the_difficulty_goes_into_the_column_and_not_the_task(maker, form):
     make, _ = maker(lambda request: form.format(SAME))
     make(*grid(1, 1), "--per-pair", 1)
