@@ -316,3 +316,8 @@ def test_a_reply_in_the_usual_form_reads_as_it_does_with_a_space_after_it(words,
 def test_a_marker_with_only_the_closing_behind_it_is_dropped(marker):
     said = "Solution: Boil the soup.\n\n"
     assert parse(f"{said}{marker}Next request.", "assistant").text == f"{said}Next request."
+
+
+@pytest.mark.parametrize("closing", ["[Next request.]", "[Next request]", "**Next request.**"])
+def test_a_dressed_closing_is_no_part_of_the_solution(closing):
+    assert parse(f"Solution: Boil it.\n\n{closing}", "assistant").body == "Boil it."

@@ -23,7 +23,7 @@ DONE_TOKEN = re.compile(
 )
 _CLOSING = re.compile(
     r"(?:^|\n|(?<=[.!?。！？)`\ufffc])|(?= (?-i:Next request\.)))"
-    r"[ \t]*+[*_]{0,3}next request(?:,? please)?[*_]{0,3}[.!?。:]?[*_]{0,3}\Z",
+    r"[ \t]*+[*_\[]{0,3}next request(?:,? please)?[*_\]]{0,3}[.!?。:]?[*_\]]{0,3}\Z",
     re.IGNORECASE,
 )
 _NOTHING = (
