@@ -13,7 +13,7 @@ def test_one_file_replaces_one_prompt(scripted, path):
     write(path, "\ufeffBe a terse {{ assistant_role }}.\r\nFirst: {{ original_task }}\r\n")
     [record] = generate(scripted(by_position), ["Fill {{ user_role }} in"])
     assert record.system_prompts["assistant"] == "Be a terse Expert.\nFirst: Fill {{ user_role }} in"
-    assert "one instruction at a time" in record.system_prompts["user"]
+    assert "You direct a partner" in record.system_prompts["user"]
 
 
 @pytest.mark.parametrize(

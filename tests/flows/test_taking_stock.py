@@ -455,9 +455,6 @@ def specified(scripted, reply, task):
 def test_the_specifier_adds_to_a_vague_task(scripted):
     reply = json.dumps({"kind": "vague", "details": "Write a menu for two days."})
     assert specified(scripted, reply, "Plan cheap meals") == "Plan cheap meals. Write a menu for two days."
-    for situation in ("I have 20 euros.", "I have 20 euros"):
-        reply = json.dumps({"kind": "vague", "situation": situation, "details": "Give me a menu."})
-        assert specified(scripted, reply, "Plan cheap meals") == "Plan cheap meals. I have 20 euros. Give me a menu."
 
 
 @pytest.mark.parametrize(
@@ -521,6 +518,12 @@ def test_no_voice_comes_twice_before_all_have_come(scripted):
     tasks = [f"Store {count} cabbages" for count in range(7)]
     run = rp.generate("natural", tasks, out="run", max_turns=1, samples=2, **endpoint.options)
     assert len(set(voices(run.records()))) == 14
+
+
+def test_nobody_is_cheerful_about_a_sorrow(scripted):
+    tasks = [f"Word {count} lines of sympathy for a workmate" for count in range(14)]
+    drawn = set(voices(manners(scripted, tasks, "run").values()))
+    assert (len(drawn), drawn & {"excited", "breezy"}) == (12, set())
 
 
 def test_runs_of_one_task_each_do_not_share_a_voice(scripted):

@@ -314,8 +314,7 @@ def test_the_user_keeps_its_own_words_for_a_piece_if_they_are_true_to_the_task(s
 )
 def test_only_an_english_task_that_names_several_things_comes_with_examples(scripted, task, options, has_examples):
     endpoint, _ = play(scripted, task, max_turns=1, **options)
-    first = text_of(endpoint.sent_to("user")[0])
-    assert ("examples of the form" in first, "Split the whole task" in first) == (has_examples, not has_examples)
+    assert ("examples of the form" in text_of(endpoint.sent_to("user")[0])) is has_examples
 
 
 def test_a_first_instruction_that_skips_the_first_piece_goes_back_once(scripted):

@@ -39,8 +39,8 @@ class RolePlay(RolePlayBase):
         return stop_reason
 
     def _set_task(self, chat: Chat, text: str) -> None:
-        # The examples that go with `enumerates` are in English, and a small model answers in their language.
-        enumerates = not self.options["language"] and task_parts.enumerates(text)
+        # What a specifier adds are facts, and no pieces of work.
+        enumerates = text == chat.variables["original_task"] and task_parts.enumerates(text)
         chat.variables |= {"task": text, "task_so_far": text, "enumerates": enumerates}
 
     async def _open(self, chat: Chat, task: Task) -> None:

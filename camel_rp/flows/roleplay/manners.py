@@ -18,6 +18,12 @@ _ABOUT_CODE = re.compile(
     r"|python|javascript|typescript|java|rust|sql|html|css|bash)\b",
     re.IGNORECASE,
 )
+_CHEERFUL = ("breezy", "excited")
+_ABOUT_SORROW = re.compile(
+    r"\b(?:died|dying|death|passed away|funeral|eulogy|sympathy|condolences?|grie(?:f|ve|ving)|bereave\w*|miscarriage"
+    r"|cancer|dementia|divorce|break-?up|lonel\w+|depress\w+|suicid\w+|laid off|redundancy|evict\w+)\b",
+    re.IGNORECASE,
+)
 
 
 def manner_of(chat: Chat, task: Task, seed: int | None) -> str:
@@ -31,6 +37,8 @@ def manner_of(chat: Chat, task: Task, seed: int | None) -> str:
     about = " ".join(str(chat.variables.get(name, "")) for name in ("task", "goal", "persona"))
     habits = ("developer", "developer", *HABITS[:3]) if _ABOUT_CODE.search(about) else HABITS
     voice = _dealt(task, seed or 0) if isinstance(task, NumberedTask) else draw.choice(VOICES)
+    if voice in _CHEERFUL and _ABOUT_SORROW.search(about):
+        voice = draw.choice([each for each in VOICES if each not in _CHEERFUL])
     return ", ".join(filter(None, (voice, draw.choice(habits))))
 
 

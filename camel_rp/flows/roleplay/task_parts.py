@@ -17,12 +17,13 @@ _NEXT_ITEM = re.compile(r", (?:then|plus|and (?:then|finally|an?|one|the|how|wha
 _ENUMERATES = re.compile(
     r", (?:and|then|plus) | and (?:an?|one|the|then|what|how|\d+) |[.?] (?:Add|Also|Then|Finally)\b"
 )
+_HAS_A_BREAK = re.compile(r"[,;:.?!]\s+\S")
 _MOST_PARTS, _MOST_PIECES, _WEIGHT_OF_AN_OWN_WORD = 16, 4, 4
 
 
 def enumerates(task: str) -> bool:
-    """Whether it names several things, in English."""
-    return bool(_ENUMERATES.search(task))
+    """Whether it names several things, in English. A lone "and" is as often within one: "with a lid and a spout"."""
+    return bool(_ENUMERATES.search(task) and _HAS_A_BREAK.search(task))
 
 
 def of_later_pieces(task: str, first: str, later: Sequence[str]) -> list[str]:

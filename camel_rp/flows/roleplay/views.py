@@ -12,8 +12,9 @@ from camel_rp.flows.roleplay.base import RolePlayBase
 from camel_rp.flows.roleplay.handout import Handout
 from camel_rp.flows.roleplay.lists import Lists
 
-_TURNS_LEFT, _PUT_OFF = "turns_left", "put_off"
+_TURNS_LEFT, _PUT_OFF, _LEFT_OUT = "turns_left", "put_off", "left_out"
 _ROLE = itemgetter("role")
+_ONE_TURN = 2
 
 
 class Views:
@@ -56,7 +57,16 @@ class Views:
         elif len(listed := self.lists.at(last_asked)) > 1:
             instruction, answer = self._chat.tape.steps[last_asked - 1].text, self._chat.messages[-1].content
             told[_PUT_OFF] = unwritten.put_off(listed, self._chat.variables["task"], instruction, answer)
+        if left_out := recorded.get(_LEFT_OUT) if recorded else self._left_out():
+            told[_LEFT_OUT] = left_out
         return told
+
+    def _left_out(self) -> str:
+        """Of a task that was asked for whole, by the first answer."""
+        said, variables = self._chat.messages, self._chat.variables
+        if len(said) != _ONE_TURN or not self._flow.markers or variables["enumerates"]:
+            return ""
+        return unwritten.left_out(variables["original_task"], said[0].content, said[1].content)
 
     def _has_skipped(self, step: int) -> bool:
         """Whether the first list has more pieces than there had been turns by that step."""
@@ -87,10 +97,14 @@ class Views:
                     turns_left=count,
                     is_first=is_whole and not last,
                     is_second=bool(last) and last == chat.messages[0].step,
+                    is_third=any(last == each.step for each in chat.messages[2:3]),
+                    first_list=self.lists.at(chat.messages[0].step) if last else [],
+                    has_code=bool(last) and any("```" in each.content for each in chat.messages[1:2]),
                     has_skipped=self._has_skipped(last),
                     is_divided=bool(last) and self.handout.is_divided,
                     to_do=self.lists.at(last),
                     put_off=then.get(_PUT_OFF, []) if last else [],
+                    left_out=then.get(_LEFT_OUT, ""),
                     was_asked="?" in message["content"] or "？" in message["content"],
                     has_tools=self._has_tools,
                 )

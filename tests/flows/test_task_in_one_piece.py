@@ -1,0 +1,131 @@
+"""A task that names one piece of work is asked for whole, and the AI user then has questions about the work."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+import camel_rp as rp
+from tests.support.dialogue import said, script, text_of
+
+MENU = "Plan a week of dinners for a family of four"
+BACKUPS = "Set up nightly backups for a clinic, with a way to test a restore"
+ANSWERS = [
+    "Solution: Lentil soup on weekdays, and bean stew at the weekend.\nNext request.",
+    "Solution: Lentils cost little, and they keep for a year.\nNext request.",
+    "Solution: Use split peas, and cook them twenty minutes longer.\nNext request.",
+]
+QUESTIONS = ["Why did you choose lentils?", "What should I do if the shop has run out?"]
+STARTER = [json.loads(line) for line in (Path(rp.__file__).parents[1] / "tasks/starter.jsonl").read_text().splitlines()]
+
+
+def stock(*to_do):
+    return json.dumps({"to_do": to_do, "instruction": "".join(to_do[:1])})
+
+
+def play(scripted, task=MENU, then=QUESTIONS, assistant=ANSWERS, other=(), **options):
+    user = [stock(task), *map(stock, then), stock()]
+    endpoint = scripted(script(user=user, assistant=assistant, other=other))
+    return endpoint, rp.run("roleplay", task, **(endpoint.options | {"specify": bool(other)} | options))
+
+
+def notes(endpoint):
+    return [request["messages"][-1]["content"].rpartition("\n\n[")[2] for request in endpoint.sent_to("user")]
+
+
+def dictated(note):
+    return json.loads(note[note.index("{") : note.rindex("}") + 1])["instruction"]
+
+
+@pytest.mark.parametrize("task", [row["task"] for row in STARTER])
+def test_every_starter_task_is_asked_for_whole(scripted, task):
+    endpoint, _ = play(scripted, task, max_turns=1)
+    assert dictated(notes(endpoint)[0]) == f"{task}."
+    assert "They will ask for the others later" not in text_of(endpoint.sent_to("assistant")[0])
+
+
+def test_the_specifiers_facts_go_with_the_task_and_do_not_divide_it(scripted):
+    facts = "We have $60, and a small oven."
+    endpoint, _ = play(scripted, other=[json.dumps({"kind": "vague", "details": facts})], max_turns=1)
+    assert dictated(notes(endpoint)[0]) == f"{MENU}. {facts}"
+
+
+def test_a_quotation_in_the_task_cannot_end_the_dictated_reply(scripted):
+    endpoint, _ = play(scripted, 'Write a poem called "Dawn"', max_turns=1)
+    assert dictated(notes(endpoint)[0]) == "Write a poem called 'Dawn'"
+
+
+@pytest.mark.parametrize("task", ["Proofread this:\nTeh cat sat.", "Proofread this: " + "Teh cat sat. " * 40])
+def test_material_in_the_task_is_not_paid_for_again(scripted, task):
+    endpoint, _ = play(scripted, task, max_turns=1)
+    assert "all of it at once" in notes(endpoint)[0]
+    assert "Teh cat" not in notes(endpoint)[0]
+
+
+def test_with_a_plan_the_task_is_split(scripted):
+    endpoint, _ = play(scripted, other=["1. Choose dishes.\n2. List what to buy."], specify=False, plan=True)
+    assert "Split the whole task" in notes(endpoint)[0]
+
+
+@pytest.mark.parametrize("task", [MENU, f"{MENU}."])
+def test_two_questions_of_different_kinds_follow_the_work(scripted, task):
+    endpoint, record = play(scripted, task)
+    assert (record.stop_reason, record.turns, record.repairs) == ("task_done", 3, {})
+    assert said(record)[2] == f"Instruction: {QUESTIONS[0]}\nInput: None"
+    _, second, third, last = notes(endpoint)
+    assert len({re.search(r'Begin it with "(.+?)"', note)[1] for note in (second, third)}) == 2
+    assert "used up" in last
+
+
+def test_a_user_with_no_question_ends_the_conversation(scripted):
+    _, record = play(scripted, then=[])
+    assert (record.stop_reason, record.turns, record.repairs) == ("task_done", 1, {})
+
+
+@pytest.mark.parametrize(
+    ("task", "answer"),
+    [
+        ("Write a function that doubles a number", "Solution:\n```python\ndouble = lambda x: 2 * x\n```"),
+        ("A crate holds 37 eggs. How many do 30 crates hold?", "Solution: They hold 1110."),
+        ("Calculate the mean of 2 and 4", "Solution: It is 3."),
+    ],
+)
+def test_no_question_follows_a_result_that_a_check_would_read(scripted, task, answer):
+    endpoint, _ = play(scripted, task, [], [answer])
+    assert "used up" in notes(endpoint)[1]
+
+
+@pytest.mark.parametrize(("task", "options"), [(MENU, {"language": "German"}), ("Plane eine Woche Abendessen", {})])
+def test_a_conversation_in_another_language_is_given_no_english_words_to_copy(scripted, task, options):
+    endpoint, _ = play(scripted, task, **options)
+    assert "put into the language of the conversation" in notes(endpoint)[1]
+    assert ("translation" in notes(endpoint)[0]) is bool(options)
+
+
+def test_a_part_that_the_answer_lacks_is_asked_for(scripted):
+    request = "Your answer leaves out a way to test a restore. Write that part alone."
+    answers = ["Solution: Copy the disk at 2 each night.", "Solution: Once a month, open ten files from the copy."]
+    endpoint, record = play(scripted, BACKUPS, [request], answers)
+    assert dictated(notes(endpoint)[1]) == request
+    assert (record.turns, record.repairs) == (2, {})
+
+
+@pytest.mark.parametrize(
+    ("task", "answer"),
+    [
+        (BACKUPS, "Copy the disk each night, and restore one file a month."),
+        ("Write a reply to my landlord, with a friendly tone", "Dear Ann, thank you for mending the boiler."),
+        ("Write double(x) for me, with 2 tests", "```\ndouble = lambda x: 2 * x\nassert double(1) == 2\n```"),
+    ],
+)
+def test_a_part_that_is_there_is_not_asked_for_again(scripted, task, answer):
+    endpoint, _ = play(scripted, task, [], [f"Solution: {answer}"])
+    assert "leaves out" not in notes(endpoint)[1]
+
+
+def test_an_upgrade_that_finds_other_gaps_buys_nothing_again(scripted, monkeypatch):
+    endpoint, _ = play(scripted, max_turns=2, out="run")
+    monkeypatch.setattr("camel_rp.flows.roleplay.unwritten.left_out", lambda *_: "something else")
+    record = rp.run("roleplay", MENU, **(endpoint.options | {"specify": False, "out": "run"}))
+    assert (record.stop_reason, record.turns, len(endpoint.requests)) == ("task_done", 3, 7)
