@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import camel_rp as rp
-from tests.support.dialogue import said, script, text_of
+from tests.support.dialogue import said, script, text_of, write
 
 MENU = "Plan a week of dinners for a family of four"
 BACKUPS = "Set up nightly backups for a clinic, with a way to test a restore"
@@ -51,9 +51,28 @@ def test_the_specifiers_facts_go_with_the_task_and_do_not_divide_it(scripted):
     assert dictated(notes(endpoint)[0]) == f"{MENU}. {facts}"
 
 
-def test_a_quotation_in_the_task_cannot_end_the_dictated_reply(scripted):
-    endpoint, _ = play(scripted, 'Write a poem called "Dawn"', max_turns=1)
-    assert dictated(notes(endpoint)[0]) == "Write a poem called 'Dawn'"
+@pytest.mark.parametrize("task", ['Write a poem called "Dawn"', r"Explain the path C:\new\table", "Explain a\tb"])
+def test_a_task_that_json_would_change_is_not_dictated(scripted, task):
+    endpoint, _ = play(scripted, task, max_turns=1)
+    assert ("all of it at once" in notes(endpoint)[0], "{" in notes(endpoint)[0]) == (True, False)
+
+
+def test_without_stock_the_assistant_is_not_told_to_do_all_at_once(scripted):
+    endpoint, _ = play(scripted, max_turns=1, take_stock=False)
+    assert "They will ask for the others later" in text_of(endpoint.sent_to("assistant")[0])
+
+
+def test_the_specifier_is_not_asked_to_add_to_a_list_of_pieces(scripted):
+    endpoint, _ = play(scripted, "Write a menu, a list, and a poster", other=['{"kind": "concrete"}'], max_turns=1)
+    assert "vague" not in text_of(endpoint.requests[0])
+    assert "List the things" in notes(endpoint)[0]
+
+
+def test_a_stored_specifier_prompt_keeps_the_fields_that_it_names(scripted):
+    write("mine/specifier.txt", 'Give "kind", "situation" and "details" for: {{ task }}')
+    reply = json.dumps({"kind": "vague", "situation": "I have 20 euros", "details": "Give me a menu."})
+    _, record = play(scripted, other=[reply], prompts="mine", max_turns=1)
+    assert record.specified_task == f"{MENU}. I have 20 euros. Give me a menu."
 
 
 @pytest.mark.parametrize("task", ["Proofread this:\nTeh cat sat.", "Proofread this: " + "Teh cat sat. " * 40])
@@ -88,7 +107,10 @@ def test_a_user_with_no_question_ends_the_conversation(scripted):
     [
         ("Write a function that doubles a number", "Solution:\n```python\ndouble = lambda x: 2 * x\n```"),
         ("A crate holds 37 eggs. How many do 30 crates hold?", "Solution: They hold 1110."),
-        ("Calculate the mean of 2 and 4", "Solution: It is 3."),
+        ("calculate the sum of 12 and a third of 75", "Solution: It is 37."),
+        ("A crate holds 37 eggs. Find the number in 30 crates.", "Solution: They hold 1110."),
+        ("一箱有37个鸡蛋，30箱有多少个？", "Solution: 1110个。"),
+        ("Write the function double, with a docstring", 'Solution:\n```python\ndef double(x):\n    """Twice."""\n```'),
     ],
 )
 def test_no_question_follows_a_result_that_a_check_would_read(scripted, task, answer):
@@ -96,17 +118,26 @@ def test_no_question_follows_a_result_that_a_check_would_read(scripted, task, an
     assert "used up" in notes(endpoint)[1]
 
 
-@pytest.mark.parametrize(("task", "options"), [(MENU, {"language": "German"}), ("Plane eine Woche Abendessen", {})])
+@pytest.mark.parametrize(("task", "options"), [(MENU, {"language": "German"}), ("Schrijf een brief of mail", {})])
 def test_a_conversation_in_another_language_is_given_no_english_words_to_copy(scripted, task, options):
     endpoint, _ = play(scripted, task, **options)
     assert "put into the language of the conversation" in notes(endpoint)[1]
     assert ("translation" in notes(endpoint)[0]) is bool(options)
 
 
-def test_a_part_that_the_answer_lacks_is_asked_for(scripted):
-    request = "Your answer leaves out a way to test a restore. Write that part alone."
+def test_the_cases_of_a_function_are_no_pieces(scripted):
+    task = "Write a function join(names). It gives 'A and B' for two names, and an empty text for none."
+    endpoint, _ = play(scripted, task, max_turns=1)
+    assert dictated(notes(endpoint)[0]) == task
+
+
+@pytest.mark.parametrize(
+    ("task", "part"), [(BACKUPS, "a way to test a restore"), ("Plan a backup and checklist for a clinic", "checklist")]
+)
+def test_a_part_that_the_answer_lacks_is_asked_for(scripted, task, part):
+    request = f"Your answer leaves out {part}. Write that part alone."
     answers = ["Solution: Copy the disk at 2 each night.", "Solution: Once a month, open ten files from the copy."]
-    endpoint, record = play(scripted, BACKUPS, [request], answers)
+    endpoint, record = play(scripted, task, [request], answers)
     assert dictated(notes(endpoint)[1]) == request
     assert (record.turns, record.repairs) == (2, {})
 
@@ -115,6 +146,7 @@ def test_a_part_that_the_answer_lacks_is_asked_for(scripted):
     ("task", "answer"),
     [
         (BACKUPS, "Copy the disk each night, and restore one file a month."),
+        ("Write a poem about the sea and the night", "Waves roll under stars."),
         ("Write a reply to my landlord, with a friendly tone", "Dear Ann, thank you for mending the boiler."),
         ("Write double(x) for me, with 2 tests", "```\ndouble = lambda x: 2 * x\nassert double(1) == 2\n```"),
     ],

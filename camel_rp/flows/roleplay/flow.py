@@ -17,7 +17,7 @@ class RolePlay(RolePlayBase):
 
     async def __call__(self, chat: Chat, task: Task) -> str:
         chat.variables |= {"original_task": task.text, "dialogue_language": self.options["language"]}
-        chat.variables |= {"plan": "", "structured": self.options["structured"]}
+        chat.variables |= {"plan": "", "structured": self.options["structured"], "is_one_piece": False}
         chat.variables["grounded"] = chat.engine.grounding.has_documents
         chat.variables |= {"take_stock": self._takes_stock(chat), "manner_names": self._manner(chat, task)}
         chat.variables["manner_in_words"] = chat.prompt(MANNER) if chat.variables["manner_names"] else ""
@@ -26,6 +26,7 @@ class RolePlay(RolePlayBase):
             self._set_task(chat, await preparation.specify(chat))
         if self.options["plan"]:
             chat.variables["plan"] = await preparation.plan(chat)
+        chat.variables["is_one_piece"] = self._is_one_piece(chat, task)
         is_reminded = chat.engine.grounding.remembers and "user" not in self.options["human"]
         speakers = Speakers(chat, self, task, await chat.lookups.said_before() if is_reminded else [])
         if not chat.messages:
@@ -39,9 +40,15 @@ class RolePlay(RolePlayBase):
         return stop_reason
 
     def _set_task(self, chat: Chat, text: str) -> None:
-        # What a specifier adds are facts, and no pieces of work.
-        enumerates = text == chat.variables["original_task"] and task_parts.enumerates(text)
+        # The examples that go with `enumerates` are in English, and a small model answers in their language.
+        enumerates = not self.options["language"] and task_parts.enumerates(text)
         chat.variables |= {"task": text, "task_so_far": text, "enumerates": enumerates}
+
+    def _is_one_piece(self, chat: Chat, task: Task) -> bool:
+        """Whether the AI user is to ask for all of it at once. What a specifier adds are facts, and no pieces."""
+        has_pieces = chat.variables["task"] == task.text and task_parts.has_pieces(task.text)
+        is_directed = chat.variables["plan"] or "user" in self.options["human"]
+        return chat.variables["take_stock"] and not (has_pieces or is_directed)
 
     async def _open(self, chat: Chat, task: Task) -> None:
         if self.options["first_message"] == "task":

@@ -1,6 +1,7 @@
 """The side calls before the dialogue: the task specifier and the planner."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -17,6 +18,8 @@ from camel_rp.flows.turns.markers import NOTHING
 _SPECIFIER, _PLANNER = Agent("specifier"), Agent("planner")
 _LABEL = re.compile(r"\A[*#_ ]*(?:more )?(?:specific|specified|concrete) task[*_]*[:：][*_]*\s*", re.IGNORECASE)
 _PLANNED_STEP = re.compile(r"^ {0,3}\d{1,2}[.)] +(\S.*)", re.MULTILINE)
+_ADDITIONS = ("situation", "details")
+"""The fields of a reply that are added to the task, if the prompt names them, as a stored run's may."""
 _CONCRETE = '{"kind": "concrete"}'
 _FACT = re.compile(r"\d+(?:[.,:]\d+)*|(?<=[\w,;] )[A-Z][\w+#]*|\w+_\w+|`[^`\n]+`")
 _WORD = re.compile(r"\w{4,}|[^\x00-\u2e7f]")
@@ -28,7 +31,8 @@ async def specify(chat: Chat) -> str:
     # A prompt that does not name the schema's fields is a stored run's or the user's own, and rewrites the task.
     if '"details"' in template:
         # A model fills in every field that it is given, even one that it is told to leave empty.
-        rules = ReplyRules(partial(_read_details, task), _schema(has_details=not prompt.endswith(_CONCRETE)))
+        fields = [] if prompt.endswith(_CONCRETE) else [name for name in _ADDITIONS if f'"{name}"' in template]
+        rules = ReplyRules(partial(_read_details, task), _schema(fields))
     elif chat.engine.role_models.model_for(_SPECIFIER).is_local:
         rules = ReplyRules(_read_task, pattern=grammars.TASK)
     else:
@@ -45,9 +49,9 @@ def planned_steps(plan: str) -> list[str]:
     return [step.strip() for step in _PLANNED_STEP.findall(plan)]
 
 
-def _schema(*, has_details: bool) -> Json:
+def _schema(additions: Iterable[str]) -> Json:
     kind = {"kind": {"type": "string", "enum": ["concrete", "vague"]}}
-    fields = (kind | {"details": {"type": "string"}}) if has_details else kind
+    fields = kind | {name: {"type": "string"} for name in additions}
     closed = {"required": list(fields), "additionalProperties": False}
     return {"title": "specification", "type": "object", "properties": fields, **closed}
 
@@ -63,8 +67,10 @@ def _read_details(task: str, reply: Reply) -> Reading:
     if not found:
         is_broken = reading.text.startswith(("{", "```json"))
         return Reading(reading.text, INVALID_OUTPUT) if is_broken else _read_rewritten(task, reply)
-    details = storable(str(found.get("details") or "")).strip()
-    if found.get("kind") == "concrete" or NOTHING.fullmatch(details):
+    parts = (storable(str(found.get(name) or "")).strip() for name in _ADDITIONS)
+    given = [part for part in parts if not NOTHING.fullmatch(part)]
+    details = " ".join([*map(_with_a_stop, given[:-1]), *given[-1:]])
+    if found.get("kind") == "concrete" or not details:
         return Reading(task)
     return Reading(details, "refusal") if phrases.is_refusal(details) else Reading(_joined(task, details))
 
@@ -83,6 +89,10 @@ def _joined(task: str, details: str) -> str:
     if task.rstrip(".") in details:
         return details
     return task + ("\n\n" if "\n" in task else ". " if task[-1].isalnum() else " ") + details
+
+
+def _with_a_stop(sentence: str) -> str:
+    return f"{sentence}." if sentence[-1:].isalnum() and sentence.isascii() else sentence
 
 
 def _read_task(reply: Reply) -> Reading:

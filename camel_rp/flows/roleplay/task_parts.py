@@ -18,12 +18,18 @@ _ENUMERATES = re.compile(
     r", (?:and|then|plus) | and (?:an?|one|the|then|what|how|\d+) |[.?] (?:Add|Also|Then|Finally)\b"
 )
 _HAS_A_BREAK = re.compile(r"[,;:.?!]\s+\S")
+_A_FUNCTION = re.compile(r"\b(?:function|method),? (?:called |named )?`?\w+\(")
 _MOST_PARTS, _MOST_PIECES, _WEIGHT_OF_AN_OWN_WORD = 16, 4, 4
 
 
 def enumerates(task: str) -> bool:
-    """Whether it names several things, in English. A lone "and" is as often within one: "with a lid and a spout"."""
-    return bool(_ENUMERATES.search(task) and _HAS_A_BREAK.search(task))
+    """Whether it names several things, in English."""
+    return bool(_ENUMERATES.search(task))
+
+
+def has_pieces(task: str) -> bool:
+    """A lone "and" is as often within one piece, as in "a jug with a lid and a spout". So are a function's cases."""
+    return enumerates(task) and bool(_HAS_A_BREAK.search(task)) and not _A_FUNCTION.search(task)
 
 
 def of_later_pieces(task: str, first: str, later: Sequence[str]) -> list[str]:

@@ -14,9 +14,10 @@ _PART_END = re.compile(r"[,;] (?:and |then )?| and (?=an? |\d+ [^\W\d])")
 _NO_PIECE = re.compile(r"(?:so|but|keep) |(?:My|Our|We|They|It)\b.* (?:is|are|has|have) ")
 _COUNTED = re.compile(r"(?:\b[Aa]dd|\b[Pp]lus|, and) (\d{1,2} ([^\W\d][^,;]{0,80}))\Z")
 _ADDED_THING = re.compile(
-    r"(?:, (?:with|including|plus)| and) ((?:an?|the|\d{1,2}) (?![\w ]{0,20}\b(?:tone|style|voice|limit|budget)\b)"
-    r"[^,;:.?!\n]{1,80})\.?\Z"
+    r"(?:, (?:with|including|plus)| and(?! the)) ((?:an?|the|\d{1,2}) "
+    r"(?![\w ]{0,20}\b(?:tone|style|voice|limit|budget)\b)[\w '-]{1,80})\.?\Z"
 )
+_SECOND_OF_A_PAIR = re.compile(r"\A\w+ an? (?:\w+ ){1,3}and (\w+) for ")
 _CHOICE = re.compile(
     r"(?:Choose|Decide|Pick|Settle on) (?:between |whether to )?(.{1,80}?) (?:or|and) (.{1,80}?)"
     r"(?: (?:for|in|as|on|when) |\Z)"
@@ -87,10 +88,10 @@ def _counted_last(task: str, dialogue: str) -> list[str]:
 
 
 def left_out(task: str, instruction: str, answer: str) -> str:
-    """A thing that the task ends with, if it was asked for and the answer has none of its own words."""
-    if not (found := _ADDED_THING.search(task)):
+    """A further thing that the task names, if it was asked for and the answer has none of its own words."""
+    if not (found := _ADDED_THING.search(task) or _SECOND_OF_A_PAIR.match(task)):
         return ""
-    own = telling(found[1].casefold()) - stems_of(task[: found.start()])
+    own = telling(found[1].casefold()) - stems_of(task[: found.start(1)])
     is_missing = own and own <= stems_of(instruction) and own.isdisjoint(stems_of(_with_implied(answer)))
     return found[1] if is_missing else ""
 

@@ -64,7 +64,7 @@ class Views:
     def _left_out(self) -> str:
         """Of a task that was asked for whole, by the first answer."""
         said, variables = self._chat.messages, self._chat.variables
-        if len(said) != _ONE_TURN or not self._flow.markers or variables["enumerates"]:
+        if len(said) != _ONE_TURN or not self._flow.markers or not variables["is_one_piece"]:
             return ""
         return unwritten.left_out(variables["original_task"], said[0].content, said[1].content)
 
