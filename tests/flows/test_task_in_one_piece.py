@@ -97,6 +97,14 @@ def test_two_questions_of_different_kinds_follow_the_work(scripted, task):
     assert "used up" in last
 
 
+@pytest.mark.parametrize(("then", "is_short"), [(QUESTIONS[0], True), ("Can you write a second week?", False)])
+def test_the_answer_to_a_question_about_the_work_is_to_be_short(scripted, then, is_short):
+    endpoint, record = play(scripted, then=[then])
+    first, second = (request["messages"][-1]["content"] for request in endpoint.sent_to("assistant"))
+    assert ("four sentences" in first, "four sentences" in second) == (False, is_short)
+    assert not any("four sentences" in text for text in said(record))
+
+
 def test_a_user_with_no_question_ends_the_conversation(scripted):
     _, record = play(scripted, then=[])
     assert (record.stop_reason, record.turns, record.repairs) == ("task_done", 1, {})
@@ -121,7 +129,7 @@ def test_no_question_follows_a_result_that_a_check_would_read(scripted, task, an
 @pytest.mark.parametrize(("task", "options"), [(MENU, {"language": "German"}), ("Schrijf een brief of mail", {})])
 def test_a_conversation_in_another_language_is_given_no_english_words_to_copy(scripted, task, options):
     endpoint, _ = play(scripted, task, **options)
-    assert "put into the language of the conversation" in notes(endpoint)[1]
+    assert notes(endpoint)[1].endswith(f"Write it in {options.get('language', 'the language of the task')}.]")
     assert ("translation" in notes(endpoint)[0]) is bool(options)
 
 

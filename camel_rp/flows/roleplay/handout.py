@@ -1,5 +1,6 @@
 """How much of the task the assistant of one role play has been shown. `portions` decides, and the journal keeps it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -13,6 +14,8 @@ from camel_rp.flows.roleplay.portions import Portion
 from camel_rp.flows.roleplay.stems import telling
 
 _PORTION = "portion"
+# "Can you write the second half?" asks for work.
+_ABOUT_THE_WORK = re.compile(r"Instruction: (?:Why|What|How|Can you give me an example)\b.*\?\nInput: None\Z")
 
 
 def assistant_prompt(chat: Chat, held_back: Sequence[str] = ()) -> str:
@@ -39,7 +42,9 @@ class Handout:
         if recorded := self._chat.tape.upcoming:
             return {_PORTION: recorded.request[_PORTION]} if _PORTION in recorded.request else {}
         portion = self._portion_for(len(self._chat.messages) - 1, is_last=is_last)
-        portion = portion._replace(limit=spending.limit(self._chat.variables["task"], self._chat.messages[-1].content))
+        asked = self._chat.messages[-1].content
+        limit = spending.limit(self._chat.variables["task"], asked)
+        portion = portion._replace(limit=limit, is_question=self._is_a_question(asked))
         return {_PORTION: list(portion)} if any(portion) else {}
 
     def briefed(self, assistant: Agent, told: Json) -> Agent:
@@ -54,9 +59,10 @@ class Handout:
         answers = [self._chat.tape.steps[each.step - 1].request for each in said if each.role == "assistant"]
         heard = (message for message in messages if message["role"] == "user")
         for message, then in zip(heard, [*answers, told][is_added:], strict=False):
-            words, _, limit = _portion_in(then)
-            if words or limit:
-                message["content"] += f"\n\n{self._chat.prompt('portion', words=words, limit=limit)}"
+            words, _, limit, is_question = _portion_in(then)
+            if words or limit or is_question:
+                note = self._chat.prompt("portion", words=words, limit=limit, is_question=is_question)
+                message["content"] += f"\n\n{note}"
 
     def pieces_left(self) -> list[str]:
         """After the last answer of a divided task. The user may have split the piece that it asked for."""
@@ -66,6 +72,13 @@ class Handout:
         new = [] if len(said) > 2 and list(map(telling, listed[:1])) == at_first[:1] else listed[1:]
         split_off = [piece for piece in new if telling(piece) not in at_first and _are_akin(piece, listed[0])]
         return [*split_off, *self._still_open(len(said) - 1).values()]
+
+    def _is_a_question(self, instruction: str) -> bool:
+        """About a task that was asked for whole. A stored run's prompt has no words for that."""
+        chat = self._chat
+        if not (chat.variables["is_one_piece"] and len(chat.messages) > 1 and _ABOUT_THE_WORK.match(instruction)):
+            return False
+        return "is_question" in chat.engine.prompts.variables("portion")
 
     def _portion_for(self, index: int, *, is_last: bool) -> Portion:
         """For the instruction that has this place in the transcript."""

@@ -26,6 +26,8 @@ class Portion(NamedTuple):
     """The passages of the task that the assistant is still not shown, one for each piece."""
     limit: str = ""
     """The sum that a list of purchases must stay within."""
+    is_question: bool = False
+    """Whether it only asks about work that is there."""
 
 
 def first(task: str, instruction: str, listed: Sequence[str]) -> Portion:
