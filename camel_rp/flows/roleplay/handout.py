@@ -44,7 +44,7 @@ class Handout:
         portion = self._portion_for(len(self._chat.messages) - 1, is_last=is_last)
         asked = self._chat.messages[-1].content
         limit = spending.limit(self._chat.variables["task"], asked)
-        portion = portion._replace(limit=limit, is_question=self._is_a_question(asked))
+        portion = Portion(portion.reminder, portion.held_back, limit, self._is_a_question(asked))
         return {_PORTION: list(portion)} if any(portion) else {}
 
     def briefed(self, assistant: Agent, told: Json) -> Agent:
