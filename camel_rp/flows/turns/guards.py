@@ -13,7 +13,19 @@ from camel_rp.core.backend import Reply
 from camel_rp.core.reading import Reading
 from camel_rp.core.records import Message
 from camel_rp.core.text import HIDDEN, mask_code, mask_literals
-from camel_rp.flows.turns import endings, farewells, phrases, promises, questions, repeats, requests, sides, sums
+from camel_rp.flows.turns import (
+    endings,
+    farewells,
+    phrases,
+    promises,
+    questions,
+    repeats,
+    requests,
+    sides,
+    sums,
+    timings,
+    totals,
+)
 from camel_rp.flows.turns.markers import NOTHING, closing_start
 from camel_rp.flows.turns.protocol import Parsed, parse, split_input, strip_markers
 
@@ -25,6 +37,7 @@ _ONLY_SLOT = re.compile(
     re.IGNORECASE,
 )
 _SHORT_ANSWER_BYTES = 50
+_OF_A_REPAIR = " to this could not be used."
 _CLOSING_STANDS_ALONE = 'Your partner chooses what comes next. Do the work, and end with just "Next request."'
 
 
@@ -116,8 +129,8 @@ def flake(turn: Turn) -> bool:
 
 
 def repetition(turn: Turn) -> bool:
-    """An echo of the other side, a repeat of an earlier turn, or a loop within the reply."""
-    return bool(turn.body) and (_echoes(turn) or _copies_passages(turn) or _repeats_earlier(turn) or _loops(turn))
+    """An echo of the other side or of a note, a repeat of an earlier turn, or a loop within the reply."""
+    return bool(turn.body) and (_echoes(turn) or _copies_a_note(turn) or _repeats_earlier(turn) or _loops(turn))
 
 
 def no_instruction(turn: Turn) -> bool:
@@ -150,16 +163,17 @@ def early_done(turn: Turn) -> bool:
 
 
 def wrong_sum(turn: Turn) -> str | None:
-    """The assistant writes out an equation of plain numbers that does not hold."""
-    if turn.role != "assistant" or " = " not in turn.prose:
+    """An equation of the assistant's does not hold, or its prices or its minutes do not add up."""
+    if turn.role != "assistant":
         return None
-    wrong = sums.first_wrong(turn.prose, f"{turn.task}\n{turn.asked}")
-    # A small model copies a wrong result that the note quotes.
-    return wrong and "It got a sum wrong. In truth, {} = {}. Work out each step again.".format(*wrong)
+    context = f"{turn.task}\n{turn.asked}"
+    if slip := sums.first_wrong(turn.prose, context):
+        return slip.note(turn.body)
+    return totals.objection(turn.prose, turn.body, context) or timings.overrun(turn.asked, turn.prose)
 
 
 def sure_ones(guards: Sequence[Guard]) -> list[Guard]:
-    """For where a rejection loses a conversation. An equation can be meant in too many ways for that."""
+    """For where a rejection loses a conversation. A sum can be meant in too many ways for that."""
     return [guard for guard in guards if guard is not wrong_sum]
 
 
@@ -273,8 +287,13 @@ def _is_edited_to_order(turn: Turn, given: str) -> bool:
     return any(map(all if turn.body == given else any, signs))
 
 
-def _copies_passages(turn: Turn) -> bool:
-    return turn.body.startswith("<passages>") and "<passages>" not in turn.asked
+def _copies_a_note(turn: Turn) -> bool:
+    """The passages or a repair note, which are sent with a message and are no part of the dialogue."""
+    if turn.body.startswith("<passages>") and "<passages>" not in turn.asked:
+        return True
+    return _OF_A_REPAIR in turn.body and not any(
+        _OF_A_REPAIR in text for text in (turn.task, *(message.content for message in turn.history))
+    )
 
 
 def _repeats_earlier(turn: Turn) -> bool:

@@ -3,6 +3,8 @@
 import math
 import re
 
+from camel_rp.flows.turns.slips import Slip, may_be_meant
+
 _NUMBER = r"[$€£]?(?:\d{1,3}(?:,\d{3}){1,4}|\d{1,12})(?:\.\d{1,9})?"
 _FACTOR = rf"(?:{_NUMBER}|\({_NUMBER}(?: [-+*×/÷] {_NUMBER}){{1,20}}\))"
 _SIDE = rf"(?>{_FACTOR}(?: [-+*×/÷] {_FACTOR}){{0,40}})"
@@ -22,21 +24,14 @@ _WORD_BEFORE = re.compile(r"([^\W\d]+) \Z")
 _LEADS_IN = frozenset(
     {"is", "are", "be", "was", "so", "then", "get", "gives", "have", "need", "costs", "as", "because", "since"}
 )
-_OTHER_RULES = re.compile(
-    r"≠|\b(?:mod(?:ul\w+)?\b|remainder|bin[aä]r|octal|hex|base[- ](?:\d|two|eight)|boolean|bits\b|xor|gate\b|unsigned"
-    r"|strings?\b|carry\b|borrow|wraps|clock|riddle|puzzle|joke|wrong|mistak|error|fals|incorrect|contradict|impossib"
-    r"|inconsistent|extraneous|fails\b|not (?:true|right|correct)|estimat|significant fig|round\w* (?:up|down|to))",
-    re.IGNORECASE,
-)
 _BRACKETS, _SIGNS = re.compile(r"\(([^()]+)\)"), str.maketrans("×÷", "*/", "$€£,")
 _EITHER_MARK, _SWAPPED = re.compile(r"[.,]\d{3}\b"), str.maketrans(",.", ".,")
 _UNIT_CHANGES = (12, 24, 60, 3600, *(10**power for power in range(1, 10)))
 _ROUNDING = 0.005
 
 
-def first_wrong(text: str, context: str) -> tuple[str, str] | None:
-    """The left side of an equation that does not hold, and its right value."""
-    if _OTHER_RULES.search(text) or _OTHER_RULES.search(context):
+def first_wrong(text: str, context: str) -> Slip | None:
+    if " = " not in text or may_be_meant(text, context):
         return None
     for found in _EQUATION.finditer(text):
         left, right = found["left"], found["right"]
@@ -45,10 +40,16 @@ def first_wrong(text: str, context: str) -> tuple[str, str] | None:
             continue
         try:
             if not (_holds(value := _value(left), right) or _holds_with_a_decimal_comma(left, right)):
-                return left, f"{value:,.4f}".rstrip("0").rstrip(".")
+                return Slip(left, _written_like(right, value), *found.span("right"))
         except ArithmeticError:
             continue
     return None
+
+
+def _written_like(said: str, value: float) -> str:
+    if said[0] in "$€£":
+        return f"{'-' * (value < 0)}{said[0]}{abs(value):,.2f}".removesuffix(".00")
+    return f"{value:,.4f}".rstrip("0").rstrip(".")
 
 
 def _holds(value: float, right: str) -> bool:
