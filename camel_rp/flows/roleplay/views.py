@@ -68,11 +68,9 @@ class Views:
             return ""
         return unwritten.left_out(variables["original_task"], said[0].content, said[1].content)
 
-    def _has_skipped(self, step: int) -> bool:
-        """Whether the first list has more pieces than there had been turns by that step."""
-        said = self._chat.messages
-        pieces = len(self.lists.at(said[0].step)) if said else 0
-        turns = (message for message in said if message.role == "user" and message.step <= step)
+    def _has_skipped(self, pieces: int, step: int) -> bool:
+        """Whether there had been fewer turns than pieces by that step."""
+        turns = (message for message in self._chat.messages if message.role == "user" and message.step <= step)
         return len(list(islice(turns, pieces))) < pieces
 
     def _remind(self, agent: Agent, messages: list[Json], said: list[Message]) -> None:
@@ -89,18 +87,19 @@ class Views:
         asked = [message.step for message in said if message.role == "user"]
         each_told = [chat.tape.steps[step - 1].request for step in asked] + [told]
         heard = [message for message in messages if message["role"] == "user"]
-        is_whole = len(said) == len(chat.messages)
+        sees_the_start = len(said) == len(chat.messages)
+        first_list = self.lists.at(chat.messages[0].step) if chat.messages else []
         for message, then, last in zip(heard, each_told[is_added:], [0, *asked][is_added:], strict=False):
             if count := then.get(_TURNS_LEFT):
                 note = chat.prompt(
                     "turns_left",
                     turns_left=count,
-                    is_first=is_whole and not last,
+                    is_first=sees_the_start and not last,
                     is_second=bool(last) and last == chat.messages[0].step,
                     is_third=len(chat.messages) > _ONE_TURN and last == chat.messages[_ONE_TURN].step,
-                    first_list=self.lists.at(chat.messages[0].step) if last else [],
+                    first_list=first_list if last else [],
                     has_code=bool(last) and "```" in chat.messages[1].content,
-                    has_skipped=self._has_skipped(last),
+                    has_skipped=self._has_skipped(len(first_list), last),
                     is_divided=bool(last) and self.handout.is_divided,
                     to_do=self.lists.at(last),
                     put_off=then.get(_PUT_OFF, []) if last else [],
