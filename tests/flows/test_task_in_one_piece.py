@@ -105,6 +105,20 @@ def test_the_answer_to_a_question_about_the_work_is_to_be_short(scripted, then, 
     assert not any("four sentences" in text for text in said(record))
 
 
+@pytest.mark.parametrize(
+    ("task", "is_one"),
+    [
+        ("Explain how tides work", True),
+        ("Our crew needs you to explain how tides work", True),
+        ("Write a letter to explain the delay", False),
+        (MENU, False),
+    ],
+)
+def test_an_explanation_gets_no_question_about_a_choice(scripted, task, is_one):
+    endpoint, _ = play(scripted, task)
+    assert ("that the answers do not mention" in notes(endpoint)[2] or "first answer" in notes(endpoint)[2]) is is_one
+
+
 def test_a_user_with_no_question_ends_the_conversation(scripted):
     _, record = play(scripted, then=[])
     assert (record.stop_reason, record.turns, record.repairs) == ("task_done", 1, {})
