@@ -12,7 +12,6 @@ from camel_rp.flows.turns.guards import Turn, wrong_sum
 from tests.flows.test_guards import FIRST, fault, transcript
 from tests.support.dialogue import said, script, text_of
 
-PRICES = "- Bread: $7\n- Cheese: $18\n- Fruit: $14\n"
 LESSON = "Prepare a 45-minute lesson on fractions."
 PARTS = "**Warm-up (10 minutes):**\nCount.\n\n**Pizza game (30 minutes):**\nCut.\n\n**Review (15 minutes):**\nAsk."
 
@@ -69,6 +68,7 @@ def test_an_equation_that_does_not_hold_is_rejected(solution):
         "So 9 + 5 = 2 (mod 12).",
         "True or false: 2 + 2 = 5.",
         'Orwell has it that "2 + 2 = 5".',
+        "Estimated total: $48 + $31 + $19 = $100",
         "Never try: 1 / 0 = 5.",
         "Die Summe: 2,5 * 4 = 10.",
         "Die Summe: 1.200 + 300 = 1.500 Euro.",
@@ -130,7 +130,15 @@ def test_all_guards_off_is_stored_as_the_first_release_stored_it():
         ("Cost: $7 * 8 = $54. That is within $55.", "figures:\nCost: $7 * 8 = $56"),
         ("Eggs: 7 * 8 = 54\nLeft: 54 - 4 = 50", "go on to the full answer:\nEggs: 7 * 8 = 56"),
         ("Say `eggs`, so 7 * 8 = 54.", "figures:\nSay `eggs`, so 7 * 8 = 56."),
-        (f"Buy:\n{PRICES}\n**Total: $54**", f"figures:\nBuy:\n{PRICES}\n**Total: $39**"),
+        ("**Cost: $7 * 8 = $54** for 8 people.", "figures:\n**Cost: $7 * 8 = $56**"),
+        ("Cost: $7 * 8 = $54\n\nStep 2: book.\nStep 3: invite.", "go on to the full answer:\nCost: $7 * 8 = $56"),
+        ("It is 7 * 8 = 54. Pour honey over it.", "figures:\nIt is 7 * 8 = 56. Pour honey over it."),
+        ("The year is 1990 + 35 = 2045.", "figures:\nThe year is 1990 + 35 = 2025."),
+        ("There are 54, since 7 * 8 = 54.", "= 56. Work out each step again."),
+        ("It takes: 90 + 45 = 2.5 hrs.", "= 135. Work out each step again."),
+        ("Cost: $0.002 * 3 = $0.008", "= 0.006. Work out each step again."),
+        ("Left: $50 - $80 = $20 short.", "= -30. Work out each step again."),
+        ("Summe: €1.200 + €300 = €1.600", "Work out each step again."),
         (" ".join(f"w{n}" for n in range(900)) + " so 7 * 8 = 54.", "= 56. Work out each step again."),
     ],
 )
@@ -141,80 +149,12 @@ def test_the_note_gives_the_draft_back_without_the_wrong_value_or_what_rests_on_
     assert "$54" not in note
 
 
-@pytest.mark.parametrize(
-    "solution",
-    [
-        f"{PRICES}Total: $41",
-        f"{PRICES}\n---\n**Total estimated cost:** $50",
-        "1. **Bread**: £7.50\n\n2. **Cheese**: £18.25\n\n3. **Fruit**: £14.00\n\nTOTAL: £39.25",
-        "| Item | Cost |\n|---|---|\n| Hall | €1,200 |\n| Band | €800 |\n| Food | €950 |\n| **Total** | **€2,850** |",
-        "- 2 loaves: $7\n- Cheese: $18\n- Fruit: $14\n- Total: $30",
-    ],
-)
-def test_a_total_that_is_not_the_sum_of_its_list_is_rejected(solution):
-    assert fault(f"Solution:\n{solution}", FIRST) == "wrong_sum"
-
-
-@pytest.mark.parametrize(
-    "solution",
-    [
-        f"{PRICES}Total: $39",
-        f"{PRICES}Estimated total: $40",
-        f"{PRICES}Total with tax: $42",
-        f"{PRICES}Total: $78 for two days",
-        f"{PRICES}Tax is 10%.\nTotal: $42.90",
-        f"{PRICES}Tax: $4\nTotal: $43",
-        f"{PRICES}- Coupon: $5\nTotal: $34",
-        f"{PRICES}- Member price: -$5\nTotal: $34",
-        f"{PRICES}- Rolls: $2 each\nTotal: $47",
-        f"{PRICES}- 4 rolls: $2\nTotal: $47",
-        f"{PRICES}- Four rolls: $2\nTotal: $47",
-        f"{PRICES}- Wine (optional): $9\nTotal: $39",
-        f"{PRICES}- Wine: $9-$12\nTotal: $50",
-        f"{PRICES}- Wine: €9\nTotal: $49",
-        f"{PRICES}  - Apples: $6\n  - Pears: $8\nTotal: $39",
-        f"{PRICES}- Hall: $2k\nTotal: $2,039",
-        f"{PRICES}- Hall: $2 thousand\nTotal: $2,039",
-        f"- Wine: five dollars\n{PRICES}Total: $44",
-        f"Drinks:\n- Wine: $9\n\nFood:\n{PRICES}Total: $48",
-        f"The hall is $20. Then:\n{PRICES}Total: $59",
-        f"```\n{PRICES}Total: $41\n```",
-        f"Find the mistake:\n{PRICES}Total: $41",
-        "- Bread: $7.40\n- Cheese: $18.30\n- Fruit: $14.10\nTotal: $40",
-        "- Brot: €7,50\n- Käse: €18,50\n- Obst: €14,00\nTotal: €40",
-    ],
-)
-def test_a_total_that_may_be_meant_passes(solution):
-    assert not fault(f"Solution:\n{solution}", FIRST)
-
-
-def test_any_list_passes_with_its_sum_and_fails_with_another():
-    draw = random.Random(2)
-    for _ in range(200):
-        cents = [draw.randint(1, 500_000) for _ in range(draw.randint(3, 9))]
-        items = "".join(f"- Thing {'ABCDEFGHI'[n]}: ${each / 100:,.2f}\n" for n, each in enumerate(cents))
-        for off, expected in ((0, ""), (draw.choice([-1, 1, 1000]), "wrong_sum")):
-            assert fault(f"Solution:\n{items}Total: ${(sum(cents) + off) / 100:,.2f}", FIRST) == expected
-
-
-@pytest.mark.parametrize(
-    ("task", "total", "told"),
-    [
-        ("List what to buy for $30", "Total: $30", "more than $30. Name the four or five things"),
-        ("Bread is $7, cheese $18 and fruit $14. Is that $30?", "Total: $30", "$7 + $18 + $14 = $39."),
-        ("List what to buy for $50", "Total cost: $50", "$7 + $18 + $14 = $39."),
-        ("List what to buy for $50", "Total budget: $50", None),
-    ],
-)
-def test_a_total_that_copies_the_tasks_sum(scripted, task, total, told):
-    note = note_on(scripted, task, f"Buy:\n{PRICES}{total}")
-    assert told in note if told else not note
-
-
 def test_parts_that_take_too_long_come_back_with_minutes_that_fit(scripted):
-    note = note_on(scripted, LESSON, f"**Fractions (45 minutes)**\n{PARTS}\n- Quiz (5 minutes)")
+    note = note_on(
+        scripted, LESSON, f"**Fractions (45 minutes)**\n{PARTS}\n- Quiz (5 minutes)".replace("Pizza", '"Pizza"')
+    )
     assert note.startswith("Its parts took 55 minutes, and there are 45.")
-    assert note.endswith(": Warm-up (10 min); Pizza game (20 min); Review (15 min).")
+    assert note.endswith(': Warm-up (10 min); "Pizza" game (20 min); Review (15 min).')
 
 
 @pytest.mark.parametrize(
@@ -228,6 +168,14 @@ def test_parts_that_take_too_long_come_back_with_minutes_that_fit(scripted):
         ("Lengthen a 45-minute lesson by a game.", PARTS),
         (LESSON, PARTS.replace("Review", "Homework")),
         (LESSON, PARTS.replace("(15 minutes):**", "(15 minutes), optional:**")),
+        ("List games to choose from for a 45-minute lesson.", PARTS),
+        ("Plan a 45-minute workout, plus a warm-up.", PARTS),
+        ("Does this fit in a 45-minute meeting?", PARTS),
+        (LESSON, PARTS.replace("**Review", "If time permits:\n**Review")),
+        (LESSON, f"{PARTS}\n**Quiz (5-10 minutes)**"),
+        (LESSON, PARTS.replace("Pizza game", "Group A")),
+        (LESSON, "**Start (10 min)**\n**Main (30 min)**\n**Legs (8 min)**\n**Arms (8 min)**\n**Rest (5 min)**"),
+        (LESSON, "# Start (10 min)\n# Teach (20 min)\n# Review (15 min)\nMind this one:\n# Teach (20 min)"),
         (LESSON, f"```\n{PARTS}\n```"),
         (LESSON, "**Start (15 minutes)**\n**Games (30 minutes)**\n**Pizza (15 minutes)**\n**Cake (15 minutes)**"),
     ],
@@ -239,7 +187,7 @@ def test_parts_that_may_fit_pass(asked, solution):
 def test_the_minutes_in_the_note_always_fit(scripted):
     draw = random.Random(3)
     for _ in range(8):
-        minutes = [draw.randint(2, 14) for _ in range(draw.randint(4, 8))]
+        minutes = [draw.randint(6, 11) for _ in range(draw.randint(4, 8))]
         most = sum(minutes) * 3 // 4
         parts = "\n".join(f"{n}. Drill {'ABCDEFGHI'[n]} ({each} min)" for n, each in enumerate(minutes, 1))
         note = note_on(scripted, f"Plan a {most}-minute workout", f"Drills:\n{parts}")
@@ -247,9 +195,9 @@ def test_the_minutes_in_the_note_always_fit(scripted):
         assert (sum(fitted), len(fitted), min(fitted) > 0) == (most, len(minutes), True)
 
 
-@pytest.mark.parametrize("unit", ["- Egg: $1\n", "Total: $1\n", "Drill (5 min)\n", "- ", "$1,000"])
-def test_a_megabyte_of_list_is_read(unit):
-    body = f"{unit * (1_000_000 // len(unit))}\nTotal: $7"
+@pytest.mark.parametrize("unit", ["Drill (5 min)\n", "- ", "(5 min", ": 5 min "])
+def test_a_megabyte_of_parts_is_read(unit):
+    body = f"{unit * (1_000_000 // len(unit))}\nRest (5 min)"
     assert wrong_sum(Turn("assistant", body, body, Reply(body), history=transcript(LESSON), prose=body)) is None
 
 

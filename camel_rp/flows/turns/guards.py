@@ -24,7 +24,6 @@ from camel_rp.flows.turns import (
     sides,
     sums,
     timings,
-    totals,
 )
 from camel_rp.flows.turns.markers import NOTHING, closing_start
 from camel_rp.flows.turns.protocol import Parsed, parse, split_input, strip_markers
@@ -163,13 +162,12 @@ def early_done(turn: Turn) -> bool:
 
 
 def wrong_sum(turn: Turn) -> str | None:
-    """An equation of the assistant's does not hold, or its prices or its minutes do not add up."""
+    """An equation of the assistant's does not hold, or the parts of its timed plan take too long."""
     if turn.role != "assistant":
         return None
-    context = f"{turn.task}\n{turn.asked}"
-    if slip := sums.first_wrong(turn.prose, context):
+    if slip := sums.first_wrong(turn.prose, f"{turn.task}\n{turn.asked}"):
         return slip.note(turn.body)
-    return totals.objection(turn.prose, turn.body, context) or timings.overrun(turn.asked, turn.prose)
+    return timings.overrun(turn.asked, turn.prose, turn.body)
 
 
 def sure_ones(guards: Sequence[Guard]) -> list[Guard]:

@@ -1,43 +1,36 @@
 """A sum that a reply gets wrong, and the note that mends it.
 
 Told only the true value, a small model starts afresh with other figures, and slips again. So it gets its own text back,
-corrected. The note never has the wrong value, which it would copy.
+corrected. It would copy a wrong value too, so a text that has one earlier is not given back.
 """
 
 import re
 from typing import NamedTuple
 
-_OTHER_RULES = re.compile(
-    r"≠|\b(?:mod(?:ul\w+)?\b|remainder|bin[aä]r|octal|hex|base[- ](?:\d|two|eight)|boolean|bits\b|xor|gate\b|unsigned"
-    r"|strings?\b|carry\b|borrow|wraps|clock|riddle|puzzle|joke|wrong|mistak|error|fals|incorrect|contradict|impossib"
-    r"|inconsistent|extraneous|fails\b|not (?:true|right|correct)|significant fig|round\w* (?:up|down|to)"
-    r"|estimat(?!ed (?:total|cost|price|budget|expens)))",
-    re.IGNORECASE,
-)
-_A_FIGURE_OR_VERDICT = re.compile(r"\d|\b(?:under|over|within|below|above|exceed|budget|enough)", re.IGNORECASE)
-_LONGEST_QUOTED, _LONGEST_REMARK = 3000, 200
+_A_FIGURE_OR_VERDICT = re.compile(r"\d|\b(?:budget|limit|exceed|enough|afford)", re.IGNORECASE)
+_ONE_REMARK = re.compile(r"[*_).]*\s*[^\n.=]{0,200}\.?")
+_LONGEST_QUOTED = 3000
 
 
 class Slip(NamedTuple):
     worked: str
     right: str
     """Its true value."""
-    start: int
-    """Of the wrong value in the text."""
-    end: int
+    place: tuple[int, int] | None
+    """Of the wrong value in the text, if the true one can simply stand there."""
 
     def note(self, text: str) -> str:
         truth = f"It got a sum wrong. In truth, {self.worked} = {self.right}."
-        if self.start > _LONGEST_QUOTED:
+        start, end = self.place or (0, 0)
+        if not self.place or start > _LONGEST_QUOTED or _has_figure(text[:start], text[start:end]):
             return f"{truth} Work out each step again."
-        rest = text[self.end :]
+        order, rest = "Write it again, with these same figures", text[end:]
         # What follows may rest on the wrong value.
-        kept = "" if len(text) > _LONGEST_QUOTED or _A_FIGURE_OR_VERDICT.search(rest) else rest
-        has_more = not kept and (" = " in rest or len(rest) > _LONGEST_REMARK)
-        order = "Write it again, with these same figures" + ", and go on to the full answer" * has_more
-        return f"{truth} {order}:\n{text[: self.start]}{self.right}{kept}"
+        if len(text) > _LONGEST_QUOTED or _A_FIGURE_OR_VERDICT.search(rest):
+            order += "" if _ONE_REMARK.fullmatch(rest) else ", and go on to the full answer"
+            rest = rest[: len(rest) - len(rest.lstrip("*_)"))]
+        return f"{truth} {order}:\n{text[:start]}{self.right}{rest}"
 
 
-def may_be_meant(text: str, context: str) -> bool:
-    """Whether either speaks of mistakes, or of other rules than those of plain arithmetic."""
-    return bool(_OTHER_RULES.search(text) or _OTHER_RULES.search(context))
+def _has_figure(text: str, figure: str) -> bool:
+    return bool(re.search(rf"(?<![\d.,]){re.escape(figure)}(?![.,]?\d)", text))

@@ -3,7 +3,7 @@
 import math
 import re
 
-from camel_rp.flows.turns.slips import Slip, may_be_meant
+from camel_rp.flows.turns.slips import Slip
 
 _NUMBER = r"[$€£]?(?:\d{1,3}(?:,\d{3}){1,4}|\d{1,12})(?:\.\d{1,9})?"
 _FACTOR = rf"(?:{_NUMBER}|\({_NUMBER}(?: [-+*×/÷] {_NUMBER}){{1,20}}\))"
@@ -24,14 +24,22 @@ _WORD_BEFORE = re.compile(r"([^\W\d]+) \Z")
 _LEADS_IN = frozenset(
     {"is", "are", "be", "was", "so", "then", "get", "gives", "have", "need", "costs", "as", "because", "since"}
 )
+_OTHER_RULES = re.compile(
+    r"≠|\b(?:mod(?:ul\w+)?\b|remainder|bin[aä]r|octal|hex|base[- ](?:\d|two|eight)|boolean|bits\b|xor|gate\b|unsigned"
+    r"|strings?\b|carry\b|borrow|wraps|clock|riddle|puzzle|joke|wrong|mistak|error|fals|incorrect|contradict|impossib"
+    r"|inconsistent|extraneous|fails\b|not (?:true|right|correct)|significant fig|round\w* (?:up|down|to)"
+    r"|estimat(?!ed (?:total|cost|price|budget|expens)))",
+    re.IGNORECASE,
+)
 _BRACKETS, _SIGNS = re.compile(r"\(([^()]+)\)"), str.maketrans("×÷", "*/", "$€£,")
 _EITHER_MARK, _SWAPPED = re.compile(r"[.,]\d{3}\b"), str.maketrans(",.", ".,")
 _UNIT_CHANGES = (12, 24, 60, 3600, *(10**power for power in range(1, 10)))
-_ROUNDING = 0.005
+_MAY_BE_THOUSANDS = re.compile(r"\.\d{3}\b")
+_ROUNDING, _ROUNDING_OF_AN_ESTIMATE, _FAR_OFF = 0.005, 0.05, 10
 
 
 def first_wrong(text: str, context: str) -> Slip | None:
-    if " = " not in text or may_be_meant(text, context):
+    if " = " not in text or _OTHER_RULES.search(text) or _OTHER_RULES.search(context):
         return None
     for found in _EQUATION.finditer(text):
         left, right = found["left"], found["right"]
@@ -39,17 +47,23 @@ def first_wrong(text: str, context: str) -> Slip | None:
         if " " not in left or ("/" in left and "÷" in left) or (before and before[1].casefold() not in _LEADS_IN):
             continue
         try:
-            if not (_holds(value := _value(left), right) or _holds_with_a_decimal_comma(left, right)):
-                return Slip(left, _written_like(right, value), *found.span("right"))
+            value, said = _value(left), _value(right)
+            is_near = math.isclose(said, value, rel_tol=_ROUNDING_OF_AN_ESTIMATE) and "estimated" in text.casefold()
+            if not (is_near or _holds(value, right) or _holds_with_a_decimal_comma(left, right)):
+                return _slip(found, value, said)
         except ArithmeticError:
             continue
     return None
 
 
-def _written_like(said: str, value: float) -> str:
-    if said[0] in "$€£":
-        return f"{'-' * (value < 0)}{said[0]}{abs(value):,.2f}".removesuffix(".00")
-    return f"{value:,.4f}".rstrip("0").rstrip(".")
+def _slip(found: re.Match[str], value: float, said: float) -> Slip:
+    left, right = found["left"], found["right"]
+    # Far off, the result may be in another unit.
+    is_plain = 1 <= value < _FAR_OFF * said < _FAR_OFF**2 * value and not _MAY_BE_THOUSANDS.search(left + right)
+    if is_plain and right[0] in "$€£":
+        return Slip(left, f"{right[0]}{value:,.2f}".removesuffix(".00"), found.span("right"))
+    shown = f"{value:{',' * (',' in left + right)}.4f}".rstrip("0").rstrip(".")
+    return Slip(left, shown, found.span("right") if is_plain else None)
 
 
 def _holds(value: float, right: str) -> bool:
