@@ -147,6 +147,45 @@ def test_a_conversation_in_another_language_is_given_no_english_words_to_copy(sc
     assert ("translation" in notes(endpoint)[0]) is bool(options)
 
 
+@pytest.mark.parametrize(
+    ("task", "is_one"),
+    [
+        ("Draft a script about a lens. Address the listener throughout, and end on one detail.", True),
+        ("I need a notice in English and a French version, both saying that the lift is shut.", True),
+        ("Draft a script about a lens. Keep it short, and add a quiz.", False),
+        ("Draft a script, a quiz, and a poster. Keep them short.", False),
+    ],
+)
+def test_conditions_are_no_pieces(scripted, task, is_one):
+    endpoint, _ = play(scripted, task, max_turns=1)
+    assert ("all of it at once" in notes(endpoint)[0]) is is_one
+
+
+@pytest.mark.parametrize(
+    ("task", "lacks_it"),
+    [
+        ("Analyze the runner's recent times to find signs of fatigue", True),
+        ("Outline the client's role, with its backstory, its motives, and the key scenes", True),
+        ("Review customer purchase data to find the best sellers", True),
+        ("Review customer purchase data: tea 40, coffee 90", False),
+        ("Work out the runner's pace over 10 km in 50 minutes", False),
+        ("Explain the committee's role in a parliament to a child", False),
+        ("Write a poem about the world's oceans for a calendar", False),
+        ("Evaluate the use of open data in city planning", False),
+        (MENU, False),
+    ],
+)
+def test_the_specifier_supplies_the_material_that_a_task_only_names(scripted, task, lacks_it):
+    endpoint, _ = play(scripted, task, other=['{"kind": "concrete"}'], max_turns=1)
+    assert ("three exact facts" in text_of(endpoint.requests[0])) is lacks_it
+
+
+@pytest.mark.parametrize(("typed", "kept"), [("Why lentils?}", "Why lentils?"), ("Explain {a.}", "Explain {a.}")])
+def test_a_brace_that_was_meant_to_close_the_reply_is_dropped(scripted, typed, kept):
+    _, record = play(scripted, then=[typed])
+    assert said(record)[2] == f"Instruction: {kept}\nInput: None"
+
+
 def test_the_cases_of_a_function_are_no_pieces(scripted):
     task = "Write a function join(names). It gives 'A and B' for two names, and an empty text for none."
     endpoint, _ = play(scripted, task, max_turns=1)

@@ -1,19 +1,13 @@
 """The guard that does the assistant's arithmetic again."""
 
 import random
-import re
 
 import pytest
 
 import camel_rp as rp
-from camel_rp.core.backend import Reply
 from camel_rp.flows.turns.any_agent import first_fault
-from camel_rp.flows.turns.guards import Turn, wrong_sum
-from tests.flows.test_guards import FIRST, fault, transcript
+from tests.flows.test_guards import FIRST, fault
 from tests.support.dialogue import said, script, text_of
-
-LESSON = "Prepare a 45-minute lesson on fractions."
-PARTS = "**Warm-up (10 minutes):**\nCount.\n\n**Pizza game (30 minutes):**\nCut.\n\n**Review (15 minutes):**\nAsk."
 
 
 def note_on(scripted, task, solution):
@@ -147,58 +141,6 @@ def test_the_note_gives_the_draft_back_without_the_wrong_value_or_what_rests_on_
     assert note.endswith(order)
     assert "= 54" not in note
     assert "$54" not in note
-
-
-def test_parts_that_take_too_long_come_back_with_minutes_that_fit(scripted):
-    note = note_on(
-        scripted, LESSON, f"**Fractions (45 minutes)**\n{PARTS}\n- Quiz (5 minutes)".replace("Pizza", '"Pizza"')
-    )
-    assert note.startswith("Its parts took 55 minutes, and there are 45.")
-    assert note.endswith(': Warm-up (10 min); "Pizza" game (20 min); Review (15 min).')
-
-
-@pytest.mark.parametrize(
-    ("asked", "solution"),
-    [
-        ("Prepare a one-hour lesson.", PARTS),
-        ("Prepare a 55-minute lesson.", PARTS),
-        ("Give me a 45-minute dinner recipe.", PARTS),
-        ("Prepare a 45-minute lesson, and 10 minutes of homework.", PARTS),
-        ("Plan a 20-minute workout for each of three days.", PARTS),
-        ("Lengthen a 45-minute lesson by a game.", PARTS),
-        (LESSON, PARTS.replace("Review", "Homework")),
-        (LESSON, PARTS.replace("(15 minutes):**", "(15 minutes), optional:**")),
-        ("List games to choose from for a 45-minute lesson.", PARTS),
-        ("Plan a 45-minute workout, plus a warm-up.", PARTS),
-        ("Does this fit in a 45-minute meeting?", PARTS),
-        (LESSON, PARTS.replace("**Review", "If time permits:\n**Review")),
-        (LESSON, f"{PARTS}\n**Quiz (5-10 minutes)**"),
-        (LESSON, PARTS.replace("Pizza game", "Group A")),
-        (LESSON, "**Start (10 min)**\n**Main (30 min)**\n**Legs (8 min)**\n**Arms (8 min)**\n**Rest (5 min)**"),
-        (LESSON, "# Start (10 min)\n# Teach (20 min)\n# Review (15 min)\nMind this one:\n# Teach (20 min)"),
-        (LESSON, f"```\n{PARTS}\n```"),
-        (LESSON, "**Start (15 minutes)**\n**Games (30 minutes)**\n**Pizza (15 minutes)**\n**Cake (15 minutes)**"),
-    ],
-)
-def test_parts_that_may_fit_pass(asked, solution):
-    assert not fault(f"Solution:\n{solution}", f"Instruction: {asked}\nInput: None")
-
-
-def test_the_minutes_in_the_note_always_fit(scripted):
-    draw = random.Random(3)
-    for _ in range(8):
-        minutes = [draw.randint(6, 11) for _ in range(draw.randint(4, 8))]
-        most = sum(minutes) * 3 // 4
-        parts = "\n".join(f"{n}. Drill {'ABCDEFGHI'[n]} ({each} min)" for n, each in enumerate(minutes, 1))
-        note = note_on(scripted, f"Plan a {most}-minute workout", f"Drills:\n{parts}")
-        fitted = list(map(int, re.findall(r"\((\d+) min\)", note)))
-        assert (sum(fitted), len(fitted), min(fitted) > 0) == (most, len(minutes), True)
-
-
-@pytest.mark.parametrize("unit", ["Drill (5 min)\n", "- ", "(5 min", ": 5 min "])
-def test_a_megabyte_of_parts_is_read(unit):
-    body = f"{unit * (1_000_000 // len(unit))}\nRest (5 min)"
-    assert wrong_sum(Turn("assistant", body, body, Reply(body), history=transcript(LESSON), prose=body)) is None
 
 
 def test_a_reply_that_copies_its_repair_note_goes_back(scripted):

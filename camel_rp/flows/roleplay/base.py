@@ -35,7 +35,7 @@ class RolePlayBase(Flow):
     prompt_folders: ClassVar[tuple[str, ...]] = ("roleplay",)
     variables = frozenset(
         {"original_task", "plan", "dialogue_language", "structured", "take_stock", "grounded"}
-        | {"manner_names", "manner_in_words", "enumerates", "is_one_piece"}
+        | {"manner_names", "manner_in_words", "enumerates", "is_one_piece", "lacks_material"}
     )
     grid: ClassVar[Grid | None] = Grid((Axis("assistant_roles", "assistant_role"), Axis("user_roles", "user_role")))
     export_style = ExportStyle("pair")

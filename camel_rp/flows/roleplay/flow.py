@@ -22,6 +22,7 @@ class RolePlay(RolePlayBase):
         chat.variables |= {"take_stock": self._takes_stock(chat), "manner_names": self._manner(chat, task)}
         chat.variables["manner_in_words"] = chat.prompt(MANNER) if chat.variables["manner_names"] else ""
         self._set_task(chat, chat.variables["task"])
+        chat.variables["lacks_material"] = task_parts.lacks_material(task.text)
         if self.options["specify"]:
             self._set_task(chat, await preparation.specify(chat))
         if self.options["plan"]:

@@ -54,6 +54,8 @@ def as_text(
     if not turn:
         return _reworded(reply, "") if is_json else reply
     words = str(turn.get("instruction") or turn.get("message") or "").strip()
+    # A model may close the object before it closes the string.
+    words = words[:-1] if words.endswith(("?}", ".}")) and "{" not in words else words
     instruction, given = _LABEL.sub("", words), str(turn.get("input") or "").strip()
     if "to_do" in turn and _is_nothing(turn["to_do"]):
         # Before the first answer all is missing, whatever the list says. Later, a new fix or question is meant.

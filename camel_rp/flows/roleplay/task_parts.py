@@ -18,7 +18,17 @@ _ENUMERATES = re.compile(
     r", (?:and|then|plus) | and (?:an?|one|the|then|what|how|\d+) |[.?] (?:Add|Also|Then|Finally)\b"
 )
 _HAS_A_BREAK = re.compile(r"[,;:.?!]\s+\S")
-_A_FUNCTION = re.compile(r"\b(?:function|method),? (?:called |named )?`?\w+\(")
+_KEEPS_IT_WHOLE = re.compile(r"\b(?:function|method),? (?:called |named )?`?\w+\(|, (?:both|each|all) \w+ing ")
+_CONDITIONS = re.compile(
+    r"(?<=[.?!]) (?:Address|Avoid|Keep|Mention|Use|Make (?:it|sure)|Do not|Don't|It (?:should|must)) "
+    r"(?![^.?!]{0,200}\b(?:add|also|plus|then|write|give)\b)[^.?!]*[.?!]?"
+)
+_NAMES_MATERIAL = re.compile(
+    r"\A(?!Explain|Describe|Compare|Discuss).{0,200}?\b(?:the|our|my) (?!world|earth|sun|moon|body)[a-z]+['’]s "
+    r"|\A(?:Analy[sz]e|Assess|Audit|Evaluate|Interpret|Review) (?!how|why|whether|the (?:\w+ ){1,2}of)"
+    r".{0,60}\b(?:data|results|feedback|records|figures|sales)\b"
+)
+_MAY_HAVE_MATERIAL = re.compile(r"""[:"“`?\n]|[.!] \S|\d.*[a-z ]{2}.*\d""")
 _MOST_PARTS, _MOST_PIECES, _WEIGHT_OF_AN_OWN_WORD = 16, 4, 4
 
 
@@ -28,8 +38,17 @@ def enumerates(task: str) -> bool:
 
 
 def has_pieces(task: str) -> bool:
-    """A lone "and" is as often within one piece, as in "a jug with a lid and a spout". So are a function's cases."""
-    return enumerates(task) and bool(_HAS_A_BREAK.search(task)) and not _A_FUNCTION.search(task)
+    """A lone "and" is as often within one piece, as in "a jug with a lid and a spout". So are a function's cases.
+
+    Conditions are no pieces, and pieces that share a closing condition cannot be asked for apart.
+    """
+    work = _CONDITIONS.sub("", task)
+    return enumerates(work) and bool(_HAS_A_BREAK.search(work)) and not _KEEPS_IT_WHOLE.search(work)
+
+
+def lacks_material(task: str) -> bool:
+    """Whether it is one English sentence about somebody's data or affairs, and does not say what those are."""
+    return bool(_NAMES_MATERIAL.search(task)) and not _MAY_HAVE_MATERIAL.search(task)
 
 
 def of_later_pieces(task: str, first: str, later: Sequence[str]) -> list[str]:

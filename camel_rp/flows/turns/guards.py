@@ -24,6 +24,7 @@ from camel_rp.flows.turns import (
     sides,
     sums,
     timings,
+    word_limits,
 )
 from camel_rp.flows.turns.markers import NOTHING, closing_start
 from camel_rp.flows.turns.protocol import Parsed, parse, split_input, strip_markers
@@ -162,17 +163,24 @@ def early_done(turn: Turn) -> bool:
 
 
 def wrong_sum(turn: Turn) -> str | None:
-    """An equation of the assistant's does not hold, or the parts of its timed plan take too long."""
+    """The assistant writes out an equation of plain numbers that does not hold."""
     if turn.role != "assistant":
         return None
-    if slip := sums.first_wrong(turn.prose, f"{turn.task}\n{turn.asked}"):
-        return slip.note(turn.body)
-    return timings.overrun(turn.asked, turn.prose, turn.body)
+    slip = sums.first_wrong(turn.prose, f"{turn.task}\n{turn.asked}")
+    return slip and slip.note(turn.body)
+
+
+def over_limit(turn: Turn) -> str | None:
+    """The assistant goes past the words or the minutes that its instruction allows."""
+    if turn.role != "assistant":
+        return None
+    request = turn.asked.removeprefix("Instruction: ").removesuffix("\nInput: None")
+    return word_limits.overrun(request, turn.body) or timings.overrun(request, turn.prose, turn.body)
 
 
 def sure_ones(guards: Sequence[Guard]) -> list[Guard]:
-    """For where a rejection loses a conversation. A sum can be meant in too many ways for that."""
-    return [guard for guard in guards if guard is not wrong_sum]
+    """For where a rejection loses a conversation. A sum or a limit can be meant in too many ways for that."""
+    return [guard for guard in guards if guard not in (wrong_sum, over_limit)]
 
 
 GUARDS: tuple[Guard, ...] = (
@@ -186,6 +194,7 @@ GUARDS: tuple[Guard, ...] = (
     placeholder,
     early_done,
     wrong_sum,
+    over_limit,
 )
 
 
