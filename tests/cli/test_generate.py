@@ -30,6 +30,10 @@ def test_a_dry_run_calls_nothing_and_writes_nothing(cli, endpoint, command):
     assert (endpoint.requests, Path("run").exists()) == ([], False)
 
 
+def test_a_dry_run_shows_the_specifiers_prompt(cli, endpoint):
+    assert "--- specifier.txt ---" in cli("generate", task_file(1), "--out", "run", "--dry-run", *endpoint.flags).stdout
+
+
 def test_a_dry_run_after_a_pilot_uses_its_averages(cli, endpoint, command):
     cli(*command, "--limit", 2)
     shown = cli(*command, "--dry-run", "--price", "1000,1000").stdout
