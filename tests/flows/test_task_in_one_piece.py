@@ -51,6 +51,19 @@ def test_the_specifiers_facts_go_with_the_task_and_do_not_divide_it(scripted):
     assert dictated(notes(endpoint)[0]) == f"{MENU}. {facts}"
 
 
+@pytest.mark.parametrize(
+    ("facts", "is_added"),
+    [
+        ("I have a family of four, and need dinners for a week.", False),
+        ("I have 2 hours to plan a week of dinners for the family.", True),
+        ("I have a vegan child in the family.", True),
+    ],
+)
+def test_a_specifier_that_only_says_the_task_again_adds_nothing(scripted, facts, is_added):
+    _, record = play(scripted, other=[json.dumps({"kind": "vague", "details": facts})], max_turns=1)
+    assert record.specified_task == (f"{MENU}. {facts}" if is_added else MENU)
+
+
 @pytest.mark.parametrize("task", ['Write a poem called "Dawn"', r"Explain the path C:\new\table", "Explain a\tb"])
 def test_a_task_that_json_would_change_is_not_dictated(scripted, task):
     endpoint, _ = play(scripted, task, max_turns=1)

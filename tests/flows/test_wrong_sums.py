@@ -26,6 +26,7 @@ def note_on(scripted, task, solution):
         "First 4 * 5 = 20, and then 20 - 3 * 2 = 34.",
         "The share is 100 ÷ 8 = 14.5 each.",
         "Working:\n12 * 12 = 142",
+        "Labour: $756 * 0.90 = $681.60",
         "Total estimated cost: $150 + $15 + $50 = $265",
     ],
 )
@@ -63,6 +64,8 @@ def test_an_equation_that_does_not_hold_is_rejected(solution):
         "True or false: 2 + 2 = 5.",
         'Orwell has it that "2 + 2 = 5".',
         "Estimated total: $48 + $31 + $19 = $100",
+        "Labour: $756 * 0.90 = $680.40, or: $756 * 0.90 = $680.00, or: $757 * 0.90 = $681.50.",
+        "Interest: $9,000 * 0.0042 = $37.83, and each pays: $33.33 * 7 = $233.33, or: $100 / 3 = $33.34.",
         "Never try: 1 / 0 = 5.",
         "Die Summe: 2,5 * 4 = 10.",
         "Die Summe: 1.200 + 300 = 1.500 Euro.",

@@ -12,6 +12,7 @@ from camel_rp.core.drafts import ReplyRules
 from camel_rp.core.reading import INVALID_OUTPUT, Reading, json_objects, plain
 from camel_rp.core.text import storable
 from camel_rp.flows.roleplay import grammars
+from camel_rp.flows.roleplay.stems import telling
 from camel_rp.flows.turns import phrases
 from camel_rp.flows.turns.markers import NOTHING
 
@@ -23,7 +24,7 @@ _ADDITIONS = ("situation", "details")
 _CONCRETE = '{"kind": "concrete"}'
 _FACT = re.compile(r"\d+(?:[.,:]\d+)*|(?<=[\w,;] )[A-Z][\w+#]*|\w+_\w+|`[^`\n]+`")
 _WORD = re.compile(r"\w{4,}|[^\x00-\u2e7f]")
-_MOST_WORDS_OF_A_VAGUE_TASK = 6
+_MOST_WORDS_OF_A_VAGUE_TASK, _WORDS_THAT_RESTATE, _SHARE_THAT_RESTATES = 6, 4, 0.4
 
 
 async def specify(chat: Chat) -> str:
@@ -70,9 +71,17 @@ def _read_details(task: str, reply: Reply) -> Reading:
     parts = (storable(str(found.get(name) or "")).strip() for name in _ADDITIONS)
     given = [part for part in parts if not NOTHING.fullmatch(part)]
     details = " ".join([*map(_with_a_stop, given[:-1]), *given[-1:]])
-    if found.get("kind") == "concrete" or not details:
+    if found.get("kind") == "concrete" or not details or _restates(task, details):
         return Reading(task)
     return Reading(details, "refusal") if phrases.is_refusal(details) else Reading(_joined(task, details))
+
+
+def _restates(task: str, details: str) -> bool:
+    """Asked for a fact, a small model may say the task again. One that has the task in it is joined as it is."""
+    added = telling(details) - {"have"}
+    if task.rstrip(".") in details or any(map(str.isdigit, details)):
+        return False
+    return len(added & telling(task)) >= max(_WORDS_THAT_RESTATE, _SHARE_THAT_RESTATES * len(added))
 
 
 def _read_rewritten(task: str, reply: Reply) -> Reading:

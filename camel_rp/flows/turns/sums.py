@@ -34,6 +34,8 @@ _OTHER_RULES = re.compile(
 _BRACKETS, _SIGNS = re.compile(r"\(([^()]+)\)"), str.maketrans("×÷", "*/", "$€£,")
 _EITHER_MARK, _SWAPPED = re.compile(r"[.,]\d{3}\b"), str.maketrans(",.", ".,")
 _UNIT_CHANGES = (12, 24, 60, 3600, *(10**power for power in range(1, 10)))
+_TO_THE_CENT, _CENT = re.compile(r"[$€£][\d,]+\.(?!00|50)\d\d"), 0.011
+_MAY_BE_ROUNDED = re.compile(r"\.(?!\d0\b|[05]\b|[27]5\b)")
 _MAY_BE_THOUSANDS = re.compile(r"\.\d{3}\b")
 _ROUNDING, _ROUNDING_OF_AN_ESTIMATE, _FAR_OFF = 0.005, 0.05, 10
 
@@ -49,7 +51,8 @@ def first_wrong(text: str, context: str) -> Slip | None:
         try:
             value, said = _value(left), _value(right)
             is_near = math.isclose(said, value, rel_tol=_ROUNDING_OF_AN_ESTIMATE) and "estimated" in text.casefold()
-            if not (is_near or _holds(value, right) or _holds_with_a_decimal_comma(left, right)):
+            holds = _holds(value, right) and not _is_off_by_cents(left, right, value)
+            if not (is_near or holds or _holds_with_a_decimal_comma(left, right)):
                 return _slip(found, value, said)
         except ArithmeticError:
             continue
@@ -76,6 +79,13 @@ def _holds(value: float, right: str) -> bool:
         abs(said - value) < slack or any(math.isclose(said, each, rel_tol=_ROUNDING) for each in _in_any_unit(value))
         for said in (_value(right), _value(shown))
     )
+
+
+def _is_off_by_cents(left: str, right: str, value: float) -> bool:
+    """A result that is given to the cent has not been rounded, if no term has."""
+    if not _TO_THE_CENT.fullmatch(right) or _MAY_BE_ROUNDED.search(left):
+        return False
+    return _CENT < abs(_value(right) - value) <= _ROUNDING * value
 
 
 def _holds_with_a_decimal_comma(left: str, right: str) -> bool:
