@@ -4,7 +4,9 @@ import camel_rp as rp
 
 
 async def answer(chat: rp.Chat, task: rp.Task) -> str:
-    await chat.say(rp.Agent("user"), task.text, "user")
     assistant = rp.Agent("assistant")
-    await chat.say(assistant, await chat.ask(assistant, task.text), "assistant")
+    # Asked first, so that a call that fails leaves no half turn.
+    reply = await chat.ask(assistant, task.text)
+    await chat.say(rp.Agent("user"), task.text, "user")
+    await chat.say(assistant, reply, "assistant")
     return "answered"

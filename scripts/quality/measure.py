@@ -75,7 +75,7 @@ def _unlabelled(record):
         "tokens": usage["prompt_tokens"] + usage["completion_tokens"],
         "lost_by_specifier": None,
         "delivers_all": None,
-        "turns": [{"label": None, "user": a, "assistant": b} for a, b in zip(said[::2], said[1::2], strict=False)],
+        "turns": [{"label": None, "user": a, "assistant": b} for a, b in zip(said[::2], said[1::2], strict=True)],
     }
 
 
