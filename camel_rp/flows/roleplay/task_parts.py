@@ -28,7 +28,7 @@ _NAMES_MATERIAL = re.compile(
     r"|\A(?:Analy[sz]e|Assess|Audit|Evaluate|Interpret|Review) (?!how|why|whether|the (?:\w+ ){1,2}of)"
     r".{0,60}\b(?:data|results|feedback|records|figures|sales)\b"
 )
-_MAY_HAVE_MATERIAL = re.compile(r"""[:"“`?\n]|[.!] \S|\d.*[a-z ]{2}.*\d""")
+_MAY_HAVE_MATERIAL = re.compile(r"""[:"“`?\n]|[.!] \S|\d(?>\D*?[a-z ]{2})\D*+\d""")
 _MOST_PARTS, _MOST_PIECES, _WEIGHT_OF_AN_OWN_WORD = 16, 4, 4
 
 

@@ -43,6 +43,7 @@ _ROUNDING, _ROUNDING_OF_AN_ESTIMATE, _FAR_OFF = 0.005, 0.05, 10
 def first_wrong(text: str, context: str) -> Slip | None:
     if " = " not in text or _OTHER_RULES.search(text) or _OTHER_RULES.search(context):
         return None
+    leeway = _ROUNDING_OF_AN_ESTIMATE if "estimated" in text.casefold() else 0
     for found in _EQUATION.finditer(text):
         left, right = found["left"], found["right"]
         before = _WORD_BEFORE.search(text, max(found.start() - 30, 0), found.start())
@@ -50,9 +51,8 @@ def first_wrong(text: str, context: str) -> Slip | None:
             continue
         try:
             value, said = _value(left), _value(right)
-            is_near = math.isclose(said, value, rel_tol=_ROUNDING_OF_AN_ESTIMATE) and "estimated" in text.casefold()
-            holds = _holds(value, right) and not _is_off_by_cents(left, right, value)
-            if not (is_near or holds or _holds_with_a_decimal_comma(left, right)):
+            holds = math.isclose(said, value, rel_tol=leeway) or _holds(value, right, _rounding(left, right))
+            if not (holds or _holds_with_a_decimal_comma(left, right)):
                 return _slip(found, value, said)
         except ArithmeticError:
             continue
@@ -69,23 +69,23 @@ def _slip(found: re.Match[str], value: float, said: float) -> Slip:
     return Slip(left, shown, found.span("right") if is_plain else None)
 
 
-def _holds(value: float, right: str) -> bool:
+def _holds(value: float, right: str, rounding: float = _ROUNDING) -> bool:
     # People chain their steps, as in "5 + 3 = 8 * 2 = 16".
     shown = right.partition(" ")[0].lstrip("(")
     last_digit = 10.0 ** -len(shown.partition(".")[2])
     is_whole = abs(value / last_digit - round(value / last_digit)) < 1e-6
-    slack = 0 if is_whole else last_digit
+    slack = max(0 if is_whole else last_digit, 0 if rounding else _CENT)
     return any(
-        abs(said - value) < slack or any(math.isclose(said, each, rel_tol=_ROUNDING) for each in _in_any_unit(value))
+        abs(said - value) < slack
+        or any(math.isclose(said, each, rel_tol=rounding) for each in (value, abs(value)))
+        or any(math.isclose(said, each, rel_tol=_ROUNDING) for each in _in_other_units(value))
         for said in (_value(right), _value(shown))
     )
 
 
-def _is_off_by_cents(left: str, right: str, value: float) -> bool:
+def _rounding(left: str, right: str) -> float:
     """A result that is given to the cent has not been rounded, if no term has."""
-    if not _TO_THE_CENT.fullmatch(right) or _MAY_BE_ROUNDED.search(left):
-        return False
-    return _CENT < abs(_value(right) - value) <= _ROUNDING * value
+    return 0 if _TO_THE_CENT.fullmatch(right) and not _MAY_BE_ROUNDED.search(left) else _ROUNDING
 
 
 def _holds_with_a_decimal_comma(left: str, right: str) -> bool:
@@ -97,8 +97,8 @@ def _holds_with_a_decimal_comma(left: str, right: str) -> bool:
         return False
 
 
-def _in_any_unit(value: float) -> list[float]:
-    return [abs(value), *(abs(value) * change**power for change in _UNIT_CHANGES for power in (1, -1)), value]
+def _in_other_units(value: float) -> list[float]:
+    return [abs(value) * change**power for change in _UNIT_CHANGES for power in (1, -1)]
 
 
 def _value(side: str) -> float:
