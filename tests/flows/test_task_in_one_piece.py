@@ -222,6 +222,9 @@ def test_a_part_that_the_answer_lacks_is_asked_for(scripted, task, part):
         (BACKUPS, "Copy the disk each night, and restore one file a month."),
         ("Write a poem about the sea and the night", "Waves roll under stars."),
         ("Write a reply to my landlord, with a friendly tone", "Dear Ann, thank you for mending the boiler."),
+        ("Write a packing list for a hike, with the heaviest items first", "1. Tent 2. Stove 3. Socks"),
+        ("Write a guest list for a dinner, with the names in alphabetical order", "Ann, Bo, Cy"),
+        ("Write a notice for a lift repair, with the dates at the top", "9 to 13 March: please use the stairs."),
         ("Write double(x) for me, with 2 tests", "```\ndouble = lambda x: 2 * x\nassert double(1) == 2\n```"),
     ],
 )

@@ -13,9 +13,12 @@ _SENTENCE_END = re.compile(r"[.!?](?:\s+|\Z)|\n")
 _PART_END = re.compile(r"[,;] (?:and |then )?| and (?=an? |\d+ [^\W\d])")
 _NO_PIECE = re.compile(r"(?:so|but|keep) |(?:My|Our|We|They|It)\b.* (?:is|are|has|have) ")
 _COUNTED = re.compile(r"(?:\b[Aa]dd|\b[Pp]lus|, and) (\d{1,2} ([^\W\d][^,;]{0,80}))\Z")
+# A tone, a limit or a place for something is a condition, which a good answer meets without naming it.
 _ADDED_THING = re.compile(
     r"(?:, (?:with|including|plus)| and(?! the)) ((?:an?|the|\d{1,2}) "
-    r"(?![\w ]{0,20}\b(?:tone|style|voice|limit|budget)\b)[\w '-]{1,80})\.?\Z"
+    r"(?![\w ]{0,20}\b(?:tone|style|voice|limit|budget)\b)"
+    r"(?![\w '-]{1,80} (?:first|last|on top|at the (?:top|bottom|start|end)|in (?:bold|capitals|\w* ?order))\.?\Z)"
+    r"[\w '-]{1,80})\.?\Z"
 )
 _SECOND_OF_A_PAIR = re.compile(r"\A\w+ an? (?:\w+ ){1,3}and (\w+) for ")
 _CHOICE = re.compile(
