@@ -42,7 +42,7 @@ def dictated(note):
 def test_every_starter_task_is_asked_for_whole(scripted, task):
     endpoint, _ = play(scripted, task, max_turns=1)
     assert dictated(notes(endpoint)[0]) == f"{task}."
-    assert "They will ask for the others later" not in text_of(endpoint.sent_to("assistant")[0])
+    assert "They will ask for the other pieces later" not in text_of(endpoint.sent_to("assistant")[0])
 
 
 def test_the_specifiers_facts_go_with_the_task_and_do_not_divide_it(scripted):
@@ -72,7 +72,7 @@ def test_a_task_that_json_would_change_is_not_dictated(scripted, task):
 
 def test_without_stock_the_assistant_is_not_told_to_do_all_at_once(scripted):
     endpoint, _ = play(scripted, max_turns=1, take_stock=False)
-    assert "They will ask for the others later" in text_of(endpoint.sent_to("assistant")[0])
+    assert "They will ask for the other pieces later" in text_of(endpoint.sent_to("assistant")[0])
 
 
 def test_the_specifier_is_not_asked_to_add_to_a_list_of_pieces(scripted):
