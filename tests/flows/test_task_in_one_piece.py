@@ -165,7 +165,11 @@ def test_a_conversation_in_another_language_is_given_no_english_words_to_copy(sc
     [
         ("Draft a script about a lens. Address the listener throughout, and end on one detail.", True),
         ("I need a notice in English and a French version, both saying that the lift is shut.", True),
+        ("Invent a game with cups. Nobody should be knocked out, and it has to end in 15 minutes.", True),
+        ("Write a text that says no warmly, and leave money out of it.", True),
         ("Draft a script about a lens. Keep it short, and add a quiz.", False),
+        ("The fair is on Friday. We need to have a menu, a list, and a poster.", False),
+        ("Write a menu, a list, and a poster, and keep them short.", False),
         ("Draft a script, a quiz, and a poster. Keep them short.", False),
     ],
 )

@@ -20,8 +20,9 @@ _ENUMERATES = re.compile(
 _HAS_A_BREAK = re.compile(r"[,;:.?!]\s+\S")
 _KEEPS_IT_WHOLE = re.compile(r"\b(?:function|method),? (?:called |named )?`?\w+\(|, (?:both|each|all) \w+ing ")
 _CONDITIONS = re.compile(
-    r"(?<=[.?!]) (?:Address|Avoid|Keep|Mention|Use|Make (?:it|sure)|Do not|Don't|It (?:should|must)) "
-    r"(?![^.?!]{0,200}\b(?:add|also|plus|then|write|give)\b)[^.?!]*[.?!]?"
+    r"(?:(?<=[.?!])|, and) (?i:address|avoid|keep|leave|mention|use|make (?:it|sure)|do not|don't"
+    r"|(?!I |we |you )(?:\w+ ){0,2}\w+ (?:should(?:n't)?|must(?:n't)?|ha(?:s|ve) to|needs? to|can(?:'t|not))) "
+    r"(?![^.?!]{0,200}\b(?:add|also|plus|then|write|give)\b)[^.?!]*"
 )
 _NAMES_MATERIAL = re.compile(
     r"\A(?!Explain|Describe|Compare|Discuss).{0,200}?\b(?:the|our|my) (?!world|earth|sun|moon|body)[a-z]+['’]s "
