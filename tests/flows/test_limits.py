@@ -30,6 +30,8 @@ def verdict(asked, solution):
     [
         ("Explain tides in under 50 words.", 50),
         ("Explain tides in 50 words or fewer.", 50),
+        ("Explain tides in 50 words at most.", 50),
+        ("Guests ask about tides. Give me an answer of 50 words at most, for a child.", 50),
         ("Why do windows mist up? Keep it under 50 words and don't use jargon.", 50),
         ("Can you sum up the plot, using no more than 50 words?", 50),
         ("Explain tides in 40 words. I have a boat and a dog.", 50),
@@ -56,9 +58,12 @@ def test_a_title_and_a_signature_are_allowed_for():
         "How do I write a blurb in under 50 words?",
         "Give me tips for a blurb under 50 words.",
         "Explain tides in 50 words or more.",
+        "Give me an answer of 50 words or more.",
         "Explain tides in not under 50 words.",
         "Explain why abstracts under 50 words fail.",
         "List 50 words about the sea.",
+        "Write a list of 50 words about the sea.",
+        "Write a glossary of 50 words.",
         "Expand this: a fox in 50 words.",
     ],
 )

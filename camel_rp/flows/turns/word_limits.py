@@ -6,8 +6,10 @@ _UNIT = re.compile(r"\d[- ]word", re.IGNORECASE)
 _A_LIMIT = re.compile(
     r"(?:(?:\b(?:in|it|this|answer|using|of|to|be|stay)|,) "
     r"(?P<most>under|within|at most|(?:no more|not? longer|fewer|less) than|up to|max(?:imum)?(?: of)?)"
-    r"|\b(?:write|draft|compose|give|provide|create)(?: me)? an?|\bin) (?P<count>[1-9]\d{1,3})[- ]words?\b"
-    r"(?P<or_less> or (?:less|fewer)| max)?(?! or (?:more|so))[^.?!]*",
+    r"|\b(?:write|draft|compose|give|provide|create)(?: me)? an?"
+    r"(?: (?:answer|reply|summary|explanation|description) of)?|\bin)"
+    r" (?P<count>[1-9]\d{1,3})[- ]words?\b(?P<or_less> or (?:less|fewer)| max| at (?:the )?most)?"
+    r"(?! or (?:more|so))[^.?!]*",
     re.IGNORECASE,
 )
 _MAY_BE_FOR_A_PART = re.compile(
