@@ -40,15 +40,14 @@ class PromptCounts:
         if last and _extends(request, last.request):
             added = request.messages[len(last.request.messages) :]
             growth, has_grown = tokens - last.tokens, last.has_grown
-            if growth >= _length(added) / BYTES_PER_TOKEN / 2:
-                has_grown = True
+            of_the_added = _length(added) / BYTES_PER_TOKEN
+            # After a short first request, a count without the cached tokens grows too.
+            is_more_than_the_added = tokens > 1.5 * of_the_added
+            if growth >= of_the_added / 2:
+                has_grown = has_grown or is_more_than_the_added
             else:
                 expected = _size(added) * min(last.tokens / (_size(last.request.messages) or 1), 1 / BYTES_PER_TOKEN)
-                counts_all = (
-                    has_grown
-                    or _is_a_context_size(tokens)
-                    or (growth != 0 and tokens > 1.5 * _length(added) / BYTES_PER_TOKEN)
-                )
+                counts_all = has_grown or _is_a_context_size(tokens) or (growth != 0 and is_more_than_the_added)
                 if counts_all and growth < expected / 2 and expected - growth > _LEAST_SHORTFALL:
                     return True
         elif last and len(request.messages) == len(last.request.messages):
