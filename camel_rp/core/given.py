@@ -27,6 +27,7 @@ class Said:
     model: str = ""
     started: float = 0
     seconds: float = 0
+    flaw: str = ""
 
     @classmethod
     def of(cls, step: Step) -> "Said":
@@ -34,7 +35,7 @@ class Said:
         has_failed = step.role == "tool" and bool(step.result.get("error"))
         reasoning = step.reply.reasoning if step.reply else ""
         words = (message.role, message.content, message.speaker, message.calls, message.tool_call_id, message.handoff)
-        return cls(*words, has_failed, reasoning, step.model, step.started, step.seconds)
+        return cls(*words, has_failed, reasoning, step.model, step.started, step.seconds, message.flaw)
 
 
 def given_steps(said: list[Said], origin: Json) -> list[Step]:
@@ -42,7 +43,8 @@ def given_steps(said: list[Said], origin: Json) -> list[Step]:
     steps: list[Step] = []
     calls: dict[str, Json] = {}
     for number, each in enumerate(said, 1):
-        step = Step(number, "say", each.speaker or each.role, "", {}, each.model, reading=Reading(each.content))
+        step = Step(number, "say", each.speaker or each.role, "", {}, each.model)
+        step.reading = Reading(each.content, flaw=each.flaw)
         step.role, step.started, step.seconds = each.role, each.started, each.seconds
         if each.calls or each.reasoning:
             step.reply = Reply(each.content, reasoning=each.reasoning, cost=0, tool_calls=each.calls)

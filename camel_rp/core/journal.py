@@ -64,7 +64,8 @@ class Step:
         if self.reply and self.reply.tool_calls:
             bare = [{name: call[name] for name in ("id", "name", "arguments")} for call in self.reply.tool_calls]
             calls = orjson.dumps(bare).decode()
-        return Message(self.number, self.agent, self.role, self.text, calls)
+        flaw = self.reading.flaw if self.reading else ""
+        return Message(self.number, self.agent, self.role, self.text, calls, flaw=flaw)
 
 
 class Journal(Protocol):

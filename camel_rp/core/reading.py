@@ -24,6 +24,8 @@ class Reading:
     """What the guard wants the model to be told, beyond the usual note for its name."""
     done: bool = False
     """The speaker declares the task finished, and says nothing for the transcript."""
+    flaw: str = ""
+    """Why a reply that stands in the transcript is not to be learnt from."""
 
 
 ReadReply = Callable[[Reply], Reading]

@@ -76,6 +76,8 @@ class Message:
     """On a tool's result, whose speaker is the tool: the call that it answers."""
     handoff: str = ""
     """On a tool's result: whom it hands the conversation to."""
+    flaw: str = ""
+    """On an answer that is context and no training target: why, such as `mistake`."""
 
     @property
     def calls(self) -> list[dict[str, Any]]:

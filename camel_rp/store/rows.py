@@ -33,7 +33,8 @@ SELECT_STEPS = """
     FROM steps LEFT JOIN verdicts ON step = id WHERE conversation = ? ORDER BY number, id"""
 # Only messages in words. Those that call a tool or answer a call need their whole step.
 SELECT_MESSAGES = """
-    SELECT conversation, number, agent, role, head, text, start, stop FROM steps JOIN verdicts ON step = id
+    SELECT conversation, number, agent, role, head, text, start, stop, verdicts.detail
+    FROM steps JOIN verdicts ON step = id
     WHERE conversation BETWEEN ? AND ? AND role NOT IN ('', 'tool') AND NOT superseded
     AND NOT instr(steps.detail, '"tool_calls"')"""
 INSERT_RECORD = """
@@ -74,7 +75,9 @@ def reading_row(seq: int, step: Step) -> Row:
         if (start := raw.find(text[cut:])) >= 0:
             span = (text[:cut], start, start + len(text[cut:]))
             break
-    return (step.role, step.note, reading.fault, reading.detail, reading.done, *span, seq, step.number)
+    # A rejected reply has a detail and a kept one may have a flaw, so the two share a column.
+    objection = reading.detail if reading.fault else reading.flaw
+    return (step.role, step.note, reading.fault, objection, reading.done, *span, seq, step.number)
 
 
 def with_place(reading: Row, step: Step) -> Row:
@@ -94,7 +97,8 @@ def read_step(row: Row) -> Step:
         paid = {"prompt_tokens": prompt_tokens, "completion_tokens": completion_tokens, "cost": cost}
         step.reply = Reply(text, **paid, **orjson.loads(detail))
     if role is not None:
-        step.reading = Reading(head + (text or "")[start:stop], fault, objection, bool(done))
+        detail, flaw = (objection, "") if fault else ("", objection)
+        step.reading = Reading(head + (text or "")[start:stop], fault, detail, bool(done), flaw)
         step.role, step.note = role, note
     return step
 
@@ -123,8 +127,8 @@ def read_record(conversation: str, task: Task, text: str, steps: Sequence[Step])
 def read_messages(found: Iterable[Row]) -> defaultdict[int, dict[int, Message]]:
     """By conversation and step."""
     said = defaultdict[int, dict[int, Message]](dict)
-    for seq, number, agent, role, head, text, start, stop in found:
-        said[seq][number] = Message(number, agent, role, head + text[start:stop] if text else head)
+    for seq, number, agent, role, head, text, start, stop, flaw in found:
+        said[seq][number] = Message(number, agent, role, head + text[start:stop] if text else head, flaw=flaw)
     return said
 
 
