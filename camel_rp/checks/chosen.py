@@ -16,7 +16,7 @@ from camel_rp.checks.own import keep_if
 from camel_rp.checks.turns import guards
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
-from camel_rp.core.marks import Mark
+from camel_rp.core.marks import FLAWED, Mark
 from camel_rp.core.options import declared
 from camel_rp.core.records import Record, Task
 from camel_rp.flows.base import code_name
@@ -56,6 +56,8 @@ class Checks:
         """That of the first filter to object, and those of all checks of right and wrong."""
         if not record.completed and (mark := await self._ending(record)):
             return [mark]
+        if record.is_all_flawed:
+            return [Mark(FLAWED, True, None, f"Its first answer is no training target: {record.flaw}.")]
         marks = []
         for check in (self._ending, *self._filters):
             if mark := await check(record):

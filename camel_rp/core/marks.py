@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 UNSCORED = "unscored: "
 BY_HAND, JUDGE_MARK = "by_hand", "judge"
+FLAWED = "flawed"
+"""Why a conversation is left out that has nothing before its first flawed answer."""
 _TURN = re.compile(r"Turn ([1-9]\d{0,5}): ")
 
 

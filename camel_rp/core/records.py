@@ -1,6 +1,7 @@
 """Tasks that go into a run, and the records that come out."""
 
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Annotated, Any
 
 import orjson
@@ -138,7 +139,31 @@ class Record(BaseModel):
     @property
     def kept(self) -> bool:
         """Whether an export takes it, by default."""
-        return self.completed and not self.is_replay and not rejecting(self.marks)
+        return self.completed and not (self.is_replay or self.is_all_flawed or rejecting(self.marks))
+
+    @property
+    def flaw(self) -> str:
+        """That of its first flawed answer, if it has one."""
+        return next((message.flaw for message in self.messages if message.flaw), "")
+
+    @property
+    def is_all_flawed(self) -> bool:
+        """Whether nothing is left before its first flaw."""
+        return bool(self.flaw) and not self.before_flaw().messages
+
+    def before_flaw(self) -> "Record":
+        """What an export takes of it: the whole turns before its first flawed answer. Itself, if it has none."""
+        if not self.flaw:
+            return self
+        said = list(takewhile(lambda message: not message.flaw, self.messages))
+        end = max((count for count, message in enumerate(said, 1) if message.ends_turn), default=0)
+        # A handoff ends a turn, though the results of other calls in its round may follow.
+        said = [*said[:end], *takewhile(lambda message: message.role == "tool", said[end:])]
+        if len(said) == 1 and self.messages[1].role == "user":
+            said = []  # A greeting, which answers nothing.
+        turns = sum(message.ends_turn for message in said)
+        sources = [source for source in self.sources if source["turn"] <= turns]
+        return self.model_copy(update={"messages": said, "sources": sources, "final_answer": ""})
 
     @property
     def score(self) -> float | None:

@@ -8,7 +8,7 @@ from itertools import islice
 from camel_rp.checks.check import Check
 from camel_rp.checks.chosen import Checks
 from camel_rp.checks.plain import PlainRecord, plain
-from camel_rp.core.marks import BY_HAND, Mark
+from camel_rp.core.marks import BY_HAND, FLAWED, Mark
 from camel_rp.core.records import Record
 from camel_rp.curate.lasting import LastingMarks
 from camel_rp.curate.profile import Profiler, Spread
@@ -91,6 +91,6 @@ class Marking:
             marked.marks.append(mark)
 
     def _rejection(self, conversation: Marked) -> Mark | None:
-        if conversation.id in self._by_hand:
+        if conversation.id in self._by_hand and all(mark.name != FLAWED for mark in conversation.marks):
             return None if self._by_hand[conversation.id] else _REJECTED_BY_HAND
         return next((mark for mark in conversation.marks if mark.rejects), None)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from camel_rp.core.journal import Step
+from camel_rp.core.marks import FLAWED
 from camel_rp.core.records import Record
 from camel_rp.export.dialogue import Dialogue, JoiningPrompts, needs_speaker, speakers_of
 from camel_rp.export.formats import WORDS_ONLY
@@ -51,7 +52,7 @@ class Candidates:
         if speaker and speaker not in speakers:
             return "other_speakers"
         if not (dialogue := self._dialogue(record, steps)).turns:
-            return "no_answer"
+            return FLAWED if dialogue.is_cut else "no_answer"
         if self._options["format"] in WORDS_ONLY and any(turn.calls for turn in dialogue.turns):
             return "tool_calls"
         return dialogue
@@ -61,6 +62,8 @@ class Candidates:
             return "fork"
         if record.stop_reason == "error" or not (record.completed or self._options["include_stopped"]):
             return record.stop_reason
+        if record.is_all_flawed:
+            return FLAWED
         reasons = self._reader.rejections(record.id)
         return f"curated: {reasons[0]}" if reasons else ""
 

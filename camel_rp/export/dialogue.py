@@ -49,6 +49,7 @@ class Dialogue:
         joining: JoiningPrompts,
         system: SystemMessage,
     ) -> None:
+        self.is_cut, record = bool(record.flaw), record.before_flaw()
         self.record, self._style, self._flow = record, style, maker_of(record)
         self.steps = {step.number: step for step in steps if not step.superseded}
         self.speaker = options["speaker"] or next(iter(speakers_of(record)), "")
@@ -77,7 +78,8 @@ class Dialogue:
     def closing(self) -> list[RowMessage]:
         """The words with which an imported conversation's user ended the task."""
         last = self.steps[max(self.steps)]
-        return [RowMessage("user", last.text)] if self._is_verbatim and last.kind == "say" and not last.role else []
+        is_closing = self._is_verbatim and not self.is_cut and last.kind == "say" and not last.role
+        return [RowMessage("user", last.text)] if is_closing else []
 
     def without_reasoning(self) -> "Dialogue":
         if not self._keeps_reasoning:

@@ -99,4 +99,5 @@ def _write(folders: Sequence[Path], destination: Destination, options: ExportOpt
         unregistered=staging.unregistered,
         uncurated=selection.uncurated,
         with_media_tags=with_media_tags,
+        cut_short=selection.cut_short,
     )

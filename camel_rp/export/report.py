@@ -22,9 +22,13 @@ class ExportReport:
     url: str = ""
     uncurated: int = 0
     with_media_tags: int = 0
+    cut_short: int = 0
+    """Exported conversations that end before a flawed answer."""
 
     def __str__(self) -> str:
         lines = [f"Conversations exported: {self.conversations:,}. Rows: {tally(self.rows)}."]
+        if self.cut_short:
+            lines.append(f"Cut short before a flawed answer: {self.cut_short:,}.")
         if self.left_out:
             lines.append(f"Left out: {sum(self.left_out.values()):,} ({tally(self.left_out)}).")
         if self.uncurated:

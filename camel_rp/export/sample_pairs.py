@@ -6,7 +6,6 @@ from functools import lru_cache
 from itertools import accumulate
 
 from camel_rp.core.backend import Json
-from camel_rp.core.records import Record
 from camel_rp.core.requests import digest
 from camel_rp.export.dialogue import Dialogue
 from camel_rp.export.formats import preference_row
@@ -29,7 +28,7 @@ class SamplePairs:
         passed: Container[str],
         failed: Mapping[str, int | None],
         read: Callable[[str], Dialogue],
-    ) -> Iterator[tuple[Record, Json]]:
+    ) -> Iterator[tuple[Dialogue, Json]]:
         """Each row, with the conversation that it prefers. `parents` has the task's conversations."""
         read = lru_cache(2 * _PARTNERS)(read)
         partners = [name for name in parents if name in passed and name not in failed]
@@ -51,7 +50,7 @@ class SamplePairs:
                 words = good.without_reasoning()
                 if span := _span(words.turns, bad_words, failed[name]):
                     if self._is_new(_row(words, bad_words, span)):
-                        yield good.record, _row(good, bad, span)
+                        yield good, _row(good, bad, span)
                     break
 
     def _is_new(self, row: Json) -> bool:
@@ -90,10 +89,10 @@ def _span(good: list[RowMessage], bad: Dialogue, bad_turn: int | None) -> slice 
 
 
 def _end_of(bad: Dialogue, turn: int | None) -> int:
-    """How many of its messages reach through the bad turn. 0 if that turn was not the speaker's answer."""
+    """How many of its messages reach through the bad turn. 0 if the row has no such answer of the speaker."""
     endings = [message for message in bad.record.messages if message.ends_turn]
     if not turn or turn > len(endings):
-        return len(bad.turns)
+        return 0 if turn and bad.is_cut else len(bad.turns)
     message = endings[turn - 1]
     if not bad.is_own(message) or not bad.words(bad.steps[message.step]):
         return 0

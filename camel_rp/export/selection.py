@@ -7,8 +7,9 @@ from pathlib import Path
 
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
+from camel_rp.core.marks import FLAWED
 from camel_rp.export.candidates import NEEDS_SPEAKER, Candidates
-from camel_rp.export.dialogue import speakers_of
+from camel_rp.export.dialogue import Dialogue, speakers_of
 from camel_rp.export.formats import FORMATS
 from camel_rp.export.options import ExportOptions
 from camel_rp.export.row_buffer import RowBuffer
@@ -35,6 +36,12 @@ class Selection:
     speakers: set[str] = field(default_factory=set)
     uncurated: int = 0
     """Conversations that ended after their run was last curated."""
+    cut_short: int = 0
+    """Exported conversations that end before a flawed answer."""
+
+    def keep(self, dialogue: Dialogue) -> None:
+        self.kept[dialogue.record.stop_reason] += 1
+        self.cut_short += dialogue.is_cut
 
 
 def select(folders: Sequence[Path], options: ExportOptions, buffer: RowBuffer) -> Selection:
@@ -84,7 +91,7 @@ def _add_rows(
             selection.left_out[found] += 1
             continue
         if rows := list(FORMATS[options["format"]](found)):
-            selection.kept[record.stop_reason] += 1
+            selection.keep(found)
         else:
             selection.left_out["no_pair"] += 1
         for row in rows:
@@ -92,11 +99,12 @@ def _add_rows(
         if failed:
             has_rows[record.id] = bool(rows)
     for parents in samples.tasks_with_failures(reader) if has_rows else ():
-        for record, row in sample_pairs.of_task(parents, has_rows, failed, candidates.read):
+        for good, row in sample_pairs.of_task(parents, has_rows, failed, candidates.read):
+            record = good.record
             buffer.add(record.task, row)
             if not has_rows[record.id]:
                 has_rows[record.id] = True
-                selection.kept[record.stop_reason] += 1
+                selection.keep(good)
                 selection.left_out -= Counter(no_pair=1)
 
 
@@ -115,6 +123,7 @@ def _nothing_to_export(left_out: Counter[str]) -> str:
         "fork": "--include-forks adds forks.",
         "curated": "Curate again with looser filters.",
         "no_answer": "See what went wrong with camel-rp show.",
+        FLAWED: "An answer that is marked as bad is no training target, and these have no turn before it.",
         "other_speakers": "Choose another --speaker.",
         "tool_calls": "This format has no place for tool calls: choose hf, messages, openai or sharegpt.",
         "no_pair": (

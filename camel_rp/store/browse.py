@@ -12,6 +12,7 @@ from camel_rp.core.marks import BY_HAND
 from camel_rp.store import pages
 from camel_rp.store.pages import LARGEST, PAGE_SIZE
 from camel_rp.store.reader import RunReader
+from camel_rp.store.rows import IS_USABLE
 
 
 def _mark(column: str, name: str) -> str:
@@ -71,7 +72,7 @@ def count_kept(reader: RunReader) -> int:
     """How many an export takes, by default."""
     query = f"""SELECT count(*) FROM conversations JOIN records ON conversation = seq
                 WHERE row_id != '' AND seq NOT IN (SELECT conversation FROM {_MARKS_AGAINST})
-                AND json_extract(record, '$.completed')"""
+                AND {IS_USABLE}"""
     return int(reader.db.execute(query).fetchone()[0])
 
 

@@ -40,6 +40,8 @@ SELECT_MESSAGES = """
 INSERT_RECORD = """
     INSERT OR REPLACE INTO records (conversation, stop_reason, turns, tokens, cost, repairs, reopen_from, record)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?)"""
+IS_USABLE = "(json_extract(record, '$.completed') AND json_extract(record, '$.is_all_flawed') IS NULL)"
+"""Whether an export takes a record, unless it is a fork or a mark rejects it."""
 
 _OWN_COLUMNS = ("text", "prompt_tokens", "completion_tokens", "cost")
 _DETAILS = [field.name for field in fields(Reply) if field.name not in _OWN_COLUMNS]
@@ -111,6 +113,8 @@ def read_task(text: str) -> Task:
 def record_row(seq: int, record: Record, reopen_from: int) -> Row:
     rest = record.model_dump(exclude=_FROM_ELSEWHERE)
     rest["messages"] = [message.step for message in record.messages]
+    if record.is_all_flawed:
+        rest["is_all_flawed"] = True
     tokens = record.usage.prompt_tokens + record.usage.completion_tokens
     repairs = sum(record.repairs.values())
     return (seq, record.stop_reason, record.turns, tokens, record.cost, repairs, reopen_from, dumps(rest))

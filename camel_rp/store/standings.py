@@ -7,9 +7,10 @@ from typing import NamedTuple
 from camel_rp.core.marks import BY_HAND, Mark
 from camel_rp.store.marks import STALE, SURPLUS, UNCHECKED
 from camel_rp.store.reader import STATE, RunReader
+from camel_rp.store.rows import IS_USABLE
 
 _QUERY = f"""
-    SELECT id, {STATE}, parent, json_extract(record, '$.completed'), name, rejects, score, reason
+    SELECT id, {STATE}, parent, {IS_USABLE}, name, rejects, score, reason
     FROM conversations LEFT JOIN records ON records.conversation = seq LEFT JOIN marks ON marks.conversation = seq
     WHERE row_id != '' ORDER BY seq"""
 

@@ -156,7 +156,7 @@ class Checker:
             if check and not any(mark.rejects for mark in marks) and (mark := await check(record)):
                 marks.append(mark)
         self._set(record.id, standing._replace(rejection=UNCHECKED.name))
-        checked = standing.with_marks(marks, completed=record.completed)
+        checked = standing.with_marks(marks, completed=record.completed and not record.is_all_flawed)
         if checked.has_passed and self.target.is_met and not checked.by_hand:
             marks.append(SURPLUS)
             checked = checked._replace(rejection=SURPLUS.name)

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
-from camel_rp.core.marks import Mark
+from camel_rp.core.marks import FLAWED, Mark
 from camel_rp.core.records import Record
 from camel_rp.runner.checking import side_run
 from camel_rp.store import browse
@@ -22,7 +22,7 @@ def verdicts(reader: RunReader, record: Record | None) -> list[Json]:
         return []
     marks = reader.marks(record.id)
     names = {mark.name for mark in marks}
-    if record.completed and not record.is_replay and names.isdisjoint([STALE.name, UNCHECKED.name]):
+    if record.completed and not record.is_replay and names.isdisjoint([STALE.name, UNCHECKED.name, FLAWED]):
         marks += [Mark(name, False, None, "") for name in _checks_of_everyone(reader) if name not in names]
     marks.sort(key=lambda mark: not mark.rejects)
     return [mark._asdict() | {"bad_turn": mark.bad_turn, "unscored": mark.is_unscored} for mark in marks]
