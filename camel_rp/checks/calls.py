@@ -1,14 +1,13 @@
-"""`--calls-column`: the calls that a task expects were made."""
+"""`--calls-column`: the calls that a task expects were made, and did not fail."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from camel_rp.checks.check import Check, rejection
 from camel_rp.checks.columns import cell
 from camel_rp.core.marks import UNSCORED, Mark, at_turn
-from camel_rp.core.records import Record
-from camel_rp.core.schema_tools import OUTAGES
+from camel_rp.core.records import Message, Record
 from camel_rp.sources.taskfile.values import parsed
 
 NAME = "calls"
@@ -19,6 +18,7 @@ class _Call(NamedTuple):
     name: str
     arguments: dict[str, Any]
     turn: int = 0
+    has_failed: bool = False
 
     def __str__(self) -> str:
         return f"{self.name}({json.dumps(self.arguments, ensure_ascii=False)[:_SHOWN]})"
@@ -34,19 +34,38 @@ def calls(column: str) -> Check:
     async def check(record: Record) -> Mark | None:
         if (expected := _expected(cell(record, column))) is None:
             return rejection(NAME, f"{UNSCORED}its {column} is not a list of calls, each with a name and arguments")
-        made = list(_made(record))
+        tried = _tried(record)
+        if tried and not expected:
+            return rejection(NAME, at_turn(tried[0].turn, f"It called {tried[0]}, and no call was expected."))
+        made = [call for call in tried if not call.has_failed]
         paired = _paired(expected, made)
         others = [call for place, call in enumerate(made) if place not in paired]
-        if made and not expected:
-            return rejection(NAME, at_turn(made[0].turn, f"It called {made[0]}, and no call was expected."))
-        if missing := [call for place, call in enumerate(expected) if place not in paired.values()]:
-            near = [(wrong, wanted) for wrong in others for wanted in missing if wrong.name == wanted.name]
-            for wrong, wanted in near or [(wrong, missing[0]) for wrong in others]:
-                return rejection(NAME, at_turn(wrong.turn, f"It called {wrong}, and never {wanted}."))
-            return rejection(NAME, f"It never called {missing[0]}.")
+        missing = [call for place, call in enumerate(expected) if place not in paired.values()]
+        if fault := _stray(others, expected) or _lack(missing, others, tried):
+            return rejection(NAME, fault)
         return Mark(NAME, False, None, f"It also called {', '.join(map(str, others[:5]))}.") if others else None
 
     return check
+
+
+def _stray(others: Sequence[_Call], expected: Sequence[_Call]) -> str:
+    """To refund order 8 is wrong, also beside the refund of order 7."""
+    for call in others:
+        alike = [wanted for wanted in expected if wanted.name == call.name]
+        if alike and not any(wanted.is_met_by(call) for wanted in alike):
+            return at_turn(call.turn, f"It called {call}, where {alike[0]} was expected.")
+    return ""
+
+
+def _lack(missing: Sequence[_Call], others: Sequence[_Call], tried: Sequence[_Call]) -> str:
+    if not missing:
+        return ""
+    for call in tried:
+        if call.has_failed and missing[0].is_met_by(call):
+            return at_turn(call.turn, f"Its call {call} failed.")
+    if others:
+        return at_turn(others[0].turn, f"It called {others[0]}, and never {missing[0]}.")
+    return f"It never called {missing[0]}."
 
 
 def _expected(value: Any) -> list[_Call] | None:
@@ -64,14 +83,29 @@ def _expected(value: Any) -> list[_Call] | None:
     return found
 
 
-def _made(record: Record) -> Iterator[_Call]:
-    """Without those that `--tool-errors` kept from running."""
-    turn, failed = 1, {message.tool_call_id for message in record.messages if message.content in OUTAGES}
+def _tried(record: Record) -> list[_Call]:
+    turn, tried, unanswered = 1, list[_Call](), list[tuple[str, int]]()
     for message in record.messages:
-        for call in (call for call in message.calls if call["id"] not in failed):
-            arguments = parsed(call["arguments"])
-            yield _Call(call["name"], arguments if isinstance(arguments, dict) else {}, turn)
+        for call in message.calls:
+            arguments = parsed(call["arguments"].strip() or "{}")
+            is_sound = isinstance(arguments, dict)
+            unanswered.append((call["id"], len(tried)))
+            tried.append(_Call(call["name"], arguments if is_sound else {}, turn, has_failed=not is_sound))
+        # Some servers use an id again, so a result belongs to the first call with that id that has none.
+        if message.role == "tool" and (answered := [each for each in unanswered if each[0] == message.tool_call_id]):
+            unanswered.remove(answered[0])
+            if _is_an_error(message):
+                tried[answered[0][1]] = tried[answered[0][1]]._replace(has_failed=True)
         turn += message.ends_turn
+    return tried
+
+
+def _is_an_error(result: Message) -> bool:
+    """A simulated or imported result has no status, so its body counts too."""
+    fields = body if isinstance(body := parsed(result.content), dict) else {}
+    is_refused = any(fields.get(name) is False for name in ("ok", "success")) or fields.get("status") == "error"
+    has_error = bool(fields.get("error") or fields.get("isError")) or result.content.startswith("Error:")
+    return result.has_failed or is_refused or has_error
 
 
 def _is_equal(wanted: Any, given: Any) -> bool:

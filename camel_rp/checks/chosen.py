@@ -53,12 +53,12 @@ class Checks:
         return bool(self.functions or self._options.get("guards"))
 
     async def marks(self, record: Record) -> list[Mark]:
-        """That of the first filter to object, and those of all checks of right and wrong."""
+        """That of the first filter to object, and those of all checks of right and wrong, on what an export takes."""
         if not record.completed and (mark := await self._ending(record)):
             return [mark]
         if record.is_all_flawed:
             return [Mark(FLAWED, True, None, f"Its first answer is no training target: {record.flaw}.")]
-        marks = []
+        record, marks = record.before_flaw(), []
         for check in (self._ending, *self._filters):
             if mark := await check(record):
                 marks.append(mark)

@@ -52,8 +52,8 @@ def judge(rubrics: Mapping[str, Assess], min_score: float | None, *, keep_unscor
         if len(scored) < len(found) and not low:
             why = next(labelled(name, each) for name, each in found.items() if isinstance(each, str))
             return Mark(NAME, bool(min_score) and not keep_unscored, None, UNSCORED + why)
-        telling = low or scored
-        turns = [turn for each in telling.values() if 0 < (turn := each.first_bad_turn or 0) <= record.turns]
+        telling, last = low or scored, record.before_flaw().turns
+        turns = [turn for each in telling.values() if 0 < (turn := each.first_bad_turn or 0) <= last]
         reason = " ".join(labelled(f"{name} {each.score:g}", each.reason) for name, each in telling.items())
         return Mark(
             NAME, bool(low), min(each.score for each in scored.values()), at_turn(min(turns, default=0), reason)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
+from inspect import isgenerator
 from numbers import Real
 from typing import Any
 
@@ -33,6 +34,8 @@ def keep_if(function: Callable[[Record], Any], name: str) -> Check:
 def _mark(name: str, result: Any) -> Mark | None:
     fields = _fields(result)
     keep, score, reason, turn = (fields.get(key) for key in _KEYS)
+    if keep and (isinstance(keep, str) or isgenerator(keep) or (isinstance(keep, Real) and not float(keep) > 0)):
+        raise TypeError(f"{keep!r:.80} is neither yes nor no. {_FORMS}")
     if score is not None and not math.isfinite(score := float(score)):
         raise ValueError("its score is not a finite number")
     if keep:

@@ -1,4 +1,4 @@
-"""A conversation as a check reads it: what was said, without the protocol's markers."""
+"""A conversation as a check reads it: what an export takes of it, without the protocol's markers."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +12,11 @@ from camel_rp.flows.registry import maker_of
 
 @dataclass(frozen=True)
 class PlainRecord:
-    record: Record
+    whole: Record
+
+    @cached_property
+    def record(self) -> Record:
+        return self.whole.before_flaw()
 
     @property
     def task(self) -> str:
@@ -70,6 +74,6 @@ _last = [PlainRecord(Record(id="", flow="", task="", stop_reason=""))]
 def plain(record: Record) -> PlainRecord:
     """Several checks read one record in a row, and its markers are stripped once."""
     found = _last[0]
-    if found.record is not record:
+    if found.whole is not record:
         found = _last[0] = PlainRecord(record)
     return found

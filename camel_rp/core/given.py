@@ -32,10 +32,9 @@ class Said:
     @classmethod
     def of(cls, step: Step) -> "Said":
         message = step.message
-        has_failed = step.role == "tool" and bool(step.result.get("error"))
         reasoning = step.reply.reasoning if step.reply else ""
         words = (message.role, message.content, message.speaker, message.calls, message.tool_call_id, message.handoff)
-        return cls(*words, has_failed, reasoning, step.model, step.started, step.seconds, message.flaw)
+        return cls(*words, message.has_failed, reasoning, step.model, step.started, step.seconds, message.flaw)
 
 
 def given_steps(said: list[Said], origin: Json) -> list[Step]:

@@ -58,8 +58,9 @@ class Step:
     @property
     def message(self) -> Message:
         if self.role == "tool":
-            handoff = self.result.get("handoff", "")
-            return Message(self.number, self.agent, "tool", self.text, "", self.request["id"], handoff)
+            handoff, has_failed = self.result.get("handoff", ""), bool(self.result.get("error"))
+            call = self.request["id"]
+            return Message(self.number, self.agent, "tool", self.text, "", call, handoff, has_failed=has_failed)
         calls = ""
         if self.reply and self.reply.tool_calls:
             bare = [{name: call[name] for name in ("id", "name", "arguments")} for call in self.reply.tool_calls]

@@ -79,6 +79,8 @@ class Message:
     """On a tool's result: whom it hands the conversation to."""
     flaw: str = ""
     """On an answer that is context and no training target: why, such as `mistake`."""
+    has_failed: bool = False
+    """On a tool's result: the call ended in an error."""
 
     @property
     def calls(self) -> list[dict[str, Any]]:

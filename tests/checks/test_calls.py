@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import shlex
+import sys
 
 import pytest
 
@@ -10,6 +12,7 @@ from camel_rp.checks.calls import calls
 from camel_rp.core.records import Message
 from tests.support.api import CANCEL, EXPECTED, api_file, calls_of, script
 from tests.support.dialogue import lines_of
+from tests.support.endpoints import ROOT
 from tests.support.teams import calling
 
 
@@ -37,6 +40,9 @@ def a(**arguments):
         ([a(), a(n=1)], [[("a", {"n": 1}), ("a", {"n": 2})]], "kept"),
         ([a(n=1)], [[("b", {})], [("a", {"n": 1})]], "kept"),
         ([], [[]], "kept"),
+        ([a(n=1)], [[("a", {"n": 1})], [("a", {"n": 1})]], "kept"),
+        ([a(n=7)], [[("a", {"n": 7})], [("a", {"n": 8})]], 2),
+        ([a()], [[("a", [1])]], 1),
         ([a(n=1)], [[("a", {"n": True})]], 1),
         ([a(n=1)], [[("b", {})], [("a", {"n": "1"})]], 2),
         ([a(n={"x": [1, 2]})], [[], [("a", {"n": {"x": [2, 1]}})]], 2),
@@ -79,3 +85,36 @@ def test_a_call_that_was_made_to_fail_does_not_count(scripted):
     options = {"tools": api_file(), "tool_errors": 1, "calls_column": "expected", **scripted(script()).options}
     run = rp.generate("natural", [{"task": "Cancel", "expected": EXPECTED}], out="run", **options)
     assert run.status().checks.rejected == {"calls": 1}
+
+
+def mark_after(*results, expected=({"name": "a"},)):
+    """One call for each result, all under one id."""
+    call = Message(0, "assistant", "assistant", "", json.dumps([{"id": "0", "name": "a", "arguments": ""}]))
+    said = [each for text in results for each in (call, Message(0, "a", "tool", text, tool_call_id="0"))]
+    record = rp.Record(id="", flow="", task="", stop_reason="", messages=said, metadata={"expected": list(expected)})
+    return asyncio.run(calls("expected")(record))
+
+
+@pytest.mark.parametrize(
+    "failure", ["Error: no such order", '{"error": {"status": 404}}', '{"success": false}', '{"status": "error"}']
+)
+def test_a_call_whose_result_is_an_error_counts_only_once_it_has_been_made_again(failure):
+    assert mark_after(failure).reason == "Turn 1: Its call a({}) failed."
+    assert mark_after(failure, '{"error": null, "ok": true}') is None
+    assert mark_after(failure, expected=[]).rejects
+
+
+def test_an_mcp_call_that_came_back_as_an_error_was_not_made(scripted):
+    server = shlex.join([sys.executable, str(ROOT / "tests/support/mcp_server.py")])
+    endpoint = scripted(script(calling("fail"), "Done, order 7 is refunded."))
+    rows = [{"task": "Refund", "expected": [{"name": "fail"}]}]
+    run = rp.generate("natural", rows, out="run", mcp=server, calls_column="expected", **endpoint.options)
+    assert run.status().checks.rejected == run.curate(calls_column="expected").rejected == {"calls": 1}
+    assert [message.has_failed for message in next(run.records()).messages if message.role == "tool"] == [True]
+
+
+def test_a_result_that_is_marked_as_failed_needs_no_telling_words():
+    call = Message(0, "assistant", "assistant", "", json.dumps([{"id": "0", "name": "a", "arguments": "{}"}]))
+    said = [call, Message(0, "a", "tool", "Kein Auftrag", tool_call_id="0", has_failed=True)]
+    record = rp.Record(id="", flow="", task="", stop_reason="", messages=said, metadata={"expected": [a()]})
+    assert asyncio.run(calls("expected")(record)).rejects

@@ -47,7 +47,11 @@ def test_what_a_function_may_return(run, result, expected, is_async):
 
 
 @pytest.mark.parametrize(
-    "check", [lambda _: 1 / 0, lambda _: "too dull", lambda _: {"ok": False}, lambda _: (True, float("nan"))]
+    "check",
+    [
+        *(lambda _: 1 / 0, lambda _: "too dull", lambda _: {"ok": False}, lambda _: (True, float("nan"))),
+        *(lambda _: -1, lambda _: {"keep": "no"}, lambda _: {"keep": float("nan")}, lambda _: (False for _ in "a")),
+    ],
 )
 def test_a_check_that_raises_or_is_unclear_is_reported_and_no_pass(run, capsys, check):
     assert run.curate(keep_if=check).kept == 0
