@@ -36,7 +36,9 @@ def test_every_stored_field_is_read(folder):
     read = {record.id: json.loads(record.model_dump_json()) for record in rp.Run(folder).records()}
     assert stored and read.keys() == stored.keys()
     for conversation, line in stored.items():
-        assert {name: read[conversation][name] for name in line} == line
+        pairs = zip(read[conversation]["messages"], line["messages"], strict=True)
+        now = read[conversation] | {"messages": [{name: message[name] for name in then} for message, then in pairs]}
+        assert {name: now[name] for name in line} == line
 
 
 def test_a_paused_run_goes_on_and_buys_nothing_again(scripted):
