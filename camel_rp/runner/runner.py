@@ -22,7 +22,7 @@ from camel_rp.runner.admission import Admission, start_budget
 from camel_rp.runner.breaker import Breaker
 from camel_rp.runner.checking.checker import Checker
 from camel_rp.runner.conversation import converse, cost_of
-from camel_rp.runner.grounding.library import RunLibrary
+from camel_rp.runner.grounding.library import READ_AGAIN, RunLibrary
 from camel_rp.runner.grounding.memory import Memory
 from camel_rp.runner.grounding.series import have_series
 from camel_rp.runner.job import Job
@@ -81,7 +81,7 @@ class Runner:
         self._router, self._breaker = router, Breaker(store, job.concurrency)
         self._ended = self._begun = self._last_rank = 0
         self._is_short_of_money = self._has_warned = self._has_checked_roles = False
-        self._waiting = 0
+        self._waiting, self._lacks_documents = 0, False
         self._diverged, self._first_divergence = 0, ""
 
     async def run(
@@ -211,6 +211,9 @@ class Runner:
         admission = self._admission
         if self._breaker.doubts(work.id):  # It has had its try in an earlier round.
             return True
+        if not self._library.serves(work.id):
+            self._lacks_documents = True
+            return True
         in_a_batch = self._batcher and work.state != "new" and self._batcher.notes.call_of(work.id)
         if not (in_a_batch or await self._breaker.may_begin()):
             return False
@@ -284,5 +287,7 @@ class Runner:
                 " Raise --budget. Each call sets aside its longest possible reply, so in a new run a lower"
                 " --max-tokens needs less."
             )
+        if self._lacks_documents:
+            raise Paused(READ_AGAIN)
         if self._waiting:
             raise Paused(f"{self._waiting:,} conversation(s) wait for a person to answer. Continue at a terminal.")

@@ -261,6 +261,9 @@ class RunReader:
     def seq(self, conversation: str) -> int:
         return int(self._column("seq", conversation))
 
+    def last_seq(self) -> int:
+        return int(self.db.execute("SELECT coalesce(max(seq), 0) FROM conversations").fetchone()[0])
+
     def _column(self, name: str, conversation: str) -> Any:
         return self.db.execute(f"SELECT {name} FROM conversations WHERE id = ?", [conversation]).fetchone()[0]
 

@@ -239,7 +239,7 @@ def test_each_unreadable_file_is_named_and_skipped(ask, capsys):
     }
     causes |= {
         "empty.md": "it has no text",
-        "deep.html": "it is nested",
+        "deep.html": "it is nested over 2,000",
         "logo.png": "documents are",
         "pipe.txt": "it is no",
     }

@@ -52,7 +52,7 @@ def write_pages(folder="help", count=6):
 
 
 def pdf(*pages):
-    """Each page is a list of lines."""
+    """Each page is a list of lines. A line in bytes is drawing operators."""
     kids = " ".join(f"{4 + 2 * place} 0 R" for place in range(len(pages)))
     objects = [
         "<< /Type /Catalog /Pages 2 0 R >>",
@@ -60,7 +60,7 @@ def pdf(*pages):
         "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
     ]
     for place, lines in enumerate(pages):
-        stream = "BT /F1 10 Tf 20 700 Td 14 TL " + " ".join(f"({line}) Tj T*" for line in lines) + " ET"
+        stream = "BT /F1 10 Tf 20 700 Td 14 TL " + " ".join(map(_drawn, lines)) + " ET"
         resources = "/MediaBox [0 0 612 792] /Resources << /Font << /F1 3 0 R >> >>"
         objects.append(f"<< /Type /Page /Parent 2 0 R {resources} /Contents {5 + 2 * place} 0 R >>")
         objects.append(f"<< /Length {len(stream)} >>\nstream\n{stream}\nendstream")
@@ -72,6 +72,10 @@ def pdf(*pages):
     size = len(objects) + 1
     end = f"xref\n0 {size}\n0000000000 65535 f \n{table}trailer\n<< /Size {size} /Root 1 0 R >>\n"
     return f"{data}{end}startxref\n{len(data)}\n%%EOF\n".encode()
+
+
+def _drawn(line):
+    return line.decode() if isinstance(line, bytes) else f"({line}) Tj T*"
 
 
 def customer(request):

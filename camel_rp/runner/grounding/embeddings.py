@@ -32,10 +32,9 @@ class Embeddings:
         self._matrices: dict[str, NDArray[Any]] = {}
         self._preparing = asyncio.Lock()
 
-    async def nearest(self, name: str, index: Index, vector: str, count: int) -> list[int]:
-        """The numbers of the passages, the nearest first."""
-        await self.prepare(name, index)
-        passages, question = self._matrices[name], as_matrix(vector)[0]
+    async def nearest(self, editions: dict[str, Index], vector: str, count: int) -> list[int]:
+        """The numbers of the latest edition's passages, the nearest first."""
+        passages, question = await self.prepare(editions), as_matrix(vector)[0]
         if len(question) != passages.shape[1]:
             raise UsageError(
                 f"{self._model.model} gives vectors of {len(question)} numbers, and gave {passages.shape[1]} for the"
@@ -43,25 +42,40 @@ class Embeddings:
             )
         return [int(place) + 1 for place in (-(passages @ question)).argsort(kind="stable")[:count]]
 
-    async def prepare(self, name: str, index: Index) -> None:
+    async def prepare(self, editions: dict[str, Index]) -> "NDArray[Any]":
+        """The vectors of the latest edition. A passage that reads as it did in an earlier one is not bought again."""
         import numpy as np
 
         async with self._preparing:
-            if name in self._matrices:
-                return
-            batches = {digest(name, self._model.model, first): first for first in range(1, len(index) + 1, _BATCH)}
-            if lacking := [batch for batch in batches.items() if not self._store.reader.embeddings(batch[0])]:
-                say(f"Embedding passages with {self._model.model}, in {len(lacking):,} call(s).")
-                size = min(self._concurrency, len(lacking))
-                await drain(
-                    iter(lacking), partial(self._buy, index), size, self._router.halt, self._router.is_answering
-                )
-            self._matrices[name] = np.vstack([as_matrix(self._store.reader.embeddings(key)) for key in batches])
+            latest = list(editions)[-1]
+            if latest not in self._matrices:
+                known: dict[str, NDArray[Any]] = {}
+                for name, index in editions.items():
+                    inputs = [digest(_input(index, number).split()) for number in range(1, len(index) + 1)]
+                    numbers = [number for number, text in enumerate(inputs, 1) if text not in known]
+                    batches = self._batches(name, numbers, is_whole=not known)
+                    if name == latest:
+                        await self._buy_lacking(index, batches)
+                    for key, batch in batches.items():
+                        if vectors := self._store.reader.embeddings(key):
+                            known.update(zip((inputs[number - 1] for number in batch), as_matrix(vectors), strict=True))
+                self._matrices[latest] = np.vstack([known[text] for text in inputs])
+            return self._matrices[latest]
 
-    async def _buy(self, index: Index, batch: tuple[str, int]) -> bool:
-        key, first = batch
-        passages = map(index.passage, range(first, min(first + _BATCH, len(index) + 1)))
-        texts = [f"{passage.heading or passage.file}\n{passage.text}"[:_LONGEST_INPUT] for passage in passages]
+    def _batches(self, name: str, numbers: list[int], *, is_whole: bool) -> dict[str, list[int]]:
+        """By their keys in the journal. Of a whole index, the first number tells which passages a batch has."""
+        batches = (numbers[first : first + _BATCH] for first in range(0, len(numbers), _BATCH))
+        return {digest(name, self._model.model, batch[0] if is_whole else batch): batch for batch in batches}
+
+    async def _buy_lacking(self, index: Index, batches: dict[str, list[int]]) -> None:
+        if lacking := [batch for batch in batches.items() if not self._store.reader.embeddings(batch[0])]:
+            say(f"Embedding passages with {self._model.model}, in {len(lacking):,} call(s).")
+            size = min(self._concurrency, len(lacking))
+            await drain(iter(lacking), partial(self._buy, index), size, self._router.halt, self._router.is_answering)
+
+    async def _buy(self, index: Index, batch: tuple[str, list[int]]) -> bool:
+        key, numbers = batch
+        texts = [_input(index, number) for number in numbers]
         self._router.enter(key, 0)
         try:
             reply = await self._router.complete(Request.to_embed(self._model, texts, key))
@@ -73,3 +87,8 @@ class Embeddings:
             self._router.leave(key)
         await self._store.keep_embeddings(Step(0, EMBEDDING, EMBEDDER, key, {}, self._model.model, reply))
         return True
+
+
+def _input(index: Index, number: int) -> str:
+    passage = index.passage(number)
+    return f"{passage.heading or passage.file}\n{passage.text}"[:_LONGEST_INPUT]

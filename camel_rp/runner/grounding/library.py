@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, closing, contextmanager
 
 from camel_rp.backends.router import Router
-from camel_rp.core.errors import UsageError
+from camel_rp.core.errors import Paused, UsageError
 from camel_rp.core.requests import digest
 from camel_rp.core.retrieval import Passage, Search
 from camel_rp.runner.grounding.embeddings import Embeddings
@@ -22,6 +22,11 @@ from camel_rp.store.writer import RunWriter
 
 _NOTED = "documents"
 _OF_THE_RUN = "run"
+_LAST_BEGUN = "last begun on an old index"
+READ_AGAIN = (
+    "The run's copy of its documents was made by an older release, which misread some HTML, Word and PDF files, so no"
+    " new conversation is given it. Give --documents again, or put an agent's documents back at their path."
+)
 
 
 class RunLibrary:
@@ -41,9 +46,12 @@ class RunLibrary:
         """Fingerprints, by an agent's paths. The run's are under none."""
         self._memories: dict[str, Memory] = {}
         self._opening = asyncio.Lock()
+        self._has_misread_index = False
+        self._last_begun = 0
 
     async def open(self) -> None:
         """Index the documents that are known beforehand, so that a fault in them costs no call."""
+        self._note_what_is_under_way()
         if self._job.grounding.has_documents:
             self._in_use[()] = await self._take(_OF_THE_RUN, self._job.document_paths)
         for agent in self._job.flow.callers():
@@ -59,11 +67,15 @@ class RunLibrary:
         if self._embeddings and not self._in_use and self._job.flow.seats():
             raise UsageError("--embedding-model is for searching documents. Add --documents PATH, or leave it out.")
 
+    def serves(self, conversation: str) -> bool:
+        run = self._store.reader
+        return not self._has_misread_index or (run.has(conversation) and run.seq(conversation) <= self._last_begun)
+
     async def embed(self) -> None:
         """Once the budget is in force."""
         if self._embeddings:
             for name in self._in_use.values():
-                await self._embeddings.prepare(name, self._index(name))
+                await self._embeddings.prepare(self._shelf.editions(name))
 
     async def search(self, search: Search) -> list[Passage]:
         count, found = self._job.settings["passages"], []
@@ -71,10 +83,12 @@ class RunLibrary:
             async with self._opening:
                 if search.documents not in self._in_use:
                     self._in_use[search.documents] = await self._take(digest(search.documents), search.documents)
+        if not self.serves(search.conversation):
+            raise Paused(READ_AGAIN)
         if name := self._in_use.get(search.documents):
             index, nearest = self._index(name), []
             if self._embeddings and search.vector:
-                nearest = await self._embeddings.nearest(name, index, search.vector, 2 * count)
+                nearest = await self._embeddings.nearest(self._shelf.editions(name), search.vector, 2 * count)
             found = index.search(search.question, count, nearest)
         memory = self._memories.get(search.conversation)
         return found + (memory.recall(search.question, count) if memory else [])
@@ -96,8 +110,17 @@ class RunLibrary:
         finally:
             del self._memories[conversation]
 
+    def _note_what_is_under_way(self) -> None:
+        """Those may end on the index that they began with, if the documents are not at hand to be read again."""
+        if any(map(self._shelf.may_be_misread, self._noted.values())):
+            self._last_begun = self._store.reader.meta(_LAST_BEGUN) or self._store.reader.last_seq()
+            self._store.note(_LAST_BEGUN, self._last_begun)
+
     async def _take(self, owner: str, paths: Sequence[str]) -> str:
         name = await settled_documents(self._shelf, self._noted.get(owner, ""), paths, may_differ=self._is_fork)
+        self._has_misread_index |= self._shelf.may_be_misread(name)
+        if self._has_misread_index and self._is_fork:
+            raise UsageError(READ_AGAIN)
         self._noted[owner] = name
         if not self._is_fork:
             self._store.note(_NOTED, self._noted)

@@ -1,30 +1,22 @@
 """Reading each kind of document as Markdown."""
 
-import logging
 import re
-import warnings
 from collections.abc import Callable, Iterator
 from math import inf
 from pathlib import Path
-from zipfile import ZipFile
 
 from camel_rp.core.errors import UsageError
 from camel_rp.core.text import HIDDEN, mask_code
+from camel_rp.sources.documents.unreadable import Unreadable
 from camel_rp.sources.taskfile import read_rows
 
 KINDS = "Markdown, text, HTML, PDF or DOCX, or a table with a `text` column that you name directly"
 TABLES = frozenset({".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx"})
 _MOST_TEXT, _MOST_PACKED = 10_000_000, 100_000_000
 _TEXT_COLUMNS, _NAME_COLUMNS = ("text", "content", "body", "document", "task"), ("source", "file", "url", "id")
-_NO_TEXT = ("script", "style", "noscript", "template", "nav", "svg", "iframe", "title")
 _HIDDEN_HTML = re.compile(
     r"<(script|style)\b[^<>]*+(?<!/)>(?:(?!<\1\b).)*?</\1\s*>|<!--(?:(?!<!--).)*?-->", re.DOTALL | re.IGNORECASE
 )
-_MARKDOWN_AT_LINE_START = re.compile(r"^(?=[ \t]*(?:#|```|~~~|[-=]+[ \t]*$))", re.MULTILINE)
-
-
-class Unreadable(Exception):
-    """Its message gives the cause, and the remedy where there is one."""
 
 
 def most_bytes(path: Path) -> float:
@@ -72,56 +64,21 @@ def _markdown(path: Path) -> str:
 
 
 def _html(path: Path) -> str:
-    return _from_html(path.read_bytes() or "")  # Of no bytes, the parser logs that it could not decode them.
+    from camel_rp.sources.documents.html import read_html
 
-
-def _from_html(markup: str | bytes) -> str:
-    from bs4 import BeautifulSoup
-    from markdownify import MarkdownConverter
-
-    with warnings.catch_warnings(action="ignore"):
-        page = BeautifulSoup(markup, "html.parser")
-    title = " ".join(page.title.get_text().split()) if page.title else ""
-    for element in page(_NO_TEXT):
-        element.decompose()
-    converter = MarkdownConverter(
-        heading_style="atx",
-        bullets="-",
-        strip=["img"],
-        escape_asterisks=False,
-        escape_underscores=False,
-        table_infer_header=True,
-    )
-    return f"---\ntitle: {title}\n---\n" * bool(title) + converter.convert_soup(page)
+    return read_html(path)
 
 
 def _pdf(path: Path) -> str:
-    from pypdf import PdfReader
-    from pypdf.errors import DependencyError, FileNotDecryptedError
+    from camel_rp.sources.documents.pdf import read_pdf
 
-    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # It logs each flaw that it works around.
-    try:
-        pages = [page.extract_text().strip() for page in PdfReader(path).pages]
-    except (FileNotDecryptedError, DependencyError):
-        raise Unreadable("it is encrypted. Save a copy without the password") from None
-    if not any(pages):
-        raise Unreadable("it has no text, as with a scan. Run OCR on it first")
-    return "\n\n".join(
-        f"# Page {number}\n\n{_MARKDOWN_AT_LINE_START.sub('    ', text)}"
-        for number, text in enumerate(pages, 1)
-        if text
-    )
+    return read_pdf(path)
 
 
 def _docx(path: Path) -> str:
-    import mammoth
+    from camel_rp.sources.documents.docx import read_docx
 
-    with ZipFile(path) as archive:
-        if sum(part.file_size for part in archive.infolist() if part.filename.endswith(".xml")) > 2 * _MOST_TEXT:
-            raise Unreadable(f"its text unpacks to over the limit of {2 * _MOST_TEXT / 1e6:g} MB. Split it")
-    with path.open("rb") as file:
-        styles = "p[style-name='Title'] => h1:fresh"
-        return _from_html(mammoth.convert_to_html(file, style_map=styles, convert_image=lambda _: []).value)
+    return read_docx(path)
 
 
 def _rows(name: str, path: Path, encoding: str, say: Callable[[str], None]) -> Iterator[tuple[str, str]]:
@@ -137,6 +94,8 @@ def _rows(name: str, path: Path, encoding: str, say: Callable[[str], None]) -> I
         raise Unreadable(f"it has no column `text`, only {', '.join(list(columns)[:30])}. Rename one")
 
 
+CONVERTED = (".html", ".htm", ".xhtml", ".pdf", ".docx")
+"""Their passages are our reading of them, and not the file's own characters."""
 READERS: dict[str, Callable[[Path], str]] = {
     **dict.fromkeys((".md", ".markdown", ".mdx"), _markdown),
     **dict.fromkeys((".txt", ".text", ".rst"), _text),

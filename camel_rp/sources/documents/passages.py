@@ -92,20 +92,23 @@ def _pieces(block: _Block) -> Iterator[str]:
     tail = lines[-1:] if block.kind == "fence" and not lines[-1].strip(" `~") else []
     if sum(map(len, head)) > USUAL_LENGTH:
         head = tail = []
-    for part in _split("\n".join(lines[len(head) : len(lines) - len(tail)])):
+    # Half a row would stand under the wrong columns.
+    longest_line = _LONGEST_WHOLE - sum(map(len, head)) if block.kind == "table_open" else USUAL_LENGTH
+    for part in _split("\n".join(lines[len(head) : len(lines) - len(tail)]), longest_line):
         yield "\n".join([*head, part, *tail])
 
 
-def _split(text: str) -> Iterator[str]:
+def _split(text: str, longest_line: int) -> Iterator[str]:
     """At the end of a line where it can, so that rows and indents stay as they are."""
     from semchunk.semchunk import chunk
 
     part = ""
     for line in text.split("\n"):
-        if part.strip() and len(part) + len(line) > USUAL_LENGTH:
+        is_in_a_word = part.rstrip().endswith(("-", "\u2010")) and len(part) + len(line) < USUAL_LENGTH * 1.5
+        if part.strip() and len(part) + len(line) > USUAL_LENGTH and not (is_in_a_word and len(line) <= longest_line):
             yield part.strip("\n")
             part = ""
-        if len(line) > USUAL_LENGTH:
+        if len(line) > longest_line:
             yield from chunk(line, USUAL_LENGTH, len, memoize=False)  # type: ignore[misc]
         else:
             part += f"{line}\n"

@@ -8,12 +8,15 @@ from pathlib import Path
 
 from camel_rp.core.errors import UsageError
 from camel_rp.core.requests import digest
-from camel_rp.sources.documents.formats import Unreadable, read_document
+from camel_rp.sources.documents.formats import CONVERTED, read_document
 from camel_rp.sources.documents.index import Index
 from camel_rp.sources.documents.listing import File, some_of
 from camel_rp.sources.documents.passages import passages_of
+from camel_rp.sources.documents.unreadable import Unreadable
 
 _WORTH_A_NOTICE = 200
+_EDITIONS = ("", "e2")
+"""The ends of the indexes' names, the oldest first. Add one when a fix changes what a document is read as."""
 
 
 def fingerprint(files: Sequence[File]) -> str:
@@ -24,12 +27,30 @@ class Shelf:
     def __init__(self, folder: Path, encoding: str, say: Callable[[str], None]) -> None:
         self.folder, self.encoding, self._say = folder, encoding, say
         self._open: dict[str, Index] = {}
+        self._editions: dict[str, dict[str, Index]] = {}
 
     def close(self) -> None:
         for index in self._open.values():
             index.close()
 
-    def stored(self, name: str) -> Index | None:
+    def editions(self, content: str) -> dict[str, Index]:
+        """The indexes of the documents with this fingerprint, by name, the oldest first."""
+        if content not in self._editions:
+            names = [content + edition for edition in _EDITIONS if content]
+            self._editions[content] = {name: index for name in names if (index := self._named(name)) is not None}
+        return self._editions[content]
+
+    def stored(self, content: str) -> Index | None:
+        return next(reversed(self.editions(content).values()), None)
+
+    def may_be_misread(self, content: str) -> bool:
+        """Whether the only index is an older release's, of kinds of document that are now read better."""
+        index = self.stored(content)
+        if index is None or content + _EDITIONS[-1] in self.editions(content):
+            return False
+        return any(checksum.endswith(CONVERTED) for checksum in index.checksums().values())
+
+    def _named(self, name: str) -> Index | None:
         # The name becomes a path, and the folder may be someone else's.
         if name not in self._open and name.isalnum() and (path := self.folder / f"{name}.sqlite").is_file():
             self._open[name] = index = Index.stored(path)
@@ -40,8 +61,8 @@ class Shelf:
         return self._open.get(name)
 
     async def index_of(self, files: Sequence[File]) -> Index:
-        name = fingerprint(files)
-        if self.stored(name) is None:
+        name = fingerprint(files) + _EDITIONS[-1]
+        if self._named(name) is None:
             try:
                 await self._make(files, self.folder / f"{name}.sqlite")
             except (OSError, sqlite3.OperationalError) as error:
@@ -49,7 +70,7 @@ class Shelf:
                 raise UsageError(
                     f"Cannot write to {self.folder}: {cause}. Mend that, or choose another --out."
                 ) from None
-        index = self.stored(name)
+        index = self._named(name)
         assert index is not None
         for file, fault in index.faults().items():
             self._say(f"Skipped {file}: {fault}.")
@@ -71,6 +92,7 @@ class Shelf:
                 index.finish()
                 self._say(f"Indexed {len(index):,} passage(s) of {len(files) - len(index.faults()):,} file(s).")
             partial.replace(path)
+            self._editions.clear()
         finally:
             partial.unlink(missing_ok=True)
 

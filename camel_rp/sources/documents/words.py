@@ -5,12 +5,18 @@ import unicodedata
 from functools import cache
 from itertools import pairwise
 
+from camel_rp.sources.documents.formulas import RAISED
+
 TOKENIZER = "porter unicode61 remove_diacritics 2 categories 'L* N* Co M*'"
 _LONGEST_QUESTION = 1500
 # Thai, Lao, Myanmar, Khmer, Japanese, Chinese and Korean. Their words are not parted by spaces, or take endings.
 _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]+"
 )
+BROKEN_WORD = re.compile(r"\b([^\W\d_]++) ?[-\u2010][ \t]*+\n[ \t]*+([^\W\d_]++)")
+"""By a hyphen at the end of a line."""
+_RAISED_RUN = re.compile(f"[{RAISED}]+")
+_UNSEEN = re.compile("[\xad\u2060\ufeff]")
 _CODE = re.compile(r"([a-z]+)(\d+)")
 _STOP_WORDS = frozenset(
     "a about after again all also am an and any are as at be because been but by can could d did do does don for from"  # noqa: SIM905
@@ -22,8 +28,11 @@ _STOP_WORDS = frozenset(
 
 
 def indexed(text: str) -> str:
+    """A broken word is there in its parts and whole. A power or a footnote's number is a word of its own."""
+    text += "".join(f" {start}{end}" for start, end in BROKEN_WORD.findall(text)) if "\n" in text else ""
     if text.isascii():
         return text
+    text = _RAISED_RUN.sub(r" \g<0> ", _UNSEEN.sub("", text))
     return _UNSPACED.sub(lambda run: f" {' '.join(_grams(run[0]))} ", unicodedata.normalize("NFKC", text))
 
 

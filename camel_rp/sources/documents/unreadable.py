@@ -1,0 +1,5 @@
+"""Why a document is skipped."""
+
+
+class Unreadable(Exception):
+    """Its message gives the cause, and the remedy where there is one."""
