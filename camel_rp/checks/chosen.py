@@ -21,7 +21,7 @@ from camel_rp.core.options import declared
 from camel_rp.core.records import Record, Task
 from camel_rp.flows.base import code_name
 from camel_rp.flows.own_code import functions
-from camel_rp.tools.execution import Limits, wrapper_command
+from camel_rp.tools.execution import Limits
 from camel_rp.tools.options import ExecutionOptions
 
 _RAISED_SHOWN = 3
@@ -121,11 +121,8 @@ class Checks:
         if options["calls_column"]:
             yield "calls", calls(options["calls_column"])
         if options["run_code"]:
-            if os.name != "posix":
-                raise UsageError("--run-code needs Linux or macOS. On Windows, use WSL.")
-            if not wrapper_command(options["wrapper"]):
-                self._say("--run-code runs a model's code with your permissions. It is no sandbox: see --wrapper.")
-            limits = Limits(options["test_timeout"], options["test_memory"], options["wrapper"])
+            limits = Limits.of(options)
+            limits.require()
             yield "code", code(options["tests_column"], limits)
 
     def _report(self, record: Record, mark: Mark) -> None:

@@ -38,7 +38,7 @@ class _Correctness(TypedDict, total=False):
     ]
     answer_column: Annotated[str, Option("", "Keep what ends in this column's answer.", "NAME")]
     calls_column: Annotated[str, Option("", "Keep what made the tool calls that this column lists.", "NAME")]
-    run_code: Annotated[bool, Option(False, "Keep what ends in Python that runs, here. This is no sandbox.")]
+    run_code: Annotated[bool, Option(False, "Keep what ends in Python that runs. It is run here, confined.")]
     tests_column: Annotated[str, Option("", "With --run-code: the column of tests that it must pass.", "NAME")]
 
 

@@ -1,7 +1,9 @@
 """Telling the secrets in a user's settings from the rest, so that they are sent and never stored or shown."""
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 _SECRET_NAME = re.compile(
@@ -12,6 +14,7 @@ _SECRET_VALUE = re.compile(
     r"(?:Bearer|Basic) \S{6,}\Z|(?:sk|gsk|xai|hf|pplx|nvapi|ghp)[-_][\w-]{8,}\Z|AIza[\w-]{20,}\Z|eyJ[\w-]+\.[\w-]+\."
     r"|\w+://[^/\s]*:[^/\s]*@|\w+://\S*[?&]\w*(?:key|token|sig|secret)="
 )
+_SHORTEST_KEY, _LONG = 10, 16
 
 
 def secrets_in(value: Any, *, is_secret: bool = False) -> Iterator[str]:
@@ -24,6 +27,22 @@ def secrets_in(value: Any, *, is_secret: bool = False) -> Iterator[str]:
             yield from secrets_in(inner, is_secret=is_secret)
     elif isinstance(value, str) and value and (is_secret or _SECRET_VALUE.match(value)):
         yield value
+
+
+def hide_keys(text: str, also: Iterable[str] = ()) -> str:
+    """For what a tool or a program says: without the keys in our environment, or the long values among `also`."""
+    for key in _keys(tuple(os.environ.items()), tuple(also)):
+        text = text.replace(key, "[hidden]")
+    return text
+
+
+@lru_cache(4)
+def _keys(environment: tuple[tuple[str, str], ...], also: tuple[str, ...]) -> list[str]:
+    """The longest first, since one may hold another. A placeholder such as "ollama" is an ordinary word too."""
+    named = [value for value in secrets_in(dict(environment)) if not value.isalpha() or len(value) >= _LONG]
+    values = {value.strip() for value in (*named, *(value for value in also if len(value) >= _LONG))}
+    keys = [value for value in values if len(value) >= _SHORTEST_KEY and not os.path.exists(value)]  # noqa: PTH110
+    return sorted(keys, key=len, reverse=True)
 
 
 def without_secrets(body: dict[str, Any]) -> Any:

@@ -14,6 +14,7 @@ from pydantic_core import to_json
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
+from camel_rp.core.credentials import hide_keys
 from camel_rp.core.errors import CallFailed, OverlappingSteps, Paused
 from camel_rp.core.schema_tools import SchemaTool
 from camel_rp.core.text import storable
@@ -120,6 +121,7 @@ def _changes(before: Context, after: Context) -> Json:
 
 
 def _bounded(text: str, size: int) -> str:
+    text = hide_keys(text)  # The error of an HTTP client quotes its URL or headers.
     rest = f"\n[{len(text) - size:,} more characters were cut]" if len(text) > size else ""
     return storable(text[:size]) + rest
 

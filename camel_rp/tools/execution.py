@@ -1,4 +1,4 @@
-"""Running generated tests in a throwaway copy of the project, under limits. This is no sandbox."""
+"""Running generated tests in a throwaway copy of the project, confined and under limits."""
 
 import os
 import re
@@ -16,10 +16,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
+from typing import Any, Self
 
 from camel_rp.core.backend import Json
+from camel_rp.core.credentials import hide_keys
 from camel_rp.core.errors import UsageError
 from camel_rp.tools import harness
+from camel_rp.tools.confinement import confining, require_confinement
 
 _MOST_OUTPUT = 1_000_000
 _HEAD, _TAIL = 2000, 6000
@@ -34,6 +37,18 @@ class Limits:
     seconds: float
     megabytes: int
     wrapper: str
+    unconfined: bool = False
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> Self:
+        return cls(options["test_timeout"], options["test_memory"], options["wrapper"], options["unconfined"])
+
+    def require(self) -> None:
+        """Raises `UsageError` if this machine cannot run code so. For before any call is paid for."""
+        if os.name != "posix":
+            raise UsageError("Running generated code needs Linux or macOS. On Windows, use WSL.")
+        if not wrapper_command(self.wrapper) and not self.unconfined:
+            require_confinement()
 
 
 def run_tests(files: Mapping[str, str], tests: Sequence[str], limits: Limits) -> Json:
@@ -45,14 +60,15 @@ def run_tests(files: Mapping[str, str], tests: Sequence[str], limits: Limits) ->
         for path, content in files.items():
             (project / path).parent.mkdir(parents=True, exist_ok=True)
             (project / path).write_bytes(on_disk(content))
-        outcome, code, raw = _supervised(_command(project, tests, limits), project, home, limits.seconds)
+        outcome, code, raw = _supervised(_command(project, tests, limits), project, home, limits)
     said, has_started, rest = raw.decode(errors="replace").partition(f"{harness.STARTED}\n")
     if not has_started:
+        cause = _without_keys(said).strip()[-_HEAD:] or outcome or f"exit code {code}"
         raise UsageError(
-            f"Python did not start, so no test ran: {said.strip()[-_HEAD:] or outcome or f'exit code {code}'}\n"
+            f"Python did not start, so no test ran: {cause}\n"
             "Check --wrapper, --test-memory and --test-timeout. The same command goes on from here."
         )
-    output = _portable(rest, project)
+    output = _without_keys(_portable(rest, project))
     # A project that exits as it is imported gives 0 too, without one test having run.
     if not outcome and harness.FINISHED in output:
         outcome = {0: "passed", harness.NO_TESTS: "no_tests"}.get(code, "failed")
@@ -65,6 +81,11 @@ def run_tests(files: Mapping[str, str], tests: Sequence[str], limits: Limits) ->
 
 def on_disk(content: str) -> bytes:
     return f"{content}\n".encode() if content else b""
+
+
+def _without_keys(output: str) -> str:
+    """A key's variable may have any name, and the code was given none of ours, so each long value is hidden."""
+    return hide_keys(output, also=[value for name, value in os.environ.items() if name != "PATH"])
 
 
 def _portable(output: str, project: Path) -> str:
@@ -98,14 +119,19 @@ def _command(project: Path, tests: Sequence[str], limits: Limits) -> list[str]:
         str(Path(__file__).with_name("supervisor.py")),
         str(limits.megabytes * 2**20),
     ]
-    python = "python3" if wrapper else sys.executable
-    return [*supervisor, *wrapper, python, "-B", "-u", "-c", Path(harness.__file__).read_text(), *tests]
+    if wrapper:
+        python = [*wrapper, "python3"]
+    else:
+        python = [sys.executable] if limits.unconfined else [*confining(project.parent), sys.executable]
+    return [*supervisor, *python, "-B", "-u", "-c", Path(harness.__file__).read_text(), *tests]
 
 
-def _supervised(command: list[str], project: Path, home: Path, seconds: float) -> tuple[str, int, bytes]:
+def _supervised(command: list[str], project: Path, home: Path, limits: Limits) -> tuple[str, int, bytes]:
     """The limit that it broke, if any, its exit code and its output."""
-    environment = {"PATH": os.environ.get("PATH", os.defpath), "HOME": str(home), "TMPDIR": str(home)}
-    environment |= {"PYTHONUTF8": "1", "PYTHONHASHSEED": "0"}
+    path = os.environ.get("PATH", os.defpath)
+    if not limits.wrapper:  # A test that starts `python` gets the one that it may read.
+        path = f"{Path(sys.executable).parent}{os.pathsep}{path}"
+    environment = {"PATH": path, "HOME": str(home), "TMPDIR": str(home), "PYTHONUTF8": "1", "PYTHONHASHSEED": "0"}
     with subprocess.Popen(
         command,
         cwd=project,
@@ -116,7 +142,7 @@ def _supervised(command: list[str], project: Path, home: Path, seconds: float) -
         start_new_session=True,
     ) as process:
         try:
-            broken, output = _watch(process, monotonic() + seconds)
+            broken, output = _watch(process, monotonic() + limits.seconds)
         finally:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)

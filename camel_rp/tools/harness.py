@@ -13,6 +13,10 @@ NO_TESTS = 5
 STARTED, FINISHED = "The tests start.", "Tests that passed:"
 
 
+class _NeedsFixtures(Exception):
+    pass
+
+
 def main() -> int:
     print(STARTED)
     paths, sys.argv[1:] = sys.argv[1:], []
@@ -33,7 +37,11 @@ def main() -> int:
             print(f"{path} cannot be imported: {error}\n{FINISHED} 0")
             return NO_TESTS
         suite.addTests(unittest.defaultTestLoader.loadTestsFromModule(module))
-        suite.addTests(_plain_tests(module))
+        try:
+            suite.addTests(_plain_tests(module))
+        except _NeedsFixtures as error:
+            print(f"{path} cannot be run: {error} takes arguments, and there are no pytest fixtures.\n{FINISHED} 0")
+            return NO_TESTS
     result = unittest.TextTestRunner(stream=sys.stdout).run(suite)
     if not result.wasSuccessful():
         return 1
@@ -58,6 +66,10 @@ def _plain_tests(module: ModuleType) -> Iterator[unittest.TestCase]:
 
 def _driven(function: Callable[[], object]) -> Callable[[], None]:
     """Wrap an async or generator test so that it runs. A plain call would run none of it, and pass."""
+    try:
+        inspect.signature(function, follow_wrapped=False).bind()
+    except TypeError:
+        raise _NeedsFixtures(function.__name__) from None
 
     def test() -> None:
         outcome = function()

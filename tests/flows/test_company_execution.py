@@ -66,7 +66,7 @@ def test_an_unguarded_call_of_unittest_main_does_no_harm(tested):
 
 
 def test_nothing_runs_without_execute(tested):
-    assert tested(f"open({str(Path('ran').resolve())!r}, 'w')", execute=False) == ("not_run", "")
+    assert tested(f"open({str(Path('ran').resolve())!r}, 'w')", execute=False, unconfined=True) == ("not_run", "")
     assert not Path("ran").exists()
 
 
@@ -84,8 +84,10 @@ def test_the_report_holds_no_path_of_this_machine(tested):
     assert not any(path in said for path in (tempfile.gettempdir(), sys.prefix, sysconfig.get_path("stdlib")))
 
 
-def test_a_child_that_is_left_behind_is_ended(tested):
-    verdict, said = tested("import subprocess\ndef test_a(): print('pid', subprocess.Popen(['sleep', '600']).pid)")
+@pytest.mark.parametrize("leaves_the_group", [False, True])
+def test_a_child_that_is_left_behind_is_ended(tested, leaves_the_group):
+    child = f"subprocess.Popen(['sleep', '600'], start_new_session={leaves_the_group})"
+    verdict, said = tested(f"import subprocess\ndef test_a(): print('pid', {child}.pid)")
     assert verdict == "passed"
     wait_until(lambda: has_ended(said.partition("pid ")[2].split()[0]))
 
@@ -129,6 +131,7 @@ def test_ended_during_the_tests_it_leaves_no_process_and_resumes(scripted, cli, 
     )
     endpoint = scripted(script(qa=fenced(f"import os, pathlib, time\n{stall}\n{company.TESTS}")))
     command = ["run", "An adder", "--json", "--out", "run", "--execute", "--test-timeout", 600, *flags(endpoint)]
+    command.append("--unconfined")  # To write the mark.
     process = spawn(*command)
     try:
         wait_until(lambda: mark.exists() and mark.read_text())

@@ -1,10 +1,11 @@
 """The check that a conversation's final Python runs, and passes the tests in its task's column."""
 
+import json
 import textwrap
 from pathlib import Path
 
 from camel_rp.checks.check import Check, rejection
-from camel_rp.checks.code.listings import program, python_blocks
+from camel_rp.checks.code.listings import completed, given_blocks, python_blocks
 from camel_rp.checks.columns import cell, items
 from camel_rp.checks.plain import plain
 from camel_rp.core.marks import UNSCORED, Mark, at_turn
@@ -14,10 +15,11 @@ from camel_rp.tools.execution import Limits, run_tests
 from camel_rp.tools.harness import FINISHED
 
 _TAIL = 600
+_LOADERS = ("code_loader.py", "reply_runner.py")
 
 
 def code(tests_column: str, limits: Limits) -> Check:
-    loader = Path(__file__).with_name("code_loader.py").read_text(encoding="utf-8")
+    loaders = {name: Path(__file__).with_name(name).read_text(encoding="utf-8") for name in _LOADERS}
     failures = {
         "failed": "Its code failed the tests." if tests_column else "Its code failed.",
         "timeout": f"Its code was still running after {limits.seconds:g} s.",
@@ -28,14 +30,16 @@ def code(tests_column: str, limits: Limits) -> Check:
         tests = _tests(record, tests_column) if tests_column else ""
         if tests_column and not tests:
             return rejection("code", f"{UNSCORED}Its column {tests_column!r} has no tests.")
-        turn, blocks = _final_python(record)
+        turn, blocks = _final_python(record.before_flaw())
         if not blocks:
             return rejection("code", at_turn(turn, "It has no Python in a fenced block."))
         entry_point = str(cell(record, "entry_point") or "").strip()
-        files = {
-            "solution.py": program(blocks, with_examples=not tests),
+        given = given_blocks(record.task)
+        blocks = completed(given, blocks)
+        files = loaders | {
+            "blocks.json": json.dumps({"given": given, "reply": blocks}),
+            "solution.py": "\n".join(blocks),  # For tracebacks, and for a child process that imports it.
             "given_tests.py": tests,
-            "code_loader.py": loader,
             "start.py": f"import code_loader\nglobals().update(code_loader.load(__name__, {entry_point!r}))",
         }
         result = await call_off_loop(run_tests, files, ["start.py"], limits)
@@ -56,8 +60,6 @@ def _tests(record: Record, column: str) -> str:
 
 def _final_python(record: Record) -> tuple[int, list[str]]:
     """The turn that holds it, and its blocks."""
-    if blocks := python_blocks(record.final_answer):
-        return record.turns, blocks
     for index, message in reversed(list(enumerate(record.messages))):
         if message.role == "assistant" and (blocks := python_blocks(plain(record).texts[index])):
             return min(1 + sum(earlier.ends_turn for earlier in record.messages[:index]), record.turns), blocks

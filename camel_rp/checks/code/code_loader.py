@@ -2,17 +2,20 @@
 
 import ast
 import builtins
-import importlib
 import inspect
-import runpy
 import sys
 import traceback
 import unittest
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-_SOLUTION, _TESTS = "solution.py", "given_tests.py"
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+if TYPE_CHECKING:
+    from camel_rp.checks.code.reply_runner import FUNCTIONS, SOLUTION, Program, is_stub
+else:  # The two files lie side by side, where camel_rp may not be installed.
+    from reply_runner import FUNCTIONS, SOLUTION, Program, is_stub
+
+_TESTS = "given_tests.py"
+_DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 
 
 class _Loaded(unittest.TestCase):
@@ -27,7 +30,7 @@ def load(module: str, entry_point: str) -> dict[str, Any]:
         return _load_tests(source, module, entry_point) if source else _run_program()
     except BaseException as error:
         frames = [
-            each for each in traceback.extract_tb(error.__traceback__) if each.filename.endswith((_SOLUTION, _TESTS))
+            each for each in traceback.extract_tb(error.__traceback__) if each.filename.endswith((SOLUTION, _TESTS))
         ]
         print(*traceback.format_list(frames), *traceback.format_exception_only(type(error), error), sep="", end="")
         is_unreadable = isinstance(error, SyntaxError) and error.filename == _TESTS
@@ -38,14 +41,7 @@ def load(module: str, entry_point: str) -> dict[str, Any]:
 
 
 def _run_program() -> dict[str, Any]:
-    try:
-        runpy.run_path(_SOLUTION, run_name="__main__")
-    except SystemExit as error:
-        # `sys.exit(main())` under a closing guard is how programs end. Any other exit may skip code.
-        last = ast.parse(Path(_SOLUTION).read_bytes()).body[-1]
-        line = next(each.lineno for each in traceback.extract_tb(error.__traceback__) if each.filename == _SOLUTION)
-        if error.code or not _is_main_guard(last) or (line or 0) < last.lineno:
-            raise
+    Program("__main__").run()
     return {"_Loaded": _Loaded}
 
 
@@ -55,17 +51,23 @@ def _load_tests(source: str, module: str, entry_point: str) -> dict[str, Any]:
     if not _asserts(tree):
         print("They assert nothing.")
         return {}
-    offered = _solution_names(tree, entry_point)
+    program = Program("solution")
+    program.run()
+    helpers = {each.name for each in tree.body if isinstance(each, _DEFINITIONS) and _asserts(each)}
+    needs_candidate = "check" in helpers and "check" not in _used(tree)
+    if needs_candidate and not entry_point:
+        entry_point = _main_function(program)
+    _require_its_own_work(program, tree, entry_point)
+    offered = _solution_names(program, tree, entry_point)
     names = {**offered, "__name__": module, "__file__": _TESTS}
     exec(compile(tree, _TESTS, "exec"), names)
     # Only what the tests define: the solution's own tests, or its `load_tests`, must not stand in for them.
     own = {name: value for name, value in names.items() if getattr(value, "__module__", "") == module}
-    helpers = {each.name for each in tree.body if isinstance(each, _DEFINITIONS) and _asserts(each)}
     has_asserted = any(
         _asserts(each) or helpers & _used(each) for each in tree.body if not isinstance(each, _DEFINITIONS)
     )
-    if "check" in helpers and "check" not in _used(tree):
-        names["check"](eval(entry_point or _main_function(), dict(offered)))
+    if needs_candidate:
+        names["check"](eval(entry_point, dict(offered)))
         has_asserted = True
     return {**own, "_Loaded": _Loaded} if has_asserted else own
 
@@ -78,22 +80,40 @@ def _as_run_here(statement: ast.stmt) -> list[ast.stmt]:
     return [statement]
 
 
-def _solution_names(tests: ast.AST, entry_point: str) -> dict[str, Any]:
-    names = {name: value for name, value in vars(importlib.import_module("solution")).items() if name[:2] != "__"}
+def _require_its_own_work(program: Program, tests: ast.AST, entry_point: str) -> None:
+    """The task's code is there to help the reply, and must not pass the tests in its place."""
+    tested = _used(ast.parse(entry_point)) or _used(tests) | {getattr(node, "attr", "") for node in ast.walk(tests)}
+    given = [each for each in program.given_statements if isinstance(each, _DEFINITIONS)]
+    if not any(each.name in tested and program.is_from_the_task(each.name) for each in given):
+        return
+    for _ in given:  # The reply may be a helper that the task's function calls, at any depth.
+        tested |= {name for each in given if each.name in tested for name in _used(each)}
+    if all(program.is_from_the_task(name) for name in tested & program.names.keys()):
+        raise NameError("The reply defines nothing that the tests use.")
+
+
+def _solution_names(program: Program, tests: ast.AST, entry_point: str) -> dict[str, Any]:
+    names = {name: value for name, value in program.names.items() if name[:2] != "__"}
     # Its own `abs` must not decide the tests, unless that is all that they could be testing.
     others = {name: value for name, value in names.items() if not hasattr(builtins, name) or name == entry_point}
     tested = [others[name] for name in others.keys() & (_used(tests) | {entry_point})]
     return others if any(callable(each) and not inspect.isbuiltin(each) for each in tested) else names
 
 
-def _main_function() -> str:
-    """The solution's last function that no other of them uses."""
-    body = ast.parse(Path(_SOLUTION).read_bytes()).body
-    functions = [each for each in body if isinstance(each, ast.FunctionDef) and each.name != "main"]
-    helpers = {name for each in functions for name in _used(each) - {each.name}}
+def _main_function(program: Program) -> str:
+    """The one that the task left empty, or else the reply's last function that no other of them uses."""
+    if stubs := [each.name for each in program.given_statements if isinstance(each, FUNCTIONS) and is_stub(each)]:
+        return stubs[-1]
+    functions: list[tuple[str, ast.stmt]] = []
+    for each in program.statements:
+        if isinstance(each, ast.FunctionDef) and each.name != "main":
+            functions.append((each.name, each))
+        elif isinstance(each, ast.Assign) and isinstance(each.value, ast.Lambda):
+            functions.append((ast.unparse(each.targets[0]), each))
     if not functions:
         raise NameError("The solution defines no function.")
-    return ([each for each in functions if each.name not in helpers] or functions)[-1].name
+    helpers = {used for name, each in functions for used in _used(each) - {name}}
+    return ([name for name, _ in functions if name not in helpers] or [functions[-1][0]])[-1]
 
 
 def _used(tree: ast.AST) -> set[str]:

@@ -1,6 +1,5 @@
 """The company: each stage in turn reads its documents and writes its files."""
 
-import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -22,7 +21,7 @@ from camel_rp.flows.company.project import Project
 from camel_rp.flows.company.stages import SOFTWARE, Stage, check_procedure
 from camel_rp.flows.company.workspace import write_workspace
 from camel_rp.flows.traits import SYSTEM_TOKENS, Load
-from camel_rp.tools.execution import Limits, wrapper_command
+from camel_rp.tools.execution import Limits
 
 _LOCAL_REPLY_CAP = 1024
 _ASSUMED_FILES = 5
@@ -85,21 +84,18 @@ class Company(Flow):
 
     @property
     def _limits(self) -> Limits | None:
-        return (
-            Limits(self.options["test_timeout"], self.options["test_memory"], self.options["wrapper"])
-            if self.options["execute"]
-            else None
-        )
+        return Limits.of(self.options) if self.options["execute"] else None
 
     def _check(self) -> None:
         writers = [stage.role.name for stage in self.stages]
         for name in set(self.options["approve"]) - {"all", *writers}:
             raise UsageError(f"No role {name!r} writes a file. Approve the work of {', '.join(writers)}, or all.")
-        if self.options["execute"] and os.name != "posix":
-            raise UsageError("--execute needs Linux or macOS. On Windows, use WSL.")
         if self.options["wrapper"] and not self.options["execute"]:
             raise UsageError("A wrapper is for running the tests. Add --execute.")
-        wrapper_command(self.options["wrapper"])
+
+    def check_task(self, task: Task) -> None:
+        if limits := self._limits:
+            limits.require()
 
     def callers(self) -> list[Agent]:
         roles = {role.name: role for stage in self.stages for role in (stage.role, stage.reviewer) if role}

@@ -15,5 +15,5 @@ class CompanyOptions(ExecutionOptions, total=False):
 
     stages: Annotated[Sequence["Stage"], Option((), "A procedure of your own.", flag=None)]
     approve: Annotated[Sequence[str], Option((), "Approve or edit a role's files, or all.", "ROLE")]
-    execute: Annotated[bool, Option(False, "Run the generated tests here. This is no sandbox.")]
+    execute: Annotated[bool, Option(False, "Run the generated tests here, confined.")]
     fix_rounds: Annotated[int, Option(3, "Rounds of mending failed tests.", ge=0)]

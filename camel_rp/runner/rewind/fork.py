@@ -46,6 +46,7 @@ async def fork(
     job = stored_job(stored, flow, options)
     check_address(stored, job)
     task = job.flow.with_default_roles(task.with_roles(options.get("assistant"), options.get("user")))
+    job.flow.check_task(task)
     if edit is not None:
         steps[-1:] = [edited(live, at, edit, job.flow)]
     async with aclosing(Router(job.policy, Halt(), say)) as router, with_served_tools(job) as (job, servers):
