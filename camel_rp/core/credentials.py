@@ -14,7 +14,7 @@ _SECRET_VALUE = re.compile(
     r"(?:Bearer|Basic) \S{6,}\Z|(?:sk|gsk|xai|hf|pplx|nvapi|ghp)[-_][\w-]{8,}\Z|AIza[\w-]{20,}\Z|eyJ[\w-]+\.[\w-]+\."
     r"|\w+://[^/\s]*:[^/\s]*@|\w+://\S*[?&]\w*(?:key|token|sig|secret)="
 )
-_SHORTEST_KEY, _LONG = 10, 16
+_SHORTEST_KEY, _LONG = 8, 16
 
 
 def secrets_in(value: Any, *, is_secret: bool = False) -> Iterator[str]:
@@ -38,8 +38,10 @@ def hide_keys(text: str, also: Iterable[str] = ()) -> str:
 
 @lru_cache(4)
 def _keys(environment: tuple[tuple[str, str], ...], also: tuple[str, ...]) -> list[str]:
-    """The longest first, since one may hold another. A placeholder such as "ollama" is an ordinary word too."""
-    named = [value for value in secrets_in(dict(environment)) if not value.isalpha() or len(value) >= _LONG]
+    """The longest first, since one may hold another."""
+    # By the last word of a name, or AUTH_URL would be one. A short value with no digit may be an ordinary word.
+    by_name = [{name.rstrip("_0123456789").rpartition("_")[2]: value} for name, value in environment]
+    named = [value for value in secrets_in(by_name) if len(value) >= _LONG or any(map(str.isdigit, value))]
     values = {value.strip() for value in (*named, *(value for value in also if len(value) >= _LONG))}
     keys = [value for value in values if len(value) >= _SHORTEST_KEY and not os.path.exists(value)]  # noqa: PTH110
     return sorted(keys, key=len, reverse=True)

@@ -191,6 +191,11 @@ def test_code_that_the_task_gave_is_there(task, reply):
     assert mark_of(tests, fenced(reply.replace("0", "1")), task=task).bad_turn == 1
 
 
+def test_a_body_has_the_imports_that_its_heading_came_with():
+    task = 'def add(a, b):\n    import operator\n    """Their sum."""'
+    assert mark_of(CHECK, fenced("    return operator.add(a, b)"), task=task) is None
+
+
 def test_the_code_of_the_task_does_not_pass_in_place_of_the_reply():
     task = "Make it faster.\n" + fenced(ADD)
     assert "defines nothing" in mark_of(ASSERT, fenced("def other(): pass"), task=task).reason
@@ -198,6 +203,20 @@ def test_the_code_of_the_task_does_not_pass_in_place_of_the_reply():
     assert mark_of(ASSERT, fenced(SUBTRACT), task=task).rejects
     task = "Write plus.\n" + fenced("def add(a, b):\n    return plus(a, b)")
     assert mark_of(ASSERT, fenced(ADD.replace("add", "plus")), task=task) is None
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("tests", [None, "assert total() == 6"])
+def test_its_functions_can_go_to_other_processes(tests, method):
+    program = f"""import multiprocessing
+def double(n):
+    return 2 * n
+def total():
+    with multiprocessing.get_context({method!r}).Pool(2) as pool:
+        return sum(pool.map(double, [1, 2]))
+if __name__ == "__main__":
+    assert total() == 6"""
+    assert mark_of(tests, fenced(program)) is None
 
 
 def test_code_that_hangs_is_rejected():

@@ -2,6 +2,7 @@ import asyncio
 import json
 import logging
 import threading
+from pathlib import Path
 from typing import Literal
 
 import pytest
@@ -153,3 +154,18 @@ def test_the_embedded_model_refuses_tools():
     pytest.importorskip("mistralrs")
     with pytest.raises(rp.UsageError, match="cannot use tools"):
         rp.run(rp.GroupChat([rp.Agent("a", tools=[ship])]), "Go")
+
+
+def test_a_key_that_a_tool_lets_out_is_neither_sent_nor_stored(solo, monkeypatch):
+    key = "made-up-0123456789"
+    for name, value in {"SHOP_API_KEY": key, "AUTH_URL": "https://shop.test/login", "SORT_KEY": "created_at"}.items():
+        monkeypatch.setenv(name, value)
+
+    def log_in():
+        logging.getLogger(__name__).info("using %s", key)
+        raise ValueError(f"401 at https://shop.test/login?by=created_at&key={key}")
+
+    record, requests = solo(calling("log_in"), "It failed.", tools=[log_in])
+    assert key not in json.dumps(requests)
+    assert results(record) == ["Error: ValueError: 401 at https://shop.test/login?by=created_at&key=[hidden]"]
+    assert not any(key.encode() in file.read_bytes() for file in Path("run").rglob("*") if file.is_file())

@@ -59,7 +59,7 @@ def completed(given: list[str], blocks: list[str]) -> list[str]:
     last = statements[-1] if statements else None
     if not isinstance(last, ast.FunctionDef | ast.AsyncFunctionDef) or not any(map(_returns, _statements(blocks[0]))):
         return blocks
-    last.body = _statements(blocks[0])
+    last.body = [each for each in last.body if isinstance(each, ast.Import | ast.ImportFrom)] + _statements(blocks[0])
     with suppress(RecursionError):
         return [ast.unparse(last), *blocks[1:]]
     return blocks

@@ -121,9 +121,10 @@ class Program:
 
 
 def is_stub(statement: ast.stmt) -> bool:
-    """A function with nothing in it but a docstring, `pass` or `...`."""
+    """A function with nothing in it but imports, a docstring, `pass` or `...`."""
     return isinstance(statement, FUNCTIONS) and all(
-        isinstance(each, ast.Pass) or (isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant))
+        isinstance(each, (ast.Pass, ast.Import, ast.ImportFrom))
+        or (isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant))
         for each in statement.body
     )
 
