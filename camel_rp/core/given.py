@@ -8,6 +8,12 @@ from camel_rp.core.reading import Reading
 
 IMPORTED = "imported"
 """In place of a flow's name."""
+THREAD_COLUMNS = tuple(
+    f"{name}{ending}"
+    for name in ("conversation", "session", "thread", "chat", "dialogue", "dialog", "conv")
+    for ending in ("_id", "id")
+)
+"""Rows that share a value in one of these are of one conversation."""
 
 
 @dataclass(slots=True)

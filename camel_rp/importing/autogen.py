@@ -5,6 +5,7 @@ from typing import Any
 
 from camel_rp.core.backend import Json
 from camel_rp.core.given import Said
+from camel_rp.importing.flaws import flaw_of
 from camel_rp.importing.incoming import Incoming, call_of, objects, text, unix_time
 from camel_rp.importing.messages import read_message
 
@@ -34,6 +35,7 @@ def read_events(events: list[Json], incoming: Incoming) -> None:
         for said in _read(event, kind, role, list(results)):
             if said.role != "tool":
                 said.speaker, said.reasoning, thought = source, thought, ""
+                said.flaw = flaw_of(event) if role == "assistant" else ""
             said.started = min(last_time or ended, ended)
             said.seconds, last_time = ended - said.started, ended or last_time
             incoming.add(said)

@@ -22,7 +22,9 @@ from camel_rp.core.records import Record, Task
 from camel_rp.core.requests import digest
 from camel_rp.core.text import labelled
 from camel_rp.core.validation import checked
+from camel_rp.importing.flaws import with_empty_answers_flawed
 from camel_rp.importing.incoming import Incoming
+from camel_rp.importing.message_table import MessageTable
 from camel_rp.importing.options import ImportOptions
 from camel_rp.importing.rows import rows_of, sources_in
 from camel_rp.importing.shapes import read_row
@@ -31,7 +33,6 @@ from camel_rp.importing.traces import Traces, read_trace
 from camel_rp.runner.progress import say
 from camel_rp.sources.taskfile.opening import Source
 from camel_rp.sources.taskfile.origin import Unreadable
-from camel_rp.sources.taskfile.values import json_safe
 from camel_rp.store.reader import Setup
 from camel_rp.store.writer import RunWriter, open_run
 
@@ -39,6 +40,7 @@ _LONGEST_TASK = 1000
 _CHARACTERS_A_COMMIT = 2_000_000
 _STEP_OVERHEAD = 500
 _NAMED_FOR_A_REASON = 20
+_FLAWS_NAMED = 5
 _WRONG_TYPE = "a value is not of the type that its shape has. Compare the row with one that was read."
 _DETAILS = re.compile(r" \(.*\)")
 _COUNT_EQUALS = "INSERT INTO seen VALUES (?, 1) ON CONFLICT DO UPDATE SET times = times + 1 RETURNING times"
@@ -51,11 +53,15 @@ class ImportReport:
     known: int = 0
     unread: Counter[str] = field(default_factory=Counter)
     """By reason."""
+    flawed: Counter[str] = field(default_factory=Counter)
+    """Those added that have an answer which is no training target, by the first one's flaw."""
 
     def __str__(self) -> str:
         shapes = ", ".join(f"{shape} {count:,}" for shape, count in self.added.most_common())
+        flaws = "; ".join(f"{count:,} {flaw!r}" for flaw, count in self.flawed.most_common(_FLAWS_NAMED))
         lines = {
             "Imported": f"{self.added.total():,}" + f" ({shapes})" * bool(shapes),
+            "With a flaw": f"{self.flawed.total():,} ({flaws}). Exports end before that answer." if flaws else "",
             "Already there": f"{self.known:,}" if self.known else "",
             "Not read": f"{self.unread.total():,}" if self.unread else "",
         }
@@ -85,7 +91,7 @@ class _Importer:
     def __init__(self, store: RunWriter, scratch: sqlite3.Connection, encoding: str) -> None:
         self.report = ImportReport()
         self._store, self._scratch, self._encoding = store, scratch, encoding
-        self._traces = Traces(scratch)
+        self._traces, self._table = Traces(scratch), MessageTable(scratch)
         self._uncommitted: set[str] = set()
         scratch.execute("CREATE TABLE seen (content TEXT PRIMARY KEY, times INTEGER) WITHOUT ROWID")
 
@@ -106,18 +112,18 @@ class _Importer:
         for source in sources:
             # Equal rows are counted within their file, so that it gives the same ids alone as beside others.
             self._scratch.execute("DELETE FROM seen")
-            for place, row in rows_of(source, self._encoding, say):
+            for place, row in rows_of(source, self._encoding, say, self._table):
                 with self._counting_faults(place):
                     if isinstance(row, Unreadable):
                         raise row
-                    if is_otlp(row := json_safe(row)):
+                    if is_otlp(row):
                         self._traces.add(row, place)
                     else:
                         yield place, *read_row(row)
         self._scratch.execute("DELETE FROM seen")
         for place, spans in self._traces:
             with self._counting_faults(place):
-                yield place, "OpenTelemetry", read_trace(spans)
+                yield from ((place, "OpenTelemetry", each) for each in read_trace(spans))
 
     @contextmanager
     def _counting_faults(self, place: str) -> Iterator[None]:
@@ -133,12 +139,14 @@ class _Importer:
 
     def _add(self, shape: str, incoming: Incoming) -> int:
         """Returns its size."""
+        incoming.said = with_empty_answers_flawed(incoming.said)
         said, origin = incoming.said, _origin(incoming)
         if not any(each.role == "assistant" and (each.content.strip() or each.calls) for each in said):
             raise Unreadable("no assistant says anything. Give bare prompts to generate, as tasks.")
         task = _task(incoming)
         words = [(each.role, each.speaker, each.content, each.calls, each.reasoning) for each in said]
-        content = digest(words, incoming.closing, origin, task)
+        flaws = [(place, each.flaw) for place, each in enumerate(said) if each.flaw]
+        content = digest(words, incoming.closing, origin, task, *flaws)
         name = digest(content, self._scratch.execute(_COUNT_EQUALS, [content]).fetchone()[0])
         if name in self._uncommitted or self._store.reader.has(name):
             self.report.known += 1
@@ -147,6 +155,8 @@ class _Importer:
         self._store.add_whole(_record(name, task, steps, origin, incoming.fields.get("stop_reason")), task, steps)
         self._uncommitted.add(name)
         self.report.added[shape] += 1
+        if flaws:
+            self.report.flawed[flaws[0][1]] += 1
         return len(orjson.dumps((words, origin, task))) + _STEP_OVERHEAD * len(steps)
 
 

@@ -30,6 +30,8 @@ class Incoming:
     """Of the record, such as `specified_task`."""
     closing: str = ""
     """The user's last words, if they are only a token that ends the task."""
+    completion: int | None = None
+    """The place in `said` where the row's completion begins, if it has one apart from its prompt."""
     _unanswered: dict[str, Json] = field(default_factory=dict)
     _round: dict[str, Json] = field(default_factory=dict)
     """Those of the unanswered calls that were made last. Only they can be what a result without an id answers."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from camel_rp.core.backend import Json
 from camel_rp.core.given import Said
+from camel_rp.importing.flaws import flaw_of
 from camel_rp.importing.incoming import call_of, objects, text, unix_time
 from camel_rp.sources.taskfile.origin import Unreadable
 from camel_rp.sources.taskfile.values import parsed
@@ -30,7 +31,7 @@ def is_message(row: Any) -> bool:
 
 def read_message(message: Json) -> Iterator[Said]:
     """Several, if it holds several tools' results."""
-    given = text(message.get("role") or message.get("from")).strip().lower()
+    given = _given_role(message)
     if given not in _ROLES:
         problem = f"an unknown role ({given[:30]!r})" if given else "no role"
         raise Unreadable(f"a message has {problem}. Give it user, assistant, system or tool.")
@@ -38,6 +39,7 @@ def read_message(message: Json) -> Iterator[Said]:
     said.reasoning = _first(message, "reasoning_content", "reasoning", "thinking")
     said.started = unix_time(_first(message, "timestamp", "created_at"))
     said.call_id = text(message.get("tool_call_id"))
+    said.flaw = flaw_of(message) if said.role == "assistant" else ""
     said.calls = list(map(call_of, objects(message.get("tool_calls") or message.get("function_call"), "tool calls")))
     content: Any = next(
         (message[key] for key in ("content", "value", "parts", "text") if message.get(key) is not None), ""
@@ -54,6 +56,15 @@ def read_message(message: Json) -> Iterator[Said]:
     else:
         said.content = text(content) or text(message.get("refusal"))
     yield said
+
+
+def role_of(message: Json) -> str:
+    """Empty if it is unknown."""
+    return _ROLES.get(_given_role(message), "")
+
+
+def _given_role(message: Json) -> str:
+    return text(message.get("role") or message.get("from")).strip().lower()
 
 
 def words_of(content: Any) -> str:

@@ -11,18 +11,18 @@ from pydantic import BaseModel
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
 from camel_rp.importing.autogen import is_event
+from camel_rp.importing.message_table import MessageTable
 from camel_rp.importing.messages import is_message
 from camel_rp.importing.shapes import has_shape
 from camel_rp.importing.spans import is_otlp
 from camel_rp.sources.files import expanded
 from camel_rp.sources.taskfile.opening import Source, open_rows
 from camel_rp.sources.taskfile.origin import ARRAY_END, Unreadable
-from camel_rp.sources.taskfile.values import column_name
+from camel_rp.sources.taskfile.values import column_name, json_safe, parsed
 from camel_rp.store.schema import DATABASE
 
 _SUFFIXES = {".json", ".jsonl", ".ndjson", ".parquet", ".csv", ".tsv", ".xlsx"}
 _IN_A_HEADER = ("messages", "conversations", "conversation", "instruction", "prompt", "message_1", "content")
-_THREADS = ("conversation_id", "session_id", "thread_id", "chat_id")
 
 
 def sources_in(given: Any) -> list[Source]:
@@ -59,29 +59,32 @@ def _data_files(root: Path) -> Iterator[Path]:
         yield from (file for file in files if file.suffix.lower() in _SUFFIXES and file.is_file())
 
 
-def rows_of(source: Source, encoding: str, say: Callable[[str], None]) -> Iterator[tuple[str, Any]]:
-    """Each with its place. Bare messages that follow each other, in one array or under one id, are one row."""
+def rows_of(
+    source: Source, encoding: str, say: Callable[[str], None], table: MessageTable
+) -> Iterator[tuple[str, Any]]:
+    """Each with its place, and fit for JSON. Bare messages go through the `table`, and come out as conversations."""
     with open_rows(source, encoding, _IN_A_HEADER, say, reads_on=True) as (origin, rows):
-        messages: list[Any] = []
-        place = ""
-        thread: Json = {}
-        gap: tuple[str, Unreadable] | None = None
         for number, given in chain(rows, [(0, ARRAY_END)]):
-            row = given.model_dump(mode="json") if isinstance(given, BaseModel) else given
-            if messages and isinstance(row, Unreadable):
-                gap = gap or (origin.place(number), row)  # A conversation with a gap is of no use.
+            if given is ARRAY_END:
+                yield from table.take() if table else ()
                 continue
-            message = _as_message(row, is_amid_messages=bool(messages))
-            own_thread = {name: message[name] for name in _THREADS if message and message.get(name) not in (None, "")}
-            if messages and (message is None or own_thread not in ({}, thread)):
-                yield gap or (place, {"messages": messages} | thread)
-                messages, gap = [], None
-            if message is not None:
-                if not messages:
-                    place, thread = origin.place(number), own_thread
-                messages.append(message)
-            elif row is not ARRAY_END and not (isinstance(row, str) and not row.strip()):
-                yield origin.place(number), row
+            place, row = origin.place(number), _fit_for_json(given)
+            if table and isinstance(row, Unreadable):
+                table.add_gap(place, row)
+            elif (message := _as_message(row, is_amid_messages=bool(table))) is not None:
+                table.add(place, message)
+            elif not (isinstance(row, str) and not row.strip()):
+                yield from table.take() if table and not table.has_ids else ()
+                yield place, row
+
+
+def _fit_for_json(row: Any) -> Any:
+    if isinstance(row, Unreadable):
+        return row
+    try:
+        return json_safe(row.model_dump(mode="json") if isinstance(row, BaseModel) else row)
+    except Unreadable as fault:
+        return fault
 
 
 def _as_message(row: Any, *, is_amid_messages: bool) -> Json | None:
@@ -89,5 +92,7 @@ def _as_message(row: Any, *, is_amid_messages: bool) -> Json | None:
     if not isinstance(row, dict):
         return None
     cells = {column_name(name): cell for name, cell in row.items()}
+    if is_message(cells) and isinstance(parsed(cells.get("conversation")), str | int):
+        cells["conversation_id"] = cells.pop("conversation")
     may_be_one = is_amid_messages or is_message(cells) or ("type" in cells and is_event(cells))
     return cells if may_be_one and not (has_shape(cells) or is_otlp(row)) else None

@@ -8,6 +8,7 @@ from typing import Any
 from camel_rp.core.backend import Json
 from camel_rp.core.given import Said
 from camel_rp.importing import autogen
+from camel_rp.importing.flaws import mark_by_columns
 from camel_rp.importing.incoming import Incoming, objects, schemas, text
 from camel_rp.importing.messages import is_message, read_message, results_in, words_of
 from camel_rp.sources.taskfile.origin import Unreadable
@@ -37,6 +38,9 @@ def read_row(row: Any) -> tuple[str, Incoming]:
     shape = read(cells, incoming)
     if _is_preference(cells) and incoming.said and incoming.said[-1].role != "assistant":
         _add_side(cells.pop("chosen"), "assistant", incoming)
+    # In a row of preferences, a label tells which side won.
+    if shape != "preference" and "rejected" not in cells:
+        mark_by_columns(cells, incoming)
     for name in ("tools", "functions"):
         if isinstance(tools := parsed(cells.get(name)), list) and all(isinstance(parsed(t), dict) for t in tools):
             incoming.tools += schemas(cells.pop(name))
@@ -112,8 +116,9 @@ def _alpaca(cells: Json, incoming: Incoming) -> str:
 
 
 def _prompt_and_completion(cells: Json, incoming: Incoming) -> str:
-    for name, role in (("prompt", "user"), ("completion", "assistant")):
-        _add_side(cells.pop(name), role, incoming)
+    _add_side(cells.pop("prompt"), "user", incoming)
+    incoming.completion = len(incoming.said)
+    _add_side(cells.pop("completion"), "assistant", incoming)
     return "prompt and completion"
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from camel_rp.core.backend import Json
 from camel_rp.core.given import Said
+from camel_rp.importing.flaws import finish_flaw
 from camel_rp.importing.incoming import objects, schemas, text, unix_time
 from camel_rp.importing.messages import read_message
 from camel_rp.sources.taskfile.values import column_name, parsed
@@ -13,6 +14,7 @@ from camel_rp.sources.taskfile.values import column_name, parsed
 _SESSION = ("gen_ai.conversation.id", "session.id")
 _NO_MODEL_CALL = ("invoke_agent", "invoke_workflow", "create_agent", "execute_tool")
 _ROLE_OF_EVENT = {f"gen_ai.{role}.message": role for role in ("system", "user", "assistant", "tool")}
+_FAILED = (2, "STATUS_CODE_ERROR")
 _NANO = 10**9
 
 
@@ -28,6 +30,7 @@ class Span:
     ended: float = 0
     attributes: Json = field(default_factory=dict)
     events: list[tuple[str, Json]] = field(default_factory=list)
+    has_failed: bool = False
 
     @property
     def session(self) -> str:
@@ -55,6 +58,7 @@ class ModelCall:
     tools: list[Json]
     heard: list[Said]
     said: list[Said]
+    agent: str = ""
 
 
 def is_otlp(row: Any) -> bool:
@@ -64,9 +68,10 @@ def is_otlp(row: Any) -> bool:
 def spans_in(batch: Json) -> Iterator[Span]:
     for span in _within(batch, "resource_spans", "scope_spans", "spans"):
         events = [(text(event.get("name")), _attributes(event)) for event in _within(span, "events")]
-        ids = (text(_field(span, name)) for name in ("trace_id", "span_id", "parent_span_id", "name"))
-        times = (_seconds(_field(span, f"{edge}_time_unix_nano")) for edge in ("start", "end"))
-        yield Span(*ids, *times, attributes=_attributes(span), events=events)  # type: ignore[arg-type, misc]
+        trace, own, parent = (text(_field(span, f"{name}_id")) for name in ("trace", "span", "parent_span"))
+        started, ended = (_seconds(_field(span, f"{edge}_time_unix_nano")) for edge in ("start", "end"))
+        has_failed = any(status.get("code") in _FAILED for status in objects(span.get("status"), "spans"))
+        yield Span(trace, own, parent, text(span.get("name")), started, ended, _attributes(span), events, has_failed)
     for log in _within(batch, "resource_logs", "scope_logs", "log_records"):
         attributes, body = _attributes(log), parsed(_unwrapped(log.get("body")))
         name = text(_field(log, "event_name") or attributes.get("event.name"))
@@ -82,11 +87,12 @@ def model_call(span: Span) -> ModelCall | None:
         body = parsed(event.get("gen_ai.event.content"))
         body = body if isinstance(body, dict) else event
         if isinstance(body.get("content"), dict) and "parts" in body["content"]:  # Gemini's own message.
-            body = body["content"] | {"message": body["content"], "index": body.get("index")}
+            body = body | body["content"] | {"message": body["content"], "content": None}
         if name in _ROLE_OF_EVENT:
             heard.append({"role": _ROLE_OF_EVENT[name], "tool_call_id": body.get("id")} | body)
         elif name == "gen_ai.choice" and not body.get("index"):
-            said += [{"role": "assistant"} | message for message in objects(body.get("message"), "messages")]
+            choice = {"role": "assistant", "finish_reason": body.get("finish_reason")}
+            said += [choice | message for message in objects(body.get("message"), "messages")]
         else:
             given |= event
     heard = _messages(given, "input", "prompt") or heard
@@ -97,14 +103,24 @@ def model_call(span: Span) -> ModelCall | None:
     instructions = parsed(given.get("gen_ai.system_instructions"))
     systems = [*read_message({"role": "system", "content": instructions}), *(m for m in inputs if m.role == "system")]
     listed = [tool["tool"].get("json_schema") for tool in _listed(given, "llm.tools") if "tool" in tool]
+    # Further outputs are other choices for the same turn.
+    outputs = [each for message in said[:1] for each in read_message({"role": "assistant"} | message)]
+    for each in outputs:
+        each.flaw = each.flaw or (_flaw_of_call(span, given) if each.role == "assistant" else "")
     return ModelCall(
         span,
         "\n\n".join(dict.fromkeys(message.content for message in systems if message.content)),
         schemas(given.get("gen_ai.tool.definitions") or listed),
         [message for message in inputs if message.role != "system"],
-        # Further outputs are other choices for the same turn.
-        [each for message in said[:1] for each in read_message({"role": "assistant"} | message)],
+        outputs,
     )
+
+
+def _flaw_of_call(span: Span, attributes: Json) -> str:
+    names = ("gen_ai.response.finish_reasons", "gen_ai.response.finish_reason", "llm.finish_reason")
+    finish = parsed(next(filter(None, map(attributes.get, names)), ""))
+    flaw = finish_flaw(next(iter(finish), "") if isinstance(finish, list) else finish)
+    return flaw or ("error" if span.has_failed or attributes.get("error.type") else "")
 
 
 def _messages(attributes: Json, side: str, former_name: str) -> list[Json]:

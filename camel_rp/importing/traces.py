@@ -1,6 +1,5 @@
 """From the spans of a trace or a session to one conversation, without the history that each call repeats."""
 
-import re
 import sqlite3
 from collections.abc import Iterator
 
@@ -8,10 +7,11 @@ import orjson
 
 from camel_rp.core.backend import Json
 from camel_rp.core.given import Said
+from camel_rp.importing.gists import forms_of, gists_of
 from camel_rp.importing.incoming import Incoming
+from camel_rp.importing.side_calls import side_calls
 from camel_rp.importing.spans import ModelCall, Span, model_call, spans_in
 from camel_rp.sources.taskfile.origin import Unreadable
-from camel_rp.sources.taskfile.values import parsed
 
 _GROUP_TRACES = (
     "CREATE INDEX spans_by_trace ON spans (trace)",
@@ -23,7 +23,6 @@ _CONVERSATIONS = "SELECT name FROM traces GROUP BY name ORDER BY min(first)"
 # CROSS fixes the order of the join. The other order reads every span for each conversation.
 _SPANS = "SELECT place, span FROM traces CROSS JOIN spans USING (trace) WHERE name = ? ORDER BY started, spans.rowid"
 _REPLIES = ("gen_ai.choice", "gen_ai.client.inference.operation.details")
-_SIGNATURE = re.compile(r"\A[\w -]{1,40}(?: said)?:\s+")
 
 
 class Traces:
@@ -46,7 +45,8 @@ class Traces:
             yield f"{rows[0][0]}, trace {name[:40]!r}", [Span(**orjson.loads(span)) for _, span in rows]
 
 
-def read_trace(spans: list[Span]) -> Incoming:
+def read_trace(spans: list[Span]) -> list[Incoming]:
+    """Its conversation, and one more for each side call."""
     by_id = _joined(spans)
     calls = list(filter(None, map(model_call, by_id.values())))
     calls = [call for call in calls if not call.span.wraps_calls] or calls
@@ -55,11 +55,33 @@ def read_trace(spans: list[Span]) -> Incoming:
     if not spans[0].trace:
         raise Unreadable("records without a traceId cannot be told apart. Trace the calls, as well as logging them.")
     session = max(span.session for span in spans)
-    incoming = Incoming(columns={"trace_id": spans[0].trace} | ({"session_id": session} if session else {}))
-    history = _History(incoming)
-    for call in sorted(calls, key=lambda call: call.span.started):
-        history.add(call, _agent_of(call.span, by_id))
+    columns = {"trace_id": spans[0].trace} | ({"session_id": session} if session else {})
+    calls = _each_once(sorted(calls, key=lambda call: call.span.started))
+    for call in calls:
+        call.agent = _agent_of(call.span, by_id) or next((said.speaker for said in call.said), "") or "assistant"
+    aside = side_calls(calls)
+    main = [call for place, call in enumerate(calls) if place not in aside]
+    groups = [main, *([calls[place]] for place in sorted(aside))]
+    return [_conversation(group, columns) for group in groups if any(call.said for call in group)]
+
+
+def _conversation(calls: list[ModelCall], columns: Json) -> Incoming:
+    history = _History(incoming := Incoming(columns=columns))
+    for call in calls:
+        history.add(call)
     return incoming
+
+
+def _each_once(calls: list[ModelCall]) -> list[ModelCall]:
+    """Two instrumentations may have seen one call, and only one of them how it ended."""
+    found = calls[:1]
+    for call in calls[1:]:
+        if call.span.started < found[-1].span.ended and _outline(call) == _outline(found[-1]):
+            for first, second in zip(found[-1].said, call.said, strict=False):
+                first.flaw = first.flaw or second.flaw
+        else:
+            found.append(call)
+    return found
 
 
 def _joined(spans: list[Span]) -> dict[tuple[str, str], Span]:
@@ -87,14 +109,10 @@ class _History:
         self._incoming = incoming
         self._gists: list[bytes] = []
         self._callers: dict[str, str] = {}
-        self._last: ModelCall | None = None
         self._ended = 0.0
 
-    def add(self, call: ModelCall, agent: str) -> None:
-        span, incoming, last = call.span, self._incoming, self._last
-        if last and span.started < last.span.ended and _outline(call) == _outline(last):
-            return  # Two instrumentations saw one call.
-        speaker = agent or next((said.speaker for said in call.said), "") or "assistant"
+    def add(self, call: ModelCall) -> None:
+        span, incoming, speaker = call.span, self._incoming, call.agent
         for heard in self._news(call.heard, speaker):
             heard.speaker = heard.speaker or (speaker if heard.role == "assistant" else "")
             heard.started = min(self._ended or span.started, span.started) if heard.role == "tool" else span.started
@@ -109,10 +127,10 @@ class _History:
         incoming.own_systems.setdefault(speaker, call.system)
         offered = incoming.own_tools.setdefault(speaker, [])
         offered += [tool for tool in call.tools if tool not in offered]
-        self._last, self._ended = call, span.ended
+        self._ended = span.ended
 
     def _keep(self, said: Said) -> None:
-        self._gists += _gists(said)
+        self._gists += gists_of(said)
         self._incoming.add(said)
         self._callers |= {call["id"]: said.speaker for call in said.calls}
 
@@ -124,8 +142,7 @@ class _History:
         news: list[Said] = []
         position = 0
         for message in heard:
-            unsigned = Said(message.role, _SIGNATURE.sub("", message.content), calls=message.calls)
-            forms = _gists(message)[-1], _gists(unsigned)[-1]
+            forms = forms_of(message)
             found = next((at for at in range(position, len(self._gists)) if self._gists[at] in forms), None)
             if found is None:
                 news.append(message)
@@ -136,13 +153,4 @@ class _History:
 
 
 def _outline(call: ModelCall) -> list[list[bytes]]:
-    return list(map(_gists, call.heard + call.said))
-
-
-def _gists(said: Said) -> list[bytes]:
-    """Without the role, since one agent's answer is what the next one is told.
-
-    Each call has its own, since calls that were made at once may be repeated one by one.
-    """
-    calls = [(call["name"], parsed(call["arguments"])) for call in said.calls]
-    return [orjson.dumps(call, option=orjson.OPT_SORT_KEYS) for call in calls] or [orjson.dumps(said.content.strip())]
+    return list(map(gists_of, call.heard + call.said))

@@ -34,7 +34,8 @@ def continuations(source: Any, out: Path | None) -> Iterator[Continuation]:
         for record, steps in run.traces():
             if record.messages and run.with_marks(record).kept:
                 kept += 1
-                yield _continuation(record, {step.number: step for step in steps if not step.superseded})
+                # Turns that followed a flaw would be paid for, and never exported.
+                yield _continuation(record.before_flaw(), {step.number: step for step in steps if not step.superseded})
             else:
                 others += 1
     if not kept:

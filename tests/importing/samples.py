@@ -64,7 +64,7 @@ ALPACA = {
     "input": "Good day\n\nto you",
     "output": " Guten Tag",
     "system": "Be brief.",
-    "history": [["Ready?", ""], ["Ready now?", "Yes."]],
+    "history": [["Ready?", "No."], ["Ready now?", "Yes."]],
 }
 CAMEL = {
     "id": "001_002_003",

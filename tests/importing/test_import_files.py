@@ -3,11 +3,13 @@
 import csv
 import json
 import os
+import random
 import subprocess
 import sys
 import time
 from pathlib import Path
 
+import openpyxl
 import pyarrow
 import pyarrow.parquet
 import pytest
@@ -72,12 +74,62 @@ def test_python_may_give_one_row_or_a_frameworks_object():
     assert imported(chat(), "one") == imported(TaskResult(**chat()), "two") == imported([chat()])
 
 
-def test_a_table_with_a_message_in_each_row_is_cut_where_its_id_changes():
-    rows = [(name, role, f"{role} in {name}") for name in "ab" for role in ("user", "assistant")]
-    records = imported(write_table([("Conversation ID", "Role", "Content"), *rows]))
-    assert [(r.metadata, [m.content for m in r.messages]) for r in records] == [
-        ({"conversation_id": name}, [f"user in {name}", f"assistant in {name}"]) for name in "ab"
+def words_in(records):
+    return sorted([message.content for message in record.messages] for record in records)
+
+
+@pytest.mark.parametrize("column", ["Conversation ID", "conversationId", "dialogue_id", "conversation", "id"])
+def test_a_table_with_a_message_in_each_row_is_grouped_by_its_id(column):
+    rows = [(name, role, f"{role} in {name}") for role in ("user", "assistant") for name in "ab"]
+    records = imported(write_table([(column, "Role", "Content"), *rows]))
+    assert [([*r.metadata.values()], [m.content for m in r.messages]) for r in records] == [
+        ([name], [f"user in {name}", f"assistant in {name}"]) for name in "ab"
     ]
+
+
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [("position", str), ("turn", lambda n: n // 2), ("timestamp", lambda n: f"2026-05-01T10:00:{n:02}Z")],
+)
+def test_shuffled_messages_are_put_in_the_order_of_their_numbers_or_times(column, value):
+    rows = [(name, value(n), ("user", "assistant")[n % 2], f"{name}{n}") for name in "abc" for n in range(24)]
+    random.Random(1).shuffle(rows)
+    records = imported(write_table([("chat_id", column, "role", "content"), *rows]))
+    assert words_in(records) == [[f"{name}{n}" for n in range(24)] for name in "abc"]
+
+
+def test_messages_without_an_id_of_their_own_go_with_those_above():
+    rows = [("a", "user", "1"), ("", "assistant", "2"), ("b", "user", "3"), ("", "assistant", "4")]
+    assert words_in(imported(write_table([("chat_id", "role", "content"), *rows]))) == [["1", "2"], ["3", "4"]]
+
+
+def test_an_id_for_each_message_leaves_one_conversation():
+    rows = [(n, ("user", "assistant")[n % 2], n) for n in range(4)]
+    assert words_in(imported(write_table([("id", "role", "content"), *rows]))) == [list("0123")]
+
+
+def test_conversations_under_an_unknown_id_are_not_joined_into_one(cli):
+    rows = [(name, role, "Hi") for name in "ab" for role in ("user", "assistant")]
+    result = cli("import", write_table([("ticket_id", "role", "content"), *rows]), "--out", "run")
+    assert result.exit_code == 2 and "('ticket_id'). Name the column" in result.stderr
+
+
+def test_a_broken_row_of_a_table_spoils_each_conversation_that_it_may_be_of(cli):
+    rows = [(name, role, name) for name in "abc" for role in ("user", "assistant")]
+    rows.insert(2, ("b", "user", "one cell", "too many"))
+    result = cli("import", write_table([("chat_id", "role", "content"), *rows]), "--out", "run")
+    assert "line 4: the row has more cells" in result.stderr
+    assert words_in(rp.Run("run").records()) == [["c", "c"]]
+
+
+def test_every_sheet_of_conversations_is_read():
+    book = openpyxl.Workbook()
+    for name in "AB":
+        sheet = book.create_sheet(name)
+        sheet.append(["instruction", "output"])
+        sheet.append([name, "Yes"])
+    book.save("rows.xlsx")
+    assert words_in(imported("rows.xlsx")) == [["A", "Yes"], ["B", "Yes"]]
 
 
 BAD = {

@@ -90,15 +90,19 @@ def test_any_words_come_back():
     def words():
         return "".join(draw.choices(PIECES, k=draw.randint(0, 4)))
 
+    def answer():
+        return f"{words()}.{words()}"
+
     def turns(*sides):
-        return [*((draw.choice(sides), words()) for _ in range(draw.randint(0, 5))), (sides[0], f"{words()}.")]
+        speakers = [*draw.choices(sides, k=draw.randint(0, 5)), sides[0]]
+        return [(side, answer() if side == sides[0] else words()) for side in speakers]
 
     makers = {
         "openai": lambda: {"messages": [said(*turn) for turn in turns("assistant", "user")]},
         "sharegpt": lambda: sharegpt(*turns("gpt", "human"), system=words()),
         "alpaca": lambda: (
             {name: words() for name in ("instruction", "input", "system")}
-            | {"output": f"{words()}.", "history": [[words(), words()] for _ in range(draw.randint(0, 2))]}
+            | {"output": answer(), "history": [[words(), answer()] for _ in range(draw.randint(0, 2))]}
         ),
     }
     for format, make in makers.items():

@@ -105,3 +105,55 @@ def test_traces_that_cannot_be_read_are_named(cli):
     assert "line 1, trace 'quiet': no span has a model's reply. Have the instrumentation capture" in result.stderr
     assert "line 2, trace 'cut': its messages (a span may have been truncated)" in result.stderr
     assert "1 (OpenTelemetry 1)" in result.stderr
+
+
+def with_attributes(batch, attributes, **more):
+    [found] = batch["resourceSpans"][0]["scopeSpans"][0]["spans"]
+    found.update(more, attributes=found["attributes"] + pairs(attributes))
+    return batch
+
+
+def choice(reason):
+    body = {"finish_reason": reason, "message": {"content": "Done."}}
+    return {"events": [{"name": "gen_ai.choice", "attributes": pairs(body)}]}
+
+
+@pytest.mark.parametrize(
+    ("reply", "attributes", "more", "flaw"),
+    [
+        (DONE | {"finish_reason": "length"}, {}, {}, "finish_reason: length"),
+        (DONE, {"gen_ai.response.finish_reasons": ["length", "stop"]}, {}, "finish_reason: length"),
+        (DONE, {"gen_ai.response.finish_reasons": ["stop", "length"]}, {}, ""),
+        (DONE, {"llm.finish_reason": "content_filter"}, {}, "finish_reason: content_filter"),
+        (None, {}, choice("length"), "finish_reason: length"),
+        (None, {}, choice("stop"), ""),
+        (DONE, {}, {"status": {"code": 2}}, "error"),
+        (DONE, {"error.type": "timeout"}, {}, "error"),
+    ],
+)
+def test_a_reply_that_did_not_come_to_its_end_is_flawed(reply, attributes, more, flaw):
+    [record] = imported([span(0, [YES], SURE), with_attributes(span(2, [YES, SURE, YES], reply), attributes, **more)])
+    assert [each.flaw for each in record.messages] == ["", "", "", flaw]
+
+
+def test_a_flaw_counts_if_either_of_two_instrumentations_saw_it():
+    [record] = imported([span(0, [YES], SURE, seconds=3), span(1, [YES], SURE | {"finish_reason": "length"})])
+    assert not record.kept
+
+
+TITLE = [message("system", "Write a title."), message("user", "Title this chat.")], message("assistant", "A chat")
+
+
+@pytest.mark.parametrize("second", [0, 3, 9])
+def test_a_side_call_is_a_conversation_of_its_own(second):
+    main, side = imported([span(1, [YES], SURE), span(5, [YES, SURE, YES], DONE), span(second, *TITLE)])
+    assert (transcript(main), main.system_prompts) == (TWO_TURNS, {"assistant": ""})
+    assert (transcript(side)[-1], side.system_prompts) == (("assistant", "A chat"), {"assistant": "Write a title."})
+
+
+def test_a_reply_that_was_drawn_again_does_not_end_the_conversation():
+    cut = message("assistant", "Do") | {"finish_reason": "length"}
+    asked = [YES, SURE, YES]
+    calls = [span(0, [YES], SURE), span(2, asked, cut), span(4, asked, DONE)]
+    main, side = imported(calls)
+    assert (transcript(main), main.flaw, side.flaw) == (TWO_TURNS, "", "finish_reason: length")

@@ -9,20 +9,29 @@ from itertools import islice
 from typing import Any, BinaryIO
 
 from camel_rp.core.errors import UsageError
-from camel_rp.sources.taskfile.origin import Origin, RawRows, describe
+from camel_rp.sources.taskfile.origin import ARRAY_END, Origin, RawRows, describe
 from camel_rp.sources.taskfile.tables import HEAD_ROWS, Cells, find_header, named_rows
 
 _MAX_UNPACKED_BYTES = 1_000_000_000
 
 
 def workbook_rows(stream: BinaryIO, keys: Sequence[str], origin: Origin) -> RawRows:
-    """Read the first visible sheet that has one of the `keys`, or else the first with any cells."""
+    """Read the first visible sheet that has one of the `keys`, or else the first with any cells.
+
+    An import reads every such sheet.
+    """
     try:
         with closing(_open(stream, origin)) as book:
             sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
             headers = {sheet: find_header(list(islice(_cells(sheet), HEAD_ROWS)), keys) for sheet in sheets}
-            sheet = max(sheets, key=lambda sheet: (headers[sheet].has_key, headers[sheet].width > 0))
-            yield from named_rows(islice(enumerate(_cells(sheet), 1), headers[sheet].position, None), keys, origin)
+            first = max(sheets, key=lambda sheet: (headers[sheet].has_key, headers[sheet].width > 0))
+            for sheet in (sheet for sheet in sheets if sheet is first or headers[sheet].has_key):
+                if sheet is not first and not origin.reads_on:
+                    origin.say(f"{origin.place(None)}: read the sheet {first.title!r}, and not {sheet.title!r}.")
+                    continue
+                yield from named_rows(islice(enumerate(_cells(sheet), 1), headers[sheet].position, None), keys, origin)
+                if origin.reads_on:
+                    yield 0, ARRAY_END
     except UsageError:
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
