@@ -99,8 +99,7 @@ class Checks:
 
     def _chosen_filters(self) -> Iterator[Check]:
         options = self._options
-        if options["tests"]:
-            yield filters.tests(options["tests"])
+        yield filters.tests(options["tests"] or ("passed", "not_run"))
         yield filters.turns(options["min_turns"], options.get("max_turns"))
         if options["min_chars"] or options["max_chars"]:
             yield filters.length(options["min_chars"], options["max_chars"])

@@ -17,7 +17,7 @@ class FilterOptions(TypedDict, total=False):
     ]
     tests: Annotated[
         Sequence[Literal["passed", "failed", "not_run"]],
-        Option((), "Keep only projects whose tests ended so.", "passed|failed|not_run"),
+        Option((), "Keep only projects whose tests ended so.", "passed|failed|not_run", usually="all but failed"),
     ]
     min_turns: Annotated[int, Option(1, "Leave out conversations with fewer turns.", ge=0)]
     min_chars: Annotated[int, Option(0, "Leave out shorter conversations, counting all messages.", ge=0)]

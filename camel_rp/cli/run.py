@@ -26,7 +26,7 @@ def run(ctx: click.Context, /, task: str, as_json: bool | None, **flags: Any) ->
     from camel_rp import api
     from camel_rp.runner.config import with_config
     from camel_rp.runner.progress import say
-    from camel_rp.store.transcripts import json_line
+    from camel_rp.store.transcripts import line_of
     from camel_rp.viewer.live import LivePrinter, closing
 
     if _TASK_FILE.fullmatch(task):
@@ -40,7 +40,7 @@ def run(ctx: click.Context, /, task: str, as_json: bool | None, **flags: Any) ->
     flow = options.pop("flow", "")
     if options.pop("json", False):
         record = api.run(flow, task, out=out, **options)
-        click.echo(json_line(record.model_dump_json()), nl=False)
+        click.echo(line_of(record), nl=False)
     else:
         with LivePrinter() as printer:
             record = api.run(flow, task, out=out, on_event=printer, **options)

@@ -8,6 +8,8 @@ from camel_rp.core.reading import Reading
 
 IMPORTED = "imported"
 """In place of a flow's name."""
+LONGEST_TASK = 1000
+"""Of an opening message, so many characters stand as the task."""
 THREAD_COLUMNS = tuple(
     f"{name}{ending}"
     for name in ("conversation", "session", "thread", "chat", "dialogue", "dialog", "conv")

@@ -47,10 +47,12 @@ class Task:
 
 @dataclass(frozen=True, slots=True)
 class Continuation(Task):
-    """A task that begins with a finished conversation. The two fields are what `given_steps` takes."""
+    """A task that begins with a finished conversation. `said` and `origin` are what `given_steps` takes."""
 
     said: list[dict[str, Any]] = field(default_factory=list)
     origin: dict[str, Any] = field(default_factory=dict)
+    series_columns: list[str] = field(default_factory=list)
+    """Those that made series of the conversations that are gone on with."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from functools import partial
 from itertools import pairwise
 
 from camel_rp.core.backend import Json
+from camel_rp.core.bad_calls import invalid_results, without_mended_calls
 from camel_rp.core.debris import split_reasoning
 from camel_rp.core.given import IMPORTED
 from camel_rp.core.journal import ORIGIN, Step
@@ -15,7 +16,7 @@ from camel_rp.core.prompts import Prompts
 from camel_rp.core.records import Message, Record
 from camel_rp.core.retrieval import ASIDE, RETRIEVAL
 from camel_rp.core.transcript import opens_itself
-from camel_rp.export.messages import RowMessage, as_two_sides, turns_of, verbatim, without_mended_calls
+from camel_rp.export.messages import RowMessage, as_two_sides, turns_of, verbatim
 from camel_rp.export.options import ExportOptions
 from camel_rp.export.system_message import SystemMessage
 from camel_rp.flows.registry import BUILT_IN, maker_of
@@ -151,7 +152,7 @@ class Dialogue:
         return turns[: own[-1] + 1 if own else 0]
 
     def _said(self, messages: list[Message]) -> list[Message]:
-        if invalid := {m.step for m in messages if m.role == "tool" and self.steps[m.step].result.get("invalid")}:
+        if invalid := invalid_results(messages, self.steps):
             messages = without_mended_calls(messages, invalid)
         worded = (replace(message, content=self._wording(message)) for message in messages)
         return [message for message in worded if message.content or message.tool_calls or message.role == "tool"]

@@ -51,14 +51,15 @@ def to_dataset(folders: Sequence[Path], **options: Any) -> "Dataset | DatasetDic
     chosen = _checked(options)
     if chosen["push"] or chosen["license"]:
         raise UsageError("to_dataset writes no card and uploads nothing. Use export for license and push.")
-    with TemporaryDirectory() as workspace, closing(RowBuffer(Path(workspace, "rows"), chosen["seed"])) as buffer:
+    with TemporaryDirectory() as workspace, closing(_buffer_in(Path(workspace), chosen)) as buffer:
         select(folders, chosen, buffer)
         features = features_of(buffer.fullest)
-        splits = {
-            split: Dataset(pa.concat_tables(tables(buffer.rows(split), features)))
-            for split in buffer.split(chosen["test_size"])
-        }
+        splits = {split: Dataset(pa.concat_tables(tables(buffer.rows(split), features))) for split in buffer.split()}
     return DatasetDict(splits) if chosen["test_size"] else splits["train"]
+
+
+def _buffer_in(workspace: Path, options: ExportOptions) -> RowBuffer:
+    return RowBuffer(workspace / "rows", options["test_size"], options["seed"])
 
 
 def _checked(given: dict[str, Any]) -> ExportOptions:
@@ -84,9 +85,9 @@ def _options_for(out: Path, given: dict[str, Any]) -> ExportOptions:
 
 
 def _write(folders: Sequence[Path], destination: Destination, options: ExportOptions) -> ExportReport:
-    with destination.workspace() as workspace, closing(RowBuffer(workspace / "rows", options["seed"])) as buffer:
+    with destination.workspace() as workspace, closing(_buffer_in(workspace, options)) as buffer:
         selection = select(folders, options, buffer)
-        rows = buffer.split(options["test_size"])
+        rows = buffer.split()
         with_media_tags = buffer.count_holding(MEDIA_TAGS) if options["format"] in LLAMA_FACTORY else 0
         staging = Staging(workspace / "export", destination, options)
         staging.write(buffer, rows, selection)

@@ -1,6 +1,6 @@
 """A transcript's messages as the turns of a training row."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import orjson
@@ -65,28 +65,3 @@ def as_two_sides(said: Iterable[Message]) -> list[Message]:
         else:
             sides.append(replace(message, speaker=message.role))
     return sides
-
-
-def without_mended_calls(said: Sequence[Message], invalid: Container[int]) -> list[Message]:
-    """Leaves out each call that could not be run, if a later round of its turn has one that could.
-
-    `invalid` holds the steps of their results.
-    """
-    kept: list[Message] = []
-    dropped: set[str] = set()
-    is_mended = round_is_sound = False
-    for message in reversed(said):
-        if message.handoff or not (message.role == "tool" or message.tool_calls):
-            is_mended = False
-        if message.role == "tool" and message.step in invalid and is_mended:
-            dropped.add(message.tool_call_id)
-        elif message.role == "tool":
-            round_is_sound |= message.step not in invalid
-            kept.append(message)
-        else:
-            if not dropped:
-                kept.append(message)
-            elif calls := [call for call in message.calls if call["id"] not in dropped]:
-                kept.append(replace(message, tool_calls=orjson.dumps(calls).decode()))
-            is_mended, round_is_sound, dropped = is_mended or round_is_sound, False, set()
-    return kept[::-1]

@@ -84,6 +84,7 @@ def _add_rows(
     selection: Selection,
 ) -> None:
     failed = samples.failures(reader) if options["format"] == "preference" else {}
+    series = samples.series_columns(reader)
     has_rows: dict[str, bool] = {}  # Of those that passed, and only if there are failures to pair them with.
     for record, steps in reader.traces():
         selection.speakers.update(speakers_of(record))
@@ -95,13 +96,13 @@ def _add_rows(
         else:
             selection.left_out["no_pair"] += 1
         for row in rows:
-            buffer.add(record.task, row)
+            buffer.add(row, record, series)
         if failed:
             has_rows[record.id] = bool(rows)
     for parents in samples.tasks_with_failures(reader) if has_rows else ():
         for good, row in sample_pairs.of_task(parents, has_rows, failed, candidates.read):
             record = good.record
-            buffer.add(record.task, row)
+            buffer.add(row, record, series)
             if not has_rows[record.id]:
                 has_rows[record.id] = True
                 selection.keep(good)
@@ -122,6 +123,7 @@ def _nothing_to_export(left_out: Counter[str]) -> str:
         "error": "Run the generate command again to retry the errors.",
         "fork": "--include-forks adds forks.",
         "curated": "Curate again with looser filters.",
+        "curated: tests": "To take projects whose tests failed, run: camel-rp curate DIR --tests passed,failed",
         "no_answer": "See what went wrong with camel-rp show.",
         FLAWED: "An answer that is marked as bad is no training target, and these have no turn before it.",
         "other_speakers": "Choose another --speaker.",
@@ -134,5 +136,7 @@ def _nothing_to_export(left_out: Counter[str]) -> str:
         "not_best": "Leave out --best-of-samples.",
     }
     stopped = "--include-stopped adds the good turns of conversations that were stopped."
-    advice = dict.fromkeys(remedies.get(reason.partition(":")[0], stopped) for reason in left_out)
+    advice = dict.fromkeys(
+        remedies.get(reason) or remedies.get(reason.partition(":")[0], stopped) for reason in left_out
+    )
     return " ".join([f"Nothing to export. Left out: {tally(left_out) or 'none; the run is empty'}.", *advice])

@@ -13,6 +13,7 @@ from camel_rp.export.row_buffer import RowBuffer
 from camel_rp.export.selection import Selection
 from camel_rp.store.transcripts import json_line
 
+_BUFFER_BYTES = 1 << 18
 _CARD = "README.md"
 DATASET_INFO = "dataset_info.json"
 
@@ -50,9 +51,9 @@ class Staging:
             return write_shards(self.folder, split, buffer.rows(split), features_of(buffer.fullest))
         name, rows = self._jsonl_name(split), buffer.rows(split)
         if self._maps_tools(buffer):
-            rows = (orjson.dumps({"tools": ""} | orjson.loads(row)) for row in rows)
-        with (self.folder / name).open("wb") as file:
-            file.writelines(json_line(row.decode()) for row in rows)
+            rows = (json_line(orjson.dumps({"tools": ""} | orjson.loads(row))) for row in rows)
+        with (self.folder / name).open("wb", _BUFFER_BYTES) as file:
+            file.writelines(rows)
         return [name]
 
     def _maps_tools(self, buffer: RowBuffer) -> bool:

@@ -15,7 +15,7 @@ import orjson
 
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
-from camel_rp.core.given import IMPORTED, given_steps
+from camel_rp.core.given import IMPORTED, LONGEST_TASK, given_steps
 from camel_rp.core.journal import Step
 from camel_rp.core.reading import Reading
 from camel_rp.core.records import Record, Task
@@ -36,7 +36,6 @@ from camel_rp.sources.taskfile.origin import Unreadable
 from camel_rp.store.reader import Setup
 from camel_rp.store.writer import RunWriter, open_run
 
-_LONGEST_TASK = 1000
 _CHARACTERS_A_COMMIT = 2_000_000
 _STEP_OVERHEAD = 500
 _NAMED_FOR_A_REASON = 20
@@ -177,7 +176,7 @@ def _origin(incoming: Incoming) -> Json:
 def _task(incoming: Incoming) -> Task:
     fields, said = incoming.fields, incoming.said
     first = next((each.content for each in said if each.role == "user" and each.content.strip()), said[0].content)
-    text = fields.get("task", "").strip() or first.strip()[:_LONGEST_TASK] or "(no words)"
+    text = fields.get("task", "").strip() or first.strip()[:LONGEST_TASK] or "(no words)"
     return Task(text, fields.get("assistant_role", ""), fields.get("user_role", ""), incoming.columns)
 
 

@@ -13,6 +13,7 @@ from camel_rp.core.records import Continuation, Record
 from camel_rp.runner.progress import say
 from camel_rp.sources.files import expanded
 from camel_rp.store.reader import RunReader
+from camel_rp.store.samples import series_columns
 from camel_rp.store.schema import DATABASE
 
 _INHERITED = ("flow", "system_prompts", "tools", "specified_task", "instructions_from", "manner")
@@ -31,11 +32,12 @@ def continuations(source: Any, out: Path | None) -> Iterator[Continuation]:
     if out and out.resolve() == folder.resolve():
         raise UsageError(f"The longer conversations need a folder of their own. Choose another --out than {out}.")
     with RunReader(folder) as run:
+        series = series_columns(run)
         for record, steps in run.traces():
             if record.messages and run.with_marks(record).kept:
                 kept += 1
                 # Turns that followed a flaw would be paid for, and never exported.
-                yield _continuation(record.before_flaw(), {step.number: step for step in steps if not step.superseded})
+                yield _continuation(record.before_flaw(), {s.number: s for s in steps if not s.superseded}, series)
             else:
                 others += 1
     if not kept:
@@ -44,9 +46,9 @@ def continuations(source: Any, out: Path | None) -> Iterator[Continuation]:
         say(f"{others:,} conversation(s) of {folder} are not kept, and so are not extended.")
 
 
-def _continuation(record: Record, steps: dict[int, Step]) -> Continuation:
+def _continuation(record: Record, steps: dict[int, Step], series: list[str]) -> Continuation:
     said = [asdict(Said.of(steps[message.step])) for message in record.messages]
     # Times are no part of what a conversation is, and they would change its id.
     said = [{n: v for n, v in each.items() if v != _UNSAID[n] and n not in ("started", "seconds")} for each in said]
     origin = steps[1].request.get(ORIGIN, {}) | {name: value for name in _INHERITED if (value := getattr(record, name))}
-    return Continuation(record.task, record.assistant_role, record.user_role, record.metadata, said, origin)
+    return Continuation(record.task, record.assistant_role, record.user_role, record.metadata, said, origin, series)

@@ -15,6 +15,7 @@ from pydantic import BaseModel
 
 from camel_rp.backends.budget import OverBudget
 from camel_rp.core.backend import CONTEXT_LIMIT, Json
+from camel_rp.core.bad_calls import with_bad_calls_flawed
 from camel_rp.core.chat import Chat
 from camel_rp.core.engine import Engine
 from camel_rp.core.errors import CallFailed, Diverged, Paused, Stop, UsageError
@@ -59,6 +60,7 @@ async def converse(job: Job, engine: Engine, tape: Tape, task: Task) -> tuple[Re
         variables, stop_reason, completed, error = context, "error", False, error or f"TypeError: {failure}"
     paid = [*tape.steps, *tape.superseded]
     faults = (step.reading.fault for step in tape.steps if step.reading and not step.inherited)
+    steps = {step.number: step for step in tape.steps}
     record = Record(
         id=tape.conversation,
         task=task.text,
@@ -67,12 +69,12 @@ async def converse(job: Job, engine: Engine, tape: Tape, task: Task) -> tuple[Re
         stop_reason=stop_reason,
         completed=completed,
         error=storable(error),
-        messages=chat.messages,
+        messages=with_bad_calls_flawed(chat.messages, steps),
         usage=usage_of(paid),
         cost=cost_of(paid),
         repairs=dict(Counter(fault for fault in faults if fault not in ("", CONTEXT_LIMIT))),
         models={step.agent: step.model for step in tape.steps if step.model},
-        **briefings({s.number: s for s in tape.steps}, {m.speaker for m in chat.messages}),
+        **briefings(steps, {m.speaker for m in chat.messages}),
         sources=sources_of(tape.played, chat.messages),
         metadata=task.metadata,
         context={} if variables == context else variables,

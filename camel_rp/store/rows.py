@@ -9,6 +9,7 @@ from typing import Any
 import orjson
 
 from camel_rp.core.backend import Reply
+from camel_rp.core.bad_calls import with_bad_calls_flawed
 from camel_rp.core.journal import Step
 from camel_rp.core.reading import Reading
 from camel_rp.core.records import Continuation, Message, NumberedTask, Record, Task
@@ -123,7 +124,7 @@ def record_row(seq: int, record: Record, reopen_from: int) -> Row:
 def read_record(conversation: str, task: Task, text: str, steps: Sequence[Step]) -> Record:
     rest = orjson.loads(text)
     live = {step.number: step for step in steps if not step.superseded}
-    rest["messages"] = [live[number].message for number in rest["messages"]]
+    rest["messages"] = with_bad_calls_flawed([live[number].message for number in rest["messages"]], live)
     rest["sources"] = sources_of(live.values(), rest["messages"])
     return _record(conversation, task, rest | briefings(live, {message.speaker for message in rest["messages"]}))
 

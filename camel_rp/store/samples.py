@@ -6,7 +6,7 @@ from operator import itemgetter
 
 from camel_rp.core.journal import Step
 from camel_rp.core.marks import Mark
-from camel_rp.core.records import Record
+from camel_rp.core.records import Continuation, Record
 from camel_rp.store import rows
 from camel_rp.store.marks import kept_by_hand
 from camel_rp.store.reader import RunReader
@@ -47,6 +47,13 @@ def ranked(reader: RunReader) -> Iterator[list[str]]:
                          json_extract(record, '$.completed') DESC, seq"""
     for _, found in groupby(reader.db.execute(query).fetchall(), itemgetter(0)):
         yield [conversation for _, conversation in found]
+
+
+def series_columns(reader: RunReader) -> list[str]:
+    """Those that `--remember` named, in this run and in any that it extends."""
+    first = next(reader.tasks(), None)
+    inherited = first.series_columns if isinstance(first, Continuation) else []
+    return [name for name in (reader.setup().options.get("remember"), *inherited) if name]
 
 
 def trace(reader: RunReader, conversation: str) -> tuple[Record, list[Step]]:

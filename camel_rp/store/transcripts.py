@@ -6,11 +6,16 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from pydantic import TypeAdapter
+
 from camel_rp.core.records import Record
 from camel_rp.store.reader import RunReader
 from camel_rp.store.strays import count_strays, set_aside
 
 _CHUNK = 1 << 20
+_RECORD = TypeAdapter(Record)
+# These are legal inside a JSON string, but many readers split lines at them.
+_LINE_BREAKS = {character.encode(): b"\\u%04x" % ord(character) for character in "\u2028\u2029\x85"}
 
 
 @dataclass(frozen=True)
@@ -24,11 +29,15 @@ class Checksum:
         return Checksum(self.size + len(data), zlib.crc32(data, self.checksum))
 
 
-def json_line(text: str) -> bytes:
-    # These are legal inside a JSON string, but many readers split lines at them.
-    if not text.isascii():
-        text = text.replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085")
-    return text.encode() + b"\n"
+def json_line(data: bytes) -> bytes:
+    for character, escape in _LINE_BREAKS.items():
+        if character[0] in data:  # One byte is found many times faster than several.
+            data = data.replace(character, escape)
+    return data + b"\n"
+
+
+def line_of(record: Record) -> bytes:
+    return json_line(_RECORD.dump_json(record))
 
 
 def checksum_of(path: Path) -> Checksum:
@@ -62,7 +71,7 @@ async def rebuild(path: Path, reader: RunReader, expected: Checksum | None, say:
     try:
         with partial.open("wb") as file:
             for record in _loadable_order(reader):
-                line = json_line(record.model_dump_json())
+                line = line_of(record)
                 file.write(line)
                 checksum = checksum.extended(line)
                 await asyncio.sleep(0)  # So that Ctrl-C need not wait for a large run's file.

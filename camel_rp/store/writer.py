@@ -56,6 +56,7 @@ _STATEMENTS = (
     *(*_UNCHECK_ALL, marks.CLEAR, marks.REMOVE, marks.INSERT, _KEEP_EMBEDDINGS, _SET_TASK),
     *batch_notes.STATEMENTS,
 )
+_TESTS_FAILED = Mark("tests", True, None, "Its tests failed.")
 _LOCK_SECONDS = 0.5  # A reader takes the lock for an instant, to see whether a run is going.
 
 
@@ -248,11 +249,13 @@ class RunWriter:
         assert self._checksum
         if former := self._former.pop(record.id, None):
             batch.totals.add_record(former, -1)
+        if record.tests == "failed":
+            batch.rows[marks.INSERT].append((record.id, *_TESTS_FAILED))
         if former or not (record.messages or self._checksum.size):
             self._outdated = True
             self.note("transcripts_outdated", True)
         if not former:
-            batch.lines.append(transcripts.json_line(record.model_dump_json()))
+            batch.lines.append(transcripts.line_of(record))
             self._set_checksum(self._checksum.extended(batch.lines[-1]))
 
     async def mend_transcripts(self) -> None:

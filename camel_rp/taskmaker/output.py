@@ -69,7 +69,7 @@ class Output:
 
 def _encoded(rows: Rows, suffix: str) -> bytes:
     if suffix == ".jsonl":
-        return b"".join(json_line(orjson.dumps(row).decode()) for row in rows)
+        return b"".join(json_line(orjson.dumps(row)) for row in rows)
     if suffix == ".json":
         return orjson.dumps(rows, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
     text = io.StringIO()

@@ -80,7 +80,7 @@ def test_a_tool_that_is_cancelled_from_within_or_called_with_deep_arguments_fail
     deep = '{"to":' + "[" * 400 + "]" * 400 + "}"
     record, _ = solo(calling("give_up", ("ship", deep)), "Sorry.", tools=[give_up, ship])
     assert [result.startswith("Error") for result in results(record)] == [True, True]
-    assert rp.Run("run").export("rows.jsonl").conversations == 1
+    assert [stored.flaw for stored in rp.Run("run").records()] == ["bad_call"]
 
 
 def test_context_reaches_instructions_and_the_journal_keeps_the_call(solo):

@@ -97,3 +97,11 @@ def test_the_cut_leaves_whole_turns(said, left):
     }
     record = Record(id="", flow="team", task="", stop_reason="task_done", messages=[kinds[k] for k in said.split()])
     assert (record.before_flaw().messages, record.kept) == (record.messages[:left], bool(left))
+
+
+def test_a_project_whose_tests_failed_is_left_out_unless_it_is_asked_for():
+    run = rp.Run(make_run(Path("run"), [conversation(tests, tests=tests) for tests in ("passed", "failed", "not_run")]))
+    assert list(run.to_dataset()["task"]) == [record.task for record in run.records(kept=True)] == ["passed", "not_run"]
+    assert run.curate(keep_duplicates=True).rejected == {"tests": 1}
+    run.curate(tests=["failed"])
+    assert list(run.to_dataset()["task"]) == ["failed"]

@@ -127,3 +127,15 @@ def test_to_dataset_gives_the_same_rows(parcel_run):
     assert list(parcel_run.to_dataset(speaker="depot")["messages"]) == [
         row["messages"] for row in rows(parcel_run, speaker="depot")
     ]
+
+
+def test_a_call_that_was_never_mended_is_no_target(role_play):
+    run = role_play(calling(("price", {"thing": "kale"})), SOLUTIONS[0])
+    [record] = run.records()
+    assert (record.flaw, record.kept, lines(Path("run/conversations.jsonl"))[0]["messages"][1]["flaw"]) == (
+        "bad_call",
+        False,
+        "bad_call",
+    )
+    with pytest.raises(rp.UsageError, match="1 flawed"):
+        rows(run)

@@ -91,7 +91,7 @@ def test_any_words_come_back():
         return "".join(draw.choices(PIECES, k=draw.randint(0, 4)))
 
     def answer():
-        return f"{words()}.{words()}"
+        return f"{draw.choice(('', ' ', 'Solution: '))}So.{words()}"
 
     def turns(*sides):
         speakers = [*draw.choices(sides, k=draw.randint(0, 5)), sides[0]]

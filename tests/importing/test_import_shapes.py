@@ -99,7 +99,7 @@ def test_sharegpt_pairs_calls_that_were_made_at_once_with_their_results():
 
 def test_alpaca_has_its_history_first_and_its_input_in_the_question():
     [record] = imported([ALPACA])
-    words = ["Ready?", "", "Ready now?", "Yes.", "Translate.\n\nGood day\n\nto you", " Guten Tag"]
+    words = ["Ready?", "No.", "Ready now?", "Yes.", "Translate.\n\nGood day\n\nto you", " Guten Tag"]
     assert [message.content for message in record.messages] == words
 
 
