@@ -70,6 +70,7 @@ def finds(markdown, question):
         ("<ol reversed><li>a<li>b</ol><ol type=A start=27><li>c</ol>", "2. a\n1. b\n\nAA. c"),
         ("<ol type=i start=4><li>a</ol>", "iv. a"),
         ("<dl><dt>1<dd>2<dt>3<dd>4</dl>", "1\n2\n3\n4"),
+        ('<b><h1>Fees</h1></b><a href="u"><h2>Cards</h2></a>', "# Fees\n\n## Cards\n\n<u>"),
         ("<b><h1>Fees</h1><p>None", "# Fees\n\nNone"),
         ('<head><script src="a.js"/><title/></head><p>Kept', "Kept"),
         ("<svg><title>Icon</title></svg>Kept", "Kept"),

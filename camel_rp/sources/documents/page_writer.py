@@ -41,6 +41,7 @@ _READS_AS_MARKDOWN = re.compile(r"#+(?: |$)|```|~~~|[-=]+$")
 _NUMBER = re.compile(r"\s*([-+]?[0-9]{1,9})")
 _LONGEST_DATA_CELL, _WIDEST_CELL, _TALLEST_CELL = 2000, 1000, 65534
 
+_Mark = Callable[[str], str]
 _Visit = Iterator["_Visit"]
 """It yields the visits that are to be made before it goes on. So a deep page needs no deep recursion."""
 
@@ -128,11 +129,11 @@ class _Writer:
         if tag in ("del", "s", "strike") and not inside["struck"]:
             return self._inline(node, out, _struck, "struck")
         if tag in _EMPHASIS and not (is_plain or inside[mark := _EMPHASIS[tag]]):
-            return self._inline(node, out, lambda text: text if "\n" in text else f"{mark}{text}{mark}", mark)
+            return self._inline(node, out, lambda text: f"{mark}{text}{mark}", mark, of_blocks=str)
         if tag in ("code", "kbd", "samp") and not is_plain:
-            return self._inline(node, out, _as_code, "code")
+            return self._inline(node, out, _as_code, "code", of_blocks=str)
         if tag == "a" and not is_plain and (address := node.attrs.get("href")) and not address.startswith("#"):
-            return self._inline(node, out, partial(_link, address))
+            return self._inline(node, out, partial(_link, address), of_blocks=lambda text: f"{text}\n\n<{address}>")
         if tag in ("q", "rt", "msqrt"):
             return self._inline(node, out, {"q": '"{}"'.format, "rt": "({})".format}.get(tag, root))
         if tag in _HEADINGS and not (is_plain or inside["cell"]):
@@ -173,11 +174,17 @@ class _Writer:
         yield from self.children(node, out)
         out.gap(gap)
 
-    def _inline(self, node: LexborNode, out: _Text, mark: Callable[[str], str], inside: str = "") -> _Visit:
+    def _inline(
+        self, node: LexborNode, out: _Text, mark: _Mark, inside: str = "", of_blocks: _Mark | None = None
+    ) -> _Visit:
+        """`of_blocks` is for an element that holds whole blocks, such as a heading, which `mark` would spoil."""
         yield from self.children(node, inner := _Text(), inside)
-        out.write((text := str(inner)) and mark(text), inner.before, inner.after)
+        text = str(inner)
+        if of_blocks and (_LINE in text or (_LINE in inner.before and _LINE in inner.after)):
+            mark = of_blocks
+        out.write(text and mark(text), inner.before, inner.after)
 
-    def _block(self, node: LexborNode, out: _Text, mark: Callable[[str], str], inside: str = "") -> _Visit:
+    def _block(self, node: LexborNode, out: _Text, mark: _Mark, inside: str = "") -> _Visit:
         yield from self.children(node, inner := _Text(), inside)
         out.write(mark(text) if (text := str(inner)).strip() else "", _PARAGRAPH, _PARAGRAPH)
 
@@ -255,8 +262,6 @@ def _struck(text: str) -> str:
 
 
 def _link(address: str, text: str) -> str:
-    if "\n" in text or text.startswith(("# ", "##")):
-        return f"{text}\n\n<{address}>"
     return f"<{address}>" if text == address else f"[{text}]({address})"
 
 
@@ -266,7 +271,7 @@ def _backticks(text: str, fewest: int) -> str:
 
 def _as_code(text: str) -> str:
     ticks, space = _backticks(text, 1), " " * ("`" in text)
-    return text if "\n" in text else f"{ticks}{space}{text}{space}{ticks}"
+    return f"{ticks}{space}{text}{space}{ticks}"
 
 
 def _fenced(text: str) -> str:
