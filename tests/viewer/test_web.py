@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import re
 import socket
 import subprocess
@@ -157,6 +158,24 @@ def test_only_its_own_page_may_read_and_write(site):
     for host in ("other.invalid", "localhost.other.invalid", "127.0.0.1@other.invalid"):
         assert site.send("GET", "/api/overview", Host=host)[0] == 403
     assert site.send("GET", "/", Host="localhost:9000")[0] == 200
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid(), reason="Only root can act as another user.")
+def test_another_user_of_the_machine_is_refused(site):
+    os.seteuid(65534)
+    try:
+        theirs = socket.socket()
+    finally:
+        os.seteuid(0)
+    with theirs:
+        theirs.connect(("127.0.0.1", int(site.host.partition(":")[2])))
+        theirs.sendall(b"GET /api/overview HTTP/1.0\r\nHost: localhost\r\n\r\n")
+        assert theirs.recv(100).split()[1] == b"403"
+    assert site.send("GET", "/api/overview")[0] == 200
+
+
+def test_a_copy_names_no_folder_above_the_current_one(site, cli):
+    assert page_data(cli, site.run.folder)["overview"]["folder"] == site.run.folder.name
 
 
 def test_the_graph_counts_routes_and_shows_those_never_taken(scripted, cli):

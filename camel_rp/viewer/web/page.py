@@ -50,7 +50,7 @@ def write_page(folder: Path, file: Path) -> tuple[int, int]:
             total, ids = browse.count(reader), browse.first_ids(reader, _MOST_CONVERSATIONS)
             run = {
                 # A copy is for someone else, who need not learn this machine's paths.
-                "overview": overview(reader) | {"folder": storable(os.path.relpath(folder))},
+                "overview": overview(reader) | {"folder": storable(_from_here(folder))},
                 "outcome": outcome(reader),
                 "page_size": PAGE_SIZE,
                 "conversations": [conversation(reader, name) for name in ids],
@@ -61,6 +61,12 @@ def write_page(folder: Path, file: Path) -> tuple[int, int]:
     except OSError as error:
         raise UsageError(f"Cannot write {file}: {error.strerror}. Give --html another file.") from None
     return len(ids), total
+
+
+def _from_here(folder: Path) -> str:
+    """Only its name, if the way to it leads through the folders above."""
+    path = Path(os.path.normpath(folder.absolute()))
+    return str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else path.name
 
 
 def _write_whole(file: Path, content: bytes) -> None:

@@ -25,6 +25,7 @@ from camel_rp.viewer.web import pilots
 from camel_rp.viewer.web.conversation import conversation, requests
 from camel_rp.viewer.web.overview import overview
 from camel_rp.viewer.web.page import page
+from camel_rp.viewer.web.peers import is_another_users
 from camel_rp.viewer.web.verdicts import outcome
 
 _USUAL_PORT = 8642
@@ -127,10 +128,13 @@ def _replace_mark(folder: Path, name: str, keep: bool | None) -> bool | None:
 
 @web.middleware
 async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """Check `Host` against DNS rebinding, and `Origin` against writes from another site."""
+    """Check `Host` against DNS rebinding, the user on a shared machine, and `Origin` against another site's writes."""
     host = request.headers.get("Host", "")
     if not _OWN_HOST.fullmatch(host):
         return _json({"error": "Open the viewer at 127.0.0.1 or localhost."}, 403)
+    ends = request.get_extra_info("peername"), request.get_extra_info("sockname")
+    if not all(ends) or is_another_users(*ends):
+        return _json({"error": "This viewer is another user's. Start your own with camel-rp view."}, 403)
     if request.method not in ("GET", "HEAD") and request.headers.get("Origin") != f"http://{host}":
         return _json({"error": "Only the viewer's own page may write."}, 403)
     response = await handler(request)
