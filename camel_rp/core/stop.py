@@ -1,6 +1,7 @@
 """When a group chat ends. Conditions are checked between turns, and combine with `|` and `&`."""
 
 import inspect
+import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
@@ -53,7 +54,7 @@ def messages(count: int) -> Condition:
 
 
 def text(words: str, speakers: str | Collection[str] = ()) -> Condition:
-    """A message holds these words. The task and the results of tools do not count."""
+    """A message holds these words, whole. The task and the results of tools do not count."""
     if not isinstance(words, str) or not words:
         raise UsageError("stop.text needs the words to look for.")
     if not isinstance(speakers, Collection) or not all(isinstance(name, str) for name in speakers):
@@ -62,7 +63,9 @@ def text(words: str, speakers: str | Collection[str] = ()) -> Condition:
     return _named(
         "text",
         [words, *names],
-        lambda said: any(m.role != "tool" and words in m.content and (not names or m.speaker in names) for m in said),
+        lambda said: any(
+            m.role != "tool" and (not names or m.speaker in names) and _holds(m.content, words) for m in said
+        ),
     )
 
 
@@ -104,6 +107,19 @@ def when(predicate: Condition | Predicate) -> Condition:
         return outcome if isinstance(outcome, str) else name if outcome else ""
 
     return Condition(name, reason)
+
+
+def _holds(message: str, words: str) -> bool:
+    """DONE is not in ABANDONED. Only scripts with capitals are held to this, since most others join their words."""
+
+    def joins(left: str, right: str) -> bool:
+        return all(side.isupper() or side.islower() or side.isdecimal() for side in (left, right))
+
+    places = (found.span() for found in re.finditer(re.escape(words), message))
+    return any(
+        not joins(message[start - 1 : start], words[0]) and not joins(words[-1], message[end : end + 1])
+        for start, end in places
+    )
 
 
 def _named(reason: str, setting: object, predicate: Predicate) -> Condition:

@@ -124,6 +124,10 @@ class Flow:
     def column_defaults(self) -> Json:
         return self.columns
 
+    def needed_columns(self) -> set[str]:
+        """Variables that its agents' instructions quote, and that only a column of the tasks could fill."""
+        return set()
+
     def suited_to(self, role_models: RoleModels) -> "Flow":
         """With the defaults filled in that depend on the models."""
         return self

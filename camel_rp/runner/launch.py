@@ -36,6 +36,8 @@ async def run_job(
             async with AsyncExitStack() as stack:
                 store = await stack.enter_async_context(open_run(folder, say))
                 job, overtaken = reconcile(job, store.reader)
+                if not store.totals["run", "steps"]:  # A run that has begun could not go on with other instructions.
+                    queue.check_instructions()
                 change = await own_flows.change_of(job, store.reader)
                 await own_flows.match_rows(job, store.reader, queue)
                 library = await stack.enter_async_context(open_library(job, store, router))

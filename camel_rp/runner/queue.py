@@ -89,6 +89,7 @@ class WorkQueue:
         self._db.create_function("digest", 2, digest, deterministic=True)
         self._db.executescript(_TABLES)
         self._missing_columns = dict(job.own_columns)
+        self._unset = job.flow.needed_columns() - TASK_VARIABLES
         try:
             self._db.executemany("INSERT INTO tasks (content, task, series) VALUES (?, ?, ?)", map(self._row, tasks))
             self._db.execute(_NUMBER_ROWS)
@@ -199,7 +200,16 @@ class WorkQueue:
         self._job.flow.check_task(task)
         if self._missing_columns:
             self._missing_columns = {n: p for n, p in self._missing_columns.items() if n not in task.metadata}
+        if self._unset:
+            self._unset -= task.metadata.keys()
         return _content(self._job, task), dumps(task), self._job.series_of(task) or None
+
+    def check_instructions(self) -> None:
+        for variable in sorted(self._unset):
+            raise UsageError(
+                f"An agent's instructions use {{{{ {variable} }}}}, which no task has a column for and nothing sets."
+                " Mend the name, or give it a value under `context`."
+            )
 
     def _check_columns(self) -> None:
         if (column := self._job.series_column) and not self._count("SELECT count(series) FROM tasks"):

@@ -72,6 +72,27 @@ def test_the_stop_reason_says_what_fired(scripted, stop, reason, turns):
     assert (record.stop_reason, record.turns, record.completed) == (reason, turns, True)
 
 
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [("It is ABANDONED", "max_turns"), ("DONE2", "max_turns"), ("UNDONE, **DONE**.", "text"), ("已经DONE了", "text")],
+)
+def test_the_words_that_stop_it_are_whole_words(scripted, reply, reason):
+    team = rp.GroupChat(TRIO, stop=rp.stop.text("DONE"), max_turns=1)
+    assert rp.run(team, "Write", **options(scripted(lambda _: reply))).stop_reason == reason
+
+
+def test_a_variable_that_nothing_sets_is_refused_unless_the_instructions_allow_for_that(scripted):
+    def generate(instructions):
+        team = rp.GroupChat([{"name": "ann", "instructions": instructions}, {"name": "bob"}], max_turns=1)
+        return rp.generate(team, [{"task": "Sell"}, {"task": "Buy", "shop": "Acme"}], out="run", **options(endpoint))
+
+    endpoint = scripted(lambda _: "So it is.")
+    with pytest.raises(rp.UsageError, match="shpo"):
+        generate("You work at {{ shpo }}.")
+    assert not endpoint.requests
+    assert generate("{{ task }} at {{ shop }}{% if tier %} for {{ tier }}{% endif %}.").status().done == 2
+
+
 @pytest.mark.parametrize(("stop", "reason"), [(rp.stop.handoff("courier"), "handoff"), (rp.stop.tool("book"), "tool")])
 def test_handoffs_and_tools_can_stop_it(scripted, stop, reason):
     record = rp.run(parcels, orders(1)[0], stop=stop, **options(scripted(parcel_reply)))

@@ -73,6 +73,13 @@ class GroupChat(Flow):
     def column_defaults(self) -> Json:
         return tables.variables_of(self.options["agents"]) | dict(self.options["context"])
 
+    def needed_columns(self) -> set[str]:
+        agents = self.options["agents"]
+        if any(getattr(tool, "context_names", ()) for agent in agents for tool in agent.toolbox.values()):
+            return set()  # A tool may set any variable.
+        quoted = {name for agent in agents for name in getattr(agent.instructions, "quoted", ())}
+        return quoted - self.options["context"].keys()
+
     def describe(self) -> Json:
         pick = self.options["pick"]
         return {

@@ -2,6 +2,7 @@
 
 import inspect
 import operator
+import re
 from collections.abc import Iterable, Mapping
 from functools import reduce
 from typing import Any
@@ -18,6 +19,7 @@ from camel_rp.core.validation import bad_setting
 from camel_rp.flows.own_code import import_code
 
 _PICKS = ("round_robin", "selector", "handoff")
+_QUOTED = re.compile(r"\{\{-?\s*(\w+)\s*-?\}\}")
 
 
 class _Instructions:
@@ -27,6 +29,9 @@ class _Instructions:
         self.text, self._name = text, f"{agent}'s instructions"
         self._prompts = Prompts({self._name: text})
         self.variables = self._prompts.variables(self._name)
+        otherwise_used = Prompts({self._name: _QUOTED.sub("", text)}).variables(self._name)
+        self.quoted = set(self.variables) - otherwise_used
+        """Those that it only prints, with no `if` or default for when they are not set."""
 
     def __call__(self, context: Context) -> str:
         return self._prompts.render(self._name, **(dict.fromkeys(self.variables, "") | context))
