@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from camel_rp.checks import filters
-from camel_rp.checks.answers.check import answer
+from camel_rp.checks.answers.check import AnswerCheck, is_for_the_judge
 from camel_rp.checks.calls import calls
 from camel_rp.checks.check import Check
 from camel_rp.checks.code.check import code
@@ -37,6 +37,9 @@ class Checks:
             options["stop_reasons"], include_stopped=bool(options.get("include_stopped"))
         )
         self._filters = list(self._chosen_filters())
+        self.answer = AnswerCheck(options["answer_column"]) if options["answer_column"] else None
+        self.has_judge = bool(options["judge"] or options["judge_model"])
+        """Whether an answer in doubt goes on to one."""
         self.of_correctness = dict(self._chosen_of_correctness())
         """By the name of their mark."""
         self._unscored = 0
@@ -78,6 +81,8 @@ class Checks:
                 seen |= dict.fromkeys(task.metadata)
                 present = {name.lower() for name in task.metadata}
                 missing = {option: column for option, column in missing.items() if column.lower() not in present}
+            if self.answer:
+                self.answer.look_at(task)
             yield task
         for option, column in missing.items():
             others = f"Their other columns are: {', '.join(seen)}." if seen else "Add it to the task file."
@@ -115,8 +120,8 @@ class Checks:
                 raise UsageError(f"--keep-if takes a function of a record, which {function!r:.60} is not.")
             unique = f"{name}:{place + 1}" if names.count(name) > 1 else name
             yield unique, keep_if(function, unique)
-        if options["answer_column"]:
-            yield "answer", answer(options["answer_column"])
+        if self.answer:
+            yield "answer", self.answer
         if options["calls_column"]:
             yield "calls", calls(options["calls_column"])
         if options["run_code"]:
@@ -125,6 +130,8 @@ class Checks:
             yield "code", code(options["tests_column"], limits)
 
     def _report(self, record: Record, mark: Mark) -> None:
+        if self.has_judge and is_for_the_judge([mark]):
+            return
         self._unscored += mark.is_unscored
         if mark.is_unscored and self._unscored <= _RAISED_SHOWN:
             more = " Any more are only marked." * (self._unscored == _RAISED_SHOWN)

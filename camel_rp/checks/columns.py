@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from camel_rp.core.records import Record
+from camel_rp.core.records import Record, Task
 from camel_rp.sources.taskfile.values import parsed
 
 
-def cell(record: Record, column: str) -> Any:
+def cell(record: Record | Task, column: str) -> Any:
     if column in record.metadata:
         return record.metadata[column]
     wanted = column.strip().casefold()

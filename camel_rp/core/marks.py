@@ -15,11 +15,11 @@ class Mark(NamedTuple):
     rejects: bool
     score: float | None
     reason: str
-    """It begins with `Turn N: ` if it names the first bad turn, and with `unscored: ` if the check gave no result."""
+    """It begins with `unscored: ` if the check gave no result, and then with `Turn N: ` if it blames a turn."""
 
     @property
     def bad_turn(self) -> int | None:
-        return int(found[1]) if (found := _TURN.match(self.reason)) else None
+        return int(found[1]) if (found := _TURN.match(self.reason.removeprefix(UNSCORED))) else None
 
     @property
     def is_unscored(self) -> bool:

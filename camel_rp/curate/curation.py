@@ -1,10 +1,12 @@
 """One curation of a run: filter, judge, write the marks, compare, report."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from heapq import nsmallest
 from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +28,7 @@ from camel_rp.curate.options import CurateOptions
 from camel_rp.curate.report import CurationReport
 from camel_rp.runner.blocking import wait_for
 from camel_rp.runner.checking import side_run
-from camel_rp.runner.checking.judging import assessment_in, described, judgings
+from camel_rp.runner.checking.judging import assessment_in, described, judgings, settling, task_to_settle
 from camel_rp.runner.checking.side_run import SINGLE_SHOT, SUMMARIZER, SideRun
 from camel_rp.runner.config import suggestion, with_config
 from camel_rp.runner.launch import run_job
@@ -86,10 +88,12 @@ class _Curation:
         setup = reader.setup()
         settings = side_run.side_settings(given, other_roles={*setup.models, *setup.casting.get("roles", ())})
         self._judges = judgings(reader.folder, options, settings)
+        self._settling = settling(reader.folder, options, settings)
         self._judge: Json | None = (
-            described(self._judges) if self._judges else (reader.meta("curation") or {}).get("judge")
+            described(self._judges, self._settling) if self._judges else (reader.meta("curation") or {}).get("judge")
         )
         """The judge whose scores count: the last one that was named."""
+        self._checks.has_judge = "answers" in (self._judge or {})
         self._comparing = _comparing(reader, options, settings) if options["compare"] else None
         self._failed = 0
         if options["min_score"] and not self._judge:
@@ -103,6 +107,7 @@ class _Curation:
         with rarer_collections():
             wait_for(marking.check(self._checks, is_last=not self._judge))
         try:
+            self._settle_answers(marking)
             for judging in self._judges.values():
                 examine(judging, map(side_run.task_about, marking.among(marking.passed)), progress=self._progress)
         except UsageError:
@@ -125,6 +130,16 @@ class _Curation:
             cost=side_run.cost(self._side_runs.glob("*")),
         )
 
+    def _settle_answers(self, marking: Marking) -> None:
+        if not (self._checks.answer and self._judge and (folder := self._judge.get("answers"))):
+            return
+        task_of = partial(task_to_settle, self._checks.answer)
+        try:
+            if self._settling:
+                examine(self._settling, map(task_of, marking.among(marking.in_doubt)), progress=self._progress)
+        finally:  # The verdicts so far count, also when the budget has run out.
+            wait_for(marking.settle(self._stored_assessments(folder, lambda each: task_of(each).metadata["edition"])))
+
     def _write(self, marking: Marking) -> None:
         used = self._checks.described() | {"conversations_curated": len(marking.conversations)}
         if self._judge:
@@ -135,12 +150,14 @@ class _Curation:
             used |= ({"min_score": self._min_score} if self._min_score else {}) | {"judge": self._judge}
         replace_marks(self._reader.folder, list(marking.conversations.values()), used)
 
-    def _stored_assessments(self, folder: str) -> Assess:
+    def _stored_assessments(
+        self, folder: str, edition_of: Callable[[PlainRecord], str] = attrgetter("edition")
+    ) -> Assess:
         findings = side_run.findings(self._side_runs / Path(folder).name)
         found = {edition: (assessment_in(finding), bool(finding.error)) for edition, finding in findings}
 
         async def assess(record: Record) -> TurnAssessment | str:
-            assessment, has_failed = found.get(PlainRecord(record).edition, ("not judged yet", False))
+            assessment, has_failed = found.get(edition_of(PlainRecord(record)), ("not judged yet", False))
             self._failed += has_failed
             return assessment
 

@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
+from camel_rp.checks.answers.check import is_for_the_judge, settled
 from camel_rp.checks.check import Check
 from camel_rp.checks.chosen import Checks
+from camel_rp.checks.judge import Assess
 from camel_rp.checks.plain import PlainRecord, plain
 from camel_rp.core.marks import BY_HAND, FLAWED, Mark
 from camel_rp.core.records import Record
@@ -51,6 +53,21 @@ class Marking:
                     self.forks.add(record.id)
             if not len(self.conversations) % _AT_ONCE:
                 await asyncio.sleep(0)  # So that Ctrl-C need not wait for a large run.
+
+    @property
+    def in_doubt(self) -> set[str]:
+        """Those that only a judge's verdict on their answer could keep."""
+        open_ones = (each for each in self.conversations.values() if each.id not in self._by_hand)
+        return {each.id for each in open_ones if is_for_the_judge([m for m in each.marks if m.name != SURPLUS.name])}
+
+    async def settle(self, assess: Assess) -> None:
+        for conversation in self.among(self.in_doubt):
+            record, marked = conversation.whole, self.conversations[conversation.record.id]
+            marked.marks[:] = await settled(marked.marks, record, assess)
+            if record.id not in self._lasting.judged_bad:
+                await self._look_for_copy(record, marked)
+            if not self._rejection(marked):
+                self.passed.add(record.id)
 
     async def score(self, judge: Check) -> None:
         self._scores = []

@@ -31,7 +31,7 @@ async def run_job(
     """Have every conversation that the folder lacks. Returns the id of the first task's."""
     async with aclosing(Router(job.policy, Halt(), say)) as router, with_served_tools(job) as (job, servers):
         with WorkQueue(job, plan.checks.with_their_columns(tasks) if plan else tasks) as queue:
-            for each in (job, *(side_run.job for side_run in (plan.judges.values() if plan else ()))):
+            for each in (job, *(side_run.job for side_run in (plan.side_runs if plan else ()))):
                 await each.check_models(router)
             async with AsyncExitStack() as stack:
                 store = await stack.enter_async_context(open_run(folder, say))

@@ -43,7 +43,7 @@ class Standing(NamedTuple):
             rejection=rejection,
             bad_turn=min(turns, default=0) or None,
             needs_check=bool(open_marks),
-            is_in_doubt=any(not mark.name.startswith(("keep_if", "judge")) for mark in open_marks),
+            is_in_doubt=any(not (mark.bad_turn or mark.name.startswith(("keep_if", "judge"))) for mark in open_marks),
         )
 
 

@@ -1,1 +1,1 @@
-"""`--answer-column`: finding a final answer, and comparing it with the expected one."""
+"""`--answer-column`: finding the answer that a reply states, and comparing it with the expected one."""

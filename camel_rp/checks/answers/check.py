@@ -1,112 +1,117 @@
-"""The check that a conversation's final answer is the one in its task's column."""
+"""The check that a conversation's last answer is the one in its task's column."""
 
 import math
 import re
 from typing import Any
 
-from camel_rp.checks.answers import expressions, readings
-from camel_rp.checks.answers.conclusion import Conclusion, conclusion
-from camel_rp.checks.answers.readings import Number, words
-from camel_rp.checks.check import Check, rejection
+from camel_rp.checks.answers import numbers
+from camel_rp.checks.answers.comparison import compare
+from camel_rp.checks.answers.expressions import Unreadable
+from camel_rp.checks.answers.statements import in_a_solution, statements, untypeset
+from camel_rp.checks.check import rejection
 from camel_rp.checks.columns import cell, items
+from camel_rp.checks.judge import Assess
 from camel_rp.checks.plain import plain
 from camel_rp.core.marks import UNSCORED, Mark, at_turn
-from camel_rp.core.records import Record
+from camel_rp.core.records import Record, Task
 
+NAME = "answer"
 _LONGEST_EXPECTED = 200
-_NO_VALUE = re.compile(r"nan|#(?:N/A|(?:REF|VALUE|DIV/0|NUM)!|NAME\?)", re.IGNORECASE)
-_LETTER = re.compile(r"\(?([A-Ja-j])[).]?")
-_DATE_OR_RANGE = re.compile(r"\d[-\d/:. ]*")
-_LATEX = re.compile(r"\\[a-zA-Z{]|[\^√π]")
-_ALGEBRA = re.compile(r"[\w)] ?(?:[+*/=<>]|- ) ?[-\w(]|\b[a-z]-\w\b|\d[a-z](?![a-zA-Z])|[(\[].*[\d,].*[)\]]|^-[a-z]")
-_SYNONYMS = {"yes": "true", "no": "false"}
+_RIGHT_FROM, _WRONG_UP_TO = 8, 3
+_NO_VALUE = re.compile(r"\W*|nan|#(?:N/A|(?:REF|VALUE|DIV/0|NUM)!|NAME\?)", re.IGNORECASE)
+_REMEDY = 'Add --judge-model NAME to have a judge decide, or have replies end in "Answer: " and the value alone.'
 
 
-def answer(column: str) -> Check:
-    async def check(record: Record) -> Mark | None:
-        accepted = [text for item in items(cell(record, column)) if (text := _expected(item))]
-        if not accepted:
-            return rejection("answer", f"{UNSCORED}Its column {column!r} has no number, choice or short answer.")
-        reply = record.final_answer or _last_reply(record)
-        for expected in accepted:
-            if ". " in expected:  # The dot in "John F. Kennedy" ends no sentence.
-                reply = reply.replace(expected, expected.replace(". ", " "))
-        said = conclusion(reply)
-        verdicts = []
-        for expected in accepted:
-            is_right, found = await _compare(expected, said, reply, f"{record.task}\n{record.specified_task}")
-            if is_right:
-                return None
-            if is_right is not None:
-                verdicts.append(found)
+class AnswerCheck:
+    def __init__(self, column: str) -> None:
+        self._column = column
+        self._has_decimal_commas = False
+
+    def look_at(self, task: Task) -> None:
+        """Before any conversation is checked: how to read one cell depends on the others."""
+        read = filter(None, map(numbers.number, self.accepted(task)))
+        self._has_decimal_commas = self._has_decimal_commas or any(each.has_decimal_comma for each in read)
+
+    def accepted(self, row: Record | Task) -> list[str]:
+        return [text for item in items(cell(row, self._column)) if (text := _expected(item))]
+
+    async def __call__(self, record: Record) -> Mark | None:
+        if not (accepted := self.accepted(record)):
+            return rejection(NAME, f"{UNSCORED}Its column {self._column!r} has no number, choice or short answer.")
+        turn, reply = _last_reply(record)
+        *earlier, last = statements(reply)
+        if ambiguity := self._ambiguity(accepted, last):
+            return rejection(NAME, UNSCORED + ambiguity)
+        try:
+            verdict = await self._verdict(accepted, last, record.task)
+            # "She has 18 eggs" may lead up to "18". Any other answer before a right one is a rival.
+            leads_up = re.compile(rf"(?<![^ $*]){re.escape(last)}(?![^ $*])")
+            for text in dict.fromkeys(text for text in earlier if not leads_up.search(text)):
+                if verdict is not None and bool(await self._verdict(accepted, text, record.task)) != verdict:
+                    verdict = None
+        except Unreadable as expected:
+            return rejection(NAME, f'{UNSCORED}The expected answer "{expected}" cannot be read as an expression.')
+        if verdict:
+            return None
         wanted = " or ".join(map(_quoted, accepted))
-        if not verdicts:
-            return rejection("answer", f"{UNSCORED}The expected answer {wanted} cannot be read as an expression.")
-        if found := next(filter(None, verdicts), ""):
-            return rejection("answer", at_turn(record.turns, f"Its answer is {_quoted(found)}, not {wanted}."))
-        ending = _quoted(said.marked or said.closing or reply.strip()[-80:])
-        return rejection("answer", at_turn(record.turns, f"It has no one clear answer in {ending}. Expected {wanted}."))
+        if verdict is False:
+            return rejection(NAME, at_turn(turn, f"Its answer is {_quoted(last)}, not {wanted}."))
+        doubt = f"It is not plain that {_quoted(reply[-50:])} gives {wanted}. {_REMEDY}"
+        return rejection(NAME, UNSCORED + at_turn(turn, doubt))
 
-    return check
+    async def _verdict(self, accepted: list[str], found: str, task: str) -> bool | None:
+        commas = self._has_decimal_commas
+        verdicts = [await compare(expected, found, task, among_decimal_commas=commas) for expected in accepted]
+        return True if True in verdicts else None if None in verdicts else False
+
+    def _ambiguity(self, accepted: list[str], found: str) -> str:
+        for expected in accepted:
+            if (read := numbers.number(expected)) and read.is_ambiguous:
+                # A decimal seldom ends in 0, so such a cell tells of the convention by itself.
+                looks_grouped = "." in read.digits and read.digits.endswith("0") and found != expected
+                if self._has_decimal_commas or looks_grouped:
+                    small, large = sorted(read.faces, key=abs)
+                    return (
+                        f'The expected answer "{expected}" is ambiguous: it may be {float(small):g} or {large}. '
+                        "Write the column with decimal points, no thousands separators and no closing zeros."
+                    )
+        return ""
 
 
-def _last_reply(record: Record) -> str:
-    for index, message in reversed(list(enumerate(record.messages))):
-        if message.role == "assistant" and not message.tool_calls:
-            return plain(record).texts[index]
-    return ""
+def is_for_the_judge(marks: list[Mark]) -> bool:
+    """Whether all that stands against a conversation is doubt about its answer. A fault in the cell names no turn."""
+    against = [mark for mark in marks if mark.rejects]
+    return bool(against) and all(mark.name == NAME and mark.is_unscored and mark.bad_turn for mark in against)
+
+
+async def settled(marks: list[Mark], record: Record, assess: Assess) -> list[Mark]:
+    """The marks, with the judge's verdict in place of the doubt."""
+    turn, found = _last_reply(record)[0], await assess(record)
+    if isinstance(found, str):
+        mark = Mark(NAME, True, None, UNSCORED + at_turn(turn, f"It is in doubt, and has no verdict: {found}"))
+    elif found.score >= _RIGHT_FROM:
+        mark = Mark(NAME, False, None, f"By the judge: {found.reason}")
+    else:
+        mark = Mark(NAME, True, None, at_turn(turn, f"By the judge: {found.reason}"))
+        mark = mark._replace(reason=UNSCORED * (found.score > _WRONG_UP_TO) + mark.reason)
+    return [mark if each.name == NAME else each for each in marks]
+
+
+def _last_reply(record: Record) -> tuple[int, str]:
+    """With its turn."""
+    said = plain(record)
+    for message, text, (turn, _) in reversed(list(zip(said.record.messages, said.texts, said.places, strict=True))):
+        if message.role == "assistant":
+            return turn, "" if message.tool_calls else text.strip()
+    return 0, ""
 
 
 def _expected(item: Any) -> str:
     """Empty if it is of no use."""
     if isinstance(item, float):
         return f"{item:.15g}" if math.isfinite(item) else ""
-    text = str(item).strip() if isinstance(item, str | int) else ""
-    if "####" in text:
-        text = text.rpartition("####")[2].strip()
-    if "\\boxed" in text:
-        text = conclusion(text[text.rindex("\\boxed") :]).marked
-    return text if len(text) <= _LONGEST_EXPECTED and words(text) and not _NO_VALUE.fullmatch(text) else ""
-
-
-async def _compare(expected: str, said: Conclusion, reply: str, task: str) -> tuple[bool | None, str]:
-    """Whether it is right, or None if the expected answer is at fault, and what was found."""
-    if wanted := readings.only_a_number(expected):
-        number = readings.number(said, task)
-        if not number:
-            return False, ""
-        return _is_same_number(wanted, number), f"{number.text} {number.unit if wanted.unit else ''}".strip()
-    bare = readings.untypeset(expected)
-    if letter := _LETTER.fullmatch(bare):
-        found = readings.choice(said, reply)
-        return found == letter[1].upper(), found
-    if _is_expression(bare):
-        found = readings.expression(said)
-        return await expressions.are_equal(expected, found), found
-    found = readings.short_text(said, task, most_words=len(words(bare)) + 2)
-    whole = said.marked or (said.closing if said.closing == said.opening else "")
-    return _meaning(bare) in (_meaning(found), _meaning(whole)), found
-
-
-def _is_expression(text: str) -> bool:
-    if _LATEX.search(text):
-        return True
-    return bool(_ALGEBRA.search(text)) and not (readings.is_prose(text) or _DATE_OR_RANGE.fullmatch(text))
-
-
-def _is_same_number(wanted: Number, found: Number) -> bool:
-    if wanted.unit and found.unit and wanted.unit.rstrip("s") != found.unit.rstrip("s"):
-        return False
-    # A column answers "What percentage?" with 25 as often as with 25%. But 0.25 is never 0.25%.
-    if wanted.value == found.value or (wanted.face == found.face and abs(wanted.face) >= 1):
-        return True
-    # A spreadsheet keeps fifteen digits of a third.
-    is_rounded = wanted.value.denominator > 10**10
-    return is_rounded and abs(wanted.value - found.value) * 10**13 < abs(wanted.value)
-
-
-def _meaning(text: str) -> list[str]:
-    return [_SYNONYMS.get(word, word) for word in words(text)]
+    text = untypeset(in_a_solution(str(item))) if isinstance(item, str | int) else ""
+    return text if len(text) <= _LONGEST_EXPECTED and not _NO_VALUE.fullmatch(text) else ""
 
 
 def _quoted(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import atexit
 import json
+import re
 import subprocess
 import sys
 import threading
@@ -14,6 +15,12 @@ from camel_rp.core.threads import call_off_loop
 
 _SECONDS = 10
 _INSTALL = 'pip install "camel-rp[math]"'
+_LOST_IN_PARSING = re.compile(r"[A-Z]|_\{?\w+|\\approx|\\sim\b|\d ?\(\d+\)|°")
+"""math-verify reads R as r, 101_2 as 101 and 2(3) as 5."""
+
+
+class Unreadable(Exception):
+    """Of an expected answer."""
 
 
 class _Worker:
@@ -22,17 +29,17 @@ class _Worker:
         self._process: subprocess.Popen[bytes] | None = None
         atexit.register(self.kill)
 
-    def compare(self, expected: str, found: str) -> bool | None:
+    def compare(self, expected: str, found: str) -> bool | str | None:
         with self._lock:
             process = self._running()
             assert process.stdin and process.stdout
             with suppress(BrokenPipeError):
                 process.stdin.write(json.dumps([expected, found, _SECONDS]).encode() + b"\n")
             if line := process.stdout.readline():
-                verdict: bool | None = json.loads(line)
+                verdict: bool | str | None = json.loads(line)
                 return verdict
             self.kill()  # It ran out of time.
-            return False
+            return None
 
     def kill(self) -> None:
         if process := self._process:
@@ -58,7 +65,7 @@ _worker = _Worker()
 
 
 async def are_equal(expected: str, found: str) -> bool | None:
-    """None if the expected one cannot be read."""
+    """None if that cannot be told."""
     if not find_spec("math_verify"):
         raise UsageError(
             f"The answer {expected} is an expression, and needs math-verify, which is not installed. "
@@ -66,5 +73,7 @@ async def are_equal(expected: str, found: str) -> bool | None:
         )
     if expected == found:
         return True
-    verdict: bool | None = await call_off_loop(_worker.compare, expected, found)
-    return verdict
+    verdict: bool | str | None = await call_off_loop(_worker.compare, expected, found)
+    if isinstance(verdict, str):
+        raise Unreadable(expected)
+    return verdict if set(_LOST_IN_PARSING.findall(expected)) == set(_LOST_IN_PARSING.findall(found)) else None

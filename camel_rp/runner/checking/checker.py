@@ -2,14 +2,17 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Container, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 
 from camel_rp.backends.router import Router
 from camel_rp.checks import filters
+from camel_rp.checks.answers.check import is_for_the_judge, settled
 from camel_rp.checks.judge import NAME, Assess, judge
 from camel_rp.core.errors import Parked, Paused
 from camel_rp.core.records import Record
 from camel_rp.runner.admission import unpriced_cost
 from camel_rp.runner.checking.attempts import Attempts
+from camel_rp.runner.checking.judging import task_to_settle
 from camel_rp.runner.checking.live_judge import Ledgers, live_judge
 from camel_rp.runner.checking.plan import CheckPlan
 from camel_rp.runner.checking.side_run import spent
@@ -28,12 +31,14 @@ _LONGEST_EXAMPLE = 300
 
 
 class Checker:
-    def __init__(self, plan: CheckPlan, store: RunWriter, ledgers: Ledgers, judges: Mapping[str, Assess]) -> None:
+    def __init__(
+        self, plan: CheckPlan, store: RunWriter, ledgers: Ledgers, judges: Mapping[str, Assess], settle: Assess | None
+    ) -> None:
         options = plan.options
         self.ledger = ledgers
         self.spent_elsewhere = spent((store.reader.folder / SIDE_RUNS).glob("*"))
         self.target = Target(options["target"])
-        self._plan, self._store, self._key = plan, store, plan.key
+        self._plan, self._store, self._key, self._settle = plan, store, plan.key, settle
         self._judge = judge(judges, options["min_score"], keep_unscored=options["keep_unscored"]) if judges else None
         self._copies = None if options["keep_duplicates"] else filters.Copies(options["similarity"]).check_for("")
         self._standings: dict[str, Standing] = {}
@@ -150,6 +155,8 @@ class Checker:
 
     async def _check(self, record: Record) -> None:
         marks = await self._plan.checks.marks(record)
+        if self._settle and is_for_the_judge(marks):
+            marks = await settled(marks, record, self._settle)
         standing = self._standings[record.id]
         # Copies last, so that nothing is dropped as the copy of a conversation that is itself left out.
         for check in (self._judge, None if standing.by_hand is False else self._copies):
@@ -198,8 +205,12 @@ async def checker_for(plan: CheckPlan | None, store: RunWriter, router: Router) 
             name: await stack.enter_async_context(live_judge(side_run, router, ledgers))
             for name, side_run in plan.judges.items()
         }
-        checker = Checker(plan, store, ledgers, judges)
-        for side_run, its_store in zip(plan.judges.values(), ledgers.stores[1:], strict=True):
+        settle = None
+        if plan.settling and plan.checks.answer:
+            task_of = partial(task_to_settle, plan.checks.answer)
+            settle = await stack.enter_async_context(live_judge(plan.settling, router, ledgers, task_of))
+        checker = Checker(plan, store, ledgers, judges, settle)
+        for side_run, its_store in zip(plan.side_runs, ledgers.stores[1:], strict=True):
             if side_run.job.settings["budget"] is not None:
                 checker.spent_elsewhere += unpriced_cost(side_run.job, its_store.totals, router)
         checker.describe_for_the_card()

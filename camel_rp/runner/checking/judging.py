@@ -1,4 +1,4 @@
-"""The side runs in which the judge scores conversations, one for each rubric."""
+"""The side runs in which the judge scores conversations, one for each rubric, and settles answers that are in doubt."""
 
 import os
 import re
@@ -9,13 +9,16 @@ from typing import Annotated, Any
 
 from typing_extensions import TypedDict
 
+from camel_rp.checks.answers.check import AnswerCheck
 from camel_rp.checks.judge import NAME, Assessment, TurnAssessment
+from camel_rp.checks.plain import PlainRecord
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
 from camel_rp.core.chat import Chat
 from camel_rp.core.errors import UsageError
 from camel_rp.core.options import Option, StrPath
 from camel_rp.core.records import Record, Task
+from camel_rp.core.requests import digest
 from camel_rp.core.text import storable
 from camel_rp.runner.checking.side_run import JUDGE, SideFlow, SideRun
 from camel_rp.sources.files import expanded, read_text, shipped
@@ -49,6 +52,34 @@ class Judging(SideFlow):
         return "task_done"
 
 
+class _Settling(SideFlow):
+    name = f"{NAME}-answer"
+    uses = ("answer",)
+    variables = frozenset({"dialogue", "accepted"})
+    most_turns = 1
+
+    def callers(self) -> list[Agent]:
+        return [JUDGE]
+
+    async def __call__(self, chat: Chat, task: Task) -> str:
+        prompt = chat.prompt("answer", **{name: task.metadata.get(name, []) for name in self.variables})
+        await chat.say(JUDGE, (await chat.ask(JUDGE, prompt, output=Assessment)).model_dump_json())
+        return "task_done"
+
+
+def settling(run_folder: Path, options: Mapping[str, Any], settings: Json) -> SideRun | None:
+    is_wanted = options["answer_column"] and (options["judge"] or options["judge_model"])
+    return SideRun(run_folder, _Settling(), settings) if is_wanted else None
+
+
+def task_to_settle(check: AnswerCheck, conversation: PlainRecord) -> Task:
+    """A corrected cell makes it another task."""
+    accepted = check.accepted(conversation.record)
+    edition = f"{conversation.edition}-{digest(accepted)}"
+    about = {"edition": edition, "dialogue": conversation.dialogue, "accepted": accepted}
+    return Task(conversation.record.task, metadata=about)
+
+
 def assessment_in(finding: Record) -> TurnAssessment | str:
     if not finding.messages:
         return finding.error or finding.stop_reason
@@ -67,7 +98,7 @@ def judgings(run_folder: Path, options: Mapping[str, Any], settings: Json) -> di
     }
 
 
-def described(judges: Mapping[str, SideRun]) -> Json:
+def described(judges: Mapping[str, SideRun], of_answers: SideRun | None) -> Json:
     """For the dataset card, and for a later --min-score."""
     first, *others = (
         {"rubric": run.job.flow.describe()["own_rubric"] or run.job.prompts.texts["rubric"], "folder": run.folder.name}
@@ -75,7 +106,8 @@ def described(judges: Mapping[str, SideRun]) -> Json:
         for name, run in judges.items()
     )
     model = next(iter(judges.values())).job.models[JUDGE.name].model
-    return {"model": model} | first | ({"others": others} if others else {})
+    answers = {"answers": of_answers.folder.name} if of_answers else {}
+    return {"model": model} | first | ({"others": others} if others else {}) | answers
 
 
 def _rubric_and_name(given: StrPath) -> tuple[str, str]:

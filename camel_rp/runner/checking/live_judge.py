@@ -1,6 +1,6 @@
 """The judge during `generate`. Its calls share the run's router and budget, and go into curation's side runs."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 
 from camel_rp.backends.router import Router
@@ -9,7 +9,7 @@ from camel_rp.checks.plain import PlainRecord
 from camel_rp.core.backend import Reply
 from camel_rp.core.errors import Parked
 from camel_rp.core.journal import Step
-from camel_rp.core.records import Record
+from camel_rp.core.records import Record, Task
 from camel_rp.core.tape import Tape
 from camel_rp.runner.changes import reconcile
 from camel_rp.runner.checking.judging import assessment_in
@@ -20,6 +20,8 @@ from camel_rp.runner.person import Terminal
 from camel_rp.runner.progress import say
 from camel_rp.runner.queue import Work, first_work
 from camel_rp.store.writer import RunWriter, open_run
+
+_TaskOf = Callable[[PlainRecord], Task]
 
 
 class Ledgers:
@@ -47,9 +49,10 @@ class Ledgers:
 
 
 class LiveJudge:
-    """Under one rubric."""
+    """Under one rubric, or of answers."""
 
-    def __init__(self, job: Job, store: RunWriter, router: Router, ledgers: Ledgers) -> None:
+    def __init__(self, job: Job, store: RunWriter, router: Router, ledgers: Ledgers, task_of: _TaskOf) -> None:
+        self._task_of = task_of
         self._job, self._store, self._router, self._ledgers = job, store, router, ledgers
         self._engine = job.engine(router, Terminal())
         self._states = {conversation: state for conversation, _, state in store.reader.states()}
@@ -58,7 +61,7 @@ class LiveJudge:
         ledgers.stores.append(store)
 
     async def __call__(self, record: Record) -> TurnAssessment | str:
-        work = first_work(self._job, task_about(PlainRecord(record)))
+        work = first_work(self._job, self._task_of(PlainRecord(record)))
         if self._states.get(work.id) == "ended" and (finding := self._store.reader.record(work.id)):
             return assessment_in(finding)
         self._ledgers.elsewhere[work.id] = self._store
@@ -94,9 +97,11 @@ class LiveJudge:
 
 
 @asynccontextmanager
-async def live_judge(side_run: SideRun, router: Router, ledgers: Ledgers) -> AsyncIterator[LiveJudge]:
+async def live_judge(
+    side_run: SideRun, router: Router, ledgers: Ledgers, task_of: _TaskOf = task_about
+) -> AsyncIterator[LiveJudge]:
     async with open_run(side_run.folder, say) as store:
         job, overtaken = reconcile(side_run.job, store.reader)
         await store.start(job.setup, overtaken)
         await store.mend_transcripts()
-        yield LiveJudge(job, store, router, ledgers)
+        yield LiveJudge(job, store, router, ledgers, task_of)

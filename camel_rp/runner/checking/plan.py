@@ -14,7 +14,7 @@ from camel_rp.core.errors import UsageError
 from camel_rp.core.options import declared
 from camel_rp.core.requests import digest
 from camel_rp.core.validation import checked
-from camel_rp.runner.checking.judging import described, judgings
+from camel_rp.runner.checking.judging import described, judgings, settling
 from camel_rp.runner.checking.side_run import SideRun, side_settings
 from camel_rp.runner.options import CheckingOptions
 from camel_rp.runner.progress import say
@@ -30,6 +30,8 @@ class CheckPlan:
     checks: Checks
     judges: dict[str, SideRun]
     """By the name of the rubric."""
+    settling: SideRun | None
+    """The judge of answers that are in doubt."""
 
     @classmethod
     def split_off(cls, given: Mapping[str, Any], folder: Path) -> tuple[Self | None, Json]:
@@ -43,19 +45,24 @@ class CheckPlan:
             return None, rest
         options["keep_duplicates"] |= not (options["target"] or "similarity" in given)
         checks = Checks({**options, "encoding": given.get("encoding", "utf-8")}, say)
-        judges = judgings(folder, options, side_settings(given, other_roles=given.get("roles", ())))
+        settings = side_settings(given, other_roles=given.get("roles", ()))
+        judges = judgings(folder, options, settings)
         if options["min_score"] and not judges:
             raise UsageError("--min-score needs a judge. Add --judge-model NAME.")
         if judges and options["target"] and not options["min_score"]:
             say("Without --min-score, the judge scores conversations and rejects none.")
-        return cls(options, checks, judges), rest
+        return cls(options, checks, judges, settling(folder, options, settings)), rest
+
+    @property
+    def side_runs(self) -> list[SideRun]:
+        return [*self.judges.values(), *filter(None, [self.settling])]
 
     @property
     def attempts(self) -> int:
         return self.options["attempts"] or (_ATTEMPTS_FOR_A_TARGET if self.options["target"] else 1)
 
     def described(self) -> Json:
-        return self.checks.described() | ({"judge": described(self.judges)} if self.judges else {})
+        return self.checks.described() | ({"judge": described(self.judges, self.settling)} if self.judges else {})
 
     @property
     def key(self) -> str:
