@@ -247,13 +247,13 @@ def test_a_mistake_is_named_before_any_call(scripted, cli, flags, advice):
 def test_questions_with_answers_become_right_rows_and_pairs(scripted, cli):
     question = "Input: 1,000 and 110. What is their sum?"
     write("sums.csv", f'task,answer\n"{question}",1110\n')
-    endpoint = scripted({"assistant": ["Solution: It is 1,100.", "Solution: The sum is \\boxed{1110}."]})
+    endpoint = scripted({"assistant": ["Solution: The answer is 1,100.", "Solution: The sum is \\boxed{1110}."]})
     flags = ["--flow", "qa", "--first-message", "task", "--answer-column", "answer", "--target", 1]
     assert cli("generate", "sums.csv", "--out", "run", *flags, *endpoint.flags).exit_code == 0
     assert [request["messages"][-1]["content"] for request in endpoint.requests] == [question] * 2
     [row], [pair] = exported(cli), exported(cli, "--format", "preference")
     assert [message["content"] for message in row["messages"][-2:]] == [question, "The sum is \\boxed{1110}."]
-    assert (pair["prompt"][-1]["content"], pair["rejected"][0]["content"]) == (question, "It is 1,100.")
+    assert (pair["prompt"][-1]["content"], pair["rejected"][0]["content"]) == (question, "The answer is 1,100.")
 
 
 def test_after_the_task_as_first_message_the_user_goes_on(scripted):
