@@ -7,7 +7,8 @@ It takes files and batches as OpenAI documents them, sends each line to the upst
 passes ordinary chat calls through. Results come back shuffled. Like the real service it has no
 idempotency: a batch created twice is run and billed twice.
 
-GET /stats counts `batches`, the lines that were `batched`, the `live` calls, `polls` and the `files_left`.
+GET /stats counts `batches`, the lines that were `batched`, the `live` calls, `polls` and the `files_left`,
+and the requests under each Authorization header. Give it no real key.
 """
 
 from __future__ import annotations
@@ -171,6 +172,12 @@ class Service:
             {"object": "list", "data": [self.batches[n] for n in page], "has_more": end < len(names)} | ends
         )
 
+    @web.middleware
+    async def count_keys(self, request: web.Request, handler: Any) -> Any:
+        if authorization := request.headers.get("Authorization"):
+            self.counts[authorization] += 1
+        return await handler(request)
+
     async def stats(self, _: web.Request) -> web.Response:
         return json_response({**self.counts, "files_left": len(self.files)})
 
@@ -189,7 +196,7 @@ def main() -> None:
     options = parser.parse_args()
 
     service = Service(options)
-    app = web.Application(client_max_size=200_000_000)
+    app = web.Application(client_max_size=200_000_000, middlewares=[service.count_keys])
     app.cleanup_ctx.append(service.connect)
     app.router.add_post("/v1/chat/completions", service.chat)
     app.router.add_get("/v1/models", service.models)

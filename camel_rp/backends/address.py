@@ -10,10 +10,10 @@ from contextlib import suppress
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 from camel_rp.core.backend import Json
-from camel_rp.core.credentials import secrets_in
+from camel_rp.core.credentials import full_url, secrets_in
 from camel_rp.core.errors import UsageError
 
-_OPENAI = "https://api.openai.com/v1"
+_GENERAL_KEY = "OPENAI_API_KEY"
 _AZURE_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com", ".api.microsoft.com")
 _QUOTE_LIMIT = 400
 # A shorter key is a placeholder such as "x", and hiding it would garble the message.
@@ -26,9 +26,9 @@ _VARIABLE_NAME = re.compile(r"[A-Z]{1,16}\d{0,2}(?:_(?:[A-Z]{1,16}\d{0,2}|\d{1,4
 class Address:
     """Prints without credentials or query."""
 
-    def __init__(self, base_url: str, api_key_env: str) -> None:
-        url = base_url.strip() or os.environ.get("OPENAI_BASE_URL", "").strip() or _OPENAI
-        parts = _split(url)
+    def __init__(self, base_url: str, api_key_env: str, *, is_general: bool = True) -> None:
+        """An address that is not the general one gets no key but that which `api_key_env` names."""
+        parts = _split(full_url(base_url))
         if parts is None:
             raise UsageError(
                 "The base URL is not a valid http:// or https:// address. "
@@ -40,14 +40,25 @@ class Address:
         host = parts.hostname or ""
         self.is_openai = host.endswith((".openai.com", *_AZURE_HOSTS))
         self.is_azure, self.is_groq = host.endswith((".azure.com", *_AZURE_HOSTS)), host.endswith(".groq.com")
-        self.key_variable = api_key_env or "OPENAI_API_KEY"
-        key = _key(self.key_variable, required=bool(api_key_env) or parts.hostname == "api.openai.com")
+        variable = api_key_env or (_GENERAL_KEY if is_general else "")
+        self.key_advice = (
+            f"Set {variable} to a valid one."
+            if variable
+            else "A role with its own base-url is not sent the general key: name its key with api-key-env in its table."
+        )
+        needs_a_key = parts.hostname == "api.openai.com"
+        if needs_a_key and not variable:
+            raise UsageError(f"{self._base} needs a key. {self.key_advice}")
+        key = variable and _key(variable, required=bool(api_key_env) or needs_a_key)
+        custom = _custom_headers()
+        gets_headers = is_general or variable == _GENERAL_KEY
+        self.withheld_headers = [] if gets_headers else ["OpenAI-Organization", "OpenAI-Project", *custom]
+        """Those that the openai client takes from the environment. They go where the general key goes."""
         self.authorization = _basic_login(parts) or (key and f"Bearer {key}")
         self.proxy = _proxy(parts)
         secrets = [key, self.authorization.partition(" ")[2], *_secrets(parts)]
-        secrets += _secrets(urlsplit(self.proxy or ""))
-        for header in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines():
-            secrets.append(header.partition(":")[2].strip())
+        secrets += [*_secrets(urlsplit(self.proxy or "")), *custom.values()]
+        self.is_sent_secrets = bool(self.authorization or (custom and gets_headers))
         self._secret_forms = _forms_of(filter(None, secrets))
 
     def __str__(self) -> str:
@@ -97,6 +108,11 @@ def _key(variable: str, *, required: bool) -> str:
     return key
 
 
+def _custom_headers() -> dict[str, str]:
+    lines = (line.partition(":") for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines())
+    return {name.strip(): value.strip() for name, colon, value in lines if colon}
+
+
 def _basic_login(parts: SplitResult) -> str:
     if not (parts.username or parts.password):
         return ""
@@ -124,12 +140,21 @@ def _proxy(parts: SplitResult) -> str | None:
     if not proxy or _goes_direct(parts, proxies.get("no", "")):
         return None
     proxy = proxy if "://" in proxy else f"http://{proxy}"
-    if _split(proxy) is None:
+    if (proxy_parts := _split(proxy)) is None:
         raise UsageError(
             f"The proxy must be an http:// or https:// address. Set {parts.scheme.upper()}_PROXY to one, "
             f"or add {parts.hostname} to NO_PROXY."
         )
-    return proxy
+    # A proxy elsewhere cannot reach a server on this machine, and must not see its key and prompts.
+    return None if _is_this_machine(parts) and not _is_this_machine(proxy_parts) else proxy
+
+
+def _is_this_machine(parts: SplitResult) -> bool:
+    try:
+        address = ipaddress.ip_address(parts.hostname or "")
+    except ValueError:
+        return parts.hostname == "localhost"
+    return address.is_loopback or address.is_unspecified
 
 
 def _goes_direct(parts: SplitResult, no_proxy: str) -> bool:

@@ -15,6 +15,8 @@ from camel_rp.core.halt import Halt, Halted
 _MARGIN, _MOST_FOR_A_LONGER_PROMPT = 1.05, 0.25
 _HEADROOM = 3
 """Once replies have cost more than their worst case, calls overlap only if the money covers this many times each."""
+_MOST_HIDDEN_TOKENS = 128_000
+"""The longest output that models allow. One that reasons outside the reply cap may bill this much for a call."""
 
 
 class OverBudget(Exception):
@@ -31,14 +33,15 @@ class Ledger(Protocol):
     def forfeit(self, conversation: str) -> None:
         """The call may have been billed for an unknown sum, so its whole reservation stays spent."""
 
-    def latest_replies(self, model: str) -> Sequence[Reply]:
-        """Recent replies of the model, with their tokens and cost, so that a restart knows how it bills."""
+    def latest_replies(self, model: str, role: str) -> Sequence[Reply]:
+        """The tokens and cost of its recent replies in that role, so that a restart knows how it bills."""
 
 
 @dataclass
 class _Bills:
-    """What the replies of one model have cost. Hidden reasoning and stated charges can exceed any worst case."""
+    """What a model's replies have cost in one role. Hidden reasoning and stated charges can exceed any worst case."""
 
+    model: str
     count: int = 0
     total: float = 0
     dearest: float = 0
@@ -57,7 +60,12 @@ class _Bills:
             self.dearest = cost
             self.prompt_share = reply.prompt_tokens / (reply.prompt_tokens + reply.completion_tokens or 1)
 
-    def likely_worst(self, prompt_bytes: float = 0) -> float:
+    @property
+    def usual_overrun(self) -> float:
+        """The average cost of a reply, once one has cost more than its worst case. Until then 0."""
+        return self.total / self.count if self.has_overrun else 0
+
+    def likely_worst(self, prompt_bytes: float) -> float:
         """The dearest cost so far, plus a margin and its lead over the average. 0 until a reply overruns."""
         if not self.has_overrun:
             return 0
@@ -74,7 +82,7 @@ class Budget:
         self.dearest_call = 0.0
         self.on_first_bill: Callable[[], None] = lambda: None
         self._ledger, self._halt = ledger, halt
-        self._bills: dict[str, _Bills] = {}
+        self._bills: dict[tuple[str, str, Price], _Bills] = {}
         self._held: dict[str, float] = {}
         self._held_sum = 0.0
         self._queue = asyncio.Lock()
@@ -86,8 +94,7 @@ class Budget:
 
     @property
     def usual_overrun(self) -> float:
-        """The average cost of a reply, for a model whose replies have cost more than their worst case."""
-        return max((bills.total / bills.count for bills in self._bills.values() if bills.has_overrun), default=0)
+        return max((bills.usual_overrun for bills in self._bills.values()), default=0)
 
     async def spend(self, call: Call, price: Price, send: Callable[[], Awaitable[Reply]]) -> Reply:
         conversation, bills = call.conversation, self._bills_of(call.model, price)
@@ -111,14 +118,25 @@ class Budget:
             self._settle(conversation, cost)
 
     def set_aside(self, call: Call, price: Price) -> float:
-        """For a call in a batch. The sum counts as spent until the call is answered."""
-        likely_worst = self._bills_of(call.model, price).likely_worst(call.prompt_bytes)
-        needed = max(_worst_case(call.model, price, call.prompt_bytes), likely_worst)
-        if self.spent + self._held_sum + needed > self.limit:
+        """For a call in a batch. The sum counts as spent until the call is answered.
+
+        No call of a batch can be stopped once the first bill shows hidden reasoning. So each also sets aside the most
+        that such reasoning could cost, halved for every reply that the role has had. Under a tight budget, the first
+        batches are therefore small.
+        """
+        bills, needed = self._bills_of(call.model, price), self.dearest_likely(call, price)
+        if needed > (left := self.limit - self.spent - self._held_sum):
             raise OverBudget
-        self.spent += needed
+        hidden = price.at_worst(Tokens(0, _MOST_HIDDEN_TOKENS)) * 0.5**bills.count
+        reserved = min(max(needed, _HEADROOM * bills.usual_overrun) + hidden, left)
+        self.spent += reserved
         self.dearest_call = max(self.dearest_call, needed)
-        return needed
+        return reserved
+
+    def dearest_likely(self, call: Call, price: Price) -> float:
+        """The call's worst case, or more if earlier replies have exceeded theirs."""
+        seen = self._likely_worst(call, self._bills_of(call.model, price))
+        return max(_worst_case(call.model, price, call.prompt_bytes), seen)
 
     def settle_set_aside(
         self, call: Call, price: Price | None, reserved: float, cost: float | None, reply: Reply | None
@@ -139,27 +157,31 @@ class Budget:
                 self.on_first_bill()
 
     def _bills_of(self, model: Model, price: Price) -> _Bills:
-        if model.model not in self._bills:
-            bills = self._bills[model.model] = _Bills()
-            for reply in self._ledger.latest_replies(model.model):
+        if (key := (model.model, model.role, price)) not in self._bills:
+            bills = self._bills[key] = _Bills(model.model)
+            for reply in self._ledger.latest_replies(model.model, model.role):
                 size = reply.prompt_tokens * BYTES_PER_TOKEN
-                cost = price.of(Tokens(reply.prompt_tokens, reply.completion_tokens))
-                bills.add(reply, cost if reply.cost is None else reply.cost, _worst_case(model, price, size), size)
+                # It may have been bought at a lower rate, such as that of a batch.
+                cost = max(price.of(Tokens(reply.prompt_tokens, reply.completion_tokens)), reply.cost or 0)
+                bills.add(reply, cost, _worst_case(model, price, size), size)
             if bills.count:
                 self.on_first_bill()
-        return self._bills[model.model]
+        return self._bills[key]
+
+    def _likely_worst(self, call: Call, bills: _Bills) -> float:
+        """Going by the model's replies in every role. A role that has had no reply may bill as any other does."""
+        like = (other for other in self._bills.values() if other.model == bills.model or not bills.count)
+        return max(other.likely_worst(call.prompt_bytes) for other in like)
 
     async def _hold(self, call: Call, bills: _Bills, worst: float) -> float:
         """Waits until the call can be afforded, and returns what is set aside for it."""
         async with self._queue:
             while True:
-                # A model that has not replied yet may bill as the others do.
-                like = [bills] if bills.count else self._bills.values()
-                seen = max(other.likely_worst(call.prompt_bytes) for other in like)
+                seen = self._likely_worst(call, bills)
                 needed = max(worst, seen)
                 headroom = _HEADROOM if seen and self._held else 1
                 is_affordable = self.spent + (self._held_sum + needed) * headroom <= self.limit
-                # The worst case is unproven at first, so a model starts with one call, and gains one for each reply.
+                # The worst case is unproven at first, so a role starts with one call, and gains one for each reply.
                 if is_affordable and bills.in_flight <= bills.count:
                     break
                 if not self._held:

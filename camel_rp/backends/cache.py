@@ -2,9 +2,10 @@
 
 import asyncio
 import sqlite3
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -34,15 +35,18 @@ class Cache:
             raise UsageError(f"Cannot use {folder} as a cache: {error}. Choose another --cache.") from None
         self._thread = ThreadPoolExecutor(1, "cache")
 
-    async def reuse_or(self, key: str, buy: Callable[[], Awaitable[Reply]]) -> Reply:
+    async def reuse_or(self, request_key: str, addresses: Sequence[str], buy: Callable[[], Awaitable[Reply]]) -> Reply:
+        """One name may be another model at another address. A reply from any of a model's replicas will do."""
+        keys = [sha256(f"{request_key} {address}".encode()).hexdigest() for address in addresses]
         with suppress(sqlite3.Error, ValueError, TypeError):  # A broken cache is only a miss.
-            if found := await asyncio.wrap_future(self._thread.submit(self._look_up, key)):
+            # Replies that were stored without their address are under the bare key.
+            if found := await asyncio.wrap_future(self._thread.submit(self._look_up, [*keys, request_key])):
                 return Reply(**orjson.loads(found[0]) | {"cost": 0.0, "from_cache": True})
         reply = await buy()
         # An overflow is not kept: the context size is not in the key, and may be larger next time.
         if reply.finish != CONTEXT_LIMIT:
             self._thread.submit(
-                self._db.execute, "INSERT OR REPLACE INTO replies VALUES (?, ?)", [key, orjson.dumps(reply)]
+                self._db.execute, "INSERT OR REPLACE INTO replies VALUES (?, ?)", [keys[0], orjson.dumps(reply)]
             )
         return reply
 
@@ -50,5 +54,6 @@ class Cache:
         self._thread.shutdown()
         self._db.close()
 
-    def _look_up(self, key: str) -> Any:
-        return self._db.execute("SELECT reply FROM replies WHERE key = ?", [key]).fetchone()
+    def _look_up(self, keys: list[str]) -> Any:
+        found = (self._db.execute("SELECT reply FROM replies WHERE key = ?", [key]).fetchone() for key in keys)
+        return next(filter(None, found), None)

@@ -18,6 +18,7 @@ from camel_rp.backends.vectors import read_vectors
 from camel_rp.backends.wire import Answer, as_object, decode, encode, text_of
 from camel_rp.core.agent import Model
 from camel_rp.core.backend import CONTEXT_LIMIT, Json, Reply, Request, TextListener
+from camel_rp.core.credentials import secrets_in
 from camel_rp.core.errors import CallFailed, Paused, UsageError
 from camel_rp.core.start_up import starting_up
 
@@ -35,8 +36,10 @@ class Endpoint:
         api_key_env: str,
         on_limits: Callable[[str, float | None, float | None], None],
         say: Callable[[str], None] = lambda _: None,
+        *,
+        is_general: bool = True,
     ) -> None:
-        self._address = Address(base_url, api_key_env)
+        self._address = Address(base_url, api_key_env, is_general=is_general)
         self.address, self.is_groq = str(self._address), self._address.is_groq
         self._on_limits, self._say = on_limits, say
         self._dialects = defaultdict[str, Dialect](lambda: Dialect(is_openai=self._address.is_openai))
@@ -158,7 +161,8 @@ class Endpoint:
         target, base = self._redirection(url, answer)
         advice = f"{self.address} redirects to {base} (HTTP {answer.status}). Use --base-url {base}"
         # Other redirects would turn the POST into a GET, and a key must not go to a host that the user did not name.
-        is_safe = urlsplit(target)[:2] == urlsplit(url)[:2] or not self._address.authorization
+        has_secrets = self._address.is_sent_secrets or any(secrets_in(model.extra_body))
+        is_safe = urlsplit(target)[:2] == urlsplit(url)[:2] or not has_secrets
         if answer.status in (307, 308) and is_safe:
             with suppress(UsageError):
                 answer = await self._post(target, model, body, listener)

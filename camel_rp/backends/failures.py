@@ -181,7 +181,7 @@ class Failure:
             return Paused(f"The quota or credit at {address} is used up ({self.said}). Add more to go on.")
         if self.is_wrong_key:
             cause = "refused the key" if address.authorization else "needs a key"
-            message = f"{address} {cause} ({self.said}). Set {address.key_variable} to a valid one."
+            message = f"{address} {cause} ({self.said}). {address.key_advice}"
             if status != 403 or _WRONG_KEY.search(self._clues):
                 return UsageError(message)
             forbidden = Forbidden(message)

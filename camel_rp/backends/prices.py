@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation
 
 _MILLION = 1_000_000
+_CACHE_WRITE_SURCHARGE = 1.25
+"""Times the input rate, as OpenAI and Anthropic bill the tokens that they report as written to the cache."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,16 +32,22 @@ class Tokens:
 @dataclass(frozen=True, slots=True)
 class GivenPrice:
     rates: Sequence[float]
-    """US dollars per million tokens: input, output and, if it differs, cached input."""
-    is_guess = False
+    """US dollars per million tokens: input, output and, optionally, cache reads and cache writes."""
+    is_guess: bool = False
+    """It was given for another model at the same address."""
 
     def of(self, tokens: Tokens, tier: str = "") -> float:
-        cached_rate = self.rates[2] if len(self.rates) > 2 else self.rates[0]
-        fresh = tokens.prompt - tokens.cache_read
-        return (fresh * self.rates[0] + tokens.cache_read * cached_rate + tokens.output * self.rates[1]) / _MILLION
+        unless_given = (self.rates[0], self.rates[0] * _CACHE_WRITE_SURCHARGE)
+        per_input, per_output, per_read, per_write = (*self.rates, *unless_given[len(self.rates) - 2 :])
+        written = min(tokens.cache_write, tokens.prompt - tokens.cache_read)
+        fresh = tokens.prompt - tokens.cache_read - written
+        prompt = fresh * per_input + tokens.cache_read * per_read + written * per_write
+        return (prompt + tokens.output * per_output) / _MILLION
 
     def at_worst(self, tokens: Tokens) -> float:
-        return self.of(tokens)
+        """A budget takes each byte of a prompt for a token, which more than covers the usual surcharge on writes."""
+        per_input, per_output, *for_the_cache = self.rates
+        return (tokens.prompt * max([per_input, *for_the_cache]) + tokens.output * per_output) / _MILLION
 
     def __str__(self) -> str:
         return f"${self.rates[0]:g} in and ${self.rates[1]:g} out per million tokens, as given"
@@ -96,7 +104,7 @@ class BatchPrice:
     """Half the standard one. The list's own batch rates are not used: where it has none, it gives the standard."""
 
     standard: "Price"
-    discounts_cache: bool = True
+    discounts_cache: bool
     is_guess = False
 
     def of(self, tokens: Tokens, tier: str = "") -> float:
@@ -133,7 +141,29 @@ FREE = GivenPrice((0, 0))
 def price_of(model: Model, address: str = "") -> Price | None:
     if model.is_local:
         return FREE
-    return GivenPrice(model.price) if model.price else _listed_price(model, address)
+    if model.price and not model.price_is_borrowed:
+        return GivenPrice(model.price)
+    return _listed_price(model, address) or (GivenPrice(model.price, is_guess=True) if model.price else None)
+
+
+def batch_price(model: Model, standard: Price, address: str = "") -> BatchPrice:
+    """Many models bill cached tokens in a batch as fresh ones. The discount counts only where the list halves it."""
+    from genai_prices import Usage, calc_price
+
+    if not (listed := _listed_price(model, address)):
+        return BatchPrice(standard, discounts_cache=False)
+    cached = Usage(input_tokens=1000, cache_read_tokens=1000)
+    live, batched = (
+        calc_price(cached, listed.model, provider_id=listed.provider, price_context=context).total_price
+        for context in (None, {"processing": "batch"})
+    )
+    return BatchPrice(standard, discounts_cache=2 * batched <= live)
+
+
+def price_advice(model: Model) -> str:
+    """How to give this model a price."""
+    table = f"price = [IN, OUT] under [roles.{model.role}] in a --config file"
+    return f"Give it in US dollars per million tokens: --price IN,OUT if it is the --model, or else {table}."
 
 
 def total(price: Price, tokens: Tokens, calls: float) -> float:

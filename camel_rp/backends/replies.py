@@ -115,6 +115,8 @@ def _count_tokens(reply: Reply, usage: Json, request: Request, withheld: str = "
         reply.completion_tokens = max(reply.completion_tokens, beyond_prompt)
     else:  # Some servers send zeros in place of counts.
         prompt = "".join(text_of(message.get("content")) for message in request.messages)
+        called_before = [message["tool_calls"] for message in request.messages if message.get("tool_calls")]
+        prompt += "".join(encode(part).decode() for part in (request.tools, request.schema, called_before) if part)
         reply.prompt_tokens, reply.estimated = _estimate(prompt), True
     if not reply.completion_tokens:
         called = "".join(call["name"] + call["arguments"] for call in reply.tool_calls)
@@ -134,7 +136,9 @@ def _amount(value: Any) -> float | None:
 
 
 def _estimate(text: str) -> int:
-    return -(-len(text.encode(errors="replace")) // BYTES_PER_TOKEN)
+    """Outside ASCII a character is often a whole token, and a budget must not count too few."""
+    in_ascii = len(text.encode("ascii", "ignore"))
+    return -(-in_ascii // BYTES_PER_TOKEN) + len(text) - in_ascii
 
 
 def read_calls(message: Json, request: Request) -> list[Json]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from camel_rp.backends.batch.batcher import Batcher
@@ -14,12 +14,13 @@ from camel_rp.backends.embedded import Embedded
 from camel_rp.backends.endpoint import Endpoint
 from camel_rp.backends.failures import Unserved
 from camel_rp.backends.pacing import Pacer, SharedLimit
-from camel_rp.backends.prices import FREE, BatchPrice, FlexPrice, Price, price_of
+from camel_rp.backends.prices import FREE, FlexPrice, ListedPrice, Price, batch_price, price_advice, price_of
 from camel_rp.backends.replicas import Replicas
 from camel_rp.backends.retry import Health, Retry
 from camel_rp.core.agent import Model
 from camel_rp.core.backend import Call, Json, Reply, Request, TextListener
 from camel_rp.core.batches import BatchNotes
+from camel_rp.core.credentials import addresses_of
 from camel_rp.core.errors import CallFailed, UsageError
 from camel_rp.core.halt import Halt
 from camel_rp.core.start_up import starting_up
@@ -43,8 +44,10 @@ class _Route:
 
     replicas: Replicas
     retry: Retry
-    price: Price | None
-    batch_price: Price | None
+    prices: dict[str, Price | None]
+    """By base URL, since replicas may be at different providers."""
+    batch_price: Callable[[], Price | None]
+    """Worked out when it is first needed, since loading the list is slow."""
 
 
 class Router:
@@ -63,6 +66,7 @@ class Router:
         self._unserved: dict[str, Unserved] = {}
         self._pacers: dict[tuple[str, str], Pacer] = {}
         self._shared_limits = defaultdict[str, SharedLimit](SharedLimit)
+        self._guesses_told: set[str] = set()
 
     def complete(self, request: Request, listener: TextListener | None = None) -> Awaitable[Reply]:
         call = Call.of(request, cached=bool(self._policy.cache))
@@ -118,19 +122,17 @@ class Router:
         return [replica for replicas in self._replicas.values() for replica in replicas.report()]
 
     def price(self, model: Model) -> Price | None:
-        """Raises if the model's address or key is unusable."""
-        return FREE if model.is_local else self._route(model).price
+        """At its first address. Raises if an address or the key is unusable."""
+        return FREE if model.is_local else self._route(model).prices[_urls(model)[0]]
 
     def usual_price(self, model: Model) -> Price | None:
         """The batch rate, if the model's calls go out in batches."""
-        return self._route(model).batch_price if model.batch and not model.is_local else self.price(model)
+        return self._route(model).batch_price() if model.batch and not model.is_local else self.price(model)
 
     def price_for_budget(self, model: Model) -> Price:
-        if not (price := self.price(model)):
-            raise UsageError(
-                f"--budget needs a price, and none is known for {model.model!r}."
-                " Give it as --price IN,OUT, in US dollars per million tokens."
-            )
+        price = self.price(model)
+        if not price or not (model.is_local or all(self._route(model).prices.values())):
+            raise UsageError(f"--budget needs a price, and none is known for {model.model!r}. {price_advice(model)}")
         return price
 
     async def no_model(self, model: Model, who: str) -> UsageError:
@@ -147,13 +149,14 @@ class Router:
 
     def _endpoint_of(self, model: Model) -> Endpoint:
         """The first, where it has replicas."""
-        return self._senders.endpoint(_urls(model)[0], model.api_key_env)
+        return self._senders.endpoint(_urls(model)[0], model)
 
     def _reuse_or(self, call: Call, buy: Callable[[], Awaitable[Reply]]) -> Awaitable[Reply]:
         if not self._policy.cache:
             return buy()
         self._cache = self._cache or Cache(self._policy.cache)
-        return self._cache.reuse_or(call.cache_key, buy)
+        addresses = [""] if call.model.is_local else sorted(addresses_of(call.model.base_url))
+        return self._cache.reuse_or(call.cache_key, addresses, buy)
 
     async def _from_a_batch(
         self, batcher: Batcher, request: Request, call: Call, live: Callable[[], Awaitable[Reply]]
@@ -161,7 +164,7 @@ class Router:
         self.halt.check()
         if self._budget:
             self.price_for_budget(call.model)
-        return await batcher.reply(request, call, self._route(call.model).batch_price, self._budget) or await live()
+        return await batcher.reply(request, call, self._route(call.model).batch_price(), self._budget) or await live()
 
     async def _buy(self, call: Call, send: Send) -> Reply:
         if call.model.is_local:
@@ -170,42 +173,59 @@ class Router:
         if not call.model.model:
             raise await self.no_model(call.model, "an agent")
         route = self._route(call.model)
-        paced = partial(self._paced, call, send, route.price)
+        if self._budget:
+            self.price_for_budget(call.model)
+        paced = partial(self._paced, call, send, route)
         try:
             return await route.retry.until_answered(partial(route.replicas.attempt, call.conversation, paced))
         except Unserved as failure:
             self._unserved[call.conversation] = failure
             raise CallFailed(str(failure)) from None
 
-    def _paced(self, call: Call, send: Send, price: Price | None, url: str) -> Awaitable[Reply]:
-        capacity, rank = self._capacities[url], self._ranks.get(call.conversation, 0)
+    def _paced(self, call: Call, send: Send, route: _Route, url: str) -> Awaitable[Reply]:
+        capacity, price, rank = self._capacities[url], route.prices[url], self._ranks.get(call.conversation, 0)
         attempt: Callable[[], Awaitable[Reply]] = partial(
             capacity.measure, call.model.timeout, partial(send, url, price)
         )
-        if self._budget:
-            attempt = partial(self._budget.spend, call, self.price_for_budget(call.model), attempt)
+        if self._budget and price:
+            attempt = partial(self._budget.spend, call, price, attempt)
         return capacity.in_slot(rank, partial(self._pacer(url, call.model.model).in_turn, call, rank, attempt))
 
     def _route(self, model: Model) -> _Route:
-        key = (model.base_url, model.api_key_env, model.model, model.price, model.flex)
-        if key not in self._routes:
-            urls = _urls(model)
-            addresses = {url: self._senders.endpoint(url, model.api_key_env).address for url in urls}
-            with starting_up():
-                price = price_of(model, addresses[urls[0]])
-            if price and price.is_guess:
-                self._say(
-                    f"No price is listed for {addresses[urls[0]]}, so {model.model!r} is priced by its name: {price}."
-                    " Give the true one with --price IN,OUT, or --price 0,0 for a server of your own."
-                )
-            health = self._health.setdefault(urls, Health(partial(self.is_answering, urls)))
-            retry = Retry(self._policy.patience, health, self.halt, waits_for_capacity=model.flex)
-            # Groq gives no discount for the flex tier, and none for cached tokens in a batch.
-            is_groq = self._endpoint_of(model).is_groq
-            live = FlexPrice(price) if price and model.flex and not is_groq else price
-            batched = price and BatchPrice(price, discounts_cache=not is_groq)
-            self._routes[key] = _Route(self._replicas.setdefault(urls, Replicas(addresses)), retry, live, batched)
-        return self._routes[key]
+        reached_by = (model.base_url, model.api_key_env, model.has_own_address, model.model)
+        priced_by = (model.price, model.price_is_borrowed, model.flex, str(model.extra_body.get("service_tier")))
+        if (route := self._routes.get(key := reached_by + priced_by)) is None:
+            route = self._routes[key] = self._new_route(model)
+        return route
+
+    def _new_route(self, model: Model) -> _Route:
+        urls = _urls(model)
+        endpoints = {url: self._senders.endpoint(url, model) for url in urls}
+        addresses = {url: endpoint.address for url, endpoint in endpoints.items()}
+        with starting_up():
+            standard = {url: price_of(model, address) for url, address in addresses.items()}
+        if (first := standard[urls[0]]) and first.is_guess:
+            self._tell_of_guess(model, first, addresses[urls[0]])
+        # Groq gives no discount for the flex tier.
+        live = {
+            url: FlexPrice(price) if price and model.flex and not endpoints[url].is_groq else price
+            for url, price in standard.items()
+        }
+        health = self._health.setdefault(urls, Health(partial(self.is_answering, urls)))
+        retry = Retry(self._policy.patience, health, self.halt, waits_for_capacity=model.flex)
+        batched = cache(lambda: first and batch_price(model, first, addresses[urls[0]]))
+        return _Route(self._replicas.setdefault(urls, Replicas(addresses)), retry, live, batched)
+
+    def _tell_of_guess(self, model: Model, price: Price, address: str) -> None:
+        if isinstance(price, ListedPrice):
+            guess = f"No price is listed for {address}, so {model.model!r} is priced by its name: {price}."
+            advice = f"{price_advice(model)} A server of your own takes --price 0,0."
+        else:
+            guess = f"No price is listed for {model.model!r}, so it takes that of --price."
+            advice = f"If its own differs, set price under [roles.{model.role}] in a --config file."
+        if guess not in self._guesses_told:
+            self._guesses_told.add(guess)
+            self._say(f"{guess} {advice}")
 
     def _pacer(self, url: str, model: str) -> Pacer:
         if (url, model) not in self._pacers:
@@ -233,18 +253,19 @@ class Senders:
     def __init__(self, on_limits: OnLimits, say: Callable[[str], None]) -> None:
         self._on_limits, self._say = on_limits, say
         self._embedded = Embedded(say)
-        self._endpoints: dict[tuple[str, str], Endpoint] = {}
+        self._endpoints: dict[tuple[str, str, bool], Endpoint] = {}
 
     def send(self, request: Request, listener: TextListener | None, url: str, price: Price | None) -> Awaitable[Reply]:
         if request.model.is_local:
             return self._embedded.complete(request, listener)
-        return self.endpoint(url, request.model.api_key_env).complete(request, listener, price)
+        return self.endpoint(url, request.model).complete(request, listener, price)
 
-    def endpoint(self, url: str, api_key_env: str) -> Endpoint:
+    def endpoint(self, url: str, model: Model) -> Endpoint:
         """Raises if the address or the key is unusable."""
-        if (url, api_key_env) not in self._endpoints:
-            self._endpoints[url, api_key_env] = Endpoint(url, api_key_env, partial(self._on_limits, url), self._say)
-        return self._endpoints[url, api_key_env]
+        if (key := (url, model.api_key_env, model.has_own_address)) not in self._endpoints:
+            on_limits, is_general = partial(self._on_limits, url), not model.has_own_address
+            self._endpoints[key] = Endpoint(url, model.api_key_env, on_limits, self._say, is_general=is_general)
+        return self._endpoints[key]
 
     async def aclose(self) -> None:
         await self._embedded.close()

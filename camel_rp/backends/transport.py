@@ -45,9 +45,12 @@ class Transport:
                 verify=tls, proxy=address.proxy, trust_env=False, follow_redirects=False
             ),
         )
+        withheld = {name.lower() for name in address.withheld_headers}
+        usual = self._client.default_headers
         self._headers = {
+            **{name: openai.omit for name in usual if name.lower() in withheld},
             "Authorization": address.authorization or openai.omit,
-            **self._client.default_headers,
+            **{name: value for name, value in usual.items() if name.lower() not in withheld},
         }
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, ssl=tls, keepalive_timeout=_IDLE_SECONDS),

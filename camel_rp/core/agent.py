@@ -25,6 +25,13 @@ class Model(model_of(RoleOptions)):  # type: ignore[misc]
         extra_body: dict[str, Any]
         price: tuple[float, ...] | None
 
+    # `RoleModels` works these out. They are no settings.
+    role: str = ""
+    has_own_address: bool = False
+    """It is not at the general address, so the general key is not for it."""
+    price_is_borrowed: bool = False
+    """Its price was given for another model at this address, and holds only if none is listed for this one."""
+
     @property
     def reply_cap(self) -> int | None:
         in_body = self.extra_body.get("max_completion_tokens") or self.extra_body.get("max_tokens")

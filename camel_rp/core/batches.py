@@ -72,5 +72,8 @@ class BatchNotes(Protocol):
     def drop(self, call: BatchedCall, cost: float | None = 0) -> None:
         """The call gives no step. If its cost is unknown, its reservation stays spent."""
 
+    def lower_reservation(self, call: BatchedCall, usd: float) -> None:
+        """For a call that is about to be dropped."""
+
     def drop_refused(self) -> None:
         """Drop every call that was answered with an error."""

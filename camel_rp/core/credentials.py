@@ -1,11 +1,14 @@
-"""Telling the secrets in a user's settings from the rest, so that they are sent and never stored or shown."""
+"""The secrets in a user's settings, which are never stored or shown, and the address that they belong to."""
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
+_OPENAI = "https://api.openai.com/v1"
+_URL = re.compile(r"(?P<scheme>[^:/]*://|)(?:[^/?#]*@)?(?P<host>[^/?#]*)(?P<path>[^?#]*)")
+_USUAL_PORT = {"http://": ":80", "https://": ":443"}
 _SECRET_NAME = re.compile(
     r"(?<!cache_)key(?![a-z])|secret|passw|passphrase|credential|auth(?!or\b)|cookie|signature|bearer|jwt|headers?$"
     r"|(?<!eos_)(?<!bos_)(?<!pad_)(?<!stop_)(?<!end_)(?<!start_)token$|keys$|pwd$"
@@ -15,6 +18,21 @@ _SECRET_VALUE = re.compile(
     r"|\w+://[^/\s]*:[^/\s]*@|\w+://\S*[?&]\w*(?:key|token|sig|secret)="
 )
 _SHORTEST_KEY, _LONG = 8, 16
+
+
+def full_url(base_url: str) -> str:
+    """An empty one stands for the environment's, or else OpenAI's."""
+    return base_url.strip() or os.environ.get("OPENAI_BASE_URL", "").strip() or _OPENAI
+
+
+def addresses_of(base_urls: Sequence[str]) -> frozenset[str]:
+    """Each in one spelling, without login or query. The path counts: a gateway may give each provider its own."""
+    found = set()
+    for parts in filter(None, (_URL.match(full_url(url)) for url in base_urls or [""])):
+        scheme = parts["scheme"].lower()
+        host = parts["host"].lower().removesuffix(_USUAL_PORT.get(scheme, ""))
+        found.add(scheme + host + parts["path"].rstrip("/").removesuffix("/chat/completions"))
+    return frozenset(found)
 
 
 def secrets_in(value: Any, *, is_secret: bool = False) -> Iterator[str]:

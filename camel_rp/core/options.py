@@ -87,8 +87,8 @@ def _rates(price: Any) -> tuple[float, ...] | None:
     if price is None:
         return None
     rates = tuple(float(str(rate).replace("$", "")) for rate in as_list(price))
-    if len(rates) not in (2, 3) or not all(0 <= rate < math.inf for rate in rates):
-        raise ValueError("give two or three amounts")
+    if len(rates) not in (2, 3, 4) or not all(0 <= rate < math.inf for rate in rates):
+        raise ValueError("give two to four amounts")
     return rates
 
 
@@ -118,7 +118,7 @@ class ModelOptions(TypedDict, total=False):
     extra_body: Annotated[Mapping[str, Any], Option({}, "More fields for every request.", flag=None)]
     price: Annotated[
         Sequence[float] | str | None,
-        Option(None, "US dollars per million tokens. A third number prices cached input.", "IN,OUT", parse=_rates),
+        Option(None, "Of --model, in US dollars per million tokens. Cache rates may follow.", "IN,OUT", parse=_rates),
     ]
     flex: Annotated[bool, Option(False, "Ask for the flex tier: half the price, and slower.")]
 

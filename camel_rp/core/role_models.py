@@ -1,9 +1,10 @@
-"""Which model serves which agent."""
+"""Which model serves which agent, and which of the general settings it inherits."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 from camel_rp.core.agent import Agent, Model
+from camel_rp.core.credentials import addresses_of, without_secrets
 
 _LOCAL_REPLY_CAP = 400
 # Under the usual penalty on repeated phrases, the embedded model misspells its own names. With none, it loops.
@@ -19,7 +20,11 @@ class RoleModels:
     """For a model at an endpoint that has none of its own."""
     file_writers: frozenset[str] = frozenset()
     """The agents whose replies are whole files."""
-    _resolved: dict[tuple[Any, ...], Model] = field(default_factory=dict, repr=False)
+    priced_model: str = ""
+    """The model that the general price is for, if the default names none at an endpoint."""
+    lends_price: bool = True
+    """Whether the general price stands in for other models at the general address that have no listed one."""
+    _resolved: dict[tuple[Any, ...], Model] = field(default_factory=dict, init=False, repr=False)
 
     def model_for(self, agent: Agent) -> Model:
         key = (agent.name, agent.model, agent.temperature, agent.max_tokens)
@@ -30,14 +35,26 @@ class RoleModels:
     def embedder(self, role: str) -> Model:
         """It is reached as the others are, and takes none of their sampling."""
         reached = self.default.model_dump(include={"base_url", "api_key_env", "timeout", "price"})
-        return Model(**reached | self.roles.get(role, {}))
+        return self._inheriting(role, reached, self.roles.get(role, {}), may_borrow=False)
 
     def _resolve(self, agent: Agent) -> Model:
         own = {"model": agent.model, "temperature": agent.temperature, "max_tokens": agent.max_tokens}
         given = {name: value for name, value in own.items() if value is not None}
-        model = Model(**(self.default.model_dump() | given | self.roles.get(agent.name, {})))
+        settings = given | self.roles.get(agent.name, {})
+        model = self._inheriting(agent.name, self.default.model_dump(), settings, may_borrow=self.lends_price)
         if model.is_local and agent.name in self.file_writers:
             model = model.model_copy(update={"extra_body": _FOR_CODE | model.extra_body})
         if model.reply_cap:
             return model
         return Model(**dict(model) | {"max_tokens": _LOCAL_REPLY_CAP if model.is_local else self.reply_cap})
+
+    def _inheriting(self, role: str, general: dict[str, Any], own: dict[str, Any], *, may_borrow: bool) -> Model:
+        """Secrets belong to one address, and a price to one model there. All other general settings are shared."""
+        model = Model(**general | own)
+        inherited = general | {"role": role}
+        if not addresses_of(model.base_url) <= addresses_of(self.default.base_url):
+            extra_body = without_secrets(general.get("extra_body", {}))
+            inherited |= {"has_own_address": True, "api_key_env": "", "price": None, "extra_body": extra_body}
+        elif model.model != (self.priced_model or self.default.model) and not own.get("price"):
+            inherited |= {"price_is_borrowed": True} if may_borrow else {"price": None}
+        return Model(**inherited | own)

@@ -6,8 +6,9 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from camel_rp.core.credentials import addresses_of, without_secrets
 from camel_rp.core.errors import UsageError
-from camel_rp.core.options import Declared, RoleOptions, declared
+from camel_rp.core.options import Declared, RoleOptions, as_list, declared
 from camel_rp.core.retrieval import EMBEDDER
 from camel_rp.core.text import storable
 from camel_rp.core.validation import checked
@@ -44,15 +45,56 @@ def with_config(options: Mapping[str, Any], kind: type = _OfAJob) -> dict[str, A
     for name, value in stored.items():
         if isinstance(value, dict) and not (name in known and known[name].is_table):
             raise UsageError(f"{path} has a table [{name}]. A role's settings go under [roles.{name}].")
-    for name in (known.keys() | _ONLY_OF_CURATE) - declared(kind).keys():
-        stored.pop(name, None)
-    if "json" not in options:
-        stored.pop("json", None)  # Only `run` prints a record.
     if isinstance(roles := stored.get("roles"), dict):
         stored["roles"] = {
             name: _renamed(role, known) if isinstance(role, dict) else role for name, role in roles.items()
         }
+    _drop_what_flags_outdate(stored, given)
+    if "judge_model" in declared(kind) and "user_model" not in declared(kind):
+        _leave_the_price_to_the_judge(stored, given)
+    for name in (known.keys() | _ONLY_OF_CURATE) - declared(kind).keys():
+        stored.pop(name, None)
+    if "json" not in options:
+        stored.pop("json", None)  # Only `run` prints a record.
     return stored | given
+
+
+def _drop_what_flags_outdate(stored: dict[str, Any], given: Mapping[str, Any]) -> None:
+    """A file's secrets are for the address that it names, and its prices for the models that it names there."""
+    roles = _role_tables(stored)
+    if stored.get("base_url") and given.get("base_url") and not _addresses(stored) & _addresses(given):
+        for table in (stored, *(role for role in roles.values() if "base_url" not in role)):
+            table.pop("api_key_env", None)
+            table.pop("price", None)
+            if isinstance(table.get("extra_body"), dict):
+                table["extra_body"] = without_secrets(table["extra_body"])
+    if "model" in stored and given.get("model", stored["model"]) != stored["model"]:
+        stored.pop("price", None)
+    for name, role in roles.items():
+        option = "embedding_model" if name == EMBEDDER else f"{name}_model"
+        in_file = stored.get(option) or role.get("model")
+        with_flags = given.get(option) or in_file or given.get("model")
+        if (priced := in_file or stored.get("model")) and with_flags not in (None, priced):
+            role.pop("price", None)
+
+
+def _leave_the_price_to_the_judge(stored: dict[str, Any], given: Mapping[str, Any]) -> None:
+    """For a verb that only judges, with a file that may describe the speakers too."""
+    roles = _role_tables(stored)
+    names_a_judge = (stored | dict(given)).get("judge_model") or roles.get("judge", {}).get("model")
+    if names_a_judge and "price" in given:
+        stored.pop("model", None)
+    elif "model" not in stored and (stored.keys() & {"user_model", "assistant_model"} or roles.keys() - {"judge"}):
+        stored.pop("price", None)
+
+
+def _role_tables(stored: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    roles = stored.get("roles")
+    return {name: role for name, role in roles.items() if isinstance(role, dict)} if isinstance(roles, dict) else {}
+
+
+def _addresses(options: Mapping[str, Any]) -> frozenset[str]:
+    return addresses_of([str(url) for url in as_list(options["base_url"], commas=False)])
 
 
 def split_options(flow_like: FlowLike, options: Mapping[str, Any]) -> tuple[Flow, Settings]:

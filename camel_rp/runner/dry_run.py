@@ -8,12 +8,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, cast
 
-from camel_rp.backends.prices import Price, price_of
+from camel_rp.backends.prices import Price, batch_price, price_advice, price_of
 from camel_rp.backends.router import Router
 from camel_rp.core import notebook
 from camel_rp.core.agent import Model
 from camel_rp.core.backend import BYTES_PER_TOKEN
 from camel_rp.core.chat import Chat
+from camel_rp.core.credentials import addresses_of
 from camel_rp.core.errors import UsageError
 from camel_rp.core.halt import Halt, Halted
 from camel_rp.core.journal import Step
@@ -184,16 +185,24 @@ async def _cost(job: Job, loads: list[tuple[Model, Load]], count: int) -> tuple[
     costs = [cost_of_load(load, price) if price else None for price, (_, load) in zip(prices, loads, strict=True)]
     named = {model.model: price for price, (model, _) in zip(prices, loads, strict=True) if not model.is_local}
     total = count * sum(filter(None, costs))
-    halves = [cost or 0 for cost, (model, _) in zip(costs, loads, strict=True) if model.batch or model.flex]
-    paid = total - count * sum(halves) / 2
+    paid = count * sum(_discounted(*each, price) for each, price in zip(loads, prices, strict=True) if price)
     cost = f"about {money(paid)}"
-    if any(halves):
+    if any(cost and (model.batch or model.flex) for cost, (model, _) in zip(costs, loads, strict=True)):
         kind = "in batches" if any(model.batch for model, _ in loads) else "at the flex tier"
         cost += f" {kind}, against {money(total)} at the standard price"
+    if None in costs:
+        unpriced = loads[costs.index(None)][0]
+        cost = f"unknown, since {unpriced.model!r} has no price. {price_advice(unpriced)}"
     return None if None in costs else paid, {
-        "Cost": "unknown (--price IN,OUT sets a price)" if None in costs else cost,
+        "Cost": cost,
         "Prices": "; ".join(f"{name}: {price}" for name, price in named.items() if price),
     }
+
+
+def _discounted(model: Model, load: Load, standard: Price) -> float:
+    if model.batch:
+        return cost_of_load(load, batch_price(model, standard, min(addresses_of(model.base_url))))
+    return cost_of_load(load, standard) / (2 if model.flex else 1)
 
 
 def _rounds(job: Job, loads: list[tuple[Model, Load]]) -> dict[str, str]:
@@ -204,7 +213,7 @@ def _rounds(job: Job, loads: list[tuple[Model, Load]]) -> dict[str, str]:
     hours = rounds * min(inf if job.policy.batch_wait is None else job.policy.batch_wait / 3600, _HOURS_A_BATCH)
     longest = f"{hours / 24:,.0f} days" if hours > 48 else f"{hours:.2g} hours"
     return {
-        "Rounds": f"about {rounds:,}. A repair, another attempt, an expired batch or a full queue adds some",
+        "Rounds": f"about {rounds:,}. Repairs, attempts, expired batches, a full queue or a tight budget add some",
         "Time": f"up to {longest}, if every round takes as long as it may",
     }
 

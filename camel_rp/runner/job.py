@@ -12,11 +12,13 @@ from camel_rp.backends.prices import Price, Tokens, total
 from camel_rp.backends.router import Policy, Router
 from camel_rp.core.agent import Agent, Model
 from camel_rp.core.backend import Backend, Json
+from camel_rp.core.credentials import addresses_of
 from camel_rp.core.engine import Engine, Person, Watcher
 from camel_rp.core.errors import UsageError
 from camel_rp.core.options import declared
 from camel_rp.core.prompts import Prompts
 from camel_rp.core.records import Task
+from camel_rp.core.requests import digest
 from camel_rp.core.retrieval import EMBEDDER, SERIES, Grounding, Library
 from camel_rp.core.role_models import RoleModels
 from camel_rp.core.schema_tools import ToolServers
@@ -130,10 +132,8 @@ class Job:
         return dict.fromkeys(filter(None, [*self.own_columns, self.series_column]), "") | self.flow.column_defaults()
 
     def model_named(self, name: str) -> Model:
-        default = self.role_models.default.model_copy(update={"model": name})
-        return next(
-            (model for model in (*self.models.values(), self.embedder) if model and model.model == name), default
-        )
+        known = (model for model in (*self.every_model, self.embedder) if model and model.model == name)
+        return next(known, None) or self.role_models.model_for(Agent(DEFAULT_SEAT.name, model=name))
 
     def loads(self, reply_tokens: int) -> dict[str, Load]:
         """What one conversation asks of each role, if no reply is longer than this."""
@@ -191,6 +191,12 @@ class Job:
         unknown = () if self.flow.seats() else self.role_models.roles.keys() - {EMBEDDER, "judge"}
         return [*self.models.values(), *(self.role_models.model_for(Agent(name)) for name in sorted(unknown))]
 
+    @property
+    def served_by(self) -> str:
+        """A hash of each role's model and address. A stored price holds only while this is the same."""
+        models = filter(None, [*self.every_model, self.embedder])
+        return digest([(model.role, model.model, sorted(addresses_of(model.base_url))) for model in models])
+
     @cached_property
     def setup(self) -> Setup:
         models = {name: model.model_dump(mode="json", include=STORED) for name, model in self.models.items()}
@@ -201,6 +207,7 @@ class Job:
                 for name, role in self.role_models.roles.items()
             },
             "had_address": bool(os.environ.get("OPENAI_BASE_URL")) or any(m.base_url for m in self.models.values()),
+            "served_by": self.served_by,
         }
         grounded = {
             "documents": self.grounding.has_documents,
@@ -250,7 +257,12 @@ def _role_models(flow: Flow, settings: Settings) -> RoleModels:
     cap = None if settings["budget"] is None else _REPLY_CAP_UNDER_BUDGET
     if not default.model and not _names_an_endpoint(RoleModels(default, roles), flow.callers()):
         default = default.model_copy(update={"model": DEFAULT_MODEL})
-    return RoleModels(default, roles, cap, flow.file_writers())
+    role_models = RoleModels(default, roles, cap, flow.file_writers())
+    if default.model and not default.is_local:
+        return role_models
+    models = map(role_models.model_for, flow.callers())
+    hosted = {model.model for model in models if not (model.is_local or model.has_own_address)}
+    return replace(role_models, priced_model=hosted.pop()) if len(hosted) == 1 else role_models
 
 
 def _names_an_endpoint(role_models: RoleModels, callers: list[Agent]) -> bool:

@@ -77,6 +77,10 @@ class StoredBatches:
             pending.totals["money", "reserved"] -= math.ceil(call.reserved * NANO)
             pending.totals["money", "cost"] += round(cost * NANO)
 
+    def lower_reservation(self, call: BatchedCall, usd: float) -> None:
+        self._committer.batch.totals["money", "reserved"] -= math.ceil(call.reserved * NANO) - math.ceil(usd * NANO)
+        call.reserved = usd
+
     def drop_refused(self) -> None:
         for call in self._calls("status >= ?", 300):
             self.drop(call)

@@ -137,12 +137,13 @@ class RunReader:
         query = "SELECT 1 FROM records WHERE stop_reason = ? AND NOT json_extract(record, '$.completed') LIMIT 1"
         return bool(self.db.execute(query, [stop_reason]).fetchone())
 
-    def latest_replies(self, model: str) -> list[Reply]:
-        """The model's dearest replies among the latest steps. Only their tokens and cost are filled in."""
-        query = """SELECT prompt_tokens, completion_tokens, cost FROM steps
-                   WHERE id > (SELECT max(id) FROM steps) - 2000 AND model = ? AND completion_tokens AND cost IS NOT 0
+    def latest_replies(self, model: str, role: str) -> list[Reply]:
+        """The dearest of the model's latest replies in that role. Only their tokens and cost are filled in."""
+        query = """SELECT * FROM (SELECT prompt_tokens, completion_tokens, cost FROM steps
+                                  WHERE model = ? AND agent = ? AND completion_tokens AND cost IS NOT 0
+                                  ORDER BY id DESC LIMIT 1000)
                    ORDER BY cost DESC, completion_tokens DESC LIMIT 100"""
-        found = self.db.execute(query, [model])
+        found = self.db.execute(query, [model, role])
         return [Reply(prompt_tokens=read, completion_tokens=written, cost=cost) for read, written, cost in found]
 
     def embeddings(self, key: str) -> str:

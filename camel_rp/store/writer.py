@@ -91,8 +91,8 @@ class RunWriter:
         """The next start reopens them, as it does those that ended in `error`."""
         self._committer.batch.rows[_MARK_FAILED] += [(conversation,) for conversation in conversations]
 
-    def latest_replies(self, model: str) -> list[Reply]:
-        return self.reader.latest_replies(model)
+    def latest_replies(self, model: str, role: str) -> list[Reply]:
+        return self.reader.latest_replies(model, role)
 
     def expect(self, waiting: int) -> None:
         """This many conversations are still to begin."""

@@ -61,6 +61,19 @@ def test_cache_writes_cost_more(scripted):
     assert cost_of(scripted, usage, model="claude-sonnet-4-5") == pytest.approx((200 * 3 + 800 * 3.75 + 1500) / 1e6)
 
 
+@pytest.mark.parametrize(("price", "per_write"), [("4,0", 5), ("4,0,1", 5), ("4,0,1,8", 8), ("4,0,1,4", 4)])
+def test_a_given_price_counts_cache_writes(scripted, price, per_write):
+    usage = USAGE | {"prompt_tokens_details": {"cache_write_tokens": 800}}
+    cost = cost_of(scripted, usage, price=price)
+    assert cost == pytest.approx((200 * 4 + 800 * per_write) / 1e6)
+    assert price_of(Model(model="m", price=price)).at_worst(Tokens(1250, 100)) >= cost
+
+
+def test_without_counts_each_character_outside_ascii_is_a_token(scripted):
+    endpoint = scripted(lambda _: {"message": {"content": "なぜなら空が青いから"}, "usage": None})
+    assert rp.run(one_call, "Ask", out="run", base_url=endpoint.url, model="m").usage.completion_tokens == 10
+
+
 def test_a_fee_for_each_request_counts():
     price = price_of(Model(model="sonar"), "https://api.perplexity.ai")
     listed = calc_price(Usage(input_tokens=10, output_tokens=10), "sonar", provider_id="perplexity")

@@ -37,6 +37,14 @@ def test_a_new_prompt_for_the_engineer_buys_only_what_it_changes(scripted):
     assert build(endpoint, "c", cache="cache", execute=True).usage.calls == 0
 
 
+def test_one_name_at_two_addresses_is_two_models_unless_they_are_replicas(scripted):
+    first, second, third = (scripted(lambda _, text=text: text) for text in ("First", "Second", "Third"))
+    assert list(answers(first, "a").values()) == ["First"]
+    assert list(answers(second, "b").values()) == ["Second"]
+    assert list(answers(first, "c", base_url=[third.url, f"{first.url}/"]).values()) == ["First"]
+    assert (len(first.requests), third.requests) == (1, [])
+
+
 def test_samples_and_equal_rows_differ_and_each_comes_back(counting):
     first = answers(counting, "a", ["Write"] * 2, samples=2)
     assert len(set(first.values())) == 4

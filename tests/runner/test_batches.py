@@ -180,6 +180,63 @@ def test_a_budget_is_kept_and_spent_on_whole_conversations(scripted, batches):
 
 
 @pytest.mark.parametrize("waits", [True, False])
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        lambda model, chance: 5000,
+        lambda model, chance: 5000 * (model == "assistant"),
+        lambda model, chance: chance.randint(0, 5000),
+    ],
+    ids=["always", "in one role", "varying"],
+)
+def test_a_budget_holds_against_hidden_reasoning(scripted, batches, cli, hidden, waits):
+    bills, chance = [], random.Random(0)
+
+    def answer(request):
+        tokens = hidden(request["model"], chance)
+        bills.append(LIVE_CALL / 2 + tokens * 4 / 2e6)
+        usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110 + tokens}
+        return {"message": {"content": dialogue(1)(request)}, "usage": usage}
+
+    service = batches(scripted(answer))
+    flags = [*command(service, 130), "--batch", "--budget", 0.25, "--price", "1,4", "--max-tokens", 50]
+    wait_until(lambda: "Raise --budget" in cli(*flags, *["--no-wait"] * (not waits)).stderr)
+    status = rp.Run("run").status()
+    assert 0.15 <= sum(bills) <= 0.25
+    assert (status.cost, status.unsettled, service.stats()["live"]) == (pytest.approx(sum(bills)), 0, 0)
+    assert status.done >= 5
+
+
+def test_a_roomy_budget_adds_no_round(scripted, batches):
+    service = batches(scripted(dialogue(1)))
+    assert generate(service, tasks(20), batch=True, budget=10, **PRICED).status().done == 20
+    assert service.stats()["batches"] == 3
+
+
+@pytest.mark.parametrize(
+    ("model", "price", "per_fresh", "per_cached"),
+    [
+        ("gpt-4o", None, 1.25, 1.25),
+        ("gpt-4.1", None, 1, 1),
+        ("gpt-5", None, 0.625, 0.0625),
+        ("gpt-5", "2,0,1", 1, 0.5),
+        ("unlisted", "2,0,0.2", 1, 1),
+    ],
+)
+def test_cached_tokens_are_discounted_only_where_a_batch_is_known_to(
+    scripted, batches, model, price, per_fresh, per_cached
+):
+    async def one_call(chat, task):
+        await chat.ask(rp.Agent("asker"), "Why?")
+
+    usage = {"prompt_tokens": 1000, "completion_tokens": 0, "prompt_tokens_details": {"cached_tokens": 800}}
+    service = batches(scripted(lambda _: {"message": {"content": ""}, "finish_reason": "stop", "usage": usage}))
+    status = rp.generate(one_call, ["Ask"], out="run", base_url=service.url, model=model, price=price, batch=True)
+    cost = status.status().cost / service.stats()["batched"]
+    assert cost == pytest.approx((200 * per_fresh + 800 * per_cached) / 1e6)
+
+
+@pytest.mark.parametrize("waits", [True, False])
 def test_a_target_with_a_judge_and_repairs(scripted, batches, cli, waits):
     endpoint = scripted(spoiling(1, 0.3))
     service = batches(endpoint)

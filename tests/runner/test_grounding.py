@@ -241,6 +241,7 @@ def test_embeddings_find_what_words_miss_and_are_paid_once_within_the_budget(scr
     write_pages(count=30)
     endpoint = scripted(with_embeddings)
     options = {"embedding_model": "embed", "passages": 2, "price": "1000,0", "max_tokens": 50, "temperature": 1}
+    options["roles"] = {"embedder": {"price": "1000,0"}}
     rows = [asking(f"Any guarantee, and the weight of a {product(7)}?")]
     with pytest.raises(rp.Paused, match="budget"):
         generate(endpoint, rows, budget=6, **options)

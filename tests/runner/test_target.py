@@ -164,6 +164,7 @@ def test_what_was_never_checked_is_not_exported(scripted, cli):
 def test_the_budget_covers_the_judge_over_restarts(scripted, cli):
     endpoint = short(scripted)
     options = {"target": 15, "price": "1000,1000", "max_tokens": 10, **JUDGED}
+    options["roles"] = {"judge": {"price": "1000,1000"}}
     for budget in (8, 8, 12):
         with pytest.raises(rp.Paused, match="budget"):
             run(endpoint, budget=budget, **options)

@@ -82,7 +82,7 @@ class Scripted:
     """
 
     def __init__(self, script):
-        self.script, self.requests = script, []
+        self.script, self.requests, self.headers = script, [], []
         self._lock = threading.Lock()
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.scripted = self
@@ -116,6 +116,7 @@ class _Server(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
+        self.server.scripted.headers.append(self.headers)
         reply = self.server.scripted.answer(json.loads(self.rfile.read(int(self.headers["content-length"]))))
         reply = {"message": {"content": reply}} if isinstance(reply, str) else reply
         message = {"role": "assistant"} | reply.get("message", {})

@@ -161,6 +161,7 @@ def test_passages_stock_taking_and_where_a_result_came_from(visit, scripted):
 def test_two_pilots_with_their_checks_mends_and_batches(visit, scripted, batches, cli):
     endpoint = scripted(spoiling(3, 0.25))
     checked = {"seed": 1, "judge_model": "judge", "min_score": 8, "price": "2,8", "concurrency": 1}
+    checked["roles"] = {"judge": {"price": "2,8"}}
     first = runs.generate(endpoint, runs.tasks(4), out="first", target=10, **checked)
     runs.generate(endpoint, runs.tasks(5)[1:], out="second", max_turns=1)
     flags = ["--out", "second", "--no-specify", "--max-turns", 1, "--batch", "--no-wait"]

@@ -121,6 +121,11 @@ class Batcher:
         finally:
             reply = result if isinstance(result, Reply) else None
             cost = reply.cost if reply else cost
+            if budget and price and cost is None:
+                # A lost call counts as a live one would, without the allowance for hidden reasoning.
+                kept = min(noted.reserved, budget.dearest_likely(call, price))
+                budget.settle_set_aside(call, price, noted.reserved - kept, 0, None)
+                self.notes.lower_reservation(noted, kept)
             if budget:
                 budget.settle_set_aside(call, price, noted.reserved, cost, reply)
             if reply and is_wanted:

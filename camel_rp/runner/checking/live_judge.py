@@ -41,8 +41,8 @@ class Ledgers:
     def forfeit(self, conversation: str) -> None:
         self._of(conversation).forfeit(conversation)
 
-    def latest_replies(self, model: str) -> Sequence[Reply]:
-        return [reply for store in self.stores for reply in store.latest_replies(model)]
+    def latest_replies(self, model: str, role: str) -> Sequence[Reply]:
+        return [reply for store in self.stores for reply in store.latest_replies(model, role)]
 
     def _of(self, conversation: str) -> RunWriter:
         return self.elsewhere.get(conversation, self.stores[0])

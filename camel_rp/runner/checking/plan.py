@@ -45,7 +45,7 @@ class CheckPlan:
             return None, rest
         options["keep_duplicates"] |= not (options["target"] or "similarity" in given)
         checks = Checks({**options, "encoding": given.get("encoding", "utf-8")}, say)
-        settings = side_settings(given, other_roles=given.get("roles", ()))
+        settings = side_settings(given, other_roles=given.get("roles", ()), has_speakers=True)
         judges = judgings(folder, options, settings)
         if options["min_score"] and not judges:
             raise UsageError("--min-score needs a judge. Add --judge-model NAME.")

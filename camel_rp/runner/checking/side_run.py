@@ -44,7 +44,8 @@ class SideFlow(Flow):
 class SideRun:
     def __init__(self, run_folder: Path, flow: SideFlow, settings: Json) -> None:
         job, used = Job.prepare(flow, settings), {*flow.uses, "output", "repair"}
-        self.job = replace(job, own={name: text for name, text in job.own.items() if name in used})
+        own = {name: text for name, text in job.own.items() if name in used}
+        self.job = replace(job, own=own, role_models=replace(job.role_models, priced_model="", lends_price=False))
         # The folder's name ignores the reply cap: a budget sets one, and raising it should retry only cut replies.
         models = {role: model | {"max_tokens": None} for role, model in self.job.setup.models.items()}
         # Older folders have the secrets of `extra_body` in the hash too.
@@ -54,14 +55,19 @@ class SideRun:
         self.folder = older if older.exists() else folder
 
 
-def side_settings(given: Mapping[str, Any], *, other_roles: Iterable[str]) -> Json:
-    """Of a verb's options, those for its side runs. `other_roles` are those of the run that is checked."""
+def side_settings(given: Mapping[str, Any], *, other_roles: Iterable[str], has_speakers: bool = False) -> Json:
+    """Of a verb's options, those for its side runs. `other_roles` are those of the run that is checked.
+
+    If the verb has no speakers and names no general model, its price can only be the judge's.
+    """
     settings = {name: value for name, value in given.items() if name in declared(_SideOptions)}
     if isinstance(roles := settings.get("roles", {}), Mapping):
         passed_over = set(other_roles) - set(SideFlow().seats())
         roles = settings["roles"] = {name: role for name, role in roles.items() if name not in passed_over}
-        if given.get("judge_model") and isinstance(own := roles.get(JUDGE.name, {}), Mapping):
-            roles[JUDGE.name] = {**own, "model": given["judge_model"]}
+        if isinstance(own := roles.get(JUDGE.name, {}), Mapping):
+            price = {"price": given["price"]} if given.get("price") and not (has_speakers or given.get("model")) else {}
+            model = {"model": given["judge_model"]} if given.get("judge_model") else {}
+            roles[JUDGE.name] = {**price, **own, **model}
     return settings
 
 

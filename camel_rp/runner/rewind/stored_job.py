@@ -27,15 +27,10 @@ def stored_job(stored: Setup, flow: FlowLike, options: Mapping[str, Any]) -> Job
     if flow == stored.flow and can_be_remade:
         given = _stored_options(stored, given) | given
     given = _only(UNGROUNDED.keys() - {"documents"}, stored.options) | given
-    # Take only these settings, since the folder may be someone else's. Drop the price if the model may change.
-    kept = STORED if given.keys() & {"model", "user_model", "assistant_model", "roles"} else STORED | {"price"}
-    stored_roles = {name: _only(kept, role) for name, role in stored.casting.get("roles", {}).items()}
-    given_roles = given.get("roles", {})
-    seats = as_flow(flow, given).seats() or stored_roles
-    if isinstance(given_roles, dict) and all(isinstance(role, dict) for role in given_roles.values()):
-        roles = {name: role for name, role in stored_roles.items() if name in seats}
-        given["roles"] = roles | {name: roles.get(name, {}) | role for name, role in given_roles.items()}
-    job = Job.prepare(flow, _only(kept, stored.casting.get("default", {})) | given)
+    # The folder may be someone else's, so it gives no address or key. Its prices are for the models that it had.
+    job = Job.prepare(flow, _over_stored_models(stored, STORED, flow, given))
+    if job.served_by == stored.casting.get("served_by"):
+        job = Job.prepare(flow, _over_stored_models(stored, STORED | {"price"}, flow, given))
     if job.flow.name != stored.flow:
         return replace(job, has_stored_documents=bool(stored.options.get("documents")))
     job = job.continuing(stored)
@@ -49,6 +44,18 @@ def check_address(stored: Setup, job: Job) -> None:
     is_named = os.environ.get("OPENAI_BASE_URL") or any(model.base_url for model in hosted)
     if stored.casting.get("had_address") and hosted and is_unchanged and not is_named:
         raise UsageError("A run folder does not keep the endpoint's address. Give it again with --base-url.")
+
+
+def _over_stored_models(stored: Setup, kept: set[str], flow: FlowLike, given: dict[str, Any]) -> dict[str, Any]:
+    """The given options, over those settings of the stored models that are named in `kept`."""
+    stored_roles = {name: _only(kept, role) for name, role in stored.casting.get("roles", {}).items()}
+    given_roles = given.get("roles", {})
+    seats = as_flow(flow, given).seats() or stored_roles
+    options = _only(kept, stored.casting.get("default", {})) | given
+    if isinstance(given_roles, dict) and all(isinstance(role, dict) for role in given_roles.values()):
+        roles = {name: role for name, role in stored_roles.items() if name in seats}
+        options["roles"] = roles | {name: roles.get(name, {}) | role for name, role in given_roles.items()}
+    return options
 
 
 def _only(names: set[str], settings: Mapping[str, Any]) -> dict[str, Any]:
