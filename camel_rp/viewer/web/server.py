@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 import orjson
 from aiohttp import web
@@ -32,6 +33,7 @@ _USUAL_PORT = 8642
 _LOOPBACK = "127.0.0.1"
 # With any port, so that a forwarded one works.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.I)
+_OWN_CONNECTIONS = web.AppKey[WeakSet[asyncio.Transport]]("own connections")
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
@@ -66,6 +68,7 @@ def _listener(port: int | None) -> socket.socket:
 
 def _app(folders: Sequence[Path]) -> web.Application:
     app = web.Application(middlewares=[_guard, _explain])
+    app[_OWN_CONNECTIONS] = WeakSet()
     if len(folders) == 1:
         _add_run(app.router, "", folders[0])
         return app
@@ -132,14 +135,23 @@ async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     host = request.headers.get("Host", "")
     if not _OWN_HOST.fullmatch(host):
         return _json({"error": "Open the viewer at 127.0.0.1 or localhost."}, 403)
-    ends = request.get_extra_info("peername"), request.get_extra_info("sockname")
-    if not all(ends) or is_another_users(*ends):
+    if not await _is_from_this_user(request):
         return _json({"error": "This viewer is another user's. Start your own with camel-rp view."}, 403)
     if request.method not in ("GET", "HEAD") and request.headers.get("Origin") != f"http://{host}":
         return _json({"error": "Only the viewer's own page may write."}, 403)
     response = await handler(request)
     response.headers.update(_HEADERS)
     return response
+
+
+async def _is_from_this_user(request: web.Request) -> bool:
+    """Looked up once for a connection, since the kernel takes some milliseconds to list its sockets."""
+    connection, known = request.transport, request.app[_OWN_CONNECTIONS]
+    if connection is not None and connection not in known:
+        ends = connection.get_extra_info("peername"), connection.get_extra_info("sockname")
+        if all(ends) and not await asyncio.to_thread(is_another_users, *ends):
+            known.add(connection)
+    return connection in known
 
 
 @web.middleware
