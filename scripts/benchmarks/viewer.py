@@ -8,10 +8,11 @@ import subprocess
 import sys
 import tempfile
 import time
-import urllib.request
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from camel_rp.core.backend import Reply
 from camel_rp.core.journal import Step
@@ -67,23 +68,29 @@ async def write_run(folder: Path, size: int) -> None:
 
 
 @contextmanager
-def viewer_of(size: int) -> Iterator[str]:
+def viewer_of(size: int) -> Iterator[HTTPConnection]:
+    """One connection, which is kept open as a browser keeps it."""
     with tempfile.TemporaryDirectory(prefix="camel-rp-bench-") as scratch:
         folder = Path(scratch, "run")
         asyncio.run(write_run(folder, size))
         command = [sys.executable, "-m", "camel_rp", "view", str(folder), "--port", "0"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
             try:
-                yield process.stdout.readline().strip() or sys.exit("The viewer did not start.")
+                address = process.stdout.readline().strip() or sys.exit("The viewer did not start.")
+                with closing(HTTPConnection(urlsplit(address).netloc)) as connection:
+                    yield connection
             finally:
                 process.terminate()
 
 
-def milliseconds(address: str, size: int, paths: list[str]) -> float:
+def milliseconds(viewer: HTTPConnection, size: int, paths: list[str]) -> float:
     conversation, began = digest(random.randrange(size)), time.perf_counter()
     for path in paths:
-        with urllib.request.urlopen(address + path.format(conversation)) as answer:
+        viewer.request("GET", f"/{path.format(conversation)}")
+        with viewer.getresponse() as answer:
             answer.read()
+            if answer.status != 200:
+                sys.exit(f"The viewer answered {answer.status} for /{path}.")
     return 1000 * (time.perf_counter() - began)
 
 
