@@ -72,6 +72,11 @@ def test_a_target_is_met_exactly_and_can_be_raised_and_lowered(scripted, cli, ch
     assert len({json.dumps(request) for request in endpoint.requests}) == len(endpoint.requests)
 
 
+def test_a_target_with_a_judge_counts_no_low_score_by_default(scripted, cli):
+    assert run(short(scripted), target=8, judge_model="judge").status().checks.rejected["judge"]
+    assert_clean(cli, 8)
+
+
 def test_where_all_pass_no_more_than_the_target_begin(scripted):
     endpoint = short(scripted, share=0)
     assert run(endpoint, target=5).status().done == 5

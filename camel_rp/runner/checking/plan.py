@@ -22,6 +22,8 @@ from camel_rp.sources.files import expanded
 from camel_rp.tools.options import ExecutionOptions
 
 _ATTEMPTS_FOR_A_TARGET = 3
+_SCORE_FOR_A_TARGET = 7
+"""Below it, the shipped rubric has a real error."""
 
 
 @dataclass(frozen=True)
@@ -44,13 +46,14 @@ class CheckPlan:
         if all(value == ours[name].option.default for name, value in options.items() if name not in shared):
             return None, rest
         options["keep_duplicates"] |= not (options["target"] or "similarity" in given)
+        if options["target"] and (options["judge"] or options["judge_model"]) and not options["min_score"]:
+            options["min_score"] = _SCORE_FOR_A_TARGET
+            say(f"The target counts what the judge scores {_SCORE_FOR_A_TARGET} or more. --min-score changes that.")
         checks = Checks({**options, "encoding": given.get("encoding", "utf-8")}, say)
         settings = side_settings(given, other_roles=given.get("roles", ()), has_speakers=True)
         judges = judgings(folder, options, settings)
         if options["min_score"] and not judges:
             raise UsageError("--min-score needs a judge. Add --judge-model NAME.")
-        if judges and options["target"] and not options["min_score"]:
-            say("Without --min-score, the judge scores conversations and rejects none.")
         return cls(options, checks, judges, settling(folder, options, settings)), rest
 
     @property
