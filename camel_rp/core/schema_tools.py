@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any, Protocol
 
 import orjson
+from pydantic_core import SchemaError, SchemaValidator, core_schema
 
 _MOST_COMPLAINTS, _LONGEST_COMPLAINT = 3, 200
 OUTAGES = (
@@ -79,8 +80,13 @@ def validator_of(schema: dict[str, Any]) -> Any:
 
 @cache
 def _lenient(kind: Any) -> Any:
-    """A pattern that only JavaScript can read, such as one with `\\p{L}`, is not checked."""
+    """Patterns are JavaScript's, and Python cannot read all of them. One for the names of keys is then not checked."""
+    from jsonschema import ValidationError
     from jsonschema.validators import extend
+
+    def pattern(_: Any, written: str, value: Any, __: Any) -> Iterator[Any]:
+        if isinstance(value, str) and not _fits(written, value):
+            yield ValidationError(f"{value!r} does not match {written!r}")
 
     def skipping(keyword: str) -> Any:
         def check(*arguments: Any) -> Iterator[Any]:
@@ -89,7 +95,17 @@ def _lenient(kind: Any) -> Any:
 
         return check
 
-    return extend(kind, {name: skipping(name) for name in ("pattern", "patternProperties", "additionalProperties")})  # type: ignore[no-untyped-call]
+    of_keys = {name: skipping(name) for name in ("patternProperties", "additionalProperties")}
+    return extend(kind, of_keys | {"pattern": pattern})  # type: ignore[no-untyped-call]
+
+
+def _fits(pattern: str, text: str) -> bool:
+    """Pydantic's engine reads `\\p{L}`, and Python's reads a look-ahead. What neither reads is not checked."""
+    with suppress(re.error):
+        return bool(re.search(pattern, text))
+    with suppress(SchemaError):
+        return SchemaValidator(core_schema.str_schema(pattern=pattern)).isinstance_python(text)
+    return True
 
 
 def _complaints(validator: Any, value: Any) -> str:

@@ -72,7 +72,9 @@ def calls_in(text: str, names: Collection[str]) -> TextCalls | None:
             continue  # Python that nobody announced is an answer.
         if calls and not _goes_on_as_json(text, end):
             is_shown = after and (_SPEAKS_OF_IT.match(after) or _explains(after) or not is_announced)
-            return None if is_shown else TextCalls(before, calls)
+            # After a colon it may be only shown, in a language whose words are not known here. That must not run.
+            is_in_doubt = before.endswith((":", "：")) and not (is_announced or is_tagged)
+            return None if is_shown else TextCalls(before, [] if is_in_doubt else calls)
         if calls or (is_tagged and rest.startswith("{")) or _is_botched(rest, names):
             return TextCalls(before, [])
     return None

@@ -65,9 +65,11 @@ def test_a_bad_schema_is_named_before_any_call(scripted, text, message):
     assert not endpoint.requests
 
 
-def test_a_pattern_that_python_cannot_read_is_not_checked(scripted):
+def test_a_pattern_that_python_cannot_read_is_checked_too(scripted):
     tools = [{"name": "greet", "parameters": {"properties": {"name": {"type": "string", "pattern": r"^\p{L}+$"}}}}]
-    record = talk(scripted(script(calling(("greet", {"name": "Zoë"})), "Greeted.")), tools=tools)
+    record = talk(
+        scripted(script(*(calling(("greet", {"name": name})) for name in ("R2D2", "Zoë")), "Greeted.")), tools=tools
+    )
     assert calls_of(record) == [("greet", {"name": "Zoë"})]
 
 
@@ -197,6 +199,7 @@ def test_a_sound_call_in_the_text_is_taken_as_a_call(scripted, text, words):
             "could not be read",
         ),
         (CALL.replace('"', "'"), "could not be read"),
+        (f"Sie können Folgendes senden:\n```json\n{CALL}\n```", "could not be read"),
         (f"```json\n{CALL[:-1]}\n```", "could not be read"),
         ('{"name": "cancel_order", "order_id": 7}', "could not be read"),
         ("cancel_order(7)", "could not be read"),
