@@ -81,7 +81,7 @@ class Run:
         return frame_of(self.records())
 
     def curate(self, *, progress: bool = True, **options: Unpack[CurateOptions]) -> "CurationReport":
-        """Mark what exports should leave out, in place of the last call's marks. Print the report to read it."""
+        """Mark what exports should leave out. Earlier checks stay in force. Print the report to read it."""
         from camel_rp.curate.curation import curate
 
         [report] = curate([self.folder], progress=progress, **options)

@@ -10,12 +10,13 @@ from camel_rp.checks.answers.check import AnswerCheck, is_for_the_judge
 from camel_rp.checks.calls import calls
 from camel_rp.checks.check import Check
 from camel_rp.checks.code.check import code
-from camel_rp.checks.contamination import benchmark_name, contamination
+from camel_rp.checks.contamination import Benchmark, contamination
 from camel_rp.checks.options import CheckOptions
 from camel_rp.checks.own import keep_if
 from camel_rp.checks.turns import guards
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
+from camel_rp.core.journal import Step
 from camel_rp.core.marks import FLAWED, Mark
 from camel_rp.core.options import declared
 from camel_rp.core.records import Record, Task
@@ -37,6 +38,8 @@ class Checks:
             options["stop_reasons"], include_stopped=bool(options.get("include_stopped"))
         )
         self._filters = list(self._chosen_filters())
+        sources = map(os.fspath, options["decontaminate"])
+        self.benchmarks = [Benchmark(source, options["ngram"], options["encoding"], say) for source in sources]
         self.answer = AnswerCheck(options["answer_column"]) if options["answer_column"] else None
         self.has_judge = bool(options["judge"] or options["judge_model"])
         """Whether an answer in doubt goes on to one."""
@@ -52,11 +55,11 @@ class Checks:
 
     @property
     def needs_briefings(self) -> bool:
-        """Whether a check may read a record's system prompts or tools."""
-        return bool(self.functions or self._options.get("guards"))
+        """Whether a check may read a record's system prompts, tools or passages."""
+        return bool(self.functions or self.benchmarks or self._options.get("guards"))
 
-    async def marks(self, record: Record) -> list[Mark]:
-        """That of the first filter to object, and those of all checks of right and wrong, on what an export takes."""
+    async def marks(self, record: Record, steps_of: Callable[[str], list[Step]]) -> list[Mark]:
+        """That of the first filter to object, and those of the benchmarks and the checks, on what an export takes."""
         if not record.completed and (mark := await self._ending(record)):
             return [mark]
         if record.is_all_flawed:
@@ -66,6 +69,8 @@ class Checks:
             if mark := await check(record):
                 marks.append(mark)
                 break
+        if self.benchmarks and (mark := contamination(self.benchmarks, record, steps_of(record.id))):
+            marks.append(mark)
         for check in self.of_correctness.values():
             if mark := await check(record):
                 marks.append(mark)
@@ -97,7 +102,7 @@ class Checks:
         names = [name for name in declared(CheckOptions) if name not in declared(ExecutionOptions)]
         used: Json = {name: options.get(name) for name in (*names, "include_stopped", "max_turns", "guards")}
         used |= {"judge": None, "judge_model": None, "rubric": None, "keep_if": list(map(code_name, self.functions))}
-        used["decontaminate"] = [benchmark_name(os.fspath(source)) for source in options["decontaminate"]]
+        used["decontaminate"] = [benchmark.name for benchmark in self.benchmarks]
         used["similarity"] *= not options["keep_duplicates"]
         used["ngram"] *= bool(options["decontaminate"])
         return {name: value for name, value in used.items() if value}
@@ -110,8 +115,6 @@ class Checks:
             yield filters.length(options["min_chars"], options["max_chars"])
         if options.get("guards"):
             yield guards
-        if sources := list(map(os.fspath, options["decontaminate"])):
-            yield contamination(sources, options["ngram"], options["encoding"], self._say)
 
     def _chosen_of_correctness(self) -> Iterator[tuple[str, Check]]:
         options, names = self._options, [f"keep_if:{code_name(function)}" for function in self.functions]

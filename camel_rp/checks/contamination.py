@@ -1,76 +1,129 @@
 """Overlap between conversations and a benchmark, by runs of words."""
 
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from hashlib import sha256
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from camel_rp.checks.check import Check, rejection
+from camel_rp.checks.check import rejection
 from camel_rp.checks.plain import plain
-from camel_rp.checks.similar import ngrams, words
+from camel_rp.checks.words import ngrams, share_of_a_word, words
 from camel_rp.core.errors import UsageError
-from camel_rp.core.marks import Mark
+from camel_rp.core.journal import Step
+from camel_rp.core.marks import CONTAMINATED, Mark
 from camel_rp.core.records import Record
 from camel_rp.core.text import storable
 from camel_rp.sources.taskfile import read_rows
+from camel_rp.sources.taskfile.values import parsed
 
 _FEWEST_WORDS = 6
-"""A shorter text, such as "none of the above", turns up by chance."""
+"""A shorter text, such as "none of the above", turns up by chance. It counts only as a whole request."""
+_FEWEST_IN_A_REQUEST = 3
+_ROUNDING = 0.01
+
+Run = tuple[str, ...]
 
 
-def contamination(sources: Iterable[str], size: int, encoding: str, say: Callable[[str], None]) -> Check:
-    benchmarks = [_Benchmark(source, size, encoding, say) for source in sources]
-
-    async def check(record: Record) -> Mark | None:
-        texts = map(words, [record.task, record.specified_task, plain(record).text, record.final_answer])
-        overlaps = (benchmark.overlap(said) for said in texts for benchmark in benchmarks)
-        return rejection("contaminated", next(filter(None, overlaps), ""))
-
-    return check
-
-
-def benchmark_name(source: str) -> str:
-    return storable(source if source.startswith("hf:") else Path(source).name)
-
-
-class _Benchmark:
+class Benchmark:
     """Every text in a file's rows. One that is shorter than the n-gram has to appear whole."""
 
     def __init__(self, source: str, size: int, encoding: str, say: Callable[[str], None]) -> None:
-        self._name, self._size, self._fewest = benchmark_name(source), size, min(size, _FEWEST_WORDS)
+        self.name = storable(source if source.startswith("hf:") else Path(source).name)
+        self._size, self._fewest = size, min(size, _FEWEST_WORDS)
         self._long: dict[int, int] = {}
-        self._short: defaultdict[tuple[str, ...], dict[tuple[str, ...], int]] = defaultdict(dict)
+        self._short: defaultdict[Run, dict[Run, int]] = defaultdict(dict)
         """By their first words."""
+        self._requests: dict[Run, int] = {}
+        self._content = sha256()
         skipped = sum(not self._learn(number, row) for number, row in read_rows(source, encoding=encoding, say=say))
-        remedy = "Lower --ngram to match shorter texts."
-        if not (self._long or self._short):
-            raise UsageError(f"{source} has no text of {self._fewest} words or more to look for. {remedy}")
+        fewest, remedy = min(size, _FEWEST_IN_A_REQUEST), "Lower --ngram to match shorter texts."
+        if not (self._long or self._short or self._requests):
+            raise UsageError(f"{source} has no text of {fewest} words or more to look for. {remedy}")
         if skipped:
-            say(f"{skipped:,} of the rows of {source} have under {self._fewest} words and are not checked. {remedy}")
+            say(f"{skipped:,} of the rows of {source} have under {fewest} words and are not checked. {remedy}")
 
-    def overlap(self, said: list[str]) -> str:
-        """Which of these words stand in the benchmark, and where. Empty if none do."""
-        for run, row in self._matches(said):
-            return f'It shares "{" ".join(run)}" with row {row} of {self._name}.'
+    @property
+    def fingerprint(self) -> str:
+        """Many benchmarks are called test.jsonl."""
+        return self._content.hexdigest()
+
+    def overlap(self, requests: Iterable[Run], texts: Iterable[Run]) -> str:
+        """Which of their words stand in the benchmark, and where. Empty if none do."""
+        for run, row in self._matches(requests, texts):
+            return f'It shares "{" ".join(run)}" with row {row} of {self.name}.'
         return ""
 
-    def _matches(self, said: list[str]) -> Iterator[tuple[tuple[str, ...], int]]:
-        if self._long:
-            yield from ((run, self._long[hash(run)]) for run in ngrams(said, self._size) if hash(run) in self._long)
-        if self._short:
-            for start, opening in enumerate(ngrams(said, self._fewest)):
-                if texts := self._short.get(opening):
-                    runs = (tuple(said[start : start + size]) for size in range(self._fewest, self._size))
-                    yield from ((run, texts[run]) for run in runs if run in texts)
+    def _matches(self, requests: Iterable[Run], texts: Iterable[Run]) -> Iterator[tuple[Run, int]]:
+        yield from ((said, self._requests[said]) for said in requests if said in self._requests)
+        for said in texts:
+            if self._long:
+                yield from ((run, self._long[hash(run)]) for run in _runs(said, self._size) if hash(run) in self._long)
+            for start, opening in enumerate(ngrams(said, self._fewest) if self._short else ()):
+                if known := self._short.get(opening):
+                    runs = (said[start : start + size] for size in set(map(len, known)))
+                    yield from ((run, known[run]) for run in runs if run in known)
 
     def _learn(self, number: int, row: Any) -> bool:
-        usable = [text for text in map(words, _texts(row)) if len(text) >= self._fewest]
-        for text in usable:
-            if len(text) < self._size:
-                self._short[tuple(text[: self._fewest])].setdefault(tuple(text), number)
-            for run in ngrams(text, self._size):
-                self._long.setdefault(hash(run), number)
-        return bool(usable)
+        """Returns whether it has a text to look for."""
+        is_usable = False
+        for said in map(_words, _texts(row)):
+            self._content.update(" ".join([*said, "\n"]).encode())
+            length = _lengths(said)[-1] + _ROUNDING
+            if length >= self._size:
+                for run in _runs(said, self._size):
+                    self._long.setdefault(hash(run), number)
+            elif length >= self._fewest:
+                self._short[said[: self._fewest]].setdefault(said, number)
+            elif length >= _FEWEST_IN_A_REQUEST:
+                self._requests.setdefault(said, number)
+            else:
+                continue
+            is_usable = True
+        return is_usable
+
+
+def contamination(benchmarks: Sequence[Benchmark], record: Record, steps: Iterable[Step]) -> Mark | None:
+    requests = [_words(text) for text in (record.task, record.specified_task, *plain(record).instructions[:1])]
+    texts = [_words(text) for text in dict.fromkeys(_exportable(record, steps)) if text]
+    return rejection(CONTAMINATED, next(filter(None, (each.overlap(requests, texts) for each in benchmarks)), ""))
+
+
+def _exportable(record: Record, steps: Iterable[Step]) -> Iterator[str]:
+    """Every text that an export may put into a training row, under any of its options."""
+    yield from (record.task, record.specified_task, plain(record).text, record.final_answer)
+    yield from (passage["text"] for passage in record.sources)
+    yield from _texts([record.system_prompts, record.tools])
+    for message in record.messages:
+        # As JSON, a line break or a letter may be an escape.
+        yield from _texts([parsed(call["arguments"]) for call in message.calls])
+        if message.role == "tool":
+            yield from _texts(parsed(message.content))
+    speakers = {message.speaker for message in record.messages}
+    for step in steps:
+        # With its reasoning, and with the drafts that a preference pair shows as rejected.
+        if step.reply and step.agent in speakers and not step.superseded:
+            yield from (step.reply.reasoning, step.reply.text)
+
+
+def _words(text: str) -> Run:
+    return tuple(words(text))
+
+
+def _lengths(said: Run) -> list[float]:
+    """In real words, up to each place."""
+    return list(accumulate([share_of_a_word(word[0]) for word in said], initial=0.0))
+
+
+def _runs(said: Run, size: int) -> Iterable[Run]:
+    """From each place, the shortest that holds as much as this many real words."""
+    lengths = _lengths(said)
+    if lengths[-1] == len(said):
+        return ngrams(said, size)
+    ends = (bisect_left(lengths, before + size - _ROUNDING) for before in lengths)
+    return (said[start:end] for start, end in enumerate(ends) if end <= len(said))
 
 
 def _texts(value: Any) -> Iterator[str]:

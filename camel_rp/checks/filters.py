@@ -4,10 +4,9 @@ from collections.abc import Collection
 
 from camel_rp.checks.check import Check, rejection
 from camel_rp.checks.plain import plain
-from camel_rp.checks.similar import NearDuplicates
+from camel_rp.checks.turns import turns_begun
 from camel_rp.core.marks import Mark
 from camel_rp.core.records import Record
-from camel_rp.core.requests import digest
 
 
 def stop_reason(wanted: Collection[str], *, include_stopped: bool) -> Check:
@@ -30,7 +29,7 @@ def tests(wanted: Collection[str]) -> Check:
 
 def turns(fewest: int, most: int | None) -> Check:
     async def check(record: Record) -> Mark | None:
-        return rejection("turns", _outside(record.turns, "turn(s)", fewest, most))
+        return rejection("turns", _outside(turns_begun(record), "turn(s)", fewest, most))
 
     return check
 
@@ -46,33 +45,3 @@ def _outside(count: int, unit: str, fewest: int, most: int | None) -> str:
     if count < fewest:
         return f"It has {count:,} {unit}, fewer than {fewest:,}."
     return f"It has {count:,} {unit}, more than {most:,}." if most and count > most else ""
-
-
-class Copies:
-    """It remembers each record that it passes. A fork is meant to resemble its parent, and is let through."""
-
-    def __init__(self, similarity: float) -> None:
-        self._first: dict[str, tuple[int, str]] = {}
-        self._seen = NearDuplicates[tuple[int, str]](similarity) if similarity < 1 else None
-        self._runs: list[str] = []
-
-    def check_for(self, run: str) -> Check:
-        """Runs may share ids, so each has a check of its own."""
-        number = len(self._runs)
-        self._runs.append(run)
-
-        def named(other: tuple[int, str]) -> str:
-            return other[1] if other[0] == number else f"{other[1]} in {self._runs[other[0]]}"
-
-        async def check(record: Record) -> Mark | None:
-            if record.is_replay:
-                return None
-            own = number, record.id
-            if (original := self._first.setdefault(digest(plain(record).texts), own)) != own:
-                return rejection("duplicate", f"It says the same as {named(original)}.")
-            near = None if self._seen is None else self._seen.add(own, plain(record).text)
-            if near is None or near == own:
-                return None
-            return rejection("near_duplicate", f"It says nearly the same as {named(near)}.")
-
-        return check

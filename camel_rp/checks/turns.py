@@ -1,9 +1,15 @@
-"""The guards as a check, for conversations that did not pass them as they were written."""
+"""The turns of a conversation: how many it has, and the guards as a check of those that did not pass them."""
 
 from camel_rp.checks.check import rejection
 from camel_rp.core.marks import Mark, at_turn
 from camel_rp.core.records import Record
 from camel_rp.flows.turns.any_agent import first_fault
+
+
+def turns_begun(record: Record) -> int:
+    """A last turn counts even if it ends in a tool call, since that call is what its row teaches."""
+    last = next((each for each in reversed(record.messages) if each.role == "assistant" or each.ends_turn), None)
+    return record.turns + bool(last and not last.ends_turn)
 
 
 async def guards(record: Record) -> Mark | None:

@@ -20,8 +20,9 @@ from camel_rp.curate.options import CurateFlags
 def curate(folders: tuple[Path, ...], as_json: bool, **flags: Any) -> None:
     """Mark the conversations that exports should leave out. Nothing is deleted.
 
-    Each call replaces the marks of the last one, so give all the filters that you want each time. Given several
-    runs, it also finds copies across them, and keeps the one in the run that is named first.
+    Each call replaces the filters of the last one. Checks such as --decontaminate, --min-score and --keep-if stay in
+    force until you --lift them. Given several runs, it also finds copies across them, and keeps the one in the run that
+    is named first.
     """
     from camel_rp.curate.curation import curate as curate_runs
 

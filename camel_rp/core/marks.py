@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 UNSCORED = "unscored: "
-BY_HAND, JUDGE_MARK = "by_hand", "judge"
+BY_HAND, JUDGE_MARK, CONTAMINATED = "by_hand", "judge", "contaminated"
 FLAWED = "flawed"
 """Why a conversation is left out that has nothing before its first flawed answer."""
 _TURN = re.compile(r"Turn ([1-9]\d{0,5}): ")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from heapq import nsmallest
 from itertools import chain
@@ -10,8 +10,8 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from camel_rp.checks import filters
 from camel_rp.checks.chosen import Checks
+from camel_rp.checks.copies import Copies
 from camel_rp.checks.judge import Assess, TurnAssessment, judge
 from camel_rp.checks.plain import PlainRecord
 from camel_rp.core.backend import Json
@@ -22,12 +22,13 @@ from camel_rp.core.requests import digest
 from camel_rp.core.text import storable
 from camel_rp.core.validation import checked
 from camel_rp.curate.comparison import Comparing, Comparison
-from camel_rp.curate.lasting import LastingMarks
+from camel_rp.curate.lasting import EarlierChecks, LastingMarks
 from camel_rp.curate.marking import Marking
 from camel_rp.curate.options import CurateOptions
 from camel_rp.curate.report import CurationReport
 from camel_rp.runner.blocking import wait_for
 from camel_rp.runner.checking import side_run
+from camel_rp.runner.checking.in_force import turned_on
 from camel_rp.runner.checking.judging import assessment_in, described, judgings, settling, task_to_settle
 from camel_rp.runner.checking.side_run import SINGLE_SHOT, SUMMARIZER, SideRun
 from camel_rp.runner.config import suggestion, with_config
@@ -35,15 +36,19 @@ from camel_rp.runner.launch import run_job
 from camel_rp.runner.pool import rarer_collections
 from camel_rp.runner.progress import money, say
 from camel_rp.runner.runner import Interaction
-from camel_rp.store.marks import TALLY, replace_marks
+from camel_rp.store.marks import TALLY, left_out, mark_by_hand, replace_marks
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import SIDE_RUNS
 
 
 def curate(folders: Iterable[Path], *, progress: bool = True, **keywords: Any) -> Iterator[CurationReport]:
-    """Replace the marks of an earlier curation with those of these options. Of copies, the first run's is kept."""
+    """Mark each run with these options, and with the checks that are in force. Of copies, the first run's is kept."""
     given, known = with_config(keywords, CurateOptions), declared(CurateOptions)
-    given = {name: value for name, value in given.items() if name in keywords or name not in ("flow", "out", "dry_run")}
+    given = {
+        name: value
+        for name, value in given.items()
+        if name in keywords or name not in ("flow", "out", "dry_run", "lift")
+    }
     for name in given.keys() - known.keys():
         raise UsageError(f"Curation has no setting {name!r}. {suggestion(name, known)}")
     options = checked(CurateOptions, given)
@@ -51,10 +56,14 @@ def curate(folders: Iterable[Path], *, progress: bool = True, **keywords: Any) -
         raise UsageError("--compare-size and --answer-model are for the comparison. Add --compare.")
     if keywords.get("model") and not (options["judge"] or options["judge_model"] or options["compare"]):
         raise UsageError("--model names a judge. Add --judge or --compare, or leave it out.")
-    copies = None if options["keep_duplicates"] else filters.Copies(options["similarity"])
+    copies = None if options["keep_duplicates"] else Copies(options["similarity"])
     with ExitStack() as stack:
         readers = [stack.enter_context(RunReader(folder)) for folder in folders]
-        for curation in [_Curation(reader, options, given, progress=progress) for reader in readers]:
+        curations = [
+            _Curation(reader, given, [_name_of(each) for each in readers if each is not reader], progress=progress)
+            for reader in readers
+        ]
+        for curation in curations:
             yield curation.run(copies)
 
 
@@ -71,9 +80,20 @@ def examine(side: SideRun, tasks: Iterable[Task], *, progress: bool) -> None:
     wait_for(run_job(job, chain([first], rest), side.folder, Interaction(progress)))
 
 
+def _name_of(reader: RunReader) -> str:
+    return storable(reader.folder.resolve().name)
+
+
 class _Curation:
-    def __init__(self, reader: RunReader, options: CurateOptions, given: Json, *, progress: bool) -> None:
+    def __init__(self, reader: RunReader, given: Json, other_runs: list[str], *, progress: bool) -> None:
         """Checks all that the user gave, before a mark is written or a call is made."""
+        asked = checked(CurateOptions, given)
+        earlier = EarlierChecks(reader, asked["lift"])
+        # One that is turned off, as by `guards=False`, is not lifted by that.
+        carried = {name: value for name, value in earlier.settings().items() if not asked.get(name)}
+        if asked["min_score"] and not earlier.in_force.keep_unscored:
+            carried.pop("keep_unscored", None)
+        options = checked(CurateOptions, given | carried)
         self._reader, self._options, self._progress = reader, options, progress
         self._side_runs = reader.folder / SIDE_RUNS
         self._checks = Checks(options, say)
@@ -83,8 +103,11 @@ class _Curation:
             )
         if options["answer_column"] or options["calls_column"] or options["tests_column"]:
             self._checks.require_columns(reader.tasks())
-        self._lasting = LastingMarks(reader, self._checks.of_correctness)
-        self._min_score = options["min_score"] or self._lasting.min_score
+        self._in_force, self._used = earlier.with_those_of(self._checks)
+        self._lasting = LastingMarks(
+            reader, earlier.in_force, self._checks, None if options["keep_duplicates"] else other_runs
+        )
+        self._staying = [*self._lasting.names, *turned_on(carried)]
         setup = reader.setup()
         settings = side_run.side_settings(given, other_roles={*setup.models, *setup.casting.get("roles", ())})
         self._judges = judgings(reader.folder, options, settings)
@@ -99,11 +122,11 @@ class _Curation:
         if options["min_score"] and not self._judge:
             raise UsageError("--min-score needs scores, and this run has not been judged. Add --judge-model NAME.")
 
-    def run(self, copies: filters.Copies | None) -> CurationReport:
-        if self._lasting.names:
-            say(f"The marks that generate gave stay: {', '.join(self._lasting.names)}. Name a check to run it anew.")
-        name = storable(self._reader.folder.resolve().name)
-        marking = Marking(self._reader, self._lasting, copies.check_for(name) if copies else None)
+    def run(self, copies: Copies | None) -> CurationReport:
+        if self._staying:
+            say(f"Earlier checks stay in force: {', '.join(self._staying)}. --lift NAME takes one back.")
+        check = copies.check_for(_name_of(self._reader), self._reader.record) if copies else None
+        marking = Marking(self._reader, self._lasting, check)
         with rarer_collections():
             wait_for(marking.check(self._checks, is_last=not self._judge))
         try:
@@ -141,14 +164,21 @@ class _Curation:
             wait_for(marking.settle(self._stored_assessments(folder, lambda each: task_of(each).metadata["edition"])))
 
     def _write(self, marking: Marking) -> None:
-        used = self._checks.described() | {"conversations_curated": len(marking.conversations)}
+        used = self._used | {"conversations_curated": len(marking.conversations)}
         if self._judge:
             rubrics = [self._judge, *self._judge.get("others", ())]
             stored = {each.get("name", ""): self._stored_assessments(each["folder"]) for each in rubrics}
-            keep_unscored = self._options["keep_unscored"] or self._lasting.keep_unscored
-            wait_for(marking.score(judge(stored, self._min_score, keep_unscored=keep_unscored)))
-            used |= ({"min_score": self._min_score} if self._min_score else {}) | {"judge": self._judge}
-        replace_marks(self._reader.folder, list(marking.conversations.values()), used)
+            wait_for(
+                marking.score(judge(stored, self._options["min_score"], keep_unscored=self._options["keep_unscored"]))
+            )
+            used["judge"] = self._judge
+        kept_again = marking.kept_again(left_out(self._reader))
+        for conversation in marking.overruled:
+            mark_by_hand(self._reader.folder, conversation, None)
+        replace_marks(self._reader.folder, list(marking.conversations.values()), used, asdict(self._in_force))
+        if kept_again:
+            counts = ", ".join(f"{count:,} {name}" for name, count in kept_again.most_common())
+            say(f"These were left out before, and are kept now: {counts}.")
 
     def _stored_assessments(
         self, folder: str, edition_of: Callable[[PlainRecord], str] = attrgetter("edition")

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from camel_rp.checks.answers.check import is_for_the_judge, settled
@@ -10,7 +10,7 @@ from camel_rp.checks.check import Check
 from camel_rp.checks.chosen import Checks
 from camel_rp.checks.judge import Assess
 from camel_rp.checks.plain import PlainRecord, plain
-from camel_rp.core.marks import BY_HAND, FLAWED, Mark
+from camel_rp.core.marks import BY_HAND, CONTAMINATED, FLAWED, Mark
 from camel_rp.core.records import Record
 from camel_rp.curate.lasting import LastingMarks
 from camel_rp.curate.profile import Profiler, Spread
@@ -31,6 +31,8 @@ class Marking:
         self.passed: set[str] = set()
         """Those that the checks before the judge keep."""
         self.forks: set[str] = set()
+        self.overruled: set[str] = set()
+        """Those that a person kept before a benchmark's text was found in them."""
         self.profiler = Profiler(reader.totals().of("offered"))
         """Of the kept conversations."""
         self._scores: list[float | None] | None = None
@@ -40,9 +42,12 @@ class Marking:
         records = self._reader.records(briefed=checks.needs_briefings)
         # A user's function or a run of code may take a while, and the filters are quickest one record at a time.
         while page := list(islice(records, _AT_ONCE if checks.of_correctness else 1)):
-            found = await asyncio.gather(*map(checks.marks, page)) if len(page) > 1 else [await checks.marks(page[0])]
+            checking = [checks.marks(record, self._reader.steps) for record in page]
+            found = await asyncio.gather(*checking) if len(page) > 1 else [await checking[0]]
             for record, marks in zip(page, found, strict=True):
-                self.conversations[record.id] = marked = Marked.of(record, marks + self._lasting.of(record.id))
+                if self._by_hand.get(record.id):
+                    marks = [self._overruling(record.id, mark) for mark in marks]
+                self.conversations[record.id] = marked = Marked.of(record, self._lasting.added_to(marks, record))
                 if record.id not in self._lasting.judged_bad:
                     await self._look_for_copy(record, marked)
                 if not self._rejection(marked):
@@ -94,11 +99,28 @@ class Marking:
                 examples.setdefault(mark.name, f"{each.id}: {' '.join(mark.reason[:_LONGEST_EXAMPLE].split())}")
         return dict(counts.most_common()), examples
 
+    def kept_again(self, before: Mapping[str, str]) -> Counter[str]:
+        """How many are kept of those that were left out, by the name of the mark that they had."""
+        marked = (each for each in self.conversations.values() if each.id in before and each.id not in self._by_hand)
+        return Counter(before[each.id] for each in marked if not self._rejection(each))
+
     def scores(self) -> Scores | None:
         if self._scores is None:
             return None
         values = [score for score in self._scores if score is not None]
         return Scores(len(values), len(self._scores) - len(values), Spread.of(values))
+
+    def _overruling(self, conversation: str, mark: Mark) -> Mark:
+        """A person who kept it did not know of a `contaminated` mark that is new. Their note goes into that mark."""
+        if mark.name != CONTAMINATED:
+            return mark
+        earlier = {each.name: each for each in self._reader.marks(conversation)}
+        if CONTAMINATED in earlier or BY_HAND not in earlier:
+            return mark
+        del self._by_hand[conversation]
+        self.overruled.add(conversation)
+        note = f"A person had kept it before, and may keep it again. {earlier[BY_HAND].reason}"
+        return mark._replace(reason=f"{mark.reason} {note}".strip())
 
     async def _look_for_copy(self, record: Record, marked: Marked) -> None:
         """Last, so that nothing is dropped as a copy of a conversation that is itself left out."""

@@ -1,5 +1,6 @@
 """What a user can ask of curation."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from typing_extensions import TypedDict
@@ -15,6 +16,9 @@ class _Filters(TypedDict, total=False):
     include_stopped: Annotated[bool, Option(False, "Keep every stop reason but error.")]
     guards: Annotated[bool, Option(False, "Leave out what has a turn that a guard would have refused.")]
     max_turns: Annotated[int | None, Option(None, "Leave out conversations with more turns.", gt=0)]
+    lift: Annotated[
+        Sequence[str], Option((), "Take back an earlier check and its marks, such as contaminated.", "MARK")
+    ]
 
 
 class _CompareSize(TypedDict, total=False):

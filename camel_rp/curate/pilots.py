@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from camel_rp.checks.plain import PlainRecord
+from camel_rp.checks.turns import turns_begun
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
 from camel_rp.core.chat import Chat
@@ -56,7 +57,7 @@ class _Read:
         ended = {name: each for name, each in standings(run).items() if each.state != "open"}
         profiler, kept, passed = Profiler(), dict[str, str](), 0
         for record in run.records(briefed=False):
-            if record.id in ended and ended[record.id].has_passed and record.turns:
+            if record.id in ended and ended[record.id].has_passed and turns_begun(record):
                 passed += 1
                 profiler.add(PlainRecord(record))
                 kept.setdefault(digest(record.task), record.id)

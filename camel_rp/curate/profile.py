@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from camel_rp.checks.plain import PlainRecord
-from camel_rp.checks.similar import ngrams, words
+from camel_rp.checks.turns import turns_begun
+from camel_rp.checks.words import ngrams, words
 from camel_rp.core.backend import BYTES_PER_TOKEN
 
 _TRAINER_LIMITS = (1024, 2048, 4096, 8192)
@@ -94,7 +95,7 @@ class Profiler:
         if conversation.record.tools:
             self._tool_calls.update(dict.fromkeys(sorted(conversation.record.offered_tools), 0))
             self._tool_calls.update(call["name"] for each in conversation.record.messages for call in each.calls)
-        self._turns.append(conversation.record.turns)
+        self._turns.append(turns_begun(conversation.record))
         self._characters.append(conversation.characters)
         self._tokens.append(len((conversation.task + conversation.text).encode()) // BYTES_PER_TOKEN)
 

@@ -14,18 +14,23 @@ from camel_rp.core.text import storable
 from camel_rp.store import rows, schema
 from camel_rp.store.reader import RunReader
 
-_PAGE = 500
 TALLY, CHECKED = "tally", "checked"
-"""In `meta`: how far the checks of `generate` have come, and which of their marks outlast a curation."""
+"""In `meta`: how far the checks of `generate` have come, and which checks are in force."""
 _SEQ = "(SELECT seq FROM conversations WHERE id = ?)"
 CLEAR = f"DELETE FROM marks WHERE conversation = {_SEQ} AND name != '{BY_HAND}'"
 INSERT = f"INSERT OR REPLACE INTO marks VALUES ({_SEQ}, ?, ?, ?, ?)"
 REMOVE = f"DELETE FROM marks WHERE conversation = {_SEQ} AND name = ?"
-_VERSION = f"SELECT stop_reason, turns, tokens FROM records WHERE conversation = {_SEQ}"
+HOLD = f"""INSERT OR IGNORE INTO marks SELECT * FROM (VALUES (?, ?, ?, ?, ?))
+           WHERE (SELECT json_array_length(value, '$.by_curate') FROM meta WHERE name = '{CHECKED}')"""
+"""Adds a mark, if a check of `curate` is in force."""
+_ENDED = "conversations JOIN records ON conversation = seq"
+
+Version = tuple[str, int, int]
 
 
 STALE = Mark("stale", True, None, "It has changed since it was curated. Curate the run again.")
 UNCHECKED = Mark("unchecked", True, None, "The checks have not come to it yet. Run the generate command again.")
+UNCURATED = UNCHECKED._replace(reason="An earlier check has not seen it. Curate the run again with that check.")
 SURPLUS = Mark("surplus", True, None, "It passed once the target had been met. A higher --target takes it.")
 
 
@@ -33,31 +38,52 @@ class Marked(NamedTuple):
     """A conversation as it was when it was read, with its marks."""
 
     id: str
-    version: tuple[str, int, int]
+    version: Version
     marks: list[Mark]
 
     @classmethod
     def of(cls, record: Record, marks: list[Mark]) -> "Marked":
-        tokens = record.usage.prompt_tokens + record.usage.completion_tokens
-        return cls(record.id, (record.stop_reason, record.turns, tokens), marks)
+        return cls(record.id, version_of(record), marks)
 
 
-def replace_marks(folder: Path, conversations: Sequence[Marked], filters: Json) -> None:
-    """Replace all the marks of these conversations but a person's, and note the filters for the dataset card."""
-    with _writing(folder) as db:
+def version_of(record: Record) -> Version:
+    """It changes when a conversation goes on."""
+    return record.stop_reason, record.turns, record.usage.prompt_tokens + record.usage.completion_tokens
+
+
+def versions(reader: RunReader) -> dict[str, Version]:
+    """Of each finished conversation."""
+    return {row[0]: row[1:] for row in reader.db.execute(f"SELECT id, stop_reason, turns, tokens FROM {_ENDED}")}
+
+
+def replace_marks(folder: Path, conversations: Sequence[Marked], filters: Json, in_force: Json | None = None) -> None:
+    """Replace all the marks of these conversations but a person's, and note the filters for the dataset card.
+
+    It is one transaction, so that no conversation of a live run ends unseen between the marks and the notes.
+    """
+    by_id, notes = {each.id: each for each in conversations}, {"curation": filters, CHECKED: in_force}
+    with _writing(folder) as db, db:
+        db.execute("BEGIN IMMEDIATE")
         db.execute("DELETE FROM meta WHERE name = ?", [TALLY])
-        for start in range(0, len(conversations), _PAGE):
-            with db:
-                db.execute("BEGIN IMMEDIATE")
-                for conversation in conversations[start : start + _PAGE]:
-                    _replace(db, conversation)
-        db.execute("INSERT OR REPLACE INTO meta VALUES ('curation', ?)", [rows.dumps(filters)])
+        db.executemany(
+            "INSERT OR REPLACE INTO meta VALUES (?, ?)", [(n, rows.dumps(v)) for n, v in notes.items() if v is not None]
+        )
+        has_marks = {seq for [seq] in db.execute("SELECT conversation FROM marks")}
+        for row in db.execute(f"SELECT seq, id, stop_reason, turns, tokens FROM {_ENDED}"):
+            seq, marked = row[0], by_id.get(row[1])
+            if not marked:
+                db.execute(HOLD, [seq, *UNCURATED])
+                continue
+            if seq in has_marks:
+                db.execute(CLEAR, [marked.id])
+            for mark in marked.marks if marked.version == row[2:] else [STALE]:
+                db.execute(INSERT, [marked.id, *mark])
 
 
 def mark_by_hand(folder: Path, conversation: str, keep: bool | None, reason: str = "") -> None:
     """Keep or reject a conversation whatever its other marks say. None takes that back."""
     with _writing(folder) as db:
-        if not db.execute(_VERSION, [conversation]).fetchone():
+        if not db.execute(f"SELECT 1 FROM {_ENDED} WHERE id = ?", [conversation]).fetchone():
             raise UsageError(f"{folder} has no finished conversation {conversation!r}. See camel-rp show for the ids.")
         if keep is None:
             db.execute(REMOVE, [conversation, BY_HAND])
@@ -71,6 +97,12 @@ def kept_by_hand(reader: RunReader) -> dict[str, bool]:
     return {conversation: not rejects for conversation, rejects in reader.db.execute(query, [BY_HAND]).fetchall()}
 
 
+def left_out(reader: RunReader) -> dict[str, str]:
+    """For each conversation that a check has rejected, the name of such a mark."""
+    query = "SELECT id, name FROM marks JOIN conversations ON conversation = seq WHERE rejects AND name NOT IN (?, ?)"
+    return dict(reader.db.execute(query, [STALE.name, UNCHECKED.name]))
+
+
 def marks_named(reader: RunReader, is_wanted: Callable[[str], bool]) -> dict[str, list[Mark]]:
     """By conversation."""
     found: dict[str, list[Mark]] = {}
@@ -79,13 +111,6 @@ def marks_named(reader: RunReader, is_wanted: Callable[[str], bool]) -> dict[str
         if is_wanted(name):
             found.setdefault(conversation, []).append(Mark(name, bool(rejects), score, reason))
     return found
-
-
-def _replace(db: sqlite3.Connection, conversation: Marked) -> None:
-    is_current = db.execute(_VERSION, [conversation.id]).fetchone() == conversation.version
-    marks = conversation.marks if is_current else [STALE]
-    db.execute(CLEAR, [conversation.id])
-    db.executemany(INSERT, [(conversation.id, *mark) for mark in marks])
 
 
 @contextmanager

@@ -14,7 +14,8 @@ from camel_rp.core.backend import Json, Reply
 from camel_rp.core.batches import Batch
 from camel_rp.core.credentials import without_secrets
 from camel_rp.core.errors import UsageError
-from camel_rp.core.journal import Step
+from camel_rp.core.given import IMPORTED
+from camel_rp.core.journal import ORIGIN, Step
 from camel_rp.core.marks import Mark, rejecting
 from camel_rp.core.records import Record, Task
 from camel_rp.core.text import storable
@@ -28,6 +29,8 @@ STATE = """CASE WHEN stop_reason IS NULL THEN 'open' WHEN stop_reason = 'error' 
 _PAGE = 200
 _FIRST_FORMAT_WITH_BATCHES = 3
 _SELECT_RECORD = "SELECT seq, id, task, record FROM conversations JOIN records ON conversation = seq"
+_SELECT_GIVEN_PROMPTS = f"""SELECT conversation, json_extract(request, '$.{ORIGIN}.system_prompts') FROM steps
+                            WHERE conversation BETWEEN ? AND ? AND number = 1"""
 
 
 @dataclass(frozen=True)
@@ -184,7 +187,8 @@ class RunReader:
     def records(self, *, briefed: bool = True) -> Iterator[Record]:
         """Every finished conversation, in the order in which they began.
 
-        Without `briefed`, a record lacks `system_prompts`, `tools` and `sources`, and is several times quicker to read.
+        Without `briefed`, a record is several times quicker to read. It lacks `tools` and `sources`, and
+        `system_prompts` unless it was imported.
         """
         return (record for record, _ in self.traces()) if briefed else self._paged(self._transcripts)
 
@@ -206,11 +210,16 @@ class RunReader:
 
     def _transcripts(self, page: list[rows.Row]) -> list[Record]:
         said = rows.read_messages(self.db.execute(rows.SELECT_MESSAGES, [page[0][0], page[-1][0]]))
-        return [
+        records = [
             rows.read_transcript(conversation, rows.read_task(task), record, said[seq])
             or self._trace((seq, conversation, task, record))[0]
             for seq, conversation, task, record in page
         ]
+        if imported := {row[0]: record for row, record in zip(page, records, strict=True) if record.flow == IMPORTED}:
+            for seq, prompts in self.db.execute(_SELECT_GIVEN_PROMPTS, [page[0][0], page[-1][0]]):
+                if seq in imported:
+                    imported[seq].system_prompts = orjson.loads(prompts or "{}")
+        return records
 
     def record(self, conversation: str) -> Record | None:
         """None if the conversation has not ended."""

@@ -5,10 +5,10 @@ from itertools import groupby
 from operator import itemgetter
 
 from camel_rp.core.journal import Step
-from camel_rp.core.marks import Mark
+from camel_rp.core.marks import CONTAMINATED, Mark
 from camel_rp.core.records import Continuation, Record
 from camel_rp.store import rows
-from camel_rp.store.marks import kept_by_hand
+from camel_rp.store.marks import UNCHECKED, kept_by_hand
 from camel_rp.store.reader import RunReader
 
 _KEEP_IF = "name GLOB 'keep_if*'"
@@ -18,9 +18,13 @@ _SCORE = "SELECT max(score) FROM marks WHERE marks.conversation = seq"
 
 
 def failures(reader: RunReader) -> dict[str, int | None]:
-    """The conversations that a check found wrong, each with its first bad turn if one was named."""
+    """The conversations that a check found wrong, each with its first bad turn if one was named.
+
+    A pair would show their words, so those that may hold a benchmark's text are not among them.
+    """
     query = f"""SELECT id, name, rejects, score, reason FROM marks JOIN conversations ON conversation = seq
-                WHERE {_SAYS_WRONG} AND row_id != ''"""
+                WHERE {_SAYS_WRONG} AND row_id != ''
+                AND seq NOT IN (SELECT conversation FROM marks WHERE name IN ('{CONTAMINATED}', '{UNCHECKED.name}'))"""
     found: dict[str, int | None] = {}
     for conversation, *columns in reader.db.execute(query):
         if not (mark := Mark(*columns)).is_unscored:

@@ -53,7 +53,7 @@ _UNCHECK_ALL = (
 _STATEMENTS = (
     *(_SET_META, _MARK_STALE, _MARK_FAILED, _BEGIN, _SET_FORK_SETUP, _SUPERSEDE, _SUPERSEDE_FROM, _MARK_REOPENED),
     *(rows.INSERT_STEP, rows.INSERT_READING, rows.INSERT_RECORD, *_DROP_FORK),
-    *(*_UNCHECK_ALL, marks.CLEAR, marks.REMOVE, marks.INSERT, _KEEP_EMBEDDINGS, _SET_TASK),
+    *(*_UNCHECK_ALL, marks.CLEAR, marks.REMOVE, marks.INSERT, marks.HOLD, _KEEP_EMBEDDINGS, _SET_TASK),
     *batch_notes.STATEMENTS,
 )
 _TESTS_FAILED = Mark("tests", True, None, "Its tests failed.")
@@ -242,10 +242,13 @@ class RunWriter:
 
     def _end(self, record: Record, reopen_from: int) -> None:
         batch = self._committer.batch
-        batch.rows[rows.INSERT_RECORD].append(rows.record_row(self._open.pop(record.id), record, reopen_from))
+        seq = self._open.pop(record.id)
+        batch.rows[rows.INSERT_RECORD].append(rows.record_row(seq, record, reopen_from))
         batch.totals.add_record(record)
         if self._holds_until_checked:
             self.replace_marks(record.id, [marks.UNCHECKED])
+        else:
+            batch.rows[marks.HOLD].append((seq, *marks.UNCURATED))
         assert self._checksum
         if former := self._former.pop(record.id, None):
             batch.totals.add_record(former, -1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import count, takewhile
 from math import ceil
 
-from camel_rp.checks.similar import NearDuplicates
+from camel_rp.checks import likeness
 from camel_rp.core.records import Task
 from camel_rp.taskmaker.lister import BoughtLists, Cell, Item, ListRequest
 
@@ -120,7 +120,10 @@ def _deal(
 
 def _novelty(demand: Demand) -> Callable[[Cell, str], bool]:
     """Tasks must differ across the whole file. Names need only differ within their list, as C and C++ do."""
-    texts: NearDuplicates[bool] = NearDuplicates()
+    from camel_rp.checks.similar import NearDuplicates  # It loads numpy.
+
+    similar: NearDuplicates[str] = NearDuplicates(likeness.Row.of_text)
+    texts: set[str] = set()
     names: set[tuple[Cell, str]] = set()
 
     def is_new_name(cell: Cell, name: str) -> bool:
@@ -128,4 +131,9 @@ def _novelty(demand: Demand) -> Callable[[Cell, str], bool]:
         names.add((cell, name.casefold()))
         return len(names) > known
 
-    return is_new_name if demand.has_names else lambda _, text: texts.add(True, text) is None
+    def is_new_task(_: Cell, text: str) -> bool:
+        is_new = text not in texts and similar.add(text, likeness.Row.of_text(text)) is None
+        texts.add(text)
+        return is_new
+
+    return is_new_name if demand.has_names else is_new_task

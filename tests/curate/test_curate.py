@@ -1,13 +1,12 @@
 import json
-import random
 import sqlite3
 from contextlib import closing
+from itertools import cycle
 
 import pytest
 from filelock import FileLock
 
 import camel_rp as rp
-from camel_rp.checks.similar import NearDuplicates
 from camel_rp.core.errors import UsageError
 from camel_rp.store.marks import mark_by_hand
 from tests.curate.curate_runs import dialogue, marks, prose, rejected
@@ -15,34 +14,10 @@ from tests.export.export_runs import call, conversation, lines, make_run
 from tests.support.dialogue import by_position
 
 QUESTION = "Janet's ducks lay 16 eggs per day and she eats three for breakfast every morning before selling the rest"
-SCRIPTS = {
-    "latin": (" ", [f"w{n}" for n in range(3000)]),
-    "hindi": (" ", [a + v + b for a in "कखगघचछजझटठडढतथदधन" for v in "ािीुूेैोौ" for b in "पफबभमयरलवशसह"]),
-    "chinese": ("", [chr(0x4E00 + n) + chr(0x6000 + n % 500) for n in range(3000)]),
-    "thai": ("", [a + v + b for a in "กขคงจฉชซญดตถทธนบป" for v in "าิีึืุูั" for b in "ผพฟมยรลวสหอ"]),
-}
 
 
 def run_of(tmp_path, *conversations):
     return rp.Run(make_run(tmp_path / "run", conversations))
-
-
-@pytest.mark.parametrize("length", [20, 300])
-@pytest.mark.parametrize("script", SCRIPTS)
-def test_near_copies_are_found_in_any_script_and_unrelated_texts_are_not(script, length):
-    (space, vocabulary), draw, seen = SCRIPTS[script], random.Random(0), NearDuplicates()
-    texts = [draw.choices(vocabulary, k=length) for _ in range(100)]
-    assert [seen.add(key, space.join(text)) for key, text in enumerate(texts)] == [None] * 100
-    for text in texts:
-        for place in draw.sample(range(length), length // 20):
-            text[place] = draw.choice(vocabulary)
-    assert sum(seen.add(-1, space.join(text)) == key for key, text in enumerate(texts)) >= 95
-
-
-def test_very_short_texts_are_copies_only_if_their_words_are_the_same():
-    seen = NearDuplicates()
-    texts = ["Write a poem", "write a POEM!", "Write a song", "Hi", "Ho", "🙂", "🙁", "?", "!", "", "\ud800"]
-    assert [seen.add(key, text) for key, text in enumerate(texts)] == [None, 0] + [None] * 9
 
 
 def test_each_filter_marks_with_its_reason_and_the_export_honours_it(tmp_path, cli):
@@ -100,17 +75,21 @@ def test_tool_calls_are_part_of_what_was_said(scripted):
         """Look something up."""
         return "Found."
 
+    queries = cycle([prose(1), prose(1), prose(2)])
+
     def answer(request):
         last = request["messages"][-1]
-        function = {"name": "look_up", "arguments": json.dumps({"query": prose("alike" in last["content"])})}
+        if last["role"] == "tool":
+            return "Done."
+        function = {"name": "look_up", "arguments": json.dumps({"query": next(queries)})}
         calls = [{"id": "a", "type": "function", "function": function}]
-        return "Done." if last["role"] == "tool" else {"message": {"content": None, "tool_calls": calls}}
+        return {"message": {"content": None, "tool_calls": calls}}
 
     async def flow(chat, task):
         await chat.turn(rp.Agent("clerk", tools=[look_up]))
 
     options = {"out": "run", "model": "m", "base_url": scripted(answer).url}
-    assert rp.generate(flow, ["One alike", "Two alike", "Other"], **options).curate().rejected == {"duplicate": 1}
+    assert rp.generate(flow, ["Look it up"], samples=3, **options).curate().rejected == {"duplicate": 1}
 
 
 def test_a_persons_mark_is_left_alone_and_outranks_the_filters(tmp_path):

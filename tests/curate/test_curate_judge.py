@@ -38,7 +38,8 @@ def test_scores_are_marks_and_a_new_minimum_buys_nothing(tmp_path, scripted, cli
     assert "Because." in result.stdout
     assert "\x1b" not in result.stdout
     assert run.curate(min_score=8).rejected == {"judge": 2}
-    assert run.curate().kept == 3
+    assert run.curate().rejected == {"judge": 2}
+    assert run.curate(lift="judge").kept == 3
     assert marks(run)["c0", "judge"].score == 3
     assert len(endpoint.requests) == 3
 

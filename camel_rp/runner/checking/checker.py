@@ -5,13 +5,14 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 
 from camel_rp.backends.router import Router
-from camel_rp.checks import filters
 from camel_rp.checks.answers.check import is_for_the_judge, settled
-from camel_rp.checks.judge import NAME, Assess, judge
+from camel_rp.checks.copies import Copies
+from camel_rp.checks.judge import Assess, judge
 from camel_rp.core.errors import Parked, Paused
 from camel_rp.core.records import Record
 from camel_rp.runner.admission import unpriced_cost
 from camel_rp.runner.checking.attempts import Attempts
+from camel_rp.runner.checking.in_force import InForce
 from camel_rp.runner.checking.judging import task_to_settle
 from camel_rp.runner.checking.live_judge import Ledgers, live_judge
 from camel_rp.runner.checking.plan import CheckPlan
@@ -40,19 +41,18 @@ class Checker:
         self.target = Target(options["target"])
         self._plan, self._store, self._key, self._settle = plan, store, plan.key, settle
         self._judge = judge(judges, options["min_score"], keep_unscored=options["keep_unscored"]) if judges else None
-        self._copies = None if options["keep_duplicates"] else filters.Copies(options["similarity"]).check_for("")
+        self._copies = (
+            None if options["keep_duplicates"] else Copies(options["similarity"]).check_for("", store.reader.record)
+        )
         self._standings: dict[str, Standing] = {}
         self._attempts = Attempts(store.reader, self._standings, plan.attempts)
         self._examples: dict[str, str] = {}
 
     async def start(self) -> None:
         """Take up the stored marks, if these same checks made them."""
-        store, options = self._store, self._plan.options
+        store = self._store
         store.hold_until_checked(also_stored=(store.reader.meta(TALLY) or {}).get("key") != self._key)
-        lasting = [*self._plan.checks.of_correctness, *[NAME] * bool(self._judge and options["min_score"])]
-        store.note(
-            CHECKED, {"marks": lasting, "min_score": options["min_score"], "keep_unscored": options["keep_unscored"]}
-        )
+        store.note(CHECKED, self._plan.in_force)
         self.report()
         await store.commit()
         for conversation, standing in standings(store.reader).items():
@@ -154,7 +154,7 @@ class Checker:
         self._store.note("curation", self._plan.described() | {"conversations_curated": ended})
 
     async def _check(self, record: Record) -> None:
-        marks = await self._plan.checks.marks(record)
+        marks = await self._plan.checks.marks(record, self._store.reader.steps)
         if self._settle and is_for_the_judge(marks):
             marks = await settled(marks, record, self._settle)
         standing = self._standings[record.id]
@@ -199,6 +199,7 @@ async def checker_for(plan: CheckPlan | None, store: RunWriter, router: Router) 
             say("This run had checks, and now has none. Its marks stay, and new conversations are not checked.")
         yield None
         return
+    InForce.of(store.reader).require_among(plan.in_force, store.reader.folder)
     async with AsyncExitStack() as stack:
         ledgers = Ledgers(store)
         judges = {

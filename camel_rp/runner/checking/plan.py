@@ -14,6 +14,7 @@ from camel_rp.core.errors import UsageError
 from camel_rp.core.options import declared
 from camel_rp.core.requests import digest
 from camel_rp.core.validation import checked
+from camel_rp.runner.checking.in_force import InForce, turned_on
 from camel_rp.runner.checking.judging import described, judgings, settling
 from camel_rp.runner.checking.side_run import SideRun, side_settings
 from camel_rp.runner.options import CheckingOptions
@@ -63,6 +64,12 @@ class CheckPlan:
     @property
     def attempts(self) -> int:
         return self.options["attempts"] or (_ATTEMPTS_FOR_A_TARGET if self.options["target"] else 1)
+
+    @property
+    def in_force(self) -> InForce:
+        marks = list(dict.fromkeys([*turned_on(self.options), *self.checks.of_correctness]))
+        benchmarks = {each.fingerprint: each.name for each in self.checks.benchmarks}
+        return InForce(marks, [], benchmarks, self.options["min_score"], self.options["keep_unscored"])
 
     def described(self) -> Json:
         return self.checks.described() | ({"judge": described(self.judges, self.settling)} if self.judges else {})

@@ -1,0 +1,73 @@
+"""The words, numbers and signs of a text, in any script."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+_WORD_PER_CHARACTER = {"CJK": 1 / 2, "YI ": 1 / 2, "HIRAGANA": 1 / 3, "KATAKANA": 1 / 3}
+_WORD_PER_CLUSTER = dict.fromkeys(("THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN"), 1 / 3)
+"""Scripts without spaces, each with about how much of a real word one of its characters or clusters is."""
+
+# It opens with one class of characters, which `re` skips to quickly. What follows drops those that are punctuation.
+_NUMBER_OR_SIGN = re.compile(
+    r"""[\d!$%&()*+/<=>\[\]^{|}~\-¢-¥¬°-³¹¼-¾×÷‰\u2070-\u20cf\u2150-\u2bff＄-＆＊＋－／＜-＞￠-￦]
+    (?: (?<=\d) (?<![A-Za-z\d]\d) \d* (?:[.,]\d+)*      # A number, but not the end of a name such as utf8.
+      | (?<=!) (?=[=(A-Za-z]) | (?<=\d!)
+      | (?<![\d!]) (?<!\n[-*]) (?!(?<=[^\W\d]-)[^\W\d])   # A sign, but no bullet and no hyphen,
+        (?:[ ]?[A-Za-z]\b)?                             # with the variable that it applies to.
+    )""",
+    re.VERBOSE,
+)
+
+
+class _Spacing(dict[int, str]):
+    """For `str.translate`: leaves spaces between words, also in scripts that write none."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        category, name = unicodedata.category(character), unicodedata.name(character, "")
+        if category == "So" or (category[0] == "L" and name.startswith(tuple(_WORD_PER_CHARACTER))):
+            spaced = f" {character} "
+        elif category[0] == "L" and name.startswith(tuple(_WORD_PER_CLUSTER)):
+            spaced = f" {character}"
+        elif category == "Cf":
+            spaced = ""
+        else:
+            spaced = character if category[0] in "LMN" else " "
+        self[code] = spaced
+        return spaced
+
+
+_SPACING = _Spacing()
+
+
+def spaced(text: str) -> str:
+    """Without case and punctuation. In a script without spaces, each character or cluster is set apart."""
+    return unicodedata.normalize("NFKC", text).casefold().translate(_SPACING)
+
+
+def words(text: str) -> list[str]:
+    return spaced(text).split()
+
+
+@cache
+def share_of_a_word(initial: str) -> float:
+    """How much of a real word one of `words` is, by its first character."""
+    name = unicodedata.name(initial, "")
+    return next(
+        (share for script, share in (_WORD_PER_CHARACTER | _WORD_PER_CLUSTER).items() if name.startswith(script)), 1
+    )
+
+
+def numbers_and_signs(text: str) -> str:
+    """In their order."""
+    found = _NUMBER_OR_SIGN.findall("\n" + text.replace("**", " "))
+    return unicodedata.normalize("NFKC", "\n".join(found).replace(" ", ""))
+
+
+def ngrams(items: Sequence[Item], size: int) -> Iterator[tuple[Item, ...]]:
+    return zip(*(items[start:] for start in range(size)), strict=False)
