@@ -56,13 +56,13 @@ def names_a_run_outside(mark: Mark, runs: Iterable[str]) -> bool:
 
 
 def _row(record: Record) -> Row:
-    """What its training row is asked and answers. A flawed answer teaches nothing, so no sound one is its copy."""
+    """What its training row is asked and answers."""
+    record = record.before_flaw()
     messages = record.messages
     given = list(record.system_prompts.values()) if record.flow == IMPORTED else []
     if not (messages and messages[0].role == "user"):
         given.append(plain(record).task)
     parts = [
-        Part(message.role == "assistant" and not message.flaw, text)
-        for message, text in zip(messages, plain(record).texts, strict=True)
+        Part(message.role == "assistant", text) for message, text in zip(messages, plain(record).texts, strict=True)
     ]
     return Row([*(Part(False, text) for text in given if text), *parts])

@@ -152,6 +152,13 @@ def test_a_row_that_only_stops_sooner_is_a_copy():
     assert left_out(row(INSTRUCTION, LONG, "Shorter.", "In 2 words."), row(INSTRUCTION, LONG)) == [1]
 
 
+def test_only_what_an_export_takes_is_compared():
+    rows = [row("Hi.", "Hello.", "Name a bird.", answer) for answer in ("A cod.", "A wren.", "An eel.")]
+    for wrong in (rows[0], rows[2]):
+        wrong["messages"][-1]["weight"] = 0
+    assert left_out(*rows) == [2]
+
+
 def test_a_row_that_ends_in_a_tool_call_has_that_turn(cli):
     call = {"id": "a", "type": "function", "function": {"name": "tide", "arguments": '{"port": "Oban"}'}}
     calling = [{"role": "user", "content": "When is high water?"}, {"role": "assistant", "tool_calls": [call]}]
