@@ -185,7 +185,7 @@ class Endpoint:
 
     async def _post(self, url: str, model: Model, body: Json, listener: TextListener | None) -> Answer:
         transport = self._connect()
-        sending = transport.stream(url, body, listener) if listener else transport.post(url, body)
+        sending = transport.stream(url, body, listener) if listener else transport.send(url, body)
         try:
             answer = await self._deadlines.within(model.timeout, sending)
         except TimeoutError:

@@ -5,10 +5,11 @@ from typing import Any
 import orjson
 
 from camel_rp.backends.prices import Price, Tokens
-from camel_rp.backends.wire import Answer, as_object, encode, first_choice, text_of, well_formed
+from camel_rp.backends.wire import Answer, as_object, encode, first_choice, text_of
 from camel_rp.core.backend import BYTES_PER_TOKEN, CONTEXT_LIMIT, Json, Reply, Request
 from camel_rp.core.calling import CALL_ID_LENGTH
 from camel_rp.core.requests import digest
+from camel_rp.core.text import storable
 
 _NUMBER = (int, float)
 _BROKEN_FINISHES = ("error", "abort", "insufficient_system_resource")
@@ -26,9 +27,9 @@ def read_reply(answer: Answer, request: Request) -> Reply | None:
     text, reasoning, refusal = _texts(message)
     if finish == "model_context_window_exceeded":
         finish = CONTEXT_LIMIT
-    reply = Reply(well_formed(text), well_formed(finish) or "stop")
+    reply = Reply(storable(text), storable(finish) or "stop")
     if reasoning or refusal:
-        reply.reasoning, reply.refusal = well_formed(reasoning), well_formed(refusal)
+        reply.reasoning, reply.refusal = storable(reasoning), storable(refusal)
     if request.tools:
         reply.tool_calls, reply.echo = read_calls(message, request), read_echo(message)
     _count_tokens(reply, as_object(answer.body.get("usage")), request)
@@ -82,7 +83,7 @@ class Chunks:
         self.finish = text_of(choice.get("finish_reason")) or self.finish
         self._texts.append(_texts(as_object(choice.get("delta"))))
         self._calls.add(as_object(choice.get("delta")))
-        return well_formed(self._texts[-1][0])
+        return storable(self._texts[-1][0])
 
     def body(self) -> Json:
         if not self._texts:
@@ -145,18 +146,18 @@ def read_calls(message: Json, request: Request) -> list[Json]:
     calls: list[Json] = []
     taken = {earlier.get("tool_call_id") for earlier in request.messages}
     for raw in _objects(message.get("tool_calls")):
-        function, identifier = as_object(raw.get("function")), well_formed(text_of(raw.get("id")))
+        function, identifier = as_object(raw.get("function")), storable(text_of(raw.get("id")))
         if not identifier or identifier in taken:
             identifier = digest(len(request.messages), len(calls))[:CALL_ID_LENGTH]
         taken.add(identifier)
         arguments = function.get("arguments") or ""
         call: Json = {
             "id": identifier,
-            "name": well_formed(text_of(function.get("name"))),
-            "arguments": well_formed(arguments) if isinstance(arguments, str) else encode(arguments).decode(),
+            "name": storable(text_of(function.get("name"))),
+            "arguments": storable(arguments) if isinstance(arguments, str) else encode(arguments).decode(),
         }
         if extra := raw.get("extra_content"):  # Gemini's thought signature.
-            call["echo"] = {"extra_content": _storable(extra)}
+            call["echo"] = {"extra_content": _as_stored(extra)}
         calls.append(call)
     return calls
 
@@ -166,7 +167,7 @@ def read_echo(message: Json) -> Json:
     if isinstance(message.get("reasoning_content"), str):  # DeepSeek
         echo["reasoning_content"] = ""
     if details := message.get("reasoning_details"):  # OpenRouter
-        echo["reasoning_details"] = _storable(details)
+        echo["reasoning_details"] = _as_stored(details)
     return echo
 
 
@@ -207,5 +208,5 @@ def _objects(value: Any) -> list[Json]:
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
-def _storable(value: Any) -> Any:
+def _as_stored(value: Any) -> Any:
     return orjson.loads(encode(value))

@@ -13,13 +13,13 @@ import openai
 
 from camel_rp.backends.address import Address
 from camel_rp.backends.failures import Transient, Unreachable
-from camel_rp.backends.prepared import LONGEST_HEADER, PreparedPost
 from camel_rp.backends.replies import Chunks
 from camel_rp.backends.wire import Answer, as_object, decode, encode, first_choice
 from camel_rp.core.backend import Json, TextListener
 from camel_rp.core.errors import UsageError
 
 _CONNECT_SECONDS = 20
+_LONGEST_HEADER = 2**16
 # Under uvicorn's 5, so that a request never meets a connection that vLLM is closing.
 _IDLE_SECONDS = 4
 _PASSING_ERRNOS = (errno.EMFILE, errno.ENFILE, errno.ECONNRESET, errno.EADDRNOTAVAIL)
@@ -57,7 +57,7 @@ class Transport:
             timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
             proxy=address.proxy,
-            max_field_size=LONGEST_HEADER,
+            max_field_size=_LONGEST_HEADER,
         )
         # Without the openai client's platform headers, which are false for aiohttp and cost time.
         self._plain_headers = {
@@ -65,18 +65,6 @@ class Transport:
             for name, value in self._headers.items()
             if isinstance(value, str) and not name.startswith("X-Stainless")
         }
-        self._posts: dict[str, PreparedPost] = {}
-
-    async def post(self, url: str, body: Json) -> Answer:
-        """As `send`, for the few URLs that a run calls all the time."""
-        if self._address.proxy:
-            return await self.send(url, body)
-        try:
-            if url not in self._posts:
-                self._posts[url] = PreparedPost(self._session, url, self._plain_headers)
-            return await self._posts[url].send(encode(body), self._note_answer)
-        except aiohttp.ClientError as error:
-            raise self._fault(error) from None
 
     async def send(self, url: str, body: Json | None = None, method: str = "") -> Answer:
         usual, data = ("GET", None) if body is None else ("POST", encode(body))
@@ -165,9 +153,6 @@ class Transport:
         if not chunks.finish:
             raise Transient(f"{self._address} cut its reply short", maybe_billed=True)
         return chunks.body()
-
-    def _note_answer(self) -> None:
-        self._answered = True
 
     def _fault(self, error: Exception) -> Exception:
         causes = list(_causes(error))

@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 from camel_rp.core.backend import Json
+from camel_rp.core.text import storable
 
 
 @dataclass(slots=True)
@@ -23,23 +24,16 @@ def encode(body: Any) -> bytes:
     try:
         return orjson.dumps(body)
     except orjson.JSONEncodeError:  # A lone surrogate, or an integer past 64 bits.
-        return well_formed(json.dumps(body, ensure_ascii=False, default=str)).encode()
+        return storable(json.dumps(body, ensure_ascii=False, default=str)).encode()
 
 
 def decode(data: bytes) -> Any:
+    """The JSON, or else the text. orjson would refuse a whole reply for one lone surrogate or NaN."""
+    text = data.decode(errors="replace")
     try:
-        return orjson.loads(data)
-    except orjson.JSONDecodeError:
-        text = data.decode(errors="replace")
-    try:
-        return json.loads(text)  # Unlike orjson, it takes lone surrogates and NaN.
+        return json.loads(text)
     except (ValueError, RecursionError):
         return text
-
-
-def well_formed(text: str) -> str:
-    """Join surrogate pairs, and put U+FFFD for each lone surrogate."""
-    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def as_object(value: Any) -> Json:

@@ -1,6 +1,5 @@
 """Getting a usable reply from a model: the call, the reading, and the repair."""
 
-import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
@@ -57,17 +56,12 @@ class Drafter:
         """A reply that passes the rules. A bad one is asked for again, with a note on what was wrong."""
         first, asked = self._tape.next_number, messages
         for attempt in range(1, ATTEMPTS + 1):
-            is_recorded = self._tape.upcoming is not None
             step, request = await self._call(agent, asked, rules)
             reading = await self._read(step, request, rules)
             if rules.review and reading.fault in ("", REVIEW):
                 reading = await self._reviewed(step, rules.review)
             if not reading.fault:
                 self.packer.know(step)
-                if not is_recorded:
-                    # The replies of one commit are all read before any next request is built. The code of one stage
-                    # fits in the processor's cache, and that of both does not.
-                    await asyncio.sleep(0)
                 return step
             self._engine.tell("rejected", step, reading.fault)
             if reading.fault == CONTEXT_LIMIT:

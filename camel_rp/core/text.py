@@ -92,8 +92,8 @@ def printable(text: str) -> str:
 
 
 def storable(text: str) -> str:
-    """With `?` for each lone surrogate, which neither JSON nor SQLite takes."""
-    return text.encode(errors="replace").decode()
+    """With surrogate pairs joined, and U+FFFD for each lone surrogate, which neither JSON nor SQLite takes."""
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def fenced(text: str, language: str = "") -> str:

@@ -13,10 +13,10 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from camel_rp.core.text import storable
 from camel_rp.sources.taskfile.origin import MAX_DEPTH, MAX_ROW_CHARS, TOO_DEEP, TOO_LONG, Unreadable
 
 _WORD_BREAKS = re.compile(r"[\s\-\u200b\ufeff]+")
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _RUN_TOGETHER = {"assistantrole": "assistant_role", "userrole": "user_role"}
 _JSON_INTEGERS = range(-(2**63), 2**64)
 _from_json = json.JSONDecoder(strict=False).decode
@@ -29,7 +29,7 @@ def column_name(header: object) -> str:
 
 
 def _spell_name(header: str) -> str:
-    folded = unicodedata.normalize("NFKC", _encodable(header)).lower()
+    folded = unicodedata.normalize("NFKC", storable(header)).lower()
     name = "_".join(_WORD_BREAKS.sub(" ", folded).split())
     return _RUN_TOGETHER.get(name, name)
 
@@ -65,7 +65,7 @@ def json_safe(value: Any, depth: int = 1) -> Any:
     if isinstance(value, str):
         if len(value) > MAX_ROW_CHARS:
             raise Unreadable(TOO_LONG)
-        return _encodable(value)
+        return storable(value)
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, int):
@@ -75,7 +75,7 @@ def json_safe(value: Any, depth: int = 1) -> Any:
     if depth > MAX_DEPTH:
         raise Unreadable(TOO_DEEP)
     if isinstance(value, Mapping):
-        return {_encodable(str(key)): json_safe(item, depth + 1) for key, item in value.items()}
+        return {storable(str(key)): json_safe(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [json_safe(item, depth + 1) for item in value]
     return json_safe(_plain(value), depth + 1)
@@ -103,7 +103,3 @@ def _plain(value: Any) -> Any:
     if isinstance(value, set | frozenset):
         return sorted(value, key=repr)
     return value.tolist() if hasattr(value, "tolist") else str(value)
-
-
-def _encodable(text: str) -> str:
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
