@@ -99,6 +99,30 @@ def test_the_budget_covers_it_and_what_it_did_not_reach_is_not_exported(scripted
     assert sum(record.kept for record in run.records()) <= settled(endpoint)
 
 
+@pytest.mark.parametrize("verb", ["generate", "curate"])
+def test_it_is_settled_in_batches_too(scripted, batches, cli, verb):
+    service = batches(endpoint := scripted(script))
+    judge = {"judge_model": "judge", "batch": True}
+    run = rp.generate("qa", ROWS, **BY_COLUMN, **service.options, **(judge if verb == "generate" else {}))
+    if verb == "curate":
+        run.curate(answer_column="answer", base_url=service.options["base_url"], **judge)
+    assert (kept(cli), settled(endpoint), service.stats()["live"]) == (
+        ["Answer: 12", "a dozen"],
+        3,
+        5 * (verb == "curate"),
+    )
+
+
+def test_going_on_without_the_check_exports_nothing_unchecked(scripted, cli):
+    endpoint = scripted(script)
+    run = rp.generate("qa", ROWS[:1], **BY_COLUMN, **endpoint.options)
+    for count in (2, 3):
+        rp.generate("qa", ROWS[:count], out="run", first_message="task", **endpoint.options)
+    assert kept(cli) == ["Answer: 12"]
+    assert run.curate().kept == 1
+    assert run.curate(lift=["answer"]).kept == 3
+
+
 def test_a_file_with_decimal_commas_has_its_ambiguous_cell_named(scripted, cli):
     write("sums.csv", "task;answer\nHalf of five?;2,5\nAnd the rest?;1,110\n")
     endpoint = scripted({"assistant": ["Answer: 1110"]})

@@ -193,13 +193,19 @@ class Checker:
 
 @asynccontextmanager
 async def checker_for(plan: CheckPlan | None, store: RunWriter, router: Router) -> AsyncIterator[Checker | None]:
+    in_force = InForce.of(store.reader)
     if not plan:
         if store.reader.meta(TALLY):
             store.note(TALLY, None)
-            say("This run had checks, and now has none. Its marks stay, and new conversations are not checked.")
+        if left_off := [name for name in in_force.marks if name not in in_force.by_curate]:
+            store.hold_until_checked(also_stored=False)
+            say(
+                f"This run has checks that this command lacks: {', '.join(left_off)}. New conversations are left out "
+                "of exports until you give those again, or take them back with camel-rp curate --lift."
+            )
         yield None
         return
-    InForce.of(store.reader).require_among(plan.in_force, store.reader.folder)
+    in_force.require_among(plan.in_force, store.reader.folder)
     async with AsyncExitStack() as stack:
         ledgers = Ledgers(store)
         judges = {
