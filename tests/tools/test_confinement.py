@@ -15,6 +15,8 @@ from camel_rp.tools import confinement
 from camel_rp.tools.execution import Limits, run_tests
 from tests.support.company import build, fenced, flags, said_by, script, task_list
 
+landlockpy = pytest.importorskip("landlockpy")
+
 KEY = "made-up-0123456789-abcdefghij"
 
 
@@ -65,8 +67,10 @@ def test_it_cannot_change_the_permissions_of_a_file(private):
     assert private.stat().st_mode == before
 
 
-@pytest.mark.parametrize("code", ["print(open('/proc/PID/environ').read())", "os.kill(PID, 0)"])
-def test_another_process_is_out_of_reach(code):
+@pytest.mark.parametrize(("code", "abi"), [("print(open('/proc/PID/environ').read())", 3), ("os.kill(PID, 0)", 6)])
+def test_another_process_is_out_of_reach(code, abi):
+    if landlockpy.abi_version() < abi:
+        pytest.skip("This kernel's Landlock is too old for that.")
     command = [sys.executable, "-c", "import sys; sys.stdin.read()"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, env={"OPENAI_API_KEY": KEY}) as holder:
         assert_only_confinement_stops("import os\n" + code.replace("PID", str(holder.pid)))

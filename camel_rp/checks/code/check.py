@@ -30,7 +30,7 @@ def code(tests_column: str, limits: Limits) -> Check:
         tests = _tests(record, tests_column) if tests_column else ""
         if tests_column and not tests:
             return rejection("code", f"{UNSCORED}Its column {tests_column!r} has no tests.")
-        turn, blocks = _final_python(record.before_flaw())
+        turn, blocks = _final_python(record)
         if not blocks:
             return rejection("code", at_turn(turn, "It has no Python in a fenced block."))
         entry_point = str(cell(record, "entry_point") or "").strip()
