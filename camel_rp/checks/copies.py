@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from camel_rp.checks.check import Check, rejection
-from camel_rp.checks.likeness import Part, Row
+from camel_rp.checks.likeness import Row
 from camel_rp.checks.plain import plain
 from camel_rp.core.given import IMPORTED
 from camel_rp.core.marks import Mark
@@ -38,7 +38,7 @@ class Copies:
             if record.is_replay:
                 return None
             own, row = (number, record.id), _row(record)
-            if (original := self._first.setdefault(hash(tuple(row.parts)), own)) != own:
+            if (original := self._first.setdefault(hash((*row.texts, *row.is_answer)), own)) != own:
                 return rejection(EXACT, f"It says the same as {named(original)}.")
             near = self._seen and self._seen.add(own, row)
             return rejection(NEAR, f"It says nearly the same as {named(near)}.") if near else None
@@ -47,7 +47,7 @@ class Copies:
 
     def _row_at(self, place: Place) -> Row:
         record = self._runs[place[0]][1](place[1])
-        return _row(record) if record else Row([])
+        return _row(record) if record else Row([], [])
 
 
 def names_a_run_outside(mark: Mark, runs: Iterable[str]) -> bool:
@@ -57,12 +57,9 @@ def names_a_run_outside(mark: Mark, runs: Iterable[str]) -> bool:
 
 def _row(record: Record) -> Row:
     """What its training row is asked and answers."""
-    record = record.before_flaw()
-    messages = record.messages
-    given = list(record.system_prompts.values()) if record.flow == IMPORTED else []
+    said = plain(record)
+    messages = said.record.messages
+    given = list(filter(None, record.system_prompts.values())) if record.flow == IMPORTED else []
     if not (messages and messages[0].role == "user"):
-        given.append(plain(record).task)
-    parts = [
-        Part(message.role == "assistant", text) for message, text in zip(messages, plain(record).texts, strict=True)
-    ]
-    return Row([*(Part(False, text) for text in given if text), *parts])
+        given.append(said.task)
+    return Row(given + said.texts, [False] * len(given) + [message.role == "assistant" for message in messages])

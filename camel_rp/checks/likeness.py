@@ -1,7 +1,7 @@
 """Whether two rows teach the same thing. In doubt they do not, since a row that is dropped was paid for."""
 
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import chain, takewhile
 from operator import eq
 from typing import NamedTuple, Self
@@ -18,56 +18,25 @@ _OWN_PASSAGE = 5
 _MESSAGE_SHARE = 1 / 3
 """Of the similarity, for each message by itself: a few edits weigh more there than in the whole row."""
 
-Runs = set[tuple[str, ...]]
+Words = list[str]
 
 
-class Part(NamedTuple):
-    """One message of a row."""
-
-    is_answer: bool
-    text: str
-
-
-class Row:
-    def __init__(self, parts: Sequence[Part]) -> None:
-        self.parts = parts
-        self.text = "\n".join([part.text for part in parts])
+class Row(NamedTuple):
+    texts: Sequence[str]
+    """Of its messages."""
+    is_answer: Sequence[bool]
+    """For each of them. The others are its requests."""
 
     @classmethod
     def of_text(cls, text: str) -> Self:
         """For a text that stands alone, all of whose words count."""
-        return cls([Part(True, text)])
+        return cls([text], [True])
 
-    @cached_property
-    def figures(self) -> str:
-        return numbers_and_signs(self.text)
+    def first(self, count: int) -> "Row":
+        return Row(self.texts[:count], self.is_answer[:count])
 
-    @property
-    def opening(self) -> str:
-        """Up to the end of its first answer."""
-        end = next((count for count, part in enumerate(self.parts, 1) if part.is_answer), None)
-        return "\n".join([part.text for part in self.parts[:end]])
-
-    @cached_property
-    def messages(self) -> list[list[str]]:
-        return [words(part.text) or [part.text] for part in self.parts]
-
-    @cached_property
-    def runs(self) -> list[Runs]:
-        """Of each message."""
-        return list(map(_runs, self.messages))
-
-    @cached_property
-    def asked(self) -> list[str]:
-        return self._side(is_answer=False)
-
-    @cached_property
-    def answered(self) -> list[str]:
-        return self._side(is_answer=True)
-
-    def _side(self, *, is_answer: bool) -> list[str]:
-        sides = zip(self.parts, self.messages, strict=True)
-        return list(chain.from_iterable(said for part, said in sides if part.is_answer == is_answer))
+    def side(self, *, is_answer: bool) -> list[Words]:
+        return [_words(text) for text, its in zip(self.texts, self.is_answer, strict=True) if its == is_answer]
 
 
 def are_copies(a: Row, b: Row, similarity: float, relative: Row | None) -> bool:
@@ -75,54 +44,80 @@ def are_copies(a: Row, b: Row, similarity: float, relative: Row | None) -> bool:
 
     `b` is also a copy if it is most of `a` and stops sooner. If it goes on, it teaches more.
     """
-    if len(b.parts) < len(a.parts) and len(b.text) >= similarity * len(a.text):
-        a = Row(a.parts[: len(b.parts)])
-    if [part.is_answer for part in a.parts] != [part.is_answer for part in b.parts] or a.figures != b.figures:
+    if sum(map(len, b.texts)) >= similarity * sum(map(len, a.texts)):
+        a = a.first(len(b.texts))
+    if a.is_answer != b.is_answer:
         return False
-    if a.messages == b.messages:
-        return True
-    return not (
-        _has_another_short_answer(a, b)
-        or _has_own_passage(a.asked, b.asked)
-        or _has_own_passage(b.asked, a.asked)
-        or (_answers_own_word(a, b) and _answers_own_word(b, a))
-        or any(len(x & y) < similarity * _MESSAGE_SHARE * len(x | y) for x, y in zip(a.runs, b.runs, strict=True))
-        or _similarity(a, b, relative) < similarity
-    )
+    if any(x != y and numbers_and_signs(x) != numbers_and_signs(y) for x, y in zip(a.texts, b.texts, strict=True)):
+        return False
+    asked, asked_too = a.side(is_answer=False), b.side(is_answer=False)
+    if any(x != y and (_has_own_passage(x, y) or _has_own_passage(y, x)) for x, y in zip(asked, asked_too, strict=True)):
+        return False
+    answered, answered_too = a.side(is_answer=True), b.side(is_answer=True)
+    if asked and any(x != y and min(len(x), len(y)) < _SHORT_ANSWER for x, y in zip(answered, answered_too, strict=True)):
+        return False
+    if _answers_own_word(a, b) and _answers_own_word(b, a):
+        return False
+    of_answers, of_requests = list(map(_overlap, answered, answered_too)), list(map(_overlap, asked, asked_too))
+    if not all(each.reaches(similarity * _MESSAGE_SHARE) for each in of_answers + of_requests):
+        return False
+    shared, differing = sum(each.shared for each in of_answers), sum(each.differing for each in of_answers + of_requests)
+    # Mostly the answers settle it, and the template need not be worked out.
+    return _Overlap(shared, differing).reaches(similarity) or _Overlap(
+        shared + _shared_beyond_template(asked, asked_too, relative), differing
+    ).reaches(similarity)
 
 
-def _has_another_short_answer(a: Row, b: Row) -> bool:
-    answers = [(x, y) for part, x, y in zip(a.parts, a.messages, b.messages, strict=True) if part.is_answer]
-    return bool(a.asked) and any(x != y and min(len(x), len(y)) < _SHORT_ANSWER for x, y in answers)
+class _Overlap(NamedTuple):
+    """In three-word runs."""
+
+    shared: int
+    differing: int
+
+    def reaches(self, similarity: float) -> bool:
+        return self.shared >= similarity * (self.shared + self.differing)
 
 
-def _has_own_passage(asked: list[str], other: list[str]) -> bool:
+def _overlap(said: Words, other: Words) -> _Overlap:
+    if said == other:
+        return _Overlap(len(said) + 2, 0)
+    runs, others = _runs(said), _runs(other)
+    shared = len(runs & others)
+    return _Overlap(shared, len(runs) + len(others) - 2 * shared)
+
+
+def _has_own_passage(asked: Words, other: Words) -> bool:
     is_shared = bytes(map(set(ngrams(["", *other, ""], 2)).__contains__, ngrams(["", *asked, ""], 2)))
     return bytes(_OWN_PASSAGE + 1) in is_shared
 
 
 def _answers_own_word(row: Row, other: Row) -> bool:
     """Whether its answer takes up a word of its request that the other row lacks, such as a name."""
-    return bool(set(row.asked).intersection(row.answered).difference(other.asked, other.answered))
+    own = set(_joined(row.side(is_answer=False))).difference(*other.side(is_answer=False))
+    return bool(own and own.intersection(_joined(row.side(is_answer=True))).difference(*other.side(is_answer=True)))
 
 
-def _similarity(a: Row, b: Row, relative: Row | None) -> float:
-    """The share of their three-word runs that both have, without the template of their requests.
-
-    Until a relative shows what the template is, it is taken to be all that the two requests open and close with.
-    """
+def _shared_beyond_template(requests: list[Words], others: list[Words], relative: Row | None) -> int:
+    """Until a relative shows what the template is, it is taken to be all that the two open and close with."""
+    asked, other = _joined(requests), _joined(others)
     if relative:
-        template = _runs(relative.asked)
+        template = _runs(_joined(relative.side(is_answer=False)))
     else:
-        opening = sum(takewhile(bool, map(eq, a.asked, b.asked)))
-        closing = sum(takewhile(bool, map(eq, reversed(a.asked), reversed(b.asked))))
-        template = _runs(a.asked[:opening]) | _runs(a.asked[len(a.asked) - closing :])
-    asked, answered = (_runs(a.asked), _runs(b.asked)), (_runs(a.answered), _runs(b.answered))
-    shared = len((asked[0] & asked[1]) - template) + len(answered[0] & answered[1])
-    differing = len(asked[0] ^ asked[1]) + len(answered[0] ^ answered[1])
-    return shared / (shared + differing) if differing else 1
+        opening = sum(takewhile(bool, map(eq, asked, other)))
+        closing = sum(takewhile(bool, map(eq, reversed(asked), reversed(other))))
+        template = _runs(asked[:opening]) | _runs(asked[len(asked) - closing :])
+    return len((_runs(asked) & _runs(other)) - template)
 
 
-def _runs(said: list[str]) -> Runs:
+@lru_cache(64)
+def _words(text: str) -> Words:
+    return words(text) or [text]
+
+
+def _joined(messages: Iterable[Words]) -> Words:
+    return list(chain.from_iterable(messages))
+
+
+def _runs(said: Words) -> set[tuple[str, ...]]:
     # Padding gives the first and last words of a short text as much weight as the others.
-    return set(ngrams(["", "", *said, "", ""], 3)) if said else set()
+    return set(ngrams(["", "", *said, "", ""], 3))

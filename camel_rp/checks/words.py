@@ -70,4 +70,4 @@ def numbers_and_signs(text: str) -> str:
 
 
 def ngrams(items: Sequence[Item], size: int) -> Iterator[tuple[Item, ...]]:
-    return zip(*(items[start:] for start in range(size)), strict=False)
+    return zip(*[items[start:] for start in range(size)], strict=False)

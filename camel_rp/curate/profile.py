@@ -54,7 +54,7 @@ class _Texts:
         self._hashes.add(hash(tuple(said)))
         if self._count <= _DRAWN:
             self._drawn.append(said)
-        elif (place := self._random.randrange(self._count)) < _DRAWN:
+        elif (place := int(self._random.random() * self._count)) < _DRAWN:
             self._drawn[place] = said
 
     def variety(self) -> Variety | None:
