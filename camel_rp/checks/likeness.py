@@ -51,17 +51,24 @@ def are_copies(a: Row, b: Row, similarity: float, relative: Row | None) -> bool:
     if any(x != y and numbers_and_signs(x) != numbers_and_signs(y) for x, y in zip(a.texts, b.texts, strict=True)):
         return False
     asked, asked_too = a.side(is_answer=False), b.side(is_answer=False)
-    if any(x != y and (_has_own_passage(x, y) or _has_own_passage(y, x)) for x, y in zip(asked, asked_too, strict=True)):
+    if any(
+        x != y and (_has_own_passage(x, y) or _has_own_passage(y, x)) for x, y in zip(asked, asked_too, strict=True)
+    ):
         return False
     answered, answered_too = a.side(is_answer=True), b.side(is_answer=True)
-    if asked and any(x != y and min(len(x), len(y)) < _SHORT_ANSWER for x, y in zip(answered, answered_too, strict=True)):
+    if asked and any(
+        x != y and min(len(x), len(y)) < _SHORT_ANSWER for x, y in zip(answered, answered_too, strict=True)
+    ):
         return False
     if _answers_own_word(a, b) and _answers_own_word(b, a):
         return False
     of_answers, of_requests = list(map(_overlap, answered, answered_too)), list(map(_overlap, asked, asked_too))
     if not all(each.reaches(similarity * _MESSAGE_SHARE) for each in of_answers + of_requests):
         return False
-    shared, differing = sum(each.shared for each in of_answers), sum(each.differing for each in of_answers + of_requests)
+    shared, differing = (
+        sum(each.shared for each in of_answers),
+        sum(each.differing for each in of_answers + of_requests),
+    )
     # Mostly the answers settle it, and the template need not be worked out.
     return _Overlap(shared, differing).reaches(similarity) or _Overlap(
         shared + _shared_beyond_template(asked, asked_too, relative), differing

@@ -8,8 +8,8 @@ from camel_rp.flows.turns.any_agent import first_fault
 
 def turns_begun(record: Record) -> int:
     """A last turn counts even if it ends in a tool call, since that call is what its row teaches."""
-    last = next((each for each in reversed(record.messages) if each.role == "assistant" or each.ends_turn), None)
-    return record.turns + bool(last and not last.ends_turn)
+    ends = [each.ends_turn for each in record.messages if each.role == "assistant" or each.handoff]
+    return sum(ends[:-1]) + bool(ends)
 
 
 async def guards(record: Record) -> Mark | None:

@@ -43,10 +43,13 @@ class _Spacing(dict[int, str]):
 
 
 _SPACING = _Spacing()
+_ASCII_SPACING = bytes(ord(chr(code).lower()) if code < 128 and chr(code).isalnum() else 32 for code in range(256))
 
 
 def spaced(text: str) -> str:
     """Without case and punctuation. In a script without spaces, each character or cluster is set apart."""
+    if text.isascii():
+        return text.encode().translate(_ASCII_SPACING).decode()
     return unicodedata.normalize("NFKC", text).casefold().translate(_SPACING)
 
 

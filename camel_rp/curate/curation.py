@@ -125,7 +125,7 @@ class _Curation:
     def run(self, copies: Copies | None) -> CurationReport:
         if self._staying:
             say(f"Earlier checks stay in force: {', '.join(self._staying)}. --lift NAME takes one back.")
-        check = copies.check_for(_name_of(self._reader), self._reader.record) if copies else None
+        check = copies.check_for(_name_of(self._reader), self._reader.transcript) if copies else None
         marking = Marking(self._reader, self._lasting, check)
         with rarer_collections():
             wait_for(marking.check(self._checks, is_last=not self._judge))

@@ -8,7 +8,7 @@ from typing import Self
 
 from camel_rp.checks.plain import PlainRecord
 from camel_rp.checks.turns import turns_begun
-from camel_rp.checks.words import ngrams, words
+from camel_rp.checks.words import ngrams, spaced, words
 from camel_rp.core.backend import BYTES_PER_TOKEN
 
 _TRAINER_LIMITS = (1024, 2048, 4096, 8192)
@@ -45,23 +45,23 @@ class _Texts:
     def __init__(self) -> None:
         self._count = 0
         self._hashes: set[int] = set()
-        self._drawn: list[list[str]] = []
+        self._drawn: list[str] = []
         self._random = random.Random(0)
 
     def add(self, text: str) -> None:
-        said = words(text)
         self._count += 1
-        self._hashes.add(hash(tuple(said)))
+        self._hashes.add(hash(spaced(text).replace(" ", "")))
         if self._count <= _DRAWN:
-            self._drawn.append(said)
+            self._drawn.append(text)
         elif (place := int(self._random.random() * self._count)) < _DRAWN:
-            self._drawn[place] = said
+            self._drawn[place] = text
 
     def variety(self) -> Variety | None:
         if not self._count:
             return None
-        pairs = Counter(pair for said in self._drawn for pair in ngrams(said, 2))
-        openings = Counter(" ".join(said[:_OPENING_WORDS]) for said in self._drawn).most_common(_OPENINGS)
+        drawn = list(map(words, self._drawn))
+        pairs = Counter(pair for said in drawn for pair in ngrams(said, 2))
+        openings = Counter(" ".join(said[:_OPENING_WORDS]) for said in drawn).most_common(_OPENINGS)
         shares = {opening: count / len(self._drawn) for opening, count in openings}
         return Variety(self._count, len(self._hashes), len(pairs) / (pairs.total() or 1), shares)
 

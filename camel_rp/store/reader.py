@@ -221,6 +221,12 @@ class RunReader:
                     imported[seq].system_prompts = orjson.loads(prompts or "{}")
         return records
 
+    def transcript(self, conversation: str) -> Record | None:
+        """As `records` gives it without `briefed`."""
+        with self.snapshot():
+            page = self.db.execute(f"{_SELECT_RECORD} WHERE id = ?", [conversation]).fetchall()
+            return self._transcripts(page)[0] if page else None
+
     def record(self, conversation: str) -> Record | None:
         """None if the conversation has not ended."""
         with self.snapshot():

@@ -42,7 +42,7 @@ class Checker:
         self._plan, self._store, self._key, self._settle = plan, store, plan.key, settle
         self._judge = judge(judges, options["min_score"], keep_unscored=options["keep_unscored"]) if judges else None
         self._copies = (
-            None if options["keep_duplicates"] else Copies(options["similarity"]).check_for("", store.reader.record)
+            None if options["keep_duplicates"] else Copies(options["similarity"]).check_for("", store.reader.transcript)
         )
         self._standings: dict[str, Standing] = {}
         self._attempts = Attempts(store.reader, self._standings, plan.attempts)
