@@ -1,8 +1,8 @@
 """Whether two rows teach the same thing. In doubt they do not, since a row that is dropped was paid for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import chain, takewhile
+from itertools import accumulate, chain, takewhile
 from operator import eq
 from typing import NamedTuple, Self
 
@@ -48,31 +48,36 @@ def are_copies(a: Row, b: Row, similarity: float, relative: Row | None) -> bool:
         a = a.first(len(b.texts))
     if a.is_answer != b.is_answer:
         return False
-    if any(x != y and numbers_and_signs(x) != numbers_and_signs(y) for x, y in zip(a.texts, b.texts, strict=True)):
+    changes = [_Change(*each) for each in zip(a.texts, b.texts, a.is_answer, strict=True) if each[0] != each[1]]
+    if any(_changes_the_lesson(change, has_request=not all(a.is_answer)) for change in changes):
         return False
-    asked, asked_too = a.side(is_answer=False), b.side(is_answer=False)
-    if any(
-        x != y and (_has_own_passage(x, y) or _has_own_passage(y, x)) for x, y in zip(asked, asked_too, strict=True)
-    ):
+    if not all(change.is_answer for change in changes) and _answers_own_word(a, b) and _answers_own_word(b, a):
         return False
-    answered, answered_too = a.side(is_answer=True), b.side(is_answer=True)
-    if asked and any(
-        x != y and min(len(x), len(y)) < _SHORT_ANSWER for x, y in zip(answered, answered_too, strict=True)
-    ):
+    overlaps = [_overlap(_words(change.before), _words(change.after)) for change in changes]
+    if not all(each.reaches(similarity * _MESSAGE_SHARE) for each in overlaps):
         return False
-    if _answers_own_word(a, b) and _answers_own_word(b, a):
-        return False
-    of_answers, of_requests = list(map(_overlap, answered, answered_too)), list(map(_overlap, asked, asked_too))
-    if not all(each.reaches(similarity * _MESSAGE_SHARE) for each in of_answers + of_requests):
-        return False
-    shared, differing = (
-        sum(each.shared for each in of_answers),
-        sum(each.differing for each in of_answers + of_requests),
-    )
-    # Mostly the answers settle it, and the template need not be worked out.
-    return _Overlap(shared, differing).reaches(similarity) or _Overlap(
-        shared + _shared_beyond_template(asked, asked_too, relative), differing
-    ).reaches(similarity)
+    in_changed_answers = sum(each.shared for each, change in zip(overlaps, changes, strict=True) if change.is_answer)
+    differing = sum(each.differing for each in overlaps)
+    # Mostly the changed answers have enough in common, and the rest need not be read.
+    shared = accumulate(_shared_elsewhere(a, b, relative), initial=in_changed_answers)
+    return any(_Overlap(so_far, differing).reaches(similarity) for so_far in shared)
+
+
+class _Change(NamedTuple):
+    """A message that the two rows word differently."""
+
+    before: str
+    after: str
+    is_answer: bool
+
+
+def _changes_the_lesson(change: _Change, *, has_request: bool) -> bool:
+    if numbers_and_signs(change.before) != numbers_and_signs(change.after):
+        return True
+    before, after = _words(change.before), _words(change.after)
+    if change.is_answer:
+        return has_request and before != after and min(len(before), len(after)) < _SHORT_ANSWER
+    return _has_own_passage(before, after) or _has_own_passage(after, before)
 
 
 class _Overlap(NamedTuple):
@@ -86,8 +91,6 @@ class _Overlap(NamedTuple):
 
 
 def _overlap(said: Words, other: Words) -> _Overlap:
-    if said == other:
-        return _Overlap(len(said) + 2, 0)
     runs, others = _runs(said), _runs(other)
     shared = len(runs & others)
     return _Overlap(shared, len(runs) + len(others) - 2 * shared)
@@ -104,16 +107,22 @@ def _answers_own_word(row: Row, other: Row) -> bool:
     return bool(own and own.intersection(_joined(row.side(is_answer=True))).difference(*other.side(is_answer=True)))
 
 
-def _shared_beyond_template(requests: list[Words], others: list[Words], relative: Row | None) -> int:
-    """Until a relative shows what the template is, it is taken to be all that the two open and close with."""
-    asked, other = _joined(requests), _joined(others)
+def _shared_elsewhere(a: Row, b: Row, relative: Row | None) -> Iterator[int]:
+    """The runs of each unchanged answer, and then those that the requests share beyond their template.
+
+    Until a relative shows what the template is, it is taken to be all that the two open and close with.
+    """
+    for text, other_text, is_answer in zip(a.texts, b.texts, a.is_answer, strict=True):
+        if is_answer and text == other_text:
+            yield len(_runs(_words(text)))
+    asked, other = _joined(a.side(is_answer=False)), _joined(b.side(is_answer=False))
     if relative:
         template = _runs(_joined(relative.side(is_answer=False)))
     else:
         opening = sum(takewhile(bool, map(eq, asked, other)))
         closing = sum(takewhile(bool, map(eq, reversed(asked), reversed(other))))
         template = _runs(asked[:opening]) | _runs(asked[len(asked) - closing :])
-    return len((_runs(asked) & _runs(other)) - template)
+    yield len((_runs(asked) & _runs(other)) - template) if asked else 0
 
 
 @lru_cache(64)
