@@ -43,7 +43,7 @@ class NearDuplicates(Generic[Key]):
         self._read = lru_cache(_ROWS_AT_HAND)(read)
         self._runs_of = lru_cache(_ROWS_AT_HAND)(lambda key: _hashed_runs(self._read(key).texts))
         self._filed: dict[int, tuple[bytes, Key]] = {}
-        """By band: a byte of each hash in the sketch, and the key. Only the first row, however many share a template."""
+        """By band: a byte of each hash in the sketch, and the key. Of the first row that had that band."""
         self._relatives: dict[Key, Key] = {}
         """For a row, one that resembles it and is no copy."""
 
@@ -103,7 +103,9 @@ def _hashed_runs(texts: Sequence[str]) -> Hashes:
 
 def _hashed_words(text: str) -> Hashes:
     """The sum of its letters' values for each word. That is rough, but far quicker than making the words."""
-    codes = np.frombuffer(unicodedata.normalize("NFC", text).encode("utf-32-le", "surrogatepass"), np.uint32)
+    codes = np.frombuffer(unicodedata.normalize("NFC", text).encode("utf-32-le", "surrogatepass"), np.uint32).astype(
+        np.intp
+    )
     if np.count_nonzero(kinds := _KINDS.take(codes)) < len(codes):
         for code in set(codes[kinds == _UNSEEN].tolist()):
             form = spaced(chr(code))
