@@ -217,10 +217,9 @@ class Runner:
         in_a_batch = self._batcher and work.state != "new" and self._batcher.notes.call_of(work.id)
         if not (in_a_batch or await self._breaker.may_begin()):
             return False
-        is_begun = work.state == "open" or in_a_batch
-        if admission and not is_begun and (self._is_short_of_money or not await admission.has_room()):
+        if admission and not in_a_batch and not await self._is_admitted(admission, work):
             self._is_short_of_money = True
-            return False
+            return work.state == "open"  # Others that are open may still follow.
         self._router.halt.check()  # It may have waited for its turn, and must not be left open with no step.
         finished = False
         self._router.enter(work.id, min(self._begun, self._last_rank), self._batcher)
@@ -258,6 +257,12 @@ class Runner:
             if admission:
                 admission.leave(work.id, finished=finished)
         return True
+
+    async def _is_admitted(self, admission: Admission, work: Work) -> bool:
+        """One that has taken a step goes on in any case, so that its cost is not wasted."""
+        if work.state == "open" and self._store.reader.steps(work.id):
+            return True
+        return not self._is_short_of_money and await admission.has_room()
 
     async def _open(self, work: Work) -> tuple[Task, list[Step]]:
         if work.state == "new" and work.attempt > 1:

@@ -133,7 +133,7 @@ def test_a_batch_is_given_up_only_on_request(scripted, batches, cli):
     result = cli(*command(other), "--budget", 1, "--price", "1,4")
     assert (result.exit_code, f"sent to {service.url}" in result.stderr, other.stats()["live"]) == (2, True, 0)
     assert cli(*command(other), "--batch-wait", 0, "--budget", 1, "--price", "1,4").exit_code == 0
-    assert rp.Run("run").status().unsettled > 0
+    assert 0 < rp.Run("run").status().unsettled < 0.05
 
 
 def test_ctrl_c_leaves_batches_running(scripted, batches):
@@ -184,7 +184,7 @@ def test_a_budget_is_kept_and_spent_on_whole_conversations(scripted, batches):
     "hidden",
     [
         lambda model, chance: 5000,
-        lambda model, chance: 5000 * (model == "assistant"),
+        lambda model, chance: 15_000 * (model == "assistant"),
         lambda model, chance: chance.randint(0, 5000),
     ],
     ids=["always", "in one role", "varying"],
@@ -204,7 +204,7 @@ def test_a_budget_holds_against_hidden_reasoning(scripted, batches, cli, hidden,
     status = rp.Run("run").status()
     assert 0.15 <= sum(bills) <= 0.25
     assert (status.cost, status.unsettled, service.stats()["live"]) == (pytest.approx(sum(bills)), 0, 0)
-    assert status.done >= 5
+    assert status.done * 3 >= 0.75 * len(bills)
 
 
 def test_a_roomy_budget_adds_no_round(scripted, batches):
