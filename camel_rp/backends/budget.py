@@ -12,7 +12,9 @@ from camel_rp.core.backend import BYTES_PER_TOKEN, EMBEDDED, Call, Reply
 from camel_rp.core.errors import Error
 from camel_rp.core.halt import Halt, Halted
 
-_MARGIN, _MOST_FOR_A_LONGER_PROMPT = 1.05, 0.25
+_MARGIN = 1.05
+_MOST_FOR_A_LONGER_PROMPT = 0.25
+"""The largest share that is added to the dearest cost so far, for a prompt longer than any before it."""
 _HEADROOM = 3
 """Once replies have cost more than their worst case, calls overlap only if the money covers this many times each."""
 _MOST_HIDDEN_TOKENS = 128_000
@@ -49,6 +51,7 @@ class _Bills:
     prompt_share: float = 0
     """The prompt's share of the tokens in the dearest reply."""
     has_overrun: bool = False
+    """Some reply has cost more than its worst case."""
     in_flight: int = 0
 
     def add(self, reply: Reply, cost: float, worst: float, prompt_bytes: float) -> None:
@@ -66,7 +69,10 @@ class _Bills:
         return self.total / self.count if self.has_overrun else 0
 
     def likely_worst(self, prompt_bytes: float) -> float:
-        """The dearest cost so far, plus a margin and its lead over the average. 0 until a reply overruns."""
+        """What the next reply may cost: the dearest so far, a margin, and more where costs vary widely.
+
+        It is 0 until a reply has cost more than its worst case.
+        """
         if not self.has_overrun:
             return 0
         growth = min(self.prompt_share * max(prompt_bytes / self.longest_prompt - 1, 0), _MOST_FOR_A_LONGER_PROMPT)
@@ -181,7 +187,7 @@ class Budget:
                 needed = max(worst, seen)
                 headroom = _HEADROOM if seen and self._held else 1
                 is_affordable = self.spent + (self._held_sum + needed) * headroom <= self.limit
-                # The worst case is unproven at first, so a role starts with one call, and gains one for each reply.
+                # Only bills show whether the worst case holds, so a role gets one call at once, and one more per reply.
                 if is_affordable and bills.in_flight <= bills.count:
                     break
                 if not self._held:

@@ -20,7 +20,7 @@ _NO_FASTER = 0.85
 _SENT_TOGETHER = 0.05
 """As a share of the timeout. Calls that leave so close together may reach the server in any order."""
 _LATEST_EXPIRY = 0.01
-"""As a share of the timeout. A call may expire this late, so that many are looked at in one go."""
+"""As a share of the timeout. A call may time out this much too late, so that one timer event serves many."""
 
 
 class Capacity:
@@ -30,13 +30,14 @@ class Capacity:
         self.in_flight = 0
         self._halt, self._lock, self._freed = halt, PriorityLock(), asyncio.Event()
         self._limit = self._safe = inf
-        """A round of quick replies doubles the limit up to `_safe` (half of what last failed), and then adds one."""
+        """While replies are quick, the limit doubles up to `_safe` (half of what last failed), then grows slowly."""
         self._slots_taken = 0
         self._unqueued = inf
         """The latency of a call that meets no queue."""
         self._latencies = deque[float](maxlen=_SLOW_IN_A_ROW)
         self._cut_at = self._answered_at = self._last_answered_start = -inf
         self._latency_before_cut = 0.0
+        """Kept after the limit is halved for slow replies, to see whether that made them faster."""
 
     async def in_slot(self, rank: int, work: Callable[[], Awaitable[Reply]]) -> Reply:
         if self._limit < inf:
@@ -57,7 +58,7 @@ class Capacity:
         self.in_flight += 1
         try:
             reply = await send()
-            if reply.completion_tokens:  # A refusal does not wait in the queue.
+            if reply.completion_tokens:  # A refusal comes at once, and says nothing about the server's load.
                 self._answered(started, timeout)
             return reply
         except Transient as fault:
@@ -119,7 +120,7 @@ class Deadlines:
         self._waiting: dict[asyncio.Timeout, tuple[float, float]] = {}
         """For each call: when it was sent, and its timeout."""
         self._timer: asyncio.TimerHandle | None = None
-        """One serves all calls, since nearly none needs its own."""
+        """Set for the earliest deadline. A timer for each call would cost more, and few calls ever time out."""
 
     async def within(self, seconds: float, answer: Awaitable[Result]) -> Result:
         """Raises TimeoutError."""

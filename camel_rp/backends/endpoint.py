@@ -65,7 +65,7 @@ class Endpoint:
         return outcome
 
     def batched_body(self, request: Request, form: Json | None) -> tuple[Json, Json]:
-        """The body of a line, and the form from which it can be written again."""
+        """The request's body for a batch file, and the `Dialect.form_of` that it was written in."""
         dialect = self._dialects[request.model.model]
         if form:
             dialect.recall(form)
@@ -230,6 +230,7 @@ class Dialect:
     def __init__(self, *, is_openai: bool) -> None:
         self._first_cap = self._cap = "max_completion_tokens" if is_openai else "max_tokens"
         self._unknown: set[str] = set()
+        """What the server has refused, such as `response_format` or the `system` role."""
         self._context: float = inf
         """Known once the server has refused a prompt and a cap that together exceed it."""
         self._longest_reply: float = inf
@@ -263,8 +264,8 @@ class Dialect:
             body["stream"] = True
             if "stream_options" not in self._unknown:
                 body["stream_options"] = {"include_usage": True}
-        # Estimate the room, to avoid a refusal. If little is left, let the server refuse and state the exact figure.
-        if room == inf > self._context and (likely := self._likely_room(body)) > self._context / 2:
+        # Fit the cap to what the context probably leaves. If that is little, a refusal will give the exact figure.
+        if room == inf and self._context < inf and (likely := self._likely_room(body)) > self._context / 2:
             room = likely
         if (most := min(room, self._longest_reply)) < inf:
             body |= {name: min(cap, most) for name, cap in _caps(body).items()}
@@ -284,7 +285,7 @@ class Dialect:
             self._unknown.add("system")
 
     def form_of(self, body: Json) -> Json:
-        """What has been learned, and the cap of this body. A batch is answered to another process than sent it."""
+        """What has been learned, and this body's reply cap. It is stored, as a later start may collect the batch."""
         return {
             "unknown": sorted(self._unknown | {"cap"} if self._cap != self._first_cap else self._unknown),
             "longest_reply": 0 if self._longest_reply == inf else self._longest_reply,

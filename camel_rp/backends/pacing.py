@@ -55,8 +55,9 @@ CATCH_UP_SECONDS = 0.05
 """If a request leaves up to this late, the next ones keep their schedule."""
 
 _BACKGROUND_SHARE = 0.1
-"""Up to this share of 429s is noise. Only the excess over it adds up to evidence of a limit."""
+"""A busy endpoint may answer this share of requests with 429 at any pace. Only more than that suggests a limit."""
 _EVIDENCE = 6
+"""The pace is cut after this many 429s beyond that share."""
 _MEMORY_SECONDS = 60
 _CUT, _SLOWEST = 0.95, 1 / 20
 _FIRST_GROWTH, _ACCELERATION, _FASTEST_GROWTH = 0.001, 1.25, 0.25
@@ -103,7 +104,7 @@ class RateFinder:
             self._accepted.pop()
         if ticket <= self._last_before_restart:
             return
-        # Evidence fades by requests sent, not by time, since refusals return sooner than replies and in bunches.
+        # Each request sent since the last 429 forgives a part of one. Time would mislead, as 429s come in bunches.
         self._evidence = max(self._evidence - _BACKGROUND_SHARE * abs(ticket - self._last_refused), 0) + 1
         self._last_refused = ticket
         if self._evidence >= _EVIDENCE:
@@ -116,7 +117,7 @@ class RateFinder:
             self._grow_at += _TRUST_STATED_SECONDS
 
     def _likely_limit(self) -> float:
-        """The accepted rate in the shortest span with enough requests, or over a minute if that is clearly higher."""
+        """Requests a second that were accepted lately, or over the last minute if that is clearly more."""
         now, accepted = monotonic(), self._accepted
         counts = {span: len(accepted) - bisect(accepted, now - span) for span in (1, 3, 10, _MEMORY_SECONDS)}
         span = next((span for span, count in counts.items() if count >= _EVIDENCE), _MEMORY_SECONDS)
@@ -127,7 +128,7 @@ _TOGETHER_SECONDS = 5
 
 
 class SharedLimit:
-    """A limit on all the models of an endpoint together. Its sign is that several are refused at about one time."""
+    """A limit on all the models of an endpoint together. It is assumed when several get a 429 at about one time."""
 
     def __init__(self) -> None:
         self.finder = RateFinder()

@@ -73,7 +73,7 @@ class Replicas:
             return home
         self.leave(conversation)
         now = monotonic()
-        # A replica that is left out gets one trial conversation when it is due. If all are out, the next due gets it.
+        # A failed replica gets one trial conversation after its rest. If all rest, the one nearest its end is taken.
         usable = [r for r in self._all if not r.rest or (r.try_at <= now and not r.in_flight)]
         if usable:
             home = min(usable, key=lambda replica: (replica.conversations, replica.calls))

@@ -16,7 +16,7 @@ _LONGEST_WAIT_FOR_CAPACITY = 60.0
 _LONGEST_HINT = 120.0
 STRIKES = 10
 _MAY_BE_THE_REQUEST = (200, 500)
-"""Statuses that a healthy endpoint gives to a request that it chokes on."""
+"""A healthy endpoint fails with these (200 with an error inside) when it cannot handle one particular request."""
 _NO_CAPACITY = (429, 498)
 _POLL_SECONDS = 0.05
 
@@ -39,7 +39,7 @@ class Retry:
     def __init__(self, patience: float, health: Health, halt: Halt, *, waits_for_capacity: bool = False) -> None:
         self._patience, self._health, self._halt = patience, health, halt
         self._waits_for_capacity = waits_for_capacity
-        """At the flex tier, a lack of capacity is no failure, however long it lasts."""
+        """The flex tier answers 429 whenever it is busy. That never counts as a failure, however long it lasts."""
         self._last_good_start = -inf
         self._gave_up = False
         """A call was given up, and none has succeeded since."""

@@ -148,7 +148,7 @@ class Router:
             self._cache.close()
 
     def _endpoint_of(self, model: Model) -> Endpoint:
-        """The first, where it has replicas."""
+        """The model's endpoint, or the first of its replicas."""
         return self._senders.endpoint(_urls(model)[0], model)
 
     def _reuse_or(self, call: Call, buy: Callable[[], Awaitable[Reply]]) -> Awaitable[Reply]:

@@ -1,4 +1,4 @@
-"""The two routes to an endpoint: aiohttp, which costs least, and the openai client, which streams."""
+"""HTTP to an endpoint. Plain calls use aiohttp, which takes the least CPU time, and streams use the openai client."""
 
 import errno
 import os
@@ -20,7 +20,7 @@ from camel_rp.core.errors import UsageError
 
 _CONNECT_SECONDS = 20
 _LONGEST_HEADER = 2**16
-# Under uvicorn's 5, so that a request never meets a connection that vLLM is closing.
+# vLLM's web server closes a connection after 5 idle seconds. We let go first, so no request meets a closing one.
 _IDLE_SECONDS = 4
 _PASSING_ERRNOS = (errno.EMFILE, errno.ENFILE, errno.ECONNRESET, errno.EADDRNOTAVAIL)
 _NOT_CONNECTED = (
@@ -59,7 +59,7 @@ class Transport:
             proxy=address.proxy,
             max_field_size=_LONGEST_HEADER,
         )
-        # Without the openai client's platform headers, which are false for aiohttp and cost time.
+        # The X-Stainless headers describe the openai client, so aiohttp does not send them.
         self._plain_headers = {
             name: value
             for name, value in self._headers.items()

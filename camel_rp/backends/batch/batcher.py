@@ -46,7 +46,7 @@ class Batcher:
         self._outbox = Outbox(self.shipping.limits, self.notes.batches())
 
     async def send(self) -> int:
-        """Returns the number of calls."""
+        """Send this round's batches. Returns the number of calls in them."""
         for model in self._outbox.held_back:
             self.shipping.limits.try_more(model)
         for file in self._outbox:
@@ -113,7 +113,7 @@ class Batcher:
         except Forbidden as refusal:
             raise CallFailed(refusal.said) from None
         except Error as error:
-            # The cause is the same for them all, and would otherwise stop one start after another.
+            # A fault such as a spent quota refused the other lines too. Kept, each would stop one more start.
             if not (isinstance(error, CallFailed) or self._has_dropped_refused):
                 self._has_dropped_refused = True
                 self.notes.drop_refused()
@@ -141,7 +141,7 @@ class Batcher:
         return self._services[endpoint]
 
     def _service_of(self, batch: Batch) -> BatchService:
-        """One that this start names, since nothing in a run folder is ever connected to."""
+        """The likeliest endpoint that this command names. A stored address is never used: it may be a stranger's."""
         if not self._models:
             raise UsageError(f"This run has a batch at {batch.address}. Give that as --base-url, to collect it.")
         likeliest = max(

@@ -46,14 +46,14 @@ class Limits:
         self._queue[batch.model] = max(bytes_ahead, batch.size / 2)
 
     def try_more(self, model: str) -> None:
-        """The queue may have been full of someone else's batches."""
+        """Raise the limit a little, since the queue may only have been full of someone else's batches."""
         self._queue[model] *= _GROWTH
 
 
 class Outbox:
     def __init__(self, limits: Limits, at_the_service: list[Batch]) -> None:
         self.held_back: set[str] = set()
-        """The models of which some call has found no room."""
+        """The models that had calls put off to a later round, because the service's queue would be full."""
         self._limits = limits
         self._files = defaultdict[tuple[BatchService, str], list[BatchFile]](list)
         self._queued = defaultdict[str, int](int)

@@ -52,7 +52,7 @@ class BatchService:
         return str(file["id"])
 
     async def create(self, batch: Batch) -> Json:
-        """The service would run and bill it twice, so it is looked for before it is created again.
+        """A batch that is created twice is billed twice, so a retry first looks for the earlier one.
 
         A refusal comes back as a batch that has failed, since services report the same faults in either way.
         """

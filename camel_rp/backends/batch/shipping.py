@@ -79,7 +79,7 @@ class Shipping:
             await service.cancel(batch)
 
     async def _collect(self, service: BatchService, batch: Batch, found: Json) -> None:
-        """It may be repeated after a kill at any point: an answer that is committed stands."""
+        """Commit an ended batch's answers and delete its files. After a kill, it is safe to do this again."""
         is_whole = True
         for file_id in _result_files(found):
             with TemporaryFile() as content:
@@ -102,7 +102,7 @@ class Shipping:
             raise refusal
 
     async def _learn_from_failure(self, service: BatchService, batch: Batch, found: Json) -> Exception | None:
-        """The service ran none of it. Returns what stops the run, unless the next round can do better."""
+        """For a batch that was refused whole. Returns the error to raise, or None if the next round can do better."""
         listed = as_object(found.get("errors")).get("data")
         errors = list(map(as_object, listed)) if isinstance(listed, list) else []
         codes = [error.get("code") for error in errors]
@@ -141,7 +141,7 @@ def _result_files(found: Json) -> list[str]:
 
 
 def _answers(content: IO[bytes], service: BatchService) -> Iterator[tuple[str, int, str]]:
-    """Without the lines that were not run, or were only put off."""
+    """The conversation, status and body of each line. Lines that expired or met a rate limit are skipped."""
     for line in content:
         result = as_object(decode(line))
         response, error = as_object(result.get("response")), as_object(result.get("error"))
