@@ -14,7 +14,7 @@ from camel_rp.core.text import storable
 from camel_rp.core.validation import complaints
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # Never changed, but a frozen one takes three times as long to make.
 class Reading:
     text: str = ""
     """The reply as it would enter the transcript."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
+from operator import attrgetter
 from typing import Annotated, Any
 
 import orjson
@@ -65,7 +66,7 @@ class NumberedTask(Task):
     """Of the conversation among the run's, from 0."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # Never changed, but a frozen one takes four times as long to make.
 class Message:
     """One row of a transcript."""
 
@@ -120,23 +121,23 @@ class Record(BaseModel):
     completed: bool = True
     """The flow came to its own end, and was not stopped by a guard, the context limit or an error."""
     error: str = ""
-    messages: list[Message] = []
+    messages: list[Message] = Field(default_factory=list)
     final_answer: str = ""
     tests: str = ""
-    usage: Usage = Usage()
+    usage: Usage = Field(default_factory=Usage)
     cost: Cost = None
-    repairs: JsonText = {}
-    models: JsonText = {}
-    system_prompts: JsonText = {}
-    tools: JsonText = {}
-    sources: JsonListText = []
+    repairs: JsonText = Field(default_factory=dict)
+    models: JsonText = Field(default_factory=dict)
+    system_prompts: JsonText = Field(default_factory=dict)
+    tools: JsonText = Field(default_factory=dict)
+    sources: JsonListText = Field(default_factory=list)
     """Each passage that was retrieved: its `turn`, `agent`, `file`, `heading`, `recalled` and `text`."""
-    context: JsonText = {}
+    context: JsonText = Field(default_factory=dict)
     parent: str = ""
     parent_step: int = 0
     attempt: int = 1
     """Above 1 if an earlier conversation for its task failed a check. With a `parent`, it mends that one."""
-    metadata: JsonText = {}
+    metadata: JsonText = Field(default_factory=dict)
     marks: list[Mark] = Field(default_factory=list, exclude=True)
     """As they stood when the record was read from its run. They change, so a line of JSON has none."""
 
@@ -148,7 +149,7 @@ class Record(BaseModel):
     @property
     def flaw(self) -> str:
         """That of its first flawed answer, if it has one."""
-        return next((message.flaw for message in self.messages if message.flaw), "")
+        return next(filter(None, map(attrgetter("flaw"), self.messages)), "")
 
     @property
     def is_all_flawed(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from camel_rp.core.journal import Step
-from camel_rp.core.marks import FLAWED
+from camel_rp.core.marks import FLAWED, rejecting
 from camel_rp.core.records import Record
 from camel_rp.export.dialogue import Dialogue, JoiningPrompts, needs_speaker, speakers_of
 from camel_rp.export.formats import WORDS_ONLY
@@ -46,10 +46,10 @@ class Candidates:
     def _exportable(self, record: Record, steps: Sequence[Step]) -> Dialogue | str:
         if reason := self._objection(record):
             return reason
-        speaker, speakers = self._options["speaker"], speakers_of(record)
+        speaker = self._options["speaker"]
         if not speaker and needs_speaker(record, self._style(record)):
             return NEEDS_SPEAKER
-        if speaker and speaker not in speakers:
+        if speaker and speaker not in speakers_of(record):
             return "other_speakers"
         if not (dialogue := self._dialogue(record, steps)).turns:
             return FLAWED if dialogue.is_cut else "no_answer"
@@ -64,7 +64,7 @@ class Candidates:
             return record.stop_reason
         if record.is_all_flawed:
             return FLAWED
-        reasons = self._reader.rejections(record.id)
+        reasons = rejecting(record.marks)
         return f"curated: {reasons[0]}" if reasons else ""
 
     def _dialogue(self, record: Record, steps: Sequence[Step]) -> Dialogue:

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
-from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -34,8 +33,11 @@ class JoiningPrompts:
         common = shipped("prompts") / "common"
         self._prompts = Prompts({n: stored.get(n) or (common / f"{n}.txt").read_text("utf-8") for n in _NAMES})
         self._blanks = {variable: "" for name in _NAMES for variable in self._prompts.variables(name)}
+        self._fixed = {name: self._prompts.render(name) for name in _NAMES if not self._prompts.variables(name)}
 
     def render(self, record: Record, name: str, **variables: object) -> str:
+        if name in self._fixed:
+            return self._fixed[name]
         task = {"task": record.task, "assistant_role": record.assistant_role, "user_role": record.user_role}
         return self._prompts.render(name, **(self._blanks | record.metadata | task | variables))
 
@@ -57,7 +59,6 @@ class Dialogue:
         self.tools: list[Json] = record.tools.get(self.speaker, [])
         self._prompt = partial(joining.render, record)
         self._is_among_others = style.sides == "team" or (style.sides == "either" and bool(options["speaker"]))
-        self._is_named = style.sides == "team" or len(_voices(record) - {self.speaker}) > 1
         # Only a role play needs the task told, and an imported one comes back whole in its own format.
         is_given = record.flow == IMPORTED and (not record.instructions_from or options["format"] == "camel")
         self.system = system.of(record, style, self.speaker, is_own=self._is_among_others or is_given)
@@ -96,7 +97,8 @@ class Dialogue:
         task = self.record.specified_task or self.record.task
         shown = [step for step in self._shown if step.number < number]
         if self._is_among_others:
-            view = Perspective(self.speaker, self._prompt, lambda _: None, named=self._is_named)
+            is_named = self._style.sides == "team" or len(_voices(self.record) - {self.speaker}) > 1
+            view = Perspective(self.speaker, self._prompt, lambda _: None, named=is_named)
             return turns_of(view.of("", "" if opens_itself(said) else task, said, shown))
         view = Perspective("assistant", self._prompt, lambda _: None, named=False)
         turns = turns_of(view.of("", "" if said and said[0].role == "user" else task, as_two_sides(said), shown))
@@ -106,7 +108,10 @@ class Dialogue:
         return message.role == "assistant" and (message.speaker == self.speaker or not self._is_among_others)
 
     def words(self, step: Step, role: str = "assistant") -> str:
-        return self._flow.without_markers(self.record, step.text, role) if self._strips_markers else step.text
+        return self._unmarked(step.text, role)
+
+    def _unmarked(self, text: str, role: str) -> str:
+        return self._flow.without_markers(self.record, text, role) if self._strips_markers else text
 
     def content(self, step: Step, role: str = "assistant") -> str:
         words = self.words(step, role)
@@ -144,8 +149,8 @@ class Dialogue:
 
     def _answered_turns(self) -> list[RowMessage]:
         if self._is_verbatim:
-            return verbatim(replace(message, content=self._wording(message)) for message in self.record.messages)
-        turns = self.before(max(self.steps, default=0) + 1)
+            return verbatim(map(self._worded, self.record.messages) if self._keeps_reasoning else self.record.messages)
+        turns = self.before(max((message.step for message in self.record.messages), default=0) + 1)
         own = [index for index, turn in enumerate(turns) if turn.role == "assistant"]
         if own and self._ends_in_a_call() and not turns[own[-1]].calls:
             own.pop()  # Not the speaker's words, but those that join a handoff to the next turn.
@@ -154,26 +159,35 @@ class Dialogue:
     def _said(self, messages: list[Message]) -> list[Message]:
         if invalid := invalid_results(messages, self.steps):
             messages = without_mended_calls(messages, invalid)
-        worded = (replace(message, content=self._wording(message)) for message in messages)
+        worded = map(self._worded, messages)
         return [message for message in worded if message.content or message.tool_calls or message.role == "tool"]
 
-    def _wording(self, message: Message) -> str:
+    def _worded(self, message: Message) -> Message:
         if message.role == "tool":
-            return message.content
-        return (self.content if self.is_own(message) else self.words)(self.steps[message.step], message.role)
+            return message
+        if self._keeps_reasoning and self.is_own(message):
+            content = self.content(self.steps[message.step], message.role)
+        else:
+            content = self._unmarked(message.content, message.role)
+        return Message(message.step, message.speaker, message.role, content, message.tool_calls)
 
     def _ends_in_a_call(self) -> bool:
         return bool(next((m.tool_calls for m in reversed(self.record.messages) if self.is_own(m)), ""))
 
 
+def needs_every_step(options: ExportOptions) -> bool:
+    """Otherwise a dialogue in plain words reads no step but its first."""
+    return options["keep_reasoning"] or options["format"] in ("preference", "camel")
+
+
 def speakers_of(record: Record) -> list[str]:
     """Those whose side an export can take."""
-    return list(dict.fromkeys(message.speaker for message in record.messages if message.role == "assistant"))
+    return list({message.speaker: None for message in record.messages if message.role == "assistant"})
 
 
 def needs_speaker(record: Record, style: ExportStyle) -> bool:
     """Whether a row that takes no one's side would join several agents into one."""
-    if len(speakers_of(record)) < 2 or record.flow == IMPORTED:
+    if record.flow == IMPORTED or len(speakers_of(record)) < 2:
         return False
     if style.sides == "team" or record.tools:
         return True

@@ -18,7 +18,7 @@ class ToolCall:
     """The arguments as an imported conversation spelled them."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class RowMessage:
     role: str
     content: str
@@ -48,8 +48,10 @@ def verbatim(said: Iterable[Message]) -> list[RowMessage]:
     turns = []
     by_id: dict[str, ToolCall] = {}
     for message in said:
-        calls = [ToolCall(c["id"], c["name"], orjson.loads(c["arguments"]), c["arguments"]) for c in message.calls]
-        by_id |= {call.id: call for call in calls}
+        calls: Sequence[ToolCall] = ()
+        if message.tool_calls:
+            calls = [ToolCall(c["id"], c["name"], orjson.loads(c["arguments"]), c["arguments"]) for c in message.calls]
+            by_id |= {call.id: call for call in calls}
         name = "" if message.speaker == message.role or message.role == "tool" else message.speaker
         turns.append(RowMessage(message.role, message.content, calls, by_id.get(message.tool_call_id), name))
     return turns
@@ -63,5 +65,5 @@ def as_two_sides(said: Iterable[Message]) -> list[Message]:
             content = f"{sides.pop().content}\n\n{message.content}".strip()
             sides.append(replace(message, speaker=message.role, content=content))
         else:
-            sides.append(replace(message, speaker=message.role))
+            sides.append(message if message.speaker == message.role else replace(message, speaker=message.role))
     return sides

@@ -72,5 +72,5 @@ class RowBuffer:
 
 
 def _is_free(row: Json) -> bool:
-    said = row.get("messages") or row.get("prompt") or ()
-    return any("tool_calls" in message or "name" in message for message in said)
+    """Whether a message has more than its role and its content."""
+    return max(map(len, row.get("messages") or row.get("prompt") or ()), default=0) > 2

@@ -9,7 +9,7 @@ from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
 from camel_rp.core.marks import FLAWED
 from camel_rp.export.candidates import NEEDS_SPEAKER, Candidates
-from camel_rp.export.dialogue import Dialogue, speakers_of
+from camel_rp.export.dialogue import Dialogue, needs_every_step, speakers_of
 from camel_rp.export.formats import FORMATS
 from camel_rp.export.options import ExportOptions
 from camel_rp.export.row_buffer import RowBuffer
@@ -86,7 +86,7 @@ def _add_rows(
     failed = samples.failures(reader) if options["format"] == "preference" else {}
     series = samples.series_columns(reader)
     has_rows: dict[str, bool] = {}  # Of those that passed, and only if there are failures to pair them with.
-    for record, steps in reader.traces():
+    for record, steps in reader.marked_traces(in_full=needs_every_step(options)):
         selection.speakers.update(speakers_of(record))
         if isinstance(found := candidates.admit(record, steps), str):
             selection.left_out[found] += 1

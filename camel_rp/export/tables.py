@@ -1,7 +1,7 @@
 """Rows as typed Arrow tables, and as Parquet shards."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, product
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from camel_rp.core.backend import Json
 # The Hub's viewer refuses large row groups.
 _GROUP_BYTES = 4 << 20
 _GROUPS_PER_SHARD = 64
+_ROWS_AT_ONCE = 64  # More would outlive the garbage collector's young generations, and cost it dearly.
 # A struct would give every call the arguments of all the others, as nulls.
 _FREE_MESSAGES = List(AnyJson())
 
@@ -25,9 +26,10 @@ def features_of(row: Json) -> Features:
 
 
 def tables(rows: Iterable[bytes], features: Features) -> Iterator[pa.Table]:
+    """`rows` are lines of JSON."""
     group, size = [], 0
     for row in rows:
-        group.append(orjson.loads(row))
+        group.append(row)
         size += len(row)
         if size >= _GROUP_BYTES:
             yield _table(group, features)
@@ -53,13 +55,19 @@ def write_shards(folder: Path, split: str, rows: Iterable[bytes], features: Feat
     return [f"data/{shard.name}" for shard in named]
 
 
-def _table(rows: list[Json], features: Features) -> pa.Table:
+def _table(lines: list[bytes], features: Features) -> pa.Table:
     schema = stored = features.arrow_schema
-    for name in (name for name, feature in features.items() if feature == _FREE_MESSAGES):
+    free = [name for name, feature in features.items() if feature == _FREE_MESSAGES]
+    for name in free:
         stored = stored.set(stored.get_field_index(name), pa.field(name, pa.list_(pa.string())))
-        for row in rows:
-            row[name] = [orjson.dumps(message).decode() for message in row[name]]
-    return pa.Table.from_pylist(rows, stored).cast(schema)
+    row_type, batches = pa.struct(stored), []
+    for start in range(0, len(lines), _ROWS_AT_ONCE):
+        rows = list(map(orjson.loads, lines[start : start + _ROWS_AT_ONCE]))
+        for name, row in product(free, rows):
+            if name in row:
+                row[name] = [orjson.dumps(message).decode() for message in row[name]]
+        batches.append(pa.RecordBatch.from_struct_array(pa.array(rows, row_type)))
+    return pa.Table.from_batches(batches).cast(schema)
 
 
 def _feature(value: Any) -> Any:

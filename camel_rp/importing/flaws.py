@@ -41,7 +41,7 @@ def with_empty_answers_flawed(said: list[Said]) -> list[Said]:
     """One that its speaker follows up at once, as with a call, is no turn. It leaves only its reasoning."""
     kept = []
     for place, each in enumerate(said, 1):
-        if each.role == "assistant" and not (each.calls or split_reasoning(each.content)[1].strip()):
+        if each.role == "assistant" and not each.calls and _is_empty(each.content):
             following = said[place] if place < len(said) else Said("")
             if (following.role, following.speaker) == (each.role, each.speaker) and not each.content.strip():
                 following.reasoning = "\n\n".join(filter(None, (each.reasoning, following.reasoning)))
@@ -49,6 +49,12 @@ def with_empty_answers_flawed(said: list[Said]) -> list[Said]:
             each.flaw = each.flaw or "empty"
         kept.append(each)
     return kept
+
+
+def _is_empty(content: str) -> bool:
+    """Reasoning that is all there is has a tag at one end."""
+    is_in_words = content[:1].isalnum() and not content.rstrip().endswith((">", "]", "▷"))
+    return not (is_in_words or split_reasoning(content)[1].strip())
 
 
 def finish_flaw(reason: Any) -> str:

@@ -6,12 +6,10 @@ import sqlite3
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-
-import orjson
 
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
@@ -36,13 +34,16 @@ from camel_rp.sources.taskfile.origin import Unreadable
 from camel_rp.store.reader import Setup
 from camel_rp.store.writer import RunWriter, open_run
 
-_CHARACTERS_A_COMMIT = 2_000_000
-_STEP_OVERHEAD = 500
+_BYTES_A_COMMIT = 750_000
 _NAMED_FOR_A_REASON = 20
 _FLAWS_NAMED = 5
+_RECORD_FIELDS = frozenset(Record.model_fields)
+_BETWEEN_PAUSES = 64
+# A file of any origin may have any type in any place.
+_FAULTS = (ValueError, TypeError, AttributeError, LookupError, ArithmeticError, RecursionError)
 _WRONG_TYPE = "a value is not of the type that its shape has. Compare the row with one that was read."
 _DETAILS = re.compile(r" \(.*\)")
-_COUNT_EQUALS = "INSERT INTO seen VALUES (?, 1) ON CONFLICT DO UPDATE SET times = times + 1 RETURNING times"
+_COUNT_AGAIN = "UPDATE seen SET times = times + 1 WHERE content = ? RETURNING times"
 
 
 @dataclass
@@ -92,52 +93,59 @@ class _Importer:
         self._store, self._scratch, self._encoding = store, scratch, encoding
         self._traces, self._table = Traces(scratch), MessageTable(scratch)
         self._uncommitted: set[str] = set()
+        self._committing: set[str] = set()
+        self._may_know = False
+        scratch.execute("PRAGMA journal_mode = OFF")
         scratch.execute("CREATE TABLE seen (content TEXT PRIMARY KEY, times INTEGER) WITHOUT ROWID")
 
     async def run(self, sources: Iterable[Source], limit: int | None) -> None:
-        characters = 0
-        for place, shape, incoming in self._conversations(sources):
-            with self._counting_faults(place):
-                characters += self._add(shape, incoming)
-            if characters >= _CHARACTERS_A_COMMIT:
-                await self._store.commit()
-                characters, self._uncommitted = 0, set()
-            await asyncio.sleep(0)  # So that Ctrl-C need not wait.
-            if self.report.added.total() + self.report.known == limit:
+        for count, (place, shape, incoming) in enumerate(self._conversations(sources), 1):
+            try:
+                self._add(shape, incoming)
+            except _FAULTS as fault:
+                self._count_fault(place, fault)
+            if self._store.uncommitted_bytes >= _BYTES_A_COMMIT:
+                await self._store.begin_commit()
+                self._committing, self._uncommitted = self._uncommitted, set()
+            elif not count % _BETWEEN_PAUSES:
+                await asyncio.sleep(0)  # So that Ctrl-C need not wait.
+            if limit and self.report.added.total() + self.report.known == limit:
                 break
         await self._store.commit()
 
     def _conversations(self, sources: Iterable[Source]) -> Iterator[tuple[str, str, Incoming]]:
         for source in sources:
-            # Equal rows are counted within their file, so that it gives the same ids alone as beside others.
-            self._scratch.execute("DELETE FROM seen")
+            self._begin_source()
             for place, row in rows_of(source, self._encoding, say, self._table):
-                with self._counting_faults(place):
+                try:
                     if isinstance(row, Unreadable):
                         raise row
                     if is_otlp(row):
                         self._traces.add(row, place)
                     else:
                         yield place, *read_row(row)
-        self._scratch.execute("DELETE FROM seen")
+                except _FAULTS as fault:
+                    self._count_fault(place, fault)
+        self._begin_source()
         for place, spans in self._traces:
-            with self._counting_faults(place):
+            try:
                 yield from ((place, "OpenTelemetry", each) for each in read_trace(spans))
+            except _FAULTS as fault:
+                self._count_fault(place, fault)
 
-    @contextmanager
-    def _counting_faults(self, place: str) -> Iterator[None]:
-        try:
-            yield
-        except (ValueError, TypeError, AttributeError, LookupError, ArithmeticError, RecursionError) as fault:
-            # A file of any origin may have any type in any place.
-            problem = str(fault) if isinstance(fault, Unreadable) else _WRONG_TYPE
-            reason = _DETAILS.sub("", problem)
-            self.report.unread[reason] += 1
-            if (count := self.report.unread[reason]) <= _NAMED_FOR_A_REASON:
-                say(f"{place}: {problem}" + " More of these are only counted." * (count == _NAMED_FOR_A_REASON))
+    def _begin_source(self) -> None:
+        # Equal rows are counted within their file, so that it gives the same ids alone as beside others.
+        self._scratch.execute("DELETE FROM seen")
+        self._may_know = bool(self.report.added or self._store.totals["run", "conversations"])
 
-    def _add(self, shape: str, incoming: Incoming) -> int:
-        """Returns its size."""
+    def _count_fault(self, place: str, fault: Exception) -> None:
+        problem = str(fault) if isinstance(fault, Unreadable) else _WRONG_TYPE
+        reason = _DETAILS.sub("", problem)
+        self.report.unread[reason] += 1
+        if (count := self.report.unread[reason]) <= _NAMED_FOR_A_REASON:
+            say(f"{place}: {problem}" + " More of these are only counted." * (count == _NAMED_FOR_A_REASON))
+
+    def _add(self, shape: str, incoming: Incoming) -> None:
         incoming.said = with_empty_answers_flawed(incoming.said)
         said, origin = incoming.said, _origin(incoming)
         if not any(each.role == "assistant" and (each.content.strip() or each.calls) for each in said):
@@ -146,17 +154,21 @@ class _Importer:
         words = [(each.role, each.speaker, each.content, each.calls, each.reasoning) for each in said]
         flaws = [(place, each.flaw) for place, each in enumerate(said) if each.flaw]
         content = digest(words, incoming.closing, origin, task, *flaws)
-        name = digest(content, self._scratch.execute(_COUNT_EQUALS, [content]).fetchone()[0])
-        if name in self._uncommitted or self._store.reader.has(name):
+        name = digest(content, self._occurrence(content))
+        if self._may_know and (name in self._uncommitted or name in self._committing or self._store.reader.has(name)):
             self.report.known += 1
-            return 0
+            return
         steps = _steps(incoming, origin)
         self._store.add_whole(_record(name, task, steps, origin, incoming.fields.get("stop_reason")), task, steps)
         self._uncommitted.add(name)
         self.report.added[shape] += 1
         if flaws:
             self.report.flawed[flaws[0][1]] += 1
-        return len(orjson.dumps((words, origin, task))) + _STEP_OVERHEAD * len(steps)
+
+    def _occurrence(self, content: str) -> int:
+        if self._scratch.execute("INSERT OR IGNORE INTO seen VALUES (?, 1)", [content]).rowcount:
+            return 1
+        return int(self._scratch.execute(_COUNT_AGAIN, [content]).fetchone()[0])
 
 
 def _origin(incoming: Incoming) -> Json:
@@ -204,5 +216,5 @@ def _record(name: str, task: Task, steps: list[Step], origin: Json, stop_reason:
         cost=0,
         models={step.agent: step.model for step in steps if step.model},
         metadata=task.metadata,
-        **{field: value for field, value in origin.items() if field in Record.model_fields},
+        **{field: value for field, value in origin.items() if field in _RECORD_FIELDS},
     )

@@ -39,6 +39,9 @@ class Incoming:
 
     def add(self, said: Said) -> None:
         """Gives a call without an id one, and a result the call that it answers."""
+        if not said.calls and said.role in ("user", "assistant"):
+            self.said.append(said)
+            return
         if said.calls and said.role != "assistant":
             raise Unreadable("a message that is not an assistant's calls a tool.")
         if said.role == "system" and not (self.said or self.system):
@@ -68,7 +71,7 @@ class Incoming:
 def objects(value: Any, what: str) -> list[Json]:
     """One object counts as a list of one, and an empty cell as none."""
     found = parsed(value) or []
-    items = [parsed(item) for item in found] if isinstance(found, list) else [found]
+    items = [item if isinstance(item, dict) else parsed(item) for item in found] if isinstance(found, list) else [found]
     if not all(isinstance(item, dict) for item in items):
         raise Unreadable(f"its {what} are not a list of objects.")
     return items
@@ -113,6 +116,8 @@ def schemas(value: Any) -> list[Json]:
 
 def unix_time(value: Any) -> float:
     """0 if it is no time."""
+    if not value:
+        return 0
     with suppress(ValueError, TypeError, OverflowError):
         seconds = float(value)
         while _LATEST_SECONDS < seconds < 10**20:

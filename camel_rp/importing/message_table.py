@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
+from math import isfinite
 from typing import Any
 
 import orjson
@@ -103,5 +104,5 @@ def _in_order(messages: list[Json]) -> list[Json]:
 
 def _number(cell: Any) -> float | None:
     with suppress(ValueError):
-        return float(text(cell))
+        return number if isfinite(number := float(text(cell))) else None
     return None

@@ -29,8 +29,22 @@ def is_message(row: Any) -> bool:
     )
 
 
-def read_message(message: Json) -> Iterator[Said]:
+def read_message(message: Json) -> list[Said]:
     """Several, if it holds several tools' results."""
+    if len(message) == 2 and (plain := _plain_words(message)):
+        return [plain]
+    return list(_read_in_full(message))
+
+
+def _plain_words(message: Json) -> Said | None:
+    """Most messages have a role and a text, and nothing else to look for."""
+    role, content = message.get("role") or message.get("from"), message.get("content") or message.get("value")
+    if isinstance(content, str) and isinstance(role, str) and role in _ROLES and role not in _CALLERS:
+        return Said(_ROLES[role], content)
+    return None
+
+
+def _read_in_full(message: Json) -> Iterator[Said]:
     given = _given_role(message)
     if given not in _ROLES:
         problem = f"an unknown role ({given[:30]!r})" if given else "no role"
@@ -40,7 +54,8 @@ def read_message(message: Json) -> Iterator[Said]:
     said.started = unix_time(_first(message, "timestamp", "created_at"))
     said.call_id = text(message.get("tool_call_id"))
     said.flaw = flaw_of(message) if said.role == "assistant" else ""
-    said.calls = list(map(call_of, objects(message.get("tool_calls") or message.get("function_call"), "tool calls")))
+    if calls := message.get("tool_calls") or message.get("function_call"):
+        said.calls = list(map(call_of, objects(calls, "tool calls")))
     content: Any = next(
         (message[key] for key in ("content", "value", "parts", "text") if message.get(key) is not None), ""
     )
@@ -69,6 +84,8 @@ def _given_role(message: Json) -> str:
 
 def words_of(content: Any) -> str:
     """Of a text, or of a list of parts."""
+    if content is None:
+        return ""
     return "\n".join(said.content for said in read_message({"role": "system", "content": content}))
 
 
@@ -124,4 +141,7 @@ def _typed(part: Any) -> Json:
 
 
 def _first(message: Json, *keys: str) -> str:
-    return next((text(message[key]) for key in keys if message.get(key) not in (None, "")), "")
+    for key in keys:
+        if key in message and (found := text(message[key])):
+            return found
+    return ""

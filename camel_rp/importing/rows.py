@@ -92,7 +92,7 @@ def _as_message(row: Any, *, is_amid_messages: bool) -> Json | None:
     if not isinstance(row, dict):
         return None
     cells = {column_name(name): cell for name, cell in row.items()}
-    if is_message(cells) and isinstance(parsed(cells.get("conversation")), str | int):
+    if "conversation" in cells and is_message(cells) and isinstance(parsed(cells["conversation"]), str | int):
         cells["conversation_id"] = cells.pop("conversation")
     may_be_one = is_amid_messages or is_message(cells) or ("type" in cells and is_event(cells))
     return cells if may_be_one and not (has_shape(cells) or is_otlp(row)) else None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from camel_rp.core.backend import Json
@@ -42,7 +43,8 @@ def read_row(row: Any) -> tuple[str, Incoming]:
     if shape != "preference" and "rejected" not in cells:
         mark_by_columns(cells, incoming)
     for name in ("tools", "functions"):
-        if isinstance(tools := parsed(cells.get(name)), list) and all(isinstance(parsed(t), dict) for t in tools):
+        tools = name in cells and parsed(cells[name])
+        if isinstance(tools, list) and all(isinstance(parsed(tool), dict) for tool in tools):
             incoming.tools += schemas(cells.pop(name))
     incoming.fields |= {name: cells.pop(name) for name in _OF_THE_RECORD if isinstance(cells.get(name), str)}
     # An export of ours has the columns in one.
@@ -61,7 +63,7 @@ def _cells_of(row: Json) -> Json:
 
 
 def _reader_of(cells: Json) -> Callable[[Json, Incoming], str] | None:
-    if any(cells.get(name) not in (None, "") for name in _LISTS):
+    if _list_in(cells):
         return _listed
     if any(map(_NUMBERED.fullmatch, cells)):
         return _camel
@@ -72,22 +74,32 @@ def _reader_of(cells: Json) -> Callable[[Json, Incoming], str] | None:
     return _preference if _is_preference(cells) else None
 
 
+def _list_in(cells: Json) -> str:
+    """The name of the column with its messages, if it has one."""
+    for name in _LISTS:
+        if cells.get(name) not in (None, ""):
+            return name
+    return ""
+
+
 def _is_preference(cells: Json) -> bool:
     return cells.keys() >= {"chosen", "rejected"}
 
 
 def _listed(cells: Json, incoming: Incoming) -> str:
-    name = next(name for name in _LISTS if cells.get(name) not in (None, ""))
+    name = _list_in(cells)
     messages = objects(cells.pop(name), name)
     if messages and autogen.is_event(messages[0]):
         autogen.read_events(messages, incoming)
         return "AutoGen"
-    for message, following in zip(messages, [*messages[1:], {}], strict=False):
+    for message, following in pairwise([*messages, {}]):
         holds_all_results = message.get("from") == "observation" and following.get("from") != "observation"
         for said in read_message(message):
-            calls = len(incoming.said[-1].calls) if incoming.said and holds_all_results else 0
-            for content in results_in(said.content, calls):
-                incoming.add(replace(said, content=content) if calls else said)
+            if holds_all_results and incoming.said:
+                for content in results_in(said.content, len(incoming.said[-1].calls)):
+                    incoming.add(replace(said, content=content))
+            else:
+                incoming.add(said)
     _mark_handoffs(incoming.said)
     return "ShareGPT" if messages and messages[0].get("from") else "messages"
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from camel_rp.core.backend import Json
@@ -62,7 +63,7 @@ class ModelCall:
 
 
 def is_otlp(row: Any) -> bool:
-    return isinstance(row, dict) and any(_field(row, f"resource_{kind}") is not None for kind in ("spans", "logs"))
+    return isinstance(row, dict) and (_field(row, "resource_spans"), _field(row, "resource_logs")) != (None, None)
 
 
 def spans_in(batch: Json) -> Iterator[Span]:
@@ -168,9 +169,15 @@ def _within(outer: Json, name: str, *deeper: str) -> Iterator[Json]:
 
 def _field(message: Json, name: str) -> Any:
     """Protobuf's JSON has each name in camel case, or as it is declared."""
+    camel, lower = _spellings(name)
+    return message.get(camel, message.get(name, message.get(lower)))
+
+
+@cache
+def _spellings(name: str) -> tuple[str, str]:
     first, *rest = name.split("_")
     camel = first + "".join(map(str.title, rest))
-    return message.get(camel, message.get(name, message.get(column_name(camel))))
+    return camel, column_name(camel)
 
 
 def _attributes(holder: Json, name: str = "attributes") -> Json:

@@ -30,6 +30,8 @@ class Batch:
     totals: Totals = field(default_factory=Totals)
     lines: list[bytes] = field(default_factory=list)
     """For the transcript file, once the rest is committed."""
+    size: int = 0
+    """Of the lines."""
     waiters: list[asyncio.Future[None]] = field(default_factory=list)
 
 
@@ -48,18 +50,31 @@ class Committer:
         """As committed."""
         self.failure: Paused | None = None
         self._db, self._file, self._statements = db, transcript_file, statements
+        db.execute("PRAGMA temp_store = MEMORY")  # A statement of many rows keeps a journal of its own.
         self._thread = ThreadPoolExecutor(1, "journal")
         self._flusher: asyncio.Task[None] | None = None
         self._checkpoint_due = monotonic()
 
     async def commit(self) -> None:
         """Return once everything that is in the batch now is on disk."""
+        await self._ask_for_commit()
+        if self.failure:
+            raise self.failure
+
+    async def begin_commit(self) -> None:
+        """Return once the commit before is on disk and this one is under way."""
+        if self._flusher:
+            await asyncio.shield(self._flusher)
+        if self.failure:
+            raise self.failure
+        self._ask_for_commit()
+        await asyncio.sleep(0)
+
+    def _ask_for_commit(self) -> asyncio.Future[None]:
         self.batch.waiters.append(written := asyncio.get_running_loop().create_future())
         if not self._flusher or self._flusher.done():
             self._flusher = asyncio.create_task(self._flush())
-        await written
-        if self.failure:
-            raise self.failure
+        return written
 
     def close(self) -> None:
         self._thread.shutdown()
@@ -99,7 +114,7 @@ class Committer:
             return
         for start in range(0, len(rows), _ROWS_AT_ONCE):
             some = rows[start : start + _ROWS_AT_ONCE]
-            self._db.execute(statement.replace(row[0], ", ".join([row[0]] * len(some))), [*chain(*some)])
+            self._db.execute(statement.replace(row[0], ", ".join([row[0]] * len(some))), [*chain.from_iterable(some)])
 
     def _checkpoint(self) -> None:
         """Bring the database file up to date, since people copy it without its log.

@@ -20,13 +20,14 @@ from camel_rp.core.marks import Mark, rejecting
 from camel_rp.core.records import Record, Task
 from camel_rp.core.text import storable
 from camel_rp.store import rows, schema
+from camel_rp.store.outlines import outlines
 from camel_rp.store.totals import Status, Tally, Totals
 
 Read = TypeVar("Read")
 
 STATE = """CASE WHEN stop_reason IS NULL THEN 'open' WHEN stop_reason = 'error' OR stale = 2 THEN 'failed'
                WHEN stale THEN 'stale' ELSE 'ended' END"""
-_PAGE = 200
+_PAGE = 32  # Larger pages outlive the garbage collector's young generations, and cost it dearly.
 _FIRST_FORMAT_WITH_BATCHES = 3
 _SELECT_RECORD = "SELECT seq, id, task, record FROM conversations JOIN records ON conversation = seq"
 _SELECT_GIVEN_PROMPTS = f"""SELECT conversation, json_extract(request, '$.{ORIGIN}.system_prompts') FROM steps
@@ -190,11 +191,31 @@ class RunReader:
         Without `briefed`, a record is several times quicker to read. It lacks `tools` and `sources`, and
         `system_prompts` unless it was imported.
         """
-        return (record for record, _ in self.traces()) if briefed else self._paged(self._transcripts)
+        return (record for record, _ in self._paged(self._outlines)) if briefed else self._paged(self._transcripts)
 
     def traces(self) -> Iterator[tuple[Record, list[Step]]]:
         """Every finished conversation, with its steps."""
         return self._paged(lambda page: list(map(self._trace, page)))
+
+    def marked_traces(self, *, in_full: bool) -> Iterator[tuple[Record, list[Step]]]:
+        """With their marks. Unless `in_full`, one without tool calls and passages has only its first few steps."""
+
+        def read(page: list[rows.Row]) -> list[tuple[Record, list[Step]]]:
+            found = list(map(self._trace, page)) if in_full else self._outlines(page)
+            by_seq = {row[0]: record for row, (record, _) in zip(page, found, strict=True)}
+            query = "SELECT conversation, name, rejects, score, reason FROM marks WHERE conversation BETWEEN ? AND ?"
+            for seq, name, rejects, *rest in self.db.execute(query, [page[0][0], page[-1][0]]):
+                if seq in by_seq:
+                    by_seq[seq].marks.append(Mark(name, bool(rejects), *rest))
+            return found
+
+        return self._paged(read)
+
+    def _outlines(self, page: list[rows.Row]) -> list[tuple[Record, list[Step]]]:
+        try:
+            return [found or self._trace(row) for found, row in zip(outlines(self.db, page), page, strict=True)]
+        except KeyError as step:
+            raise schema.damaged(self.folder, f"a conversation lacks its step {step}") from None
 
     def _paged(self, read: Callable[[list[rows.Row]], list[Read]]) -> Iterator[Read]:
         last = 0

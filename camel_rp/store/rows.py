@@ -27,11 +27,12 @@ INSERT_READING = """
     SELECT id, column1, column2, column3, column4, column5, column6, column7, column8
     FROM (VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?))
     CROSS JOIN steps ON conversation = column9 AND number = column10 AND NOT superseded"""
-SELECT_STEPS = """
-    SELECT number, kind, agent, key, request, model, started, seconds, superseded, inherited,
-           text, prompt_tokens, completion_tokens, cost, steps.detail,
-           role, note, fault, verdicts.detail, done, head, start, stop
-    FROM steps LEFT JOIN verdicts ON step = id WHERE conversation = ? ORDER BY number, id"""
+STEP_COLUMNS = """
+    number, kind, agent, key, request, model, started, seconds, superseded, inherited,
+    text, prompt_tokens, completion_tokens, cost, steps.detail,
+    role, note, fault, verdicts.detail, done, head, start, stop"""
+SELECT_STEPS = f"""
+    SELECT {STEP_COLUMNS} FROM steps LEFT JOIN verdicts ON step = id WHERE conversation = ? ORDER BY number, id"""
 # Only messages in words. Those that call a tool or answer a call need their whole step.
 SELECT_MESSAGES = """
     SELECT conversation, number, agent, role, head, text, start, stop, verdicts.detail
@@ -49,7 +50,7 @@ _DETAILS = [field.name for field in fields(Reply) if field.name not in _OWN_COLU
 _details_of = attrgetter(*_DETAILS)
 _USUAL_DETAILS = _details_of(Reply())
 _FROM_THE_TASK = {"id", "task", "assistant_role", "user_role", "metadata"}
-_FROM_ELSEWHERE = _FROM_THE_TASK | {"messages", "system_prompts", "tools", "sources"}
+_FROM_ELSEWHERE = _FROM_THE_TASK | {"messages", "system_prompts", "tools", "sources", "marks"}
 _MARKER_ROOM = 16
 
 
@@ -61,7 +62,8 @@ def step_row(seq: int, step: Step) -> Row:
     head = (seq, step.number, step.kind, step.agent, step.key, step.model, step.started, step.seconds, step.inherited)
     reply = step.reply
     if not reply:
-        return (*head, 0, 0, None, dumps(step.request), None, dumps(step.result))
+        request = dumps(step.request) if step.request else "{}"
+        return (*head, 0, 0, None, request, None, "null" if step.result is None else dumps(step.result))
     detail = "{}"
     if (values := _details_of(reply)) != _USUAL_DETAILS:
         named = zip(_DETAILS, values, _USUAL_DETAILS, strict=True)
@@ -74,13 +76,13 @@ def reading_row(seq: int, step: Step) -> Row:
     reading = step.reading or Reading()
     raw, text = step.reply.text if step.reply else "", reading.text
     span = (text, 0, 0)
-    for cut in (0, _MARKER_ROOM):
+    for cut in (0, _MARKER_ROOM) if raw else ():
         if (start := raw.find(text[cut:])) >= 0:
             span = (text[:cut], start, start + len(text[cut:]))
             break
     # A rejected reply has a detail and a kept one may have a flaw, so the two share a column.
     objection = reading.detail if reading.fault else reading.flaw
-    return (step.role, step.note, reading.fault, objection, reading.done, *span, seq, step.number)
+    return (step.role, step.note, reading.fault, objection, int(reading.done), *span, seq, step.number)
 
 
 def with_place(reading: Row, step: Step) -> Row:
@@ -112,7 +114,7 @@ def read_task(text: str) -> Task:
 
 
 def record_row(seq: int, record: Record, reopen_from: int) -> Row:
-    rest = record.model_dump(exclude=_FROM_ELSEWHERE)
+    rest = {name: value for name, value in vars(record).items() if name not in _FROM_ELSEWHERE}
     rest["messages"] = [message.step for message in record.messages]
     if record.is_all_flawed:
         rest["is_all_flawed"] = True
@@ -126,7 +128,12 @@ def read_record(conversation: str, task: Task, text: str, steps: Sequence[Step])
     live = {step.number: step for step in steps if not step.superseded}
     rest["messages"] = with_bad_calls_flawed([live[number].message for number in rest["messages"]], live)
     rest["sources"] = sources_of(live.values(), rest["messages"])
-    return _record(conversation, task, rest | briefings(live, {message.speaker for message in rest["messages"]}))
+    return briefed(conversation, task, rest, live)
+
+
+def briefed(conversation: str, task: Task, rest: dict[str, Any], steps: Mapping[int, Step]) -> Record:
+    """`rest` has the stored fields, and the messages."""
+    return _record(conversation, task, rest | briefings(steps, {message.speaker for message in rest["messages"]}))
 
 
 def read_messages(found: Iterable[Row]) -> defaultdict[int, dict[int, Message]]:

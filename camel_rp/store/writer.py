@@ -80,6 +80,11 @@ class RunWriter:
     def totals(self) -> Totals:
         return self._committer.totals
 
+    @property
+    def uncommitted_bytes(self) -> int:
+        """Of the records that wait for the next commit."""
+        return self._committer.batch.size
+
     async def start(self, setup: Setup, reopened: Iterable[str]) -> None:
         """Conversations with a stop reason in `reopened` will go on: a limit was raised, or --retry names it."""
         self.note("setup", setup)
@@ -136,6 +141,10 @@ class RunWriter:
     async def commit(self) -> None:
         await self._committer.commit()
 
+    async def begin_commit(self) -> None:
+        """For a writer that need not wait: it is done by the time that the next one has begun."""
+        await self._committer.begin_commit()
+
     def begin(self, conversation: str, row_id: str, task: Task) -> None:
         self._begin_with(conversation, row_id, task, "", ())
         self._committer.batch.totals["run", "waiting"] -= 1
@@ -167,7 +176,8 @@ class RunWriter:
         for step in steps:
             batch.rows[rows.INSERT_STEP].append(rows.step_row(seq, step))
             if step.reading:
-                self.amend(conversation, step)
+                batch.rows[rows.INSERT_READING].append(rows.reading_row(seq, step))
+        self._last_amended = None
         return seq
 
     def drop_if_untouched(self, fork: str) -> None:
@@ -259,6 +269,7 @@ class RunWriter:
             self.note("transcripts_outdated", True)
         if not former:
             batch.lines.append(transcripts.line_of(record))
+            batch.size += len(batch.lines[-1])
             self._set_checksum(self._checksum.extended(batch.lines[-1]))
 
     async def mend_transcripts(self) -> None:
@@ -275,6 +286,9 @@ class RunWriter:
 
     def _set_checksum(self, checksum: Checksum) -> None:
         self._checksum = checksum
+        notes = self._committer.batch.rows[_SET_META]
+        if notes and notes[-1][0] == "transcripts":
+            notes.pop()
         self.note("transcripts", [checksum.size, checksum.checksum])
 
     async def _wind_up(self, *, in_a_hurry: bool) -> None:

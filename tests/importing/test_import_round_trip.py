@@ -142,3 +142,14 @@ def test_a_row_with_any_value_in_any_place_is_imported_or_counted(capsys):
     for speaker in ("assistant", "triage", "Refunds"):
         assert exported("openai", speaker=speaker)
     assert len(Path("run/conversations.jsonl").read_bytes().splitlines()) == count
+
+
+def test_odd_and_long_words_come_back_from_a_table():
+    answers = ["2026-01-01", "null", "12", "a\x00\u2028\x85\r\n😀", "long " * 1_000_000]
+    imported([{"prompt": f"Say {number}", "completion": answer} for number, answer in enumerate(answers)])
+    assert [row["messages"][1]["content"] for row in rp.Run("run").to_dataset()] == answers
+
+
+def test_calls_come_back_from_a_table_beside_rows_without_tools():
+    imported([OPENAI, {"prompt": "Hi", "completion": "Hello."}])
+    assert list(rp.Run("run").to_dataset(format="openai")["tools"]) == [OPENAI["tools"], None]

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import camel_rp as rp
+from camel_rp.store.reader import RunReader
 from tests.support.dialogue import DIALOGUE, by_position, lines_of, said
 
 TASKS = ["Plan meals", "Plan a picnic", "Planifier les repas 🥕"]
@@ -74,3 +75,9 @@ def test_a_run_of_format_3_has_its_batch(tmp_path):
 def test_the_sample_opens():
     records = rp.Run(shutil.copytree(Path(__file__).parents[2] / "data/sample", "sample")).records()
     assert [(record.stop_reason, record.turns) for record in records] == [("task_done", 3)] * 2
+
+
+@pytest.mark.parametrize("folder", ["roleplay", "team"])
+def test_a_record_read_from_few_of_its_steps_is_the_same(folder):
+    with RunReader(Path(folder)) as reader:
+        assert list(reader.records()) == [record for record, _ in reader.traces()]

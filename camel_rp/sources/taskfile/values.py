@@ -65,7 +65,14 @@ def json_safe(value: Any, depth: int = 1) -> Any:
     if isinstance(value, str):
         if len(value) > MAX_ROW_CHARS:
             raise Unreadable(TOO_LONG)
-        return storable(value)
+        return value if value.isascii() else storable(value)
+    if isinstance(value, dict) and depth <= MAX_DEPTH:
+        safe = {}
+        for key, item in value.items():
+            safe[key if type(key) is str and key.isascii() else storable(str(key))] = json_safe(item, depth + 1)
+        return safe
+    if isinstance(value, list | tuple) and depth <= MAX_DEPTH:
+        return [json_safe(item, depth + 1) for item in value]
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, int):
@@ -75,9 +82,7 @@ def json_safe(value: Any, depth: int = 1) -> Any:
     if depth > MAX_DEPTH:
         raise Unreadable(TOO_DEEP)
     if isinstance(value, Mapping):
-        return {storable(str(key)): json_safe(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [json_safe(item, depth + 1) for item in value]
+        return json_safe(dict(value), depth)
     return json_safe(_plain(value), depth + 1)
 
 
