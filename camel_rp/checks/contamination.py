@@ -119,9 +119,9 @@ def _lengths(said: Run) -> list[float]:
 
 def _runs(said: Run, size: int) -> Iterable[Run]:
     """From each place, the shortest that holds as much as this many real words."""
-    lengths = _lengths(said)
-    if lengths[-1] == len(said):
+    if "".join(said).isascii():
         return ngrams(said, size)
+    lengths = _lengths(said)
     ends = (bisect_left(lengths, before + size - _ROUNDING) for before in lengths)
     return (said[start:end] for start, end in enumerate(ends) if end <= len(said))
 

@@ -1,10 +1,10 @@
 """The check for conversations that copy an earlier one, of the same run or of another."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
-from camel_rp.checks.check import Check, rejection
+from camel_rp.checks.check import rejection
 from camel_rp.checks.likeness import Row
-from camel_rp.checks.plain import plain
+from camel_rp.checks.plain import PlainRecord
 from camel_rp.core.given import IMPORTED
 from camel_rp.core.marks import Mark
 from camel_rp.core.records import Record
@@ -12,6 +12,8 @@ from camel_rp.core.records import Record
 EXACT, NEAR = NAMES = "duplicate", "near_duplicate"
 
 Read = Callable[[str], Record | None]
+FindCopies = Callable[[Sequence[PlainRecord]], list[Mark | None]]
+"""The mark of each, if it copies one that came before it."""
 Place = tuple[int, str]
 """The number of a run, and the id of a conversation."""
 
@@ -26,28 +28,39 @@ class Copies:
         self._seen = NearDuplicates(self._row_at, similarity) if similarity < 1 else None
         self._runs: list[tuple[str, Read]] = []
 
-    def check_for(self, run: str, read: Read) -> Check:
+    def check_for(self, run: str, read: Read) -> FindCopies:
         """Runs may share ids, so each has a check of its own. `read` gives back a record that the check has seen."""
         number = len(self._runs)
         self._runs.append((run, read))
 
-        def named(other: Place) -> str:
-            return other[1] if other[0] == number else f"{other[1]} in {self._runs[other[0]][0]}"
-
-        async def check(record: Record) -> Mark | None:
-            if record.is_replay:
+        def copy_of(other: Place | None, name: str, how: str) -> Mark | None:
+            if not other:
                 return None
-            own, row = (number, record.id), _row(record)
-            if (original := self._first.setdefault(hash((*row.texts, *row.is_answer)), own)) != own:
-                return rejection(EXACT, f"It says the same as {named(original)}.")
-            near = self._seen and self._seen.add(own, row)
-            return rejection(NEAR, f"It says nearly the same as {named(near)}.") if near else None
+            where = "" if other[0] == number else f" in {self._runs[other[0]][0]}"
+            return rejection(name, f"It says {how} as {other[1]}{where}.")
+
+        def check(conversations: Sequence[PlainRecord]) -> list[Mark | None]:
+            places = [(number, each.whole.id) for each in conversations]
+            exact: dict[Place, Place] = {}
+            new: dict[Place, Row] = {}
+            for own, conversation in zip(places, conversations, strict=True):
+                if not conversation.whole.is_replay:
+                    row = _row(conversation)
+                    if (original := self._first.setdefault(hash((*row.texts, *row.is_answer)), own)) == own:
+                        new[own] = row
+                    else:
+                        exact[own] = original
+            near = dict(zip(new, self._seen.add(list(new.items())), strict=True)) if self._seen else {}
+            return [
+                copy_of(exact.get(own), EXACT, "the same") or copy_of(near.get(own), NEAR, "nearly the same")
+                for own in places
+            ]
 
         return check
 
     def _row_at(self, place: Place) -> Row:
         record = self._runs[place[0]][1](place[1])
-        return _row(record) if record else Row([], [])
+        return _row(PlainRecord(record)) if record else Row([], [])
 
 
 def names_a_run_outside(mark: Mark, runs: Iterable[str]) -> bool:
@@ -55,10 +68,9 @@ def names_a_run_outside(mark: Mark, runs: Iterable[str]) -> bool:
     return mark.name in NAMES and mark.reason.partition(" in ")[2].removesuffix(".") not in ("", *runs)
 
 
-def _row(record: Record) -> Row:
+def _row(said: PlainRecord) -> Row:
     """What its training row is asked and answers."""
-    said = plain(record)
-    messages = said.record.messages
+    record, messages = said.record, said.record.messages
     given = list(filter(None, record.system_prompts.values())) if record.flow == IMPORTED else []
     if not (messages and messages[0].role == "user"):
         given.append(said.task)

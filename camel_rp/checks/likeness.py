@@ -32,6 +32,11 @@ class Row(NamedTuple):
         """For a text that stands alone, all of whose words count."""
         return cls([text], [True])
 
+    @property
+    def opening(self) -> Sequence[str]:
+        """Its texts up to the first answer."""
+        return self.texts[: self.is_answer.index(True) + 1] if True in self.is_answer else self.texts
+
     def first(self, count: int) -> "Row":
         return Row(self.texts[:count], self.is_answer[:count])
 

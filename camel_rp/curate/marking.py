@@ -8,10 +8,10 @@ from itertools import islice
 from camel_rp.checks.answers.check import is_for_the_judge, settled
 from camel_rp.checks.check import Check
 from camel_rp.checks.chosen import Checks
+from camel_rp.checks.copies import FindCopies
 from camel_rp.checks.judge import Assess
-from camel_rp.checks.plain import PlainRecord, plain
+from camel_rp.checks.plain import PlainRecord
 from camel_rp.core.marks import BY_HAND, CONTAMINATED, FLAWED, Mark
-from camel_rp.core.records import Record
 from camel_rp.curate.lasting import LastingMarks
 from camel_rp.curate.profile import Profiler, Spread
 from camel_rp.curate.report import Scores
@@ -20,11 +20,11 @@ from camel_rp.store.reader import RunReader
 
 _REJECTED_BY_HAND = Mark(BY_HAND, True, None, "A person rejected it.")
 _LONGEST_EXAMPLE = 200
-_AT_ONCE = 64
+_AT_ONCE = 32
 
 
 class Marking:
-    def __init__(self, reader: RunReader, lasting: LastingMarks, copies: Check | None) -> None:
+    def __init__(self, reader: RunReader, lasting: LastingMarks, copies: FindCopies | None) -> None:
         self._reader, self._lasting, self._copies = reader, lasting, copies
         self._by_hand = kept_by_hand(reader)
         self.conversations: dict[str, Marked] = {}
@@ -40,24 +40,24 @@ class Marking:
     async def check(self, checks: Checks, *, is_last: bool) -> None:
         """`is_last` if no judge follows, so that what passes now is kept."""
         records = self._reader.records(briefed=checks.needs_briefings)
-        # A user's function or a run of code may take a while, and the filters are quickest one record at a time.
-        while page := list(islice(records, _AT_ONCE if checks.of_correctness else 1)):
-            checking = [checks.marks(record, self._reader.steps) for record in page]
-            found = await asyncio.gather(*checking) if len(page) > 1 else [await checking[0]]
+        while page := list(islice(records, _AT_ONCE)):
+            checking = (checks.marks(record, self._reader.steps) for record in page)
+            # A user's function or a run of code may take a while, and the filters are quickest without tasks.
+            found = await asyncio.gather(*checking) if checks.of_correctness else [await each for each in checking]
             for record, marks in zip(page, found, strict=True):
                 if self._by_hand.get(record.id):
                     marks = [self._overruling(record.id, mark) for mark in marks]
-                self.conversations[record.id] = marked = Marked.of(record, self._lasting.added_to(marks, record))
-                if record.id not in self._lasting.judged_bad:
-                    await self._look_for_copy(record, marked)
-                if not self._rejection(marked):
-                    self.passed.add(record.id)
-                    if is_last:
-                        self.profiler.add(plain(record))
+                self.conversations[record.id] = Marked.of(record, self._lasting.added_to(marks, record))
                 if record.is_replay:
                     self.forks.add(record.id)
-            if not len(self.conversations) % _AT_ONCE:
-                await asyncio.sleep(0)  # So that Ctrl-C need not wait for a large run.
+            said = list(map(PlainRecord, page))
+            self._look_for_copies([each for each in said if each.whole.id not in self._lasting.judged_bad])
+            for conversation in said:
+                if not self._rejection(self.conversations[conversation.whole.id]):
+                    self.passed.add(conversation.whole.id)
+                    if is_last:
+                        self.profiler.add(conversation)
+            await asyncio.sleep(0)  # So that Ctrl-C need not wait for a large run.
 
     @property
     def in_doubt(self) -> set[str]:
@@ -70,7 +70,7 @@ class Marking:
             record, marked = conversation.whole, self.conversations[conversation.record.id]
             marked.marks[:] = await settled(marked.marks, record, assess)
             if record.id not in self._lasting.judged_bad:
-                await self._look_for_copy(record, marked)
+                self._look_for_copies([conversation])
             if not self._rejection(marked):
                 self.passed.add(record.id)
 
@@ -82,7 +82,7 @@ class Marking:
                 marked.marks.append(mark)
                 self._scores.append(mark.score)
             if record.id in self._lasting.judged_bad:
-                await self._look_for_copy(record, marked)
+                self._look_for_copies([conversation])
             if not self._rejection(marked):
                 self.profiler.add(conversation)
 
@@ -122,12 +122,18 @@ class Marking:
         note = f"A person had kept it before, and may keep it again. {earlier[BY_HAND].reason}"
         return mark._replace(reason=f"{mark.reason} {note}".strip())
 
-    async def _look_for_copy(self, record: Record, marked: Marked) -> None:
+    def _look_for_copies(self, conversations: list[PlainRecord]) -> None:
         """Last, so that nothing is dropped as a copy of a conversation that is itself left out."""
-        is_rejected = any(mark.rejects and mark.name != SURPLUS.name for mark in marked.marks)
-        is_out = is_rejected or self._by_hand.get(record.id) is False
-        if self._copies and not is_out and (mark := await self._copies(record)):
-            marked.marks.append(mark)
+        if not self._copies:
+            return
+        still_in = [each for each in conversations if not self._is_out(self.conversations[each.whole.id])]
+        for conversation, mark in zip(still_in, self._copies(still_in), strict=True):
+            if mark:
+                self.conversations[conversation.whole.id].marks.append(mark)
+
+    def _is_out(self, conversation: Marked) -> bool:
+        is_rejected = any(mark.rejects and mark.name != SURPLUS.name for mark in conversation.marks)
+        return is_rejected or self._by_hand.get(conversation.id) is False
 
     def _rejection(self, conversation: Marked) -> Mark | None:
         if conversation.id in self._by_hand and all(mark.name != FLAWED for mark in conversation.marks):

@@ -132,7 +132,7 @@ def _novelty(demand: Demand) -> Callable[[Cell, str], bool]:
         return len(names) > known
 
     def is_new_task(_: Cell, text: str) -> bool:
-        is_new = text not in texts and similar.add(text, likeness.Row.of_text(text)) is None
+        is_new = text not in texts and similar.add([(text, likeness.Row.of_text(text))]) == [None]
         texts.add(text)
         return is_new
 

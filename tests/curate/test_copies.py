@@ -41,7 +41,7 @@ def left_out(*rows, **options):
 
 def originals(texts):
     seen = NearDuplicates(lambda key: Row.of_text(texts[key]))
-    return [seen.add(key, Row.of_text(text)) for key, text in enumerate(texts)]
+    return seen.add(list(enumerate(map(Row.of_text, texts))))
 
 
 @pytest.mark.parametrize("length", [20, 300])
@@ -146,6 +146,12 @@ def test_rows_that_teach_something_else_are_kept(pair):
 )
 def test_other_wording_of_the_same_row_is_a_copy(asked, answered):
     assert left_out(row(TICKETS[0], LONG), row(asked, answered)) == [1]
+
+
+def test_long_texts_are_compared_to_their_ends():
+    page, ending = prose(1, 2000), prose(2, 500)
+    rows = [row(page, f"{page} {prose(3, 3000)}"), row(page, f"{page} {ending}"), row(page, f"So {page} {ending}")]
+    assert left_out(*rows) == [2]
 
 
 def test_a_row_that_only_stops_sooner_is_a_copy():

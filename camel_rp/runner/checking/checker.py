@@ -8,6 +8,7 @@ from camel_rp.backends.router import Router
 from camel_rp.checks.answers.check import is_for_the_judge, settled
 from camel_rp.checks.copies import Copies
 from camel_rp.checks.judge import Assess, judge
+from camel_rp.checks.plain import PlainRecord
 from camel_rp.core.errors import Parked, Paused
 from camel_rp.core.records import Record
 from camel_rp.runner.admission import unpriced_cost
@@ -62,7 +63,7 @@ class Checker:
         if self._copies:
             for record in store.reader.records(briefed=False):
                 if (passed := self._standings.get(record.id)) and passed.has_passed:
-                    await self._copies(record)
+                    self._copies([PlainRecord(record)])
         self.report()
         await store.commit()
 
@@ -158,10 +159,11 @@ class Checker:
         if self._settle and is_for_the_judge(marks):
             marks = await settled(marks, record, self._settle)
         standing = self._standings[record.id]
+        if self._judge and not any(mark.rejects for mark in marks):
+            marks += filter(None, [await self._judge(record)])
         # Copies last, so that nothing is dropped as the copy of a conversation that is itself left out.
-        for check in (self._judge, None if standing.by_hand is False else self._copies):
-            if check and not any(mark.rejects for mark in marks) and (mark := await check(record)):
-                marks.append(mark)
+        if self._copies and standing.by_hand is not False and not any(mark.rejects for mark in marks):
+            marks += filter(None, self._copies([PlainRecord(record)]))
         self._set(record.id, standing._replace(rejection=UNCHECKED.name))
         checked = standing.with_marks(marks, completed=record.completed and not record.is_all_flawed)
         if checked.has_passed and self.target.is_met and not checked.by_hand:
