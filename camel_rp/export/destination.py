@@ -51,14 +51,14 @@ class Destination:
         entry = name, checksum(path)
         return not any(entry in written for written in self._manifest.values())
 
-    def install(self, staged: Path, names: list[str]) -> None:
+    def install(self, staged: Path, checksums: dict[str, str]) -> None:
+        names, written = list(checksums), set(checksums.items())
         for name in names:
             if self.is_foreign(name):
                 raise UsageError(
                     f"{self.folder / name} was not written by an export, or has been changed since."
                     " Move it away, or choose another --out."
                 )
-        written = {(name, checksum(staged / name)) for name in names}
         if self.folder.exists():
             self._replace(staged, names, written)
         else:

@@ -91,7 +91,7 @@ def _write(folders: Sequence[Path], destination: Destination, options: ExportOpt
         with_media_tags = buffer.count_holding(MEDIA_TAGS) if options["format"] in LLAMA_FACTORY else 0
         staging = Staging(workspace / "export", destination, options)
         staging.write(buffer, rows, selection)
-        destination.install(staging.folder, staging.names)
+        destination.install(staging.folder, staging.checksums())
     return ExportReport(
         files=[destination.folder / name for name in staging.names],
         rows=rows,

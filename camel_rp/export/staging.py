@@ -26,6 +26,7 @@ class Staging:
         """In the order in which to install them: data before the files that refer to it."""
         self.unregistered: Json = {}
         """Entries for a `dataset_info.json` that is not ours to change."""
+        self._checksums: dict[str, str] = {}
         self._destination = destination
         self._options = options
 
@@ -40,9 +41,14 @@ class Staging:
             from camel_rp.export.card import card
             from camel_rp.export.tables import features_of
 
-            fingerprint = digest([checksum(self.folder / name) for name in self.names])
+            fingerprint = digest(list(self.checksums().values()))
             text = card(self._options, selection, rows, files, features_of(buffer.fullest), fingerprint)
             self._add(_CARD, text.encode())
+
+    def checksums(self) -> dict[str, str]:
+        """Of the files so far, in their order."""
+        self._checksums |= {name: checksum(self.folder / name) for name in self.names if name not in self._checksums}
+        return self._checksums
 
     def _write_split(self, buffer: RowBuffer, split: str) -> list[str]:
         if self._options["format"] == "hf":

@@ -14,9 +14,9 @@ from datasets import Json as AnyJson
 from camel_rp.core.backend import Json
 
 # The Hub's viewer refuses large row groups.
-_GROUP_BYTES = 4 << 20
-_GROUPS_PER_SHARD = 64
-_ROWS_AT_ONCE = 64  # More would outlive the garbage collector's young generations, and cost it dearly.
+_GROUP_BYTES = 2 << 20
+_GROUPS_PER_SHARD = 128
+_ROWS_AT_ONCE = 32  # More would outlive the garbage collector's young generations, and cost it dearly.
 # A struct would give every call the arguments of all the others, as nulls.
 _FREE_MESSAGES = List(AnyJson())
 

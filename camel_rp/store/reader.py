@@ -27,7 +27,7 @@ Read = TypeVar("Read")
 
 STATE = """CASE WHEN stop_reason IS NULL THEN 'open' WHEN stop_reason = 'error' OR stale = 2 THEN 'failed'
                WHEN stale THEN 'stale' ELSE 'ended' END"""
-_PAGE = 32  # Larger pages outlive the garbage collector's young generations, and cost it dearly.
+_PAGE = 20  # Larger pages outlive the garbage collector's young generations, and cost it dearly.
 _FIRST_FORMAT_WITH_BATCHES = 3
 _SELECT_RECORD = "SELECT seq, id, task, record FROM conversations JOIN records ON conversation = seq"
 _SELECT_GIVEN_PROMPTS = f"""SELECT conversation, json_extract(request, '$.{ORIGIN}.system_prompts') FROM steps

@@ -21,6 +21,7 @@ from camel_rp.sources.taskfile.workbook import workbook_rows
 
 Source = str | os.PathLike[str] | Iterable[str | Mapping[str, Any] | Task]
 
+_BUFFER_BYTES = 1 << 18
 _ZIP_MAGIC, _PARQUET_MAGIC = b"PK\x03\x04", b"PAR1"
 _FOREIGN_MAGIC = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as plain .xlsx or CSV",
@@ -68,7 +69,7 @@ def _open(path: Path, origin: Origin) -> BinaryIO:
         raise origin.fault("there is no such file. Check the path.")
     if path.is_dir():
         raise origin.fault("this is a folder. Name a file in it.")
-    return path.open("rb")
+    return path.open("rb", _BUFFER_BYTES)
 
 
 def _stream_rows(
