@@ -50,21 +50,21 @@ class Benchmark:
         """Many benchmarks are called test.jsonl."""
         return self._content.hexdigest()
 
-    def overlap(self, requests: Iterable[Run], texts: Iterable[Run]) -> str:
-        """Which of their words stand in the benchmark, and where. Empty if none do."""
-        for run, row in self._matches(requests, texts):
+    def overlap(self, said: Run, *, is_request: bool) -> str:
+        """Which of these words stand in the benchmark, and where. Empty if none do."""
+        for run, row in self._matches(said, is_request=is_request):
             return f'It shares "{" ".join(run)}" with row {row} of {self.name}.'
         return ""
 
-    def _matches(self, requests: Iterable[Run], texts: Iterable[Run]) -> Iterator[tuple[Run, int]]:
-        yield from ((said, self._requests[said]) for said in requests if said in self._requests)
-        for said in texts:
-            if self._long:
-                yield from ((run, self._long[hash(run)]) for run in _runs(said, self._size) if hash(run) in self._long)
-            for start, opening in enumerate(ngrams(said, self._fewest) if self._short else ()):
-                if known := self._short.get(opening):
-                    runs = (said[start : start + size] for size in set(map(len, known)))
-                    yield from ((run, known[run]) for run in runs if run in known)
+    def _matches(self, said: Run, *, is_request: bool) -> Iterator[tuple[Run, int]]:
+        if is_request and said in self._requests:
+            yield said, self._requests[said]
+        if self._long:
+            yield from ((run, self._long[hash(run)]) for run in _runs(said, self._size) if hash(run) in self._long)
+        for start, opening in enumerate(ngrams(said, self._fewest) if self._short else ()):
+            if known := self._short.get(opening):
+                runs = (said[start : start + size] for size in set(map(len, known)))
+                yield from ((run, known[run]) for run in runs if run in known)
 
     def _learn(self, number: int, row: Any) -> bool:
         """Returns whether it has a text to look for."""
@@ -86,14 +86,18 @@ class Benchmark:
 
 
 def contamination(benchmarks: Sequence[Benchmark], record: Record, steps: Iterable[Step]) -> Mark | None:
-    requests = [_words(text) for text in (record.task, record.specified_task, *plain(record).instructions[:1])]
-    texts = [_words(text) for text in dict.fromkeys(_exportable(record, steps)) if text]
-    return rejection(CONTAMINATED, next(filter(None, (each.overlap(requests, texts) for each in benchmarks)), ""))
+    requests = [record.task, record.specified_task, *plain(record).instructions[:1]]
+    for text in filter(None, dict.fromkeys([*requests, *_exportable(record, steps)])):
+        said = _words(text)
+        for benchmark in benchmarks:
+            if overlap := benchmark.overlap(said, is_request=text in requests):
+                return rejection(CONTAMINATED, overlap)
+    return None
 
 
 def _exportable(record: Record, steps: Iterable[Step]) -> Iterator[str]:
-    """Every text that an export may put into a training row, under any of its options."""
-    yield from (record.task, record.specified_task, plain(record).text, record.final_answer)
+    """Beside the task, every text that an export may put into a training row, under any of its options."""
+    yield from (plain(record).text, record.final_answer)
     yield from (passage["text"] for passage in record.sources)
     yield from _texts([record.system_prompts, record.tools])
     for message in record.messages:
@@ -105,7 +109,8 @@ def _exportable(record: Record, steps: Iterable[Step]) -> Iterator[str]:
     for step in steps:
         # With its reasoning, and with the drafts that a preference pair shows as rejected.
         if step.reply and step.agent in speakers and not step.superseded:
-            yield from (step.reply.reasoning, step.reply.text)
+            is_a_message = step.role and step.reply.text == step.text
+            yield from (step.reply.reasoning, "" if is_a_message else step.reply.text)
 
 
 def _words(text: str) -> Run:

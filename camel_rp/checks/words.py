@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -66,6 +66,7 @@ def share_of_a_word(initial: str) -> float:
     )
 
 
+@lru_cache(64)  # A row's first text is read for its sketch, and again when it is compared.
 def numbers_and_signs(text: str) -> str:
     """In their order."""
     found = _NUMBER_OR_SIGN.findall("\n" + text.replace("**", " "))
