@@ -15,6 +15,8 @@ _SHORT_ANSWER = 20
 """In an answer of fewer words, any one of them may be the verdict."""
 _OWN_PASSAGE = 5
 """This many other words in a row make another request."""
+_INSTRUCTION = 20
+"""Within this many words that two requests share, even two other words make another request."""
 _MESSAGE_SHARE = 1 / 3
 """Of the similarity, for each message by itself: a few edits weigh more there than in the whole row."""
 
@@ -82,7 +84,7 @@ def _changes_the_lesson(change: _Change, *, has_request: bool) -> bool:
     before, after = _words(change.before), _words(change.after)
     if change.is_answer:
         return has_request and before != after and min(len(before), len(after)) < _SHORT_ANSWER
-    return _has_own_passage(before, after) or _has_own_passage(after, before)
+    return _fills_in_otherwise(before, after) or _has_own_passage(before, after) or _has_own_passage(after, before)
 
 
 class _Overlap(NamedTuple):
@@ -99,6 +101,20 @@ def _overlap(said: Words, other: Words) -> _Overlap:
     runs, others = _runs(said), _runs(other)
     shared = len(runs & others)
     return _Overlap(shared, len(runs) + len(others) - 2 * shared)
+
+
+def _shared_ends(asked: Words, other: Words) -> tuple[int, int]:
+    """How many words the two open with, and how many more they close with."""
+    opening = sum(takewhile(bool, map(eq, asked, other)))
+    return opening, sum(takewhile(bool, map(eq, reversed(asked[opening:]), reversed(other[opening:]))))
+
+
+def _fills_in_otherwise(asked: Words, other: Words) -> bool:
+    """Whether the two are one instruction, with mostly other words in one place."""
+    opening, closing = _shared_ends(asked, other)
+    short, long = sorted((said[opening : len(said) - closing] for said in (asked, other)), key=len)
+    is_replaced = bool(short) and len(long) > 1 and 2 * sum(map(set(short).__contains__, long)) <= len(long)
+    return is_replaced and opening + closing >= _INSTRUCTION
 
 
 def _has_own_passage(asked: Words, other: Words) -> bool:
@@ -124,8 +140,7 @@ def _shared_elsewhere(a: Row, b: Row, relative: Row | None) -> Iterator[int]:
     if relative:
         template = _runs(_joined(relative.side(is_answer=False)))
     else:
-        opening = sum(takewhile(bool, map(eq, asked, other)))
-        closing = sum(takewhile(bool, map(eq, reversed(asked), reversed(other))))
+        opening, closing = _shared_ends(asked, other)
         template = _runs(asked[:opening]) | _runs(asked[len(asked) - closing :])
     yield len((_runs(asked) & _runs(other)) - template) if asked else 0
 

@@ -93,6 +93,11 @@ def test_tickets_under_one_instruction_are_kept_and_a_copy_of_any_is_not(shape, 
     assert left_out(*(row(shape.format(INSTRUCTION, ticket), answer) for ticket in asked)) == [5, 6, 7]
 
 
+def test_short_tickets_with_one_stock_answer_are_kept():
+    tickets = ["Printer jams", "Refund please", "App is slow", "Site is down", "Late"]
+    assert left_out(*(row(f"{INSTRUCTION} Ticket: {ticket}. Be brief.", LONG) for ticket in tickets)) == []
+
+
 def test_a_copy_is_found_among_many_rows_of_one_template():
     tickets = [prose(n, 20) for n in range(300)]
     asked = [*tickets, *(f"{ticket} thanks" for ticket in tickets[::10])]
