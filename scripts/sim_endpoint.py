@@ -4,7 +4,7 @@ It writes no language. The model name picks the part that it plays:
 
   sim-user       gives --turns instructions, then says the done token
   sim-assistant  answers each with a solution
-  any other      returns one sentence (a task specifier, say)
+  any other      returns one sentence, or a brief if it is asked for one
 
 Point camel-rp at it with
 
@@ -40,12 +40,19 @@ def filler(key: int, size: int) -> str:
 
 
 def under_schema(text: str, body: dict[str, Any]) -> str:
-    """An AI user that is asked to take stock does so."""
+    """As real models do, it replies in JSON when it is asked to, and writes labels only when it is asked for them."""
     fields = body.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("properties", {})
-    if body["model"] != "sim-user" or "to_do" not in fields:
+    if body["model"] == "sim-assistant":
+        is_asked_for_labels = "Solution:" in str(body["messages"][0]["content"])
+        return text if is_asked_for_labels else text.removeprefix("Solution: ").removesuffix("\nNext request.")
+    if "opening" in fields:
+        reply = {"case": text, "needs": ["Every part is written"], "opening": f"For part 1, write the {text[8:]}"}
+    elif body["model"] == "sim-user" and "to_do" in fields:
+        words = text.removeprefix("Instruction: ").removesuffix("\nInput: None") if PART.search(text) else ""
+        reply = {"last_answer": "fine", "to_do": ["the next part"] if words else [], "message": words}
+    else:
         return text
-    words = text.removeprefix("Instruction: ").removesuffix("\nInput: None") if PART.search(text) else ""
-    return orjson.dumps(dict(zip(fields, (["the next part"] if words else [], words), strict=True))).decode()
+    return orjson.dumps(reply).decode()
 
 
 def in_order(messages: list[dict[str, Any]]) -> bool:

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json, Reply
 from camel_rp.core.calling import CallRules
-from camel_rp.core.drafts import ANY_TEXT, Drafter, ReplyRules
+from camel_rp.core.drafts import ANY_TEXT, SENT_BACK, Drafter, ReplyRules
 from camel_rp.core.engine import Engine
 from camel_rp.core.errors import UsageError
 from camel_rp.core.journal import OFFERED, Step
@@ -45,7 +45,8 @@ class Chat:
         # Not a bound method: that would be a cycle, and keep a finished conversation until the next collection.
         self._prompt = partial(engine.prompts.render_with, variables)
         self._drafter = Drafter(engine, tape, self._prompt)
-        self.lookups = Lookups(engine, tape, self._prompt, self._drafter.packer)
+        self.packer = self._drafter.packer
+        self.lookups = Lookups(engine, tape, self._prompt, self.packer)
         for step in tape.steps:
             if step.came_with_fork and step.inherited != OFFERED:
                 self._restore(step)
@@ -158,12 +159,31 @@ class Chat:
             step.role = role
             self.tape.amend(step)
         message = step.message
-        self._drafter.packer.know(step)
+        self.packer.know(step)
         self.messages.append(message)
         if role == "tool":
             apply_changes(step.result, self.context)
         self.engine.tell_message(step, message)
         return message
+
+    def send_back(self, fault: str) -> None:
+        """Take the last message out of the transcript, as a rejected reply."""
+        step = self.tape.steps[self.messages.pop().step - 1]
+        step.role, step.reading = "", Reading(step.text, fault, SENT_BACK)
+        self.tape.amend(step)
+        self.engine.tell("rejected", step, fault)
+
+    def mark_flawed(self, flaw: str) -> None:
+        """The last message stands, and is not to be learnt from."""
+        step = self.tape.steps[self.messages[-1].step - 1]
+        step.reading = Reading(step.text, flaw=flaw)
+        self.tape.amend(step)
+        self.messages[-1] = step.message
+
+    def take_over(self) -> None:
+        """Go on from what an older release said and settled, as a fork does."""
+        for step in self.tape.pass_over_older():
+            self._restore(step)
 
     async def respond(
         self, agent: Agent, draft: Callable[[], Awaitable[Step]], stand_in: StandIn | None = None

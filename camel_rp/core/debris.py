@@ -11,8 +11,6 @@ _THINK_TAG = re.compile(
     r"(?P<closes>(?i:</(?:seed:)?think(?:ing)?>)|\[/THINK\]|<channel\|>|◁/think▷|<\|(?:END_THINKING|end_of_thought)\|>)"
     r"|(?i:<(?:seed:)?think(?:ing)?>)|\[THINK\]|<\|channel>(?:thought\b)?|◁think▷|<\|(?:START_THINKING|begin_of_thought)\|>"
 )
-_ENDS_THOUGHT = re.compile(r"[ \t]*+(?:[\r\n]|\Z)|[\s*#]*+\w{1,20}\**[:：]|\s*+<[A-Z_]{1,20}>|[^\sa-z.,;:)\]]")
-_OPENS_ANSWER = re.compile(r"[\s*#]*+(?:Solution|Instruction)\**[:：]|\s*+\{\s*+\"")
 _LABEL = re.compile(r"\*{0,2}\w{1,20}[:：]\*{0,2} ?")
 
 _CHANNEL = re.compile(
@@ -67,7 +65,7 @@ def _thoughts_and_answer(text: str) -> tuple[list[str], str]:
     leading, rest = _leading_thoughts(rest)
     if not leading:
         leading, rest = _unopened_thought(rest)
-    later, answer = _later_thoughts(_without_header(rest))
+    later, answer = _thought_behind_a_label(_without_header(rest))
     return analysis + leading + later, answer
 
 
@@ -108,34 +106,20 @@ def _unopened_thought(text: str) -> tuple[list[str], str]:
     tag = next((tag for tag in _THINK_TAG.finditer(text) if not _is_backticked(text, tag)), None)
     if not tag or not tag["closes"] or _is_in_code_or_quotes(text, tag):
         return [], text
-    before = text[: tag.start()]
-    if (
-        before[-1:] in ("", "\n")
-        or before.rstrip(" ").endswith((".", "!", "?", "。"))
-        or (_OPENS_ANSWER if before.endswith(" ") else _ENDS_THOUGHT).match(text, tag.end())
-    ):
-        return [before], text[tag.end() :]
-    return [], text
-
-
-def _later_thoughts(text: str) -> tuple[list[str], str]:
-    if not _THINK_TAG.search(text):
+    before, after = text[: tag.start()], text[tag.end() :]
+    if _SENTENCE_IS_OPEN.search(before[-40:]) and (_SENTENCE_GOES_ON.match(after) or not after.strip()):
         return [], text
-    thoughts, answer, position, opening = [], [], 0, None
-    for tag in _THINK_TAG.finditer(mask_literals(text)):
-        if not tag["closes"]:
-            opening = opening or (tag if _opens_thought(text, tag) else None)
-        elif opening:
-            answer.append(text[position : opening.start()])
-            thoughts.append(text[opening.end() : tag.start()])
-            position, opening = tag.end(), None
-    return thoughts, "".join(answer) + text[position:]
+    return [before], after.lstrip(" ")
 
 
-def _opens_thought(text: str, tag: re.Match[str]) -> bool:
-    if text[tag.start() - 1 : tag.start()] in ("", "\n"):
-        return True
-    return bool(_LABEL.fullmatch(text, 0, tag.start())) and not text.startswith(" ", tag.end())
+def _thought_behind_a_label(text: str) -> tuple[list[str], str]:
+    """As in `Solution: <think>`. A block further down is part of the answer, such as a prompt that was asked for."""
+    label = _LABEL.match(text)
+    opening = _THINK_TAG.match(text, label.end()) if label else None
+    if not (label and opening) or opening["closes"] or text.startswith(" ", opening.end()):
+        return [], text
+    thoughts, rest = _leading_thoughts(text[label.end() :])
+    return (thoughts, label[0] + rest) if rest else ([], text)
 
 
 def _end_of_turn(text: str) -> int | None:

@@ -19,6 +19,8 @@ from camel_rp.core.tape import Tape
 ATTEMPTS = 3
 REVIEW = "review"
 """The fault of a reply that its reviewer rejected."""
+SENT_BACK = "The one who received it sent it back."
+"""The detail of a reply that had entered the transcript, and was taken out again."""
 _UNPARSED = "Its tool call or its JSON could not be read. Write it exactly in the form that is asked for."
 
 
@@ -36,8 +38,6 @@ class ReplyRules:
     """May still reject a reply in words that `read` has passed. Like `read`, it sees a reply once."""
     review: Callable[[Step], Awaitable[str]] | None = None
     """Takes steps of its own to find an objection to a reply that has been read without one."""
-    made_with: Json | None = None
-    """Kept with each call, for a flow that must make the same request again after its options have changed."""
 
 
 ANY_TEXT = ReplyRules()
@@ -89,10 +89,10 @@ class Drafter:
             if rules.complete:
                 rules.complete(step.reply, number)
 
-        packed = self.packer.pack(agent.name, request) | (rules.made_with or {})
-        wanted = Step(number, "call", agent.name, key, packed, model.model)
+        wanted = Step(number, "call", agent.name, key, self.packer.pack(agent.name, request), model.model)
         step = await self._tape.play(wanted, perform)
-        self.packer.sent(step, request)
+        if step.key == key:  # An older release's reply was asked for in other words.
+            self.packer.sent(step, request)
         return step, request
 
     async def _reviewed(self, step: Step, review: Callable[[Step], Awaitable[str]]) -> Reading:
@@ -130,4 +130,6 @@ class Drafter:
                     reading = await rules.vet(reply) or reading
                 step.reading = reading
             self._tape.amend(step)
+        elif step.reading.detail == SENT_BACK:
+            step.reading = Reading(step.text)  # It had passed, and the flow will send it back again.
         return step.reading

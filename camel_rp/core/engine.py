@@ -52,6 +52,8 @@ class Engine:
     """None where no new step is taken, as in a strict replay."""
     servers: ToolServers | None = None
     guarding: Guarding | None = None
+    checked: frozenset[str] = frozenset()
+    """What the run's checks compare with a column of the task: the `answer`, the `calls` or the `tests`."""
 
     def tell(self, kind: Any, step: Step, text: str = "") -> None:
         if self.watcher:

@@ -14,6 +14,8 @@ EDITED, CLOSING, REOPENS = "edited", "closing", "reopens"
 """Flags in a step's request: a person replaced its words; it wraps up; it supersedes the steps from its number on."""
 ORIGIN = "origin"
 """In the first step of a conversation that was given: fields of its record, such as `system_prompts`."""
+OUTLINE, ADOPTS = "outline", "adopts"
+"""In the first step that today's dialogue took: what the seed drew; that it used an older release's last reply."""
 
 
 @dataclass(slots=True)

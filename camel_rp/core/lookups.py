@@ -45,16 +45,7 @@ class Lookups:
     def briefing(self, agent: Agent) -> str:
         """For the end of its system prompt."""
         reads, recalls = self._grounding.reads(agent), self._grounding.recalls(agent)
-        return self._prompt("grounded", reads=reads, recalls=recalls, is_reminder=False) if reads or recalls else ""
-
-    def reminder(self, agent: Agent, transcript: Sequence[Message], *, has_markers: bool) -> str:
-        """For the end of each question. It would tell an agent with tools to give up where it should call one."""
-        if agent.tools or not self.looks_up(agent) or "is_reminder" not in self._engine.prompts.variables("grounded"):
-            return ""
-        reads, recalls = self._grounding.reads(agent), self._grounding.recalls(agent)
-        if not (reads or any(step.text for step in self.shown_to(agent, transcript))):
-            return ""
-        return self._prompt("grounded", reads=reads, recalls=recalls, is_reminder=True, has_markers=has_markers)
+        return self._prompt("grounded", reads=reads, recalls=recalls) if reads or recalls else ""
 
     def shown_to(self, agent: Agent, transcript: Sequence[Message]) -> list[Step]:
         """Its retrievals for this stretch of the conversation, which may be a window on the latest turns."""

@@ -12,6 +12,7 @@ from camel_rp.core import notebook
 from camel_rp.core.marks import JUDGE_MARK, Mark, rejecting
 
 SCHEMA_VERSION = 1
+BRIEF, PAPER = "brief", "paper"
 
 
 def _from_json_text(value: Any) -> Any:
@@ -28,6 +29,7 @@ JsonText = Annotated[dict[str, Any], BeforeValidator(_from_json_text), PlainSeri
 JsonListText = Annotated[
     list[dict[str, Any]], BeforeValidator(_from_json_text), PlainSerializer(_to_json_text, when_used="json")
 ]
+JsonTexts = Annotated[list[str], BeforeValidator(_from_json_text), PlainSerializer(_to_json_text, when_used="json")]
 Cost = Annotated[
     float | None,
     BeforeValidator(lambda value: None if value == "" else value),
@@ -54,16 +56,6 @@ class Continuation(Task):
     origin: dict[str, Any] = field(default_factory=dict)
     series_columns: list[str] = field(default_factory=list)
     """Those that made series of the conversations that are gone on with."""
-
-
-@dataclass(frozen=True, slots=True)
-class NumberedTask(Task):
-    """For a flow that deals things out in turn. The place is stored, so an edit of the file moves nothing begun."""
-
-    first_row: str = ""
-    """The id of the run's first row, so that runs of other tasks are dealt otherwise."""
-    number: int = 0
-    """Of the conversation among the run's, from 0."""
 
 
 @dataclass(slots=True, unsafe_hash=True)  # Never changed, but a frozen one takes four times as long to make.
@@ -112,9 +104,13 @@ class Record(BaseModel):
     flow: str
     task: str
     specified_task: str = ""
+    needs: JsonTexts = []
     assistant_role: str = ""
     user_role: str = ""
     plan: str = ""
+    moves: JsonTexts = []
+    protocol: str = ""
+    """`brief` or `paper`, for a role play that was had wholly under one of them."""
     instructions_from: str = ""
     manner: str = ""
     stop_reason: str

@@ -67,19 +67,27 @@ class RunningKey:
 class Packer:
     """Writes a request as the start of the agent's previous one, plus what is new.
 
-    Where a message holds the text of a step, it gets that step's number instead. What the previous request has in
-    another place is referred to as well: a run of its messages as `[start, stop]`, since a window moves them, and a
-    passage of one as `{"of": [message, start, stop]}`, since a critic gets the whole dialogue in one message.
+    Where a message holds the text of a step, it gets that step's number instead, or `{"in": [step, start, stop]}` for
+    the text without its markers. What the previous request has in another place is referred to as well: a run of its
+    messages as `[start, stop]`, since a window moves them, and a passage of one as `{"of": [message, start, stop]}`,
+    since a critic gets the whole dialogue in one message.
     """
 
     def __init__(self) -> None:
         self._previous: dict[str, _Sent] = {}
-        self._step_of: dict[str, int] = {}
+        self._step_of: dict[str, int | Json] = {}
         self._recent: deque[str] = deque(maxlen=_LOOK_BACK)
 
     def know(self, step: Step) -> None:
-        if len(text := step.text) >= _WORTH_A_REFERENCE and text not in self._step_of:
-            self._step_of[text] = step.number
+        self._know(step.text, step.number)
+
+    def know_part(self, step: Step, part: str) -> None:
+        if (start := step.text.find(part)) >= 0:
+            self._know(part, {"in": [step.number, start, start + len(part)]})
+
+    def _know(self, text: str, reference: int | Json) -> None:
+        if len(text) >= _WORTH_A_REFERENCE and text not in self._step_of:
+            self._step_of[text] = reference
             self._recent.append(text)
 
     def pack(self, agent: str, request: Request) -> Json:
@@ -146,9 +154,13 @@ def unpack(step: Step, steps: Mapping[int, Step]) -> list[Json]:
 
 def _needs_previous(packed: Json) -> bool:
     return bool(packed["keep"]) or any(
-        isinstance(head, int) or (isinstance(content, list) and any(isinstance(part, dict) for part in content))
+        isinstance(head, int) or (isinstance(content, list) and any(map(_is_a_passage, content)))
         for head, content, *_ in packed["add"]
     )
+
+
+def _is_a_passage(part: Any) -> bool:
+    return isinstance(part, dict) and "of" in part
 
 
 def _messages(entry: list[Any], previous: list[Json], steps: Mapping[int, Step]) -> list[Json]:
@@ -169,9 +181,12 @@ def rules_of(step: Step, steps: Mapping[int, Step]) -> Json:
 def _expand(content: Any, previous: list[Json], steps: Mapping[int, Step]) -> Any:
     if isinstance(content, list):
         return "".join(_expand(part, previous, steps) for part in content)
-    if isinstance(content, dict):
+    if _is_a_passage(content):
         message, start, stop = content["of"]
         return previous[message]["content"][start:stop]
+    if isinstance(content, dict):
+        number, start, stop = content["in"]
+        return steps[number].text[start:stop]
     return steps[content].text if isinstance(content, int) else content
 
 

@@ -5,8 +5,9 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 
 from camel_rp.core import start_up
+from camel_rp.core.backend import Json
 from camel_rp.core.errors import Diverged, OverlappingSteps
-from camel_rp.core.journal import CLOSING, OFFERED, REOPENS, Journal, Step
+from camel_rp.core.journal import ADOPTS, CLOSING, OFFERED, OUTLINE, REOPENS, Journal, Step
 
 Perform = Callable[[Step], Awaitable[None]]
 
@@ -21,6 +22,9 @@ class Tape:
         self.next_number = 1 + sum(step.came_with_fork for step in self.steps)
         self.closing_from = 0
         """The first of the steps that wrap the conversation up. They are set aside if it is reopened."""
+        self.stamp: Json = {}
+        """Goes into the request of the next new step."""
+        self._unused: Step | None = None
         self._journal = journal
         self._is_performing = False
         self._performed: asyncio.Event | None = None
@@ -36,6 +40,27 @@ class Tape:
         """The next step, if it is recorded."""
         return self.steps[self.next_number - 1] if self.next_number <= len(self.steps) else None
 
+    @property
+    def outlined(self) -> Step | None:
+        return next((step for step in self.steps if OUTLINE in step.request), None)
+
+    def pass_over_older(self) -> list[Step]:
+        """Go on after the steps that an older release took, since its requests cannot be made again.
+
+        If it ended on a reply that it had not yet used, that is not returned, and answers the agent's next call.
+        """
+        outlined = self.outlined
+        older = self.steps[self.next_number - 1 : outlined.number - 1 if outlined else None]
+        if not older:
+            return []
+        self.next_number += len(older)
+        last = older[-1]
+        is_unused = last.kind == "call" and not (last.role or last.note or (last.reading and last.reading.fault))
+        if ADOPTS in outlined.request if outlined else is_unused:
+            self._unused = older.pop()
+            self.stamp[ADOPTS] = True
+        return older
+
     async def play(self, wanted: Step, perform: Perform) -> Step:
         """`perform` fills in the step's reply or result, unless the journal has it."""
         if self._is_performing or self._overlap:
@@ -44,6 +69,13 @@ class Tape:
         for index, step in enumerate(self._offered):
             if step.key == wanted.key:
                 return self._offered.pop(index)
+        if self._unused and wanted.kind == "call":
+            unused, self._unused = self._unused, None
+            if unused.agent == wanted.agent:
+                return unused
+        if self.stamp:
+            wanted.request |= self.stamp
+            self.stamp = {}
         if self.closing_from:
             wanted.request[CLOSING] = True
         self._set_aside_closing(wanted)

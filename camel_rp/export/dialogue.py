@@ -12,7 +12,7 @@ from camel_rp.core.given import IMPORTED
 from camel_rp.core.journal import ORIGIN, Step
 from camel_rp.core.perspective import Perspective
 from camel_rp.core.prompts import Prompts
-from camel_rp.core.records import Message, Record
+from camel_rp.core.records import BRIEF, Message, Record
 from camel_rp.core.retrieval import ASIDE, RETRIEVAL
 from camel_rp.core.transcript import opens_itself
 from camel_rp.export.messages import RowMessage, as_two_sides, turns_of, verbatim
@@ -61,7 +61,8 @@ class Dialogue:
         self._is_among_others = style.sides == "team" or (style.sides == "either" and bool(options["speaker"]))
         # Only a role play needs the task told, and an imported one comes back whole in its own format.
         is_given = record.flow == IMPORTED and (not record.instructions_from or options["format"] == "camel")
-        self.system = system.of(record, style, self.speaker, is_own=self._is_among_others or is_given)
+        saw_the_row = record.protocol == BRIEF and self.speaker in record.system_prompts
+        self.system = system.of(record, style, self.speaker, is_own=self._is_among_others or is_given or saw_the_row)
         self._shown = self._retrievals() if record.sources else []
         if self._shown and not options["context"]:
             self._shown = []

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from camel_rp.core.backend import CONTEXT_LIMIT
-from camel_rp.core.drafts import REVIEW
+from camel_rp.core.drafts import REVIEW, SENT_BACK
 from camel_rp.core.journal import Step
+from camel_rp.core.reading import Reading
 from camel_rp.export.dialogue import Dialogue
 from camel_rp.export.messages import RowMessage
 
@@ -49,13 +50,18 @@ def _passed_over(steps: Mapping[int, Step]) -> defaultdict[int, list[Step]]:
     return found
 
 
+def _was_read_and_rejected(reading: Reading) -> bool:
+    """By the reviewer or by the AI user, whose call then stands between two attempts."""
+    return reading.fault == REVIEW or reading.detail == SENT_BACK
+
+
 def _repaired(kept: Step, steps: Mapping[int, Step]) -> list[Step]:
     attempts = []
     number, was_reviewed = kept.number - 1, False
     while (step := steps.get(number)) and step.reading and not step.role:
         if step.agent != kept.agent:
             was_reviewed = True
-        elif not step.reading.fault or (was_reviewed and step.reading.fault != REVIEW):
+        elif not step.reading.fault or (was_reviewed and not _was_read_and_rejected(step.reading)):
             break
         else:
             attempts.append(step)

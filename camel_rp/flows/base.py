@@ -49,8 +49,6 @@ class Flow:
     export_style: ClassVar[ExportStyle] = ExportStyle()
     takes_runs: ClassVar[bool] = False
     """Whether its tasks are the conversations of another run."""
-    takes_numbered_tasks: ClassVar[bool] = False
-    """Whether it wants to know a conversation's place in the run."""
     has_workspace: ClassVar[bool] = False
     """Whether its conversations write files."""
     has_chosen_folder: ClassVar[bool] = True
@@ -152,6 +150,10 @@ class Flow:
         defaults = {name: each.option.default for name, each in declared(self.option_type).items()}
         defaults |= self.defaults
         return {name: defaults[name] for name in self.describe() if isinstance(defaults.get(name), int | float | str)}
+
+    def upgraded(self, stored: Json) -> Json | None:
+        """A stored run's options in today's terms, if it was made by a dialogue that today's does not repeat."""
+        return None
 
     def record_fields(self, chat: Chat) -> Json:
         """What a record says about the conversation besides its messages."""

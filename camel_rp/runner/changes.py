@@ -20,6 +20,9 @@ def reconcile(job: Job, run: RunReader) -> tuple[Job, list[str]]:
     if not (totals["run", "steps"] or in_batches):
         return job, []
     stored = run.setup()
+    if stored.flow == job.flow.name and (options := job.flow.upgraded(stored.options)):
+        # Its prompts were written for an earlier dialogue.
+        stored = replace(stored, options=options, prompts=job.prompts.texts, own_prompts=sorted(job.own))
     job = job.continuing(stored)
     # A role that has made no call may change: its model was perhaps mistyped.
     called = [

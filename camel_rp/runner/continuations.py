@@ -16,7 +16,7 @@ from camel_rp.store.reader import RunReader
 from camel_rp.store.samples import series_columns
 from camel_rp.store.schema import DATABASE
 
-_INHERITED = ("flow", "system_prompts", "tools", "specified_task", "instructions_from", "manner")
+_INHERITED = ("flow", "system_prompts", "tools", "specified_task", "protocol", "instructions_from", "manner")
 _UNSAID = asdict(Said("")) | {"role": None}
 
 

@@ -71,7 +71,7 @@ class _BlankTape(Tape):
 
 
 async def dry_run(job: Job, tasks: Iterable[Task], folder: Path | None, plan: CheckPlan | None) -> Estimate:
-    async with with_served_tools(job) as (job, _):
+    async with with_served_tools(plan.told_to(job) if plan else job) as (job, _):
         pass  # Their listing is all that is needed.
     with WorkQueue(job, plan.checks.with_their_columns(tasks) if plan else tasks) as queue:
         loads, basis, reopened, tally, noted = _assumed(job), _assumption(job), 0, None, ""

@@ -56,6 +56,8 @@ class Job:
     own: dict[str, str]
     """The user's prompts, which outrank the shipped ones."""
     has_stored_documents: bool = False
+    checked: frozenset[str] = frozenset()
+    """What the run's checks compare with a column of the task."""
 
     @classmethod
     def prepare(cls, flow_like: FlowLike, options: Mapping[str, Any]) -> Self:
@@ -113,7 +115,7 @@ class Job:
         servers: ToolServers | None = None,
     ) -> Engine:
         guarding = partial(any_agent.for_turn, self.flow.guards_of_every_turn())
-        surroundings = (watcher, workspaces, self.grounding, library, servers, guarding)
+        surroundings = (watcher, workspaces, self.grounding, library, servers, guarding, self.checked)
         return Engine(backend, self.role_models, self.prompts, person, *surroundings)
 
     @cached_property

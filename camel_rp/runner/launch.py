@@ -29,6 +29,7 @@ async def run_job(
     job: Job, tasks: Iterable[Task], folder: Path, interaction: Interaction, plan: CheckPlan | None = None
 ) -> str:
     """Have every conversation that the folder lacks. Returns the id of the first task's."""
+    job = plan.told_to(job) if plan else job
     async with aclosing(Router(job.policy, Halt(), say)) as router, with_served_tools(job) as (job, servers):
         with WorkQueue(job, plan.checks.with_their_columns(tasks) if plan else tasks) as queue:
             for each in (job, *(side_run.job for side_run in (plan.side_runs if plan else ()))):

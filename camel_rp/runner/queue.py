@@ -10,7 +10,7 @@ from typing import Self
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import Paused, UsageError
 from camel_rp.core.journal import Step
-from camel_rp.core.records import Continuation, NumberedTask, Task
+from camel_rp.core.records import Continuation, Task
 from camel_rp.core.requests import digest
 from camel_rp.runner.job import TASK_VARIABLES, Job
 from camel_rp.store.rows import dumps, read_task
@@ -117,10 +117,10 @@ class WorkQueue:
         self._db.execute(_FIND_PENDING, {"samples": settings["samples"], "limit": settings["limit"] or 2**62})
 
     def pending(self) -> Iterator[Work]:
-        query = """SELECT id, row_id, task, state, occurrence, sample, position
+        query = """SELECT id, row_id, task, state, occurrence, sample
                    FROM pending CROSS JOIN tasks USING (position) ORDER BY pending.rowid"""
-        for conversation, row_id, task, state, occurrence, sample, position in self._db.execute(query):
-            yield Work(conversation, row_id, self._task(task, position, sample), state, (occurrence, sample))
+        for conversation, row_id, task, state, occurrence, sample in self._db.execute(query):
+            yield Work(conversation, row_id, read_task(task), state, (occurrence, sample))
 
     def pending_series(self) -> Iterator[list[Work]]:
         """Each from its start, ended conversations included. A row of no series is one by itself."""
@@ -131,15 +131,7 @@ class WorkQueue:
     def first(self) -> Work:
         query = "SELECT row_id, task FROM tasks JOIN rows USING (position) WHERE position = 1"
         row_id, task = self._db.execute(query).fetchone()
-        return Work(digest(row_id, 1), row_id, self._task(task, 1, 1), "new")
-
-    def _task(self, stored: str, position: int, sample: int) -> Task:
-        task = read_task(stored)
-        if not self._job.flow.takes_numbered_tasks:
-            return task
-        [first_row] = self._db.execute("SELECT row_id FROM rows WHERE position = 1").fetchone()
-        number = (position - 1) * self._job.settings["samples"] + sample - 1
-        return NumberedTask(task.text, task.assistant_role, task.user_role, task.metadata, first_row, number)
+        return Work(digest(row_id, 1), row_id, read_task(task), "new")
 
     async def match(
         self, stored: Iterable[tuple[str, Task]], is_unaffected: Callable[[str, Task], Awaitable[bool]]

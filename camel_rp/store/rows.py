@@ -12,7 +12,7 @@ from camel_rp.core.backend import Reply
 from camel_rp.core.bad_calls import with_bad_calls_flawed
 from camel_rp.core.journal import Step
 from camel_rp.core.reading import Reading
-from camel_rp.core.records import Continuation, Message, NumberedTask, Record, Task
+from camel_rp.core.records import Continuation, Message, Record, Task
 from camel_rp.core.requests import briefings
 from camel_rp.core.retrieval import sources_of
 
@@ -110,7 +110,10 @@ def read_step(row: Row) -> Step:
 
 def read_task(text: str) -> Task:
     fields = orjson.loads(text)
-    return (Continuation if "said" in fields else NumberedTask if "number" in fields else Task)(**fields)
+    if "said" in fields:
+        return Continuation(**fields)
+    # Format 3 has further fields in some tasks.
+    return Task(fields["text"], fields["assistant_role"], fields["user_role"], fields["metadata"])
 
 
 def record_row(seq: int, record: Record, reopen_from: int) -> Row:

@@ -129,6 +129,10 @@ _MIGRATIONS = [
         body TEXT NOT NULL
     );
     """,
+    # A request may refer to a part of a step's text, a kept reply may have a flaw, and records gain fields.
+    """
+    INSERT OR REPLACE INTO meta SELECT 'transcripts_outdated', 'true' FROM records LIMIT 1;
+    """,
 ]
 FORMAT = len(_MIGRATIONS)
 

@@ -19,7 +19,6 @@ from camel_rp.core.records import Record, Task
 from camel_rp.flows.base import Flow
 from camel_rp.flows.shapes import SENTENCE
 from camel_rp.flows.traits import Axis
-from camel_rp.flows.turns.phrases import is_refusal
 from camel_rp.runner.job import Job
 from camel_rp.runner.launch import run_job
 from camel_rp.runner.runner import Interaction
@@ -125,7 +124,7 @@ def prompt_for(task: Task, render: Callable[..., str]) -> str:
 
 def _read(reply: Reply, *, names: bool, passages: str) -> Reading:
     text = split_reasoning(reply.text)[1]
-    if reply.is_filtered or is_refusal(text):
+    if reply.is_filtered:
         return Reading(fault="refusal")
     if items := read_list(text, names=names, cut_off=reply.is_cut_off):
         kept = [item for item in items if not (passages and gives_away(item, passages))]

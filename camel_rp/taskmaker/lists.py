@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from camel_rp.core.text import storable
-from camel_rp.flows.turns.phrases import is_refusal
 
 _LONGEST_ITEM = 2000
 _NUMBER = (
@@ -132,7 +131,7 @@ def _unmarked(lines: list[str]) -> list[str]:
 
 
 def _is_aside(line: str) -> bool:
-    return bool(_NO_PROSE.match(line) or _CHATTER.match(line)) or is_refusal(line)
+    return bool(_NO_PROSE.match(line) or _CHATTER.match(line))
 
 
 def _joined(entry: _Entry) -> str:

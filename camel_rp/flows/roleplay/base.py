@@ -17,15 +17,18 @@ from camel_rp.core.schema_tools import SchemaTool
 from camel_rp.flows import registry, toolset
 from camel_rp.flows.base import Flow, code_name
 from camel_rp.flows.own_code import functions
-from camel_rp.flows.roleplay import critic, structured
+from camel_rp.flows.roleplay import critic
 from camel_rp.flows.roleplay.options import RolePlayOptions
+from camel_rp.flows.roleplay.stock import stock_in
 from camel_rp.flows.traits import SYSTEM_TOKENS, Axis, ExportStyle, Grid, Load
-from camel_rp.flows.turns.guards import GUARDS, is_async
-from camel_rp.flows.turns.protocol import parse, split_input, strip_markers
+from camel_rp.flows.turns import paper
+from camel_rp.flows.turns.guards import GUARDS, VERDICTS, is_async
+from camel_rp.flows.turns.protocol import as_written, split_input, strip_markers
 
 _INSTRUCTION_TOKENS = 60
-_STANDING_FOR_ALL = tuple(map(code_name, GUARDS[:9]))
-"""A run stores `all` as the names of the first release's guards, and must still match after more are added."""
+_GUARD_NAMES = (*map(code_name, GUARDS), *VERDICTS)
+_DIALOGUE = {"dialogue": 2}
+"""Among a stored run's options. A run without it was made by an earlier dialogue."""
 
 
 class RolePlayBase(Flow):
@@ -34,14 +37,19 @@ class RolePlayBase(Flow):
     parsers: ClassVar = {"guards": functions, "tools": toolset.load}
     prompt_folders: ClassVar[tuple[str, ...]] = ("roleplay",)
     variables = frozenset(
-        {"original_task", "plan", "dialogue_language", "structured", "take_stock", "grounded"}
-        | {"manner_names", "manner_in_words", "enumerates", "is_one_piece", "lacks_material"}
+        {"original_task", "needs", "plan", "dialogue_language", "structured", "take_stock", "grounded", "tool_names"}
+        | {"known_facts", "has_known_result", "labels_answer", "opening_words", "brief_form", "reply_form"}
+        | {"manner_names", "manner_in_words", "lower_case", "markers", "earlier_talks"}
     )
     grid: ClassVar[Grid | None] = Grid((Axis("assistant_roles", "assistant_role"), Axis("user_roles", "user_role")))
     export_style = ExportStyle("pair")
 
     markers: ClassVar[bool] = True
-    """Whether turns are marked `Instruction:` and `Solution:`."""
+    """Whether a record's turns are marked `Instruction:` and `Solution:`."""
+    has_manners: ClassVar[bool] = False
+    """Whether the AI user plays a person, with a manner of writing and the `facts` of its row."""
+    usual_words: ClassVar[tuple[int, int]] = (32, 22)
+    """The median length of the user's first message, and of a later one."""
     length: ClassVar[int | None] = None
     """The number of turns after which the task is done, if that is not for the AI user to say."""
 
@@ -55,12 +63,14 @@ class RolePlayBase(Flow):
             if options.get("specify"):
                 raise UsageError("With --first-message task, the task stands word for word. Leave out --specify.")
             self.options["specify"] = False
-        known, off = [code_name(guard) for guard in GUARDS], self.options["guards_off"]
-        for name in (name for name in off if name not in (*known, "all")):
-            raise UsageError(f"Bad guards_off: there is no guard {name!r}; the guards are {', '.join(known)}, or all.")
-        are_all_off = "all" in off or set(off) >= set(_STANDING_FOR_ALL)
-        self.options["guards_off"] = _STANDING_FOR_ALL if are_all_off else tuple(name for name in known if name in off)
-        self.active_guards = [guard for guard in GUARDS if not (are_all_off or code_name(guard) in off)]
+        off = self.options["guards_off"]
+        for name in (name for name in off if name not in (*_GUARD_NAMES, "all")):
+            known = ", ".join(_GUARD_NAMES)
+            raise UsageError(f"Bad guards_off: there is no guard {name!r}; the guards are {known}, or all.")
+        off = _GUARD_NAMES if "all" in off else tuple(name for name in _GUARD_NAMES if name in off)
+        self.options["guards_off"] = ("all",) if off == _GUARD_NAMES else off
+        self.active_verdicts = [name for name in VERDICTS if name not in off]
+        self.active_guards = [guard for guard in GUARDS if code_name(guard) not in off]
         own = functions(self.options["guards"])
         self.active_guards += [guard for guard in own if not is_async(guard)]
         self.async_guards = list(filter(is_async, own))
@@ -107,6 +117,10 @@ class RolePlayBase(Flow):
         except UsageError as error:
             raise UsageError(f"The task {task.text[:60]!r}: {error}") from None
 
+    def turns_given(self, chat: Chat, task: Task) -> int:
+        """The user's messages that came with the task."""
+        return 0
+
     def last_turn(self, chat: Chat, task: Task) -> int:
         return self.options["max_turns"]
 
@@ -115,14 +129,28 @@ class RolePlayBase(Flow):
         return messages
 
     def as_said(self, text: str, role: str) -> Reading:
-        parsed = parse(text, role, markers=self.markers)
-        return Reading(parsed.text or text, done=parsed.done)
+        if role == "user" and paper.is_in_protocol(text):
+            parsed = paper.parse(text, role, markers=self.markers)
+        else:
+            parsed = as_written(text, role, markers=self.markers)
+        return Reading("" if parsed.done else parsed.text or text, done=parsed.done)
 
     def describe(self) -> Json:
         # The roles are part of each task, and so of its id. A timeout may change between restarts.
         described = super().describe() | {"tools": toolset.described(self.options["tools"])}
         unsaid = {"assistant", "user", "tool_timeout", *([] if self.takes_runs else ["extend"])}
-        return {name: value for name, value in described.items() if name not in unsaid}
+        return {name: value for name, value in described.items() if name not in unsaid} | _DIALOGUE
+
+    def described_defaults(self) -> Json:
+        return super().described_defaults() | _DIALOGUE
+
+    def upgraded(self, stored: Json) -> Json | None:
+        if _DIALOGUE.items() <= stored.items():
+            return None
+        off = stored.get("guards_off", ())
+        # Earlier releases stored `all` as the names of the guards that they had.
+        were_all_off = {*map(code_name, GUARDS), "flake", "no_instruction"} <= set(off)
+        return stored | {"guards_off": ["all"] if were_all_off else [name for name in _GUARD_NAMES if name in off]}
 
     @property
     def most_turns(self) -> int:
@@ -168,7 +196,7 @@ class RolePlayBase(Flow):
 
     @classmethod
     def stock_taken(cls, step: Step) -> list[str]:
-        return structured.to_do_in(step.reply) if step.agent == "user" else []
+        return stock.to_do if step.agent == "user" and (stock := stock_in(step.bought)) else []
 
     @classmethod
     def as_numbered(cls, pick: Json, answer: str) -> list[int]:

@@ -9,12 +9,12 @@ from camel_rp.core.backend import Json
 from camel_rp.core.chat import Chat
 from camel_rp.core.errors import UsageError
 from camel_rp.core.given import Said, given_steps
-from camel_rp.core.journal import ORIGIN, Step
+from camel_rp.core.journal import ORIGIN, OUTLINE, Step
 from camel_rp.core.records import Continuation, Message, Task
 from camel_rp.flows.roleplay.flow import RolePlay
 from camel_rp.flows.traits import ExportStyle, Load
 
-_OF_THE_RECORD = ("flow", "specified_task", "instructions_from", "manner")
+_OF_THE_RECORD = ("flow", "specified_task", "protocol", "instructions_from", "manner")
 _FOR_A_NEW_TASK = ("specify", "plan", "first_message")
 
 
@@ -23,7 +23,7 @@ class Extend(RolePlay):
 
     defaults: ClassVar = {"specify": False, "plan": False}
     prompt_folders = ("roleplay", "extend")
-    variables = RolePlay.variables | {"markers", "own_prompt"}
+    variables = RolePlay.variables | {"own_prompt"}
     grid = None
     export_style = ExportStyle("pair", tells_task=False)
     takes_runs = True
@@ -39,7 +39,7 @@ class Extend(RolePlay):
         origin = given[0].request.get(ORIGIN, {}) if given else {}
         prompts, markers = origin.get("system_prompts", {}), bool(origin.get("instructions_from")) or _is_marked(given)
         speaker = next((step.agent for step in reversed(given) if step.role == "assistant"), next(iter(prompts), ""))
-        chat.variables |= {"markers": markers, "own_prompt": prompts.get(speaker, ""), ORIGIN: origin}
+        chat.variables |= {"own_prompt": prompts.get(speaker, ""), ORIGIN: origin}
         chat.variables["task"] = origin.get("specified_task") or task.text
         return await RolePlay.__call__(self._marked if markers else self, chat, _with_tools(task, origin, speaker))
 
@@ -48,7 +48,11 @@ class Extend(RolePlay):
         return _ExtendMarked(**self.given)
 
     async def _open(self, chat: Chat, task: Task) -> None:
-        await chat.begin_with(_given(chat, task))
+        if not any(step.came_with_fork for step in chat.tape.steps):
+            await chat.begin_with(_given(chat, task)[chat.tape.next_number - 1 :])
+
+    def turns_given(self, chat: Chat, task: Task) -> int:
+        return sum(step.role == "user" for step in _given(chat, task))
 
     def last_turn(self, chat: Chat, task: Task) -> int:
         said = [step.message for step in _given(chat, task)]
@@ -68,7 +72,8 @@ class Extend(RolePlay):
 
     def record_fields(self, chat: Chat) -> Json:
         origin = chat.variables.get(ORIGIN, {})
-        return {name: origin[name] for name in _OF_THE_RECORD if name in origin} | chat.notes
+        moves = outline.moves[: self.most_turns] if (outline := chat.variables.get(OUTLINE)) else []
+        return {name: origin[name] for name in _OF_THE_RECORD if name in origin} | {"moves": moves} | chat.notes
 
     @property
     def most_turns(self) -> int:

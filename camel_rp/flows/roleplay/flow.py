@@ -1,80 +1,138 @@
-"""The role play: an AI user instructs, and an AI assistant solves."""
+"""The role play: an AI user asks and reacts, and an AI assistant does the work."""
+
+from dataclasses import asdict
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
 from camel_rp.core.chat import Chat
+from camel_rp.core.errors import Stop
+from camel_rp.core.journal import OUTLINE, Step
 from camel_rp.core.records import Task
 from camel_rp.core.transcript import spoken
-from camel_rp.flows.roleplay import preparation, task_parts
+from camel_rp.flows import toolset
+from camel_rp.flows.roleplay import preparation
 from camel_rp.flows.roleplay.base import RolePlayBase
-from camel_rp.flows.roleplay.manners import MANNER, manner_of
+from camel_rp.flows.roleplay.environment import column_as_text
+from camel_rp.flows.roleplay.outline import Outline, draw_outline, protocol_of
 from camel_rp.flows.roleplay.speakers import Speakers
+from camel_rp.flows.roleplay.stock import stock_in
 from camel_rp.flows.turns.protocol import strip_markers
+
+_USER = Agent("user")
 
 
 class RolePlay(RolePlayBase):
-    """Two agents act a task out, one instruction and one solution a turn."""
+    """Two agents act a task out, one message and one answer a turn."""
 
     async def __call__(self, chat: Chat, task: Task) -> str:
-        chat.variables |= {"original_task": task.text, "dialogue_language": self.options["language"]}
-        chat.variables |= {"plan": "", "structured": self.options["structured"], "is_one_piece": False}
-        chat.variables["grounded"] = chat.engine.grounding.has_documents
-        chat.variables |= {"take_stock": self._takes_stock(chat), "manner_names": self._manner(chat, task)}
-        chat.variables["manner_in_words"] = chat.prompt(MANNER) if chat.variables["manner_names"] else ""
-        self._set_task(chat, chat.variables["task"])
-        chat.variables["lacks_material"] = task_parts.lacks_material(task.text)
-        if self.options["specify"]:
-            self._set_task(chat, await preparation.specify(chat))
-        if self.options["plan"]:
-            chat.variables["plan"] = await preparation.plan(chat)
-        chat.variables["is_one_piece"] = self._is_one_piece(chat, task)
-        is_reminded = chat.engine.grounding.remembers and "user" not in self.options["human"]
-        speakers = Speakers(chat, self, task, await chat.lookups.said_before() if is_reminded else [])
-        if not chat.messages:
-            await self._open(chat, task)
+        chat.take_over()
+        self._set_variables(chat, task)
+        outline = self._outline(chat, task)
+        brief = await self._prepare(chat)
+        speakers = Speakers(chat, self, task, outline)
+        await self._open(chat, task)
+        if brief.opening and speakers.user_is_a_model and chat.variables["take_stock"] and not chat.messages:
+            await speakers.open_with(brief.opening)
         try:
-            stop_reason = await self._converse(speakers)
+            stop_reason = await self._converse(chat, speakers)
         finally:
             speakers.drop_unanswered()
         if self.options["final_answer"] and speakers.turns:
             await self._conclude(chat)
         return stop_reason
 
-    def _set_task(self, chat: Chat, text: str) -> None:
-        # The examples that go with `enumerates` are in English, and a small model answers in their language.
-        enumerates = not self.options["language"] and task_parts.enumerates(text)
-        chat.variables |= {"task": text, "task_so_far": text, "enumerates": enumerates}
+    async def _converse(self, chat: Chat, speakers: Speakers) -> str:
+        while True:
+            if is_new_answer := speakers.awaits_answer:
+                await speakers.answer()
+            if speakers.is_played_out:
+                return "task_done"
+            is_last, is_judged = speakers.turns >= speakers.last_turn, is_new_answer and self._is_judged(chat)
+            if is_last and not is_judged:
+                return "max_turns"
+            if not speakers.user_is_a_model:
+                if await speakers.ask_without_a_model():
+                    continue
+                return "task_done"
+            reply = await (self._reaction(chat, speakers, is_last=is_last) if is_judged else speakers.draft_message())
+            if reply and reply.reading and reply.reading.done:
+                return "gave_up" if (stock := stock_in(reply.reply)) and stock.to_do else "task_done"
+            if is_last or not reply:
+                return "max_turns"
+            chat.keep(reply, "user")
 
-    def _is_one_piece(self, chat: Chat, task: Task) -> bool:
-        """Whether the AI user is to ask for all of it at once. What a specifier adds are facts, and no pieces."""
-        has_pieces = chat.variables["task"] == task.text and task_parts.has_pieces(task.text)
-        is_directed = chat.variables["plan"] or "user" in self.options["human"]
-        return chat.variables["take_stock"] and not (has_pieces or is_directed)
+    async def _reaction(self, chat: Chat, speakers: Speakers, *, is_last: bool) -> Step | None:
+        """The AI user's reply to an answer. One that it faults is drawn again once, with no note."""
+        for is_second in (False, True):
+            try:
+                reply = await speakers.draft_message()
+            except Stop:
+                if is_last:
+                    return None  # Every turn is there, and only a verdict is missing.
+                raise
+            if not (stock := stock_in(reply.reply)) or stock.verdict not in self.active_verdicts:
+                break
+            if is_second:
+                chat.mark_flawed(stock.verdict)
+            else:
+                chat.send_back(stock.verdict)
+                await speakers.answer()
+        return reply
+
+    def _is_judged(self, chat: Chat) -> bool:
+        """A person's words stand, and so do those of an older release."""
+        outlined, has_people = chat.tape.outlined, self.options["human"]
+        is_todays = bool(outlined and chat.messages[-1].step >= outlined.number)
+        return chat.variables["take_stock"] and bool(self.active_verdicts) and is_todays and not has_people
+
+    def _set_variables(self, chat: Chat, task: Task) -> None:
+        tools = toolset.of_task(task, self.options["tools"])
+        # The embedded model has grammars of its own, and can follow no more than the shortest prompt.
+        takes_stock = self.options["take_stock"] and not chat.engine.role_models.model_for(_USER).is_local
+        chat.variables |= {
+            "original_task": task.text,
+            "dialogue_language": self.options["language"],
+            "structured": self.options["structured"],
+            "take_stock": takes_stock,
+            "grounded": chat.engine.grounding.has_documents,
+            "tool_names": list(Agent("assistant", tools=tools).toolbox) if tools else [],
+            "known_facts": column_as_text(task, "facts") if tools or self.has_manners else "",
+            "has_known_result": bool(chat.engine.checked or (tools and task.metadata.get("expected"))),
+            "markers": self.markers,
+            "earlier_talks": [],
+            "plan": "",
+            "needs": [],
+        }
+
+    def _outline(self, chat: Chat, task: Task) -> Outline:
+        if stored := chat.tape.outlined:
+            outline = Outline(**stored.request[OUTLINE])
+        else:
+            outline = draw_outline(chat, self, task)
+            chat.tape.stamp[OUTLINE] = asdict(outline)
+        chat.variables |= {OUTLINE: outline, "opening_words": outline.opening_words}
+        chat.variables |= {"labels_answer": outline.labels_answer, "has_known_result": outline.has_known_result}
+        chat.variables |= {"manner_names": outline.manner, "lower_case": outline.is_lower_case}
+        chat.variables["manner_in_words"] = chat.prompt("manner") if outline.manner else ""
+        return outline
+
+    async def _prepare(self, chat: Chat) -> preparation.Brief:
+        chat.variables["reply_form"] = chat.prompt("reply_form")
+        if chat.engine.grounding.remembers and "user" not in self.options["human"]:
+            chat.variables["earlier_talks"] = await chat.lookups.said_before()
+        chat.variables["brief_form"] = chat.prompt("brief_form")
+        have_spoken = {step.agent for step in chat.tape.played if step.kind in ("call", "say")}
+        if self.options["specify"] and have_spoken.isdisjoint(("user", "assistant")):
+            await preparation.write_brief(chat, in_fields=chat.variables["take_stock"])
+        brief = preparation.brief_of(chat)
+        chat.variables |= {"task": brief.task, "needs": brief.needs}
+        if self.options["plan"]:
+            chat.variables["plan"] = await preparation.plan(chat)
+        return brief
 
     async def _open(self, chat: Chat, task: Task) -> None:
-        if self.options["first_message"] == "task":
-            await chat.say(Agent("user"), task.text, "user")
-
-    # The prompt has the last word on both, so a stored run, or a user's own prompt, goes on as it was written.
-
-    def _takes_stock(self, chat: Chat) -> bool:
-        return self.options["take_stock"] and "take_stock" in _known_to_the_user(chat)
-
-    def _manner(self, chat: Chat, task: Task) -> str:
-        if "manner_in_words" not in _known_to_the_user(chat) or "user" in self.options["human"]:
-            return ""
-        return manner_of(chat, task, chat.engine.role_models.model_for(Agent("user")).seed)
-
-    async def _converse(self, speakers: Speakers) -> str:
-        while True:
-            if not speakers.awaits_solution:
-                if speakers.is_played_out:
-                    return "task_done"
-                if speakers.turns >= speakers.last_turn:
-                    return "max_turns"
-                if not await speakers.instruct():
-                    return "task_done"
-            await speakers.solve()
+        if self.options["first_message"] == "task" and not chat.messages:
+            await chat.say(_USER, task.text, "user")
 
     async def _conclude(self, chat: Chat) -> None:
         chat.tape.closing_from = chat.tape.next_number
@@ -82,14 +140,13 @@ class RolePlay(RolePlayBase):
         await chat.ask(Agent("summarizer"), chat.prompt("summarizer", dialogue=dialogue), remember="final_answer")
 
     def record_fields(self, chat: Chat) -> Json:
+        if not (outline := chat.variables.get(OUTLINE)):
+            return {}
         source = "human" if "user" in self.options["human"] else "plan" if Speakers.follows_plan(chat, self) else "user"
         return {
             "instructions_from": source if self.markers else "",
-            MANNER: chat.variables["manner_names"],
+            "protocol": outline.protocol if outline.protocol == protocol_of(chat) else "",
+            "needs": chat.variables["needs"],
+            "moves": outline.moves,
+            "manner": outline.manner,
         } | chat.notes
-
-
-def _known_to_the_user(chat: Chat) -> set[str]:
-    """The embedded model has grammars of its own, and can follow no more than the shortest prompt."""
-    is_embedded = chat.engine.role_models.model_for(Agent("user")).is_local
-    return set() if is_embedded else chat.engine.prompts.variables("user")

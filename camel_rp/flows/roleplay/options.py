@@ -29,13 +29,13 @@ class RolePlayOptions(TurnOptions, _Tools, GuardOptions, total=False):
     first_message: Annotated[
         Literal["user", "task"], Option("user", "With task, the task is the user's first message, word for word.")
     ]
-    specify: Annotated[bool, Option(True, "Make the task concrete first.")]
+    specify: Annotated[bool, Option(True, "Write the AI user's brief first: its case, needs and opening.")]
     plan: Annotated[bool | None, Option(None, "Plan the steps first.", usually="for the embedded model")]
     language: Annotated[str, Option("", "The language of the dialogue.", "NAME")]
     window: Annotated[int | None, Option(None, "Send only the last N turns.", gt=0)]
-    take_stock: Annotated[bool, Option(True, "The AI user says what is still missing before it speaks.")]
+    take_stock: Annotated[bool, Option(True, "The AI user judges each answer. Off, it is the paper's protocol.")]
     review: Annotated[bool, Option(False, "A model reads each turn for sense, and sends a bad one back.")]
-    structured: Annotated[bool, Option(False, "The AI user replies under a JSON schema, also where it takes no stock.")]
+    structured: Annotated[bool, Option(False, "In the paper's protocol, the AI user replies in JSON.")]
     final_answer: Annotated[bool, Option(False, "Gather the solutions into one answer.")]
     critic: Annotated[Literal["model", "human"] | None, Option(None, "Draw each turn several times, and pick one.")]
     candidates: Annotated[int, Option(3, "Draws for the critic.", ge=2, le=20)]

@@ -2,6 +2,10 @@
 
 from typing import ClassVar
 
+from camel_rp.core.agent import Agent
+from camel_rp.core.backend import Json
+from camel_rp.core.role_models import RoleModels
+from camel_rp.flows.base import Flow
 from camel_rp.flows.roleplay.flow import RolePlay
 from camel_rp.flows.traits import Axis, ExportStyle, Grid
 
@@ -30,10 +34,25 @@ class QuestionAnswer(RolePlay):
 class Natural(RolePlay):
     """A user with a `persona` and a `goal` writes as people do. The assistant is told neither."""
 
-    defaults: ClassVar = {"assistant": "Assistant", "user": "Person", "specify": False, "plan": False}
+    defaults: ClassVar = {"assistant": "Assistant", "user": "Person", "plan": False}
     prompt_folders = ("roleplay", "natural")
     columns: ClassVar = {"persona": "", "goal": ""}
     grid = Grid((Axis("personas", "persona", shipped=False, length=40, has_names=False),), task_column="goal")
     export_style = ExportStyle("pair", tells_task=False)
-    takes_numbered_tasks = True
     markers = False
+    has_manners = True
+    usual_words = (12, 10)
+
+    def suited_to(self, role_models: RoleModels) -> Flow:
+        """Unless it is asked for, a brief is written only for an AI user that takes stock, by a model that can."""
+        specifier, user = (role_models.model_for(Agent(seat)) for seat in ("specifier", "user"))
+        is_wanted = self.options["take_stock"] and "user" not in self.options["human"] and not user.is_local
+        is_possible = specifier.model and not specifier.is_local
+        if "specify" in self.given or self.options["extend"] or (is_wanted and is_possible):
+            return super().suited_to(role_models)
+        return self.changed(specify=False).suited_to(role_models)
+
+    def upgraded(self, stored: Json) -> Json | None:
+        # Earlier releases had no brief here by default.
+        options = super().upgraded(stored)
+        return options and options | {"specify": options.get("specify") or self.options["specify"]}

@@ -1,21 +1,22 @@
 """The guards outside a role play: on the turns of any agent, and on those of a finished transcript."""
 
-import inspect
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Reply
+from camel_rp.core.debris import split_reasoning
 from camel_rp.core.engine import Vet
 from camel_rp.core.errors import UsageError
 from camel_rp.core.options import as_list
 from camel_rp.core.reading import Reading
-from camel_rp.core.records import Message, Record
-from camel_rp.core.text import open_fence
+from camel_rp.core.records import BRIEF, Message, Record
 from camel_rp.core.transcript import spoken
 from camel_rp.flows.own_code import import_code
-from camel_rp.flows.turns import guards
+from camel_rp.flows.turns import guards, paper
+from camel_rp.flows.turns.fences import with_closed_fence
+from camel_rp.flows.turns.protocol import Parsed, as_written, strip_markers
 
 _BUILT_IN = {guard.__name__: guard for guard in guards.GUARDS}
 
@@ -38,12 +39,9 @@ def for_turn(of_the_flow: Sequence[Any], agent: Agent, transcript: Sequence[Mess
         return None
 
     async def vet(reply: Reply) -> Reading | None:
-        turn = guards.turn_of(reply, "assistant", _heard_by(agent.name, transcript), task, markers=False)
-        for guard in active:
-            objection = guard(turn)
-            if objection := await objection if inspect.isawaitable(objection) else objection:
-                return guards.rejected(turn, guard, objection)
-        return None
+        parsed = as_written(split_reasoning(reply.text)[1], "assistant", markers=False)
+        turn = guards.Turn.of(parsed, "assistant", reply, _heard_by(agent.name, transcript), task, markers=False)
+        return await guards.first_objection(turn, active)
 
     return vet
 
@@ -51,22 +49,19 @@ def for_turn(of_the_flow: Sequence[Any], agent: Agent, transcript: Sequence[Mess
 def first_fault(record: Record) -> tuple[Message, str] | None:
     """The first message that would not have entered the transcript as it stands, and the name of its fault."""
     said = [message for message in spoken(record.messages) if message.role != "system"]
-    active = guards.sure_ones(guards.allowing_limits(guards.GUARDS) if record.tools else guards.GUARDS)
     is_a_team = len({message.speaker for message in said if message.role == "assistant"}) > 1
-    task, markers = record.specified_task or record.task, bool(record.instructions_from)
+    task, is_paper = record.specified_task or record.task, bool(record.instructions_from) and record.protocol != BRIEF
     for position, message in enumerate(said):
-        is_member = is_a_team and message.role == "assistant"
-        history = _heard_by(message.speaker, said[:position]) if is_member else said[:position]
-        turn = guards.turn_of(Reply(message.content), message.role, history, task, markers=markers)
-        fault = next((guard.__name__ for guard in active if guard(turn)), "")
-        # A live turn is mended of these two, so no guard looks for them.
-        if fault := fault or "overrun" * turn.overran or "open_fence" * _leaves_code_open(message):
+        role, text = message.role, message.content
+        history = _heard_by(message.speaker, said[:position]) if is_a_team and role == "assistant" else said[:position]
+        body = strip_markers(text, role) if record.instructions_from else text
+        parsed = paper.parse(text, role, markers=True) if is_paper else Parsed(text, body)
+        turn = guards.Turn.of(parsed, role, Reply(text), history, task, markers=is_paper)
+        # A live turn is mended of the last two, so no guard looks for them.
+        is_open = role == "assistant" and with_closed_fence(body) != body
+        if fault := guards.read_turn(turn, guards.GUARDS).fault or "overrun" * turn.overran or "open_fence" * is_open:
             return message, fault
     return None
-
-
-def _leaves_code_open(message: Message) -> bool:
-    return message.role == "assistant" and bool(open_fence(message.content))
 
 
 def _heard_by(speaker: str, transcript: Sequence[Message]) -> list[Message]:

@@ -4,7 +4,6 @@ Every `masked` argument comes from `mask_literals`, so nothing is found in code 
 """
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 _LABEL = (
@@ -33,10 +32,6 @@ _NOTHING = (
 )
 NOTHING = re.compile(rf"\s*+(?:{_NOTHING}[ \t\r]*+(?:\n|\Z)|\Z)", re.IGNORECASE)
 """Matches the start of an input that only says that there is none."""
-NOTHING_THEN_TEXT = re.compile(
-    rf"\s*+(?i:{_NOTHING})(?:\s*+(?:\Z|(?<=[\n.。]))|[,;][ \t]*+|[ \t]++(?:[-–—] |(?=[A-Z])|(?<=\. )))"
-)
-"""The same where more may follow on its line."""
 _BEFORE_SIGNAL = re.compile(
     r"(?:\A|\n|[.!?。！？\ufffc][*_)]{0,3}|(?i:next request|input\W{1,6}(?:none|n/a|无)))[ \t]*\Z"
 )
@@ -50,19 +45,13 @@ class Marker(NamedTuple):
     end: int
     counted: bool
     """Numbered or bulleted, so that it may be one item of several."""
-    heading: bool
     unshut: str
     """Emphasis that the marker opens and the end of its line closes."""
 
 
 def find_markers(masked: str) -> list[Marker]:
     """The markers that start a line."""
-    return list(_markers_in(masked))
-
-
-@lru_cache(2)  # Reading one reply asks several times.
-def _markers_in(masked: str) -> tuple[Marker, ...]:
-    return tuple(marker for match in _MARKER_LINE.finditer("\n" + masked) if (marker := _marker(match, shift=1)))
+    return [marker for match in _MARKER_LINE.finditer("\n" + masked) if (marker := _marker(match, shift=1))]
 
 
 def marker_at(text: str, position: int = 0) -> Marker | None:
@@ -93,16 +82,15 @@ def closing_start(text: str) -> int:
     return closing.start() if closing else len(text)
 
 
-def find_done_tokens(masked: str) -> list[re.Match[str]]:
-    if "DONE" not in masked and ("<" not in masked or "done" not in masked.lower()):
-        return []
-    return list(DONE_TOKEN.finditer(masked))
+def may_hold_done_token(text: str) -> bool:
+    """A quick look, which rules out nearly every message."""
+    return "DONE" in text or ("<" in text and "done" in text.lower())
 
 
 def drop_done_signals(text: str, masked: str) -> str:
     """Remove the done tokens that stand alone. One that a sentence speaks of stays."""
     parts, position = [], 0
-    for token in find_done_tokens(masked):
+    for token in DONE_TOKEN.finditer(masked) if may_hold_done_token(masked) else ():
         before = masked[max(token.start() - _LOOK_BACK, position) : token.start()]
         after = _AFTER_SIGNAL.match(masked, token.end())
         if after and _BEFORE_SIGNAL.search(before) and not before.rstrip().endswith((":", "：")):
@@ -121,4 +109,4 @@ def _marker(match: re.Match[str], shift: int = 0) -> Marker | None:
     if unshut and match.string.startswith(unshut, end):
         end, unshut = end + len(unshut), ""
     counted = bool(match["bullet"] or match["number"])
-    return Marker(match["name"].casefold(), match.start(), end - shift, counted, bool(match["heading"]), unshut)
+    return Marker(match["name"].casefold(), match.start(), end - shift, counted, unshut)

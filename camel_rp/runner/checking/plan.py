@@ -4,7 +4,7 @@ import inspect
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,6 +17,7 @@ from camel_rp.core.validation import checked
 from camel_rp.runner.checking.in_force import InForce, turned_on
 from camel_rp.runner.checking.judging import described, judgings, settling
 from camel_rp.runner.checking.side_run import SideRun, side_settings
+from camel_rp.runner.job import Job
 from camel_rp.runner.options import CheckingOptions
 from camel_rp.runner.progress import say
 from camel_rp.sources.files import expanded
@@ -70,6 +71,11 @@ class CheckPlan:
         marks = list(dict.fromkeys([*turned_on(self.options), *self.checks.of_correctness]))
         benchmarks = {each.fingerprint: each.name for each in self.checks.benchmarks}
         return InForce(marks, [], benchmarks, self.options["min_score"], self.options["keep_unscored"])
+
+    def told_to(self, job: Job) -> Job:
+        """The job, knowing which of its results have to match a column."""
+        columns = {"answer": "answer_column", "calls": "calls_column", "tests": "tests_column"}
+        return replace(job, checked=frozenset(what for what, name in columns.items() if self.options.get(name)))
 
     def described(self) -> Json:
         return self.checks.described() | ({"judge": described(self.judges, self.settling)} if self.judges else {})

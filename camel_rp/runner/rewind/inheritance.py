@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from camel_rp.core.backend import Reply
 from camel_rp.core.errors import UsageError
-from camel_rp.core.journal import EDITED, OFFERED, ORIGIN, RESTORED, Step
+from camel_rp.core.journal import EDITED, OFFERED, ORIGIN, OUTLINE, RESTORED, Step
 from camel_rp.core.reading import Reading
 from camel_rp.core.records import Record
 from camel_rp.core.text import storable
@@ -57,5 +57,5 @@ def edited(live: list[Step], at: int, text: str, flow: Flow) -> Step:
         ending = reading if reading.done else None  # Already read, so that no guard calls it early.
         return replace(step, inherited=OFFERED, reply=Reply(text, cost=0), reading=ending, role="", note="")
     note = place.note if place else ""
-    request = {name: value for name, value in step.request.items() if name in (EDITED, ORIGIN)}
+    request = {name: value for name, value in step.request.items() if name in (EDITED, ORIGIN, OUTLINE)}
     return Step(at, "say", step.agent, "", request, started=step.started, reading=reading, role=role, note=note)

@@ -24,6 +24,9 @@ def stored_job(stored: Setup, flow: FlowLike, options: Mapping[str, Any]) -> Job
                 " Name it again with --flow module:name or --config FILE."
             )
         flow = stored.flow
+    if can_be_remade and (upgraded := built_in(stored.flow)().upgraded(stored.options)):
+        # Its shipped prompts were written for an earlier dialogue.
+        stored = replace(stored, options=upgraded, prompts={name: stored.prompts[name] for name in stored.own_prompts})
     if flow == stored.flow and can_be_remade:
         given = _stored_options(stored, given) | given
     given = _only(UNGROUNDED.keys() - {"documents"}, stored.options) | given

@@ -1,0 +1,126 @@
+"""What the seed decides about a conversation: about how long it is, what happens in it, and how its user writes."""
+
+import random
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from camel_rp.core.agent import Agent
+from camel_rp.core.chat import Chat
+from camel_rp.core.errors import UsageError
+from camel_rp.core.records import BRIEF, PAPER, Task
+from camel_rp.core.retrieval import SERIES
+from camel_rp.flows.roleplay.base import RolePlayBase
+
+_TURNS = {2: 1, 3: 5, 4: 6, 5: 5, 6: 3, 7: 2, 8: 1.5, 10: 0.5}
+"""Each with its weight."""
+_MOVES_WITHOUT_AN_END = 12
+_SPREAD_OF_PEOPLE, _SPREAD_OF_MESSAGES = 0.6, 0.25
+_FEWEST_WORDS, _MOST_WORDS = 4, 120
+_VOICES = (
+    *("terse", "rambling", "careless", "second_language", "impatient"),
+    *("formal", "breezy", "anxious", "businesslike", "sarcastic", "dictating"),
+)
+_SHARE_WITH_A_VOICE, _SHARE_IN_LOWER_CASE = 0.25, 0.4
+_MOVE = re.compile(r"(?:(?P<name>[\w-]+)(?P<early> \(early\))?: +)?(?P<words>.+)")
+_TURNS_AFTER_AN_EARLY_MOVE = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Outline:
+    """Advice to the AI user, never a stop. It is stored, so it holds when a limit is raised and in a fork."""
+
+    protocol: str
+    """Empty if the conversation began under another."""
+    manner: str
+    opening_words: int
+    moves: list[str]
+    """By name, one for each later message."""
+    words: list[int]
+    """Of each later message."""
+    turns_before: int = 1
+    """Said before the first move."""
+    ends: bool = True
+    """Whether the conversation is to end after its moves. If not, they come round again."""
+    is_lower_case: bool = False
+    has_known_result: bool = False
+    """Whether the task's row says what has to come out, so that nothing may be invented that changes it."""
+    labels_answer: bool = False
+    """Whether a check is to read the result from the assistant's words."""
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    name: str
+    words: str
+    is_early: bool
+    """It needs later turns, in which it is put to the test."""
+
+
+@lru_cache(16)
+def moves_in(text: str) -> tuple[Move, ...]:
+    """One a line. A move without a name is known by its words."""
+    lines = (_MOVE.fullmatch(line.strip()) for line in text.splitlines() if not line.lstrip().startswith("#"))
+    moves = tuple(Move(line["name"] or line["words"], line["words"], bool(line["early"])) for line in lines if line)
+    if not moves:
+        raise UsageError("The prompt moves.txt has no move. Write one a line, such as: revise: have one part changed")
+    return moves
+
+
+def protocol_of(chat: Chat) -> str:
+    return BRIEF if chat.variables["take_stock"] else PAPER
+
+
+def draw_outline(chat: Chat, flow: RolePlayBase, task: Task) -> Outline:
+    seed, is_played = chat.engine.role_models.model_for(Agent("user")).seed or 0, "user" not in flow.options["human"]
+    draw = random.Random(f"{seed} {chat.id}")
+    # The conversations of a series are one person's.
+    person = random.Random(f"{seed} {series}") if (series := chat.variables.get(SERIES)) else draw
+    scale = person.lognormvariate(0, _SPREAD_OF_PEOPLE)
+    manner, is_lower_case = _draw_manner(person, task) if flow.has_manners and is_played else ("", False)
+
+    # With --extend only the limit ends a conversation, so that a higher one goes on.
+    ends, given = not flow.options["extend"], flow.turns_given(chat, task)
+    turns = min(draw.choices(list(_TURNS), list(_TURNS.values()))[0], flow.most_turns)
+    count = turns - (not given) if ends else _MOVES_WITHOUT_AN_END
+    # A move changes the work, and so would change a result that is known.
+    has_moves = count and is_played and chat.variables["take_stock"] and not chat.variables["has_known_result"]
+    moves = _draw_moves(draw, moves_in(chat.prompt("moves")), count) if has_moves else []
+    first, later = flow.usual_words
+    return Outline(
+        protocol="" if chat.messages else protocol_of(chat),
+        manner=manner,
+        opening_words=_draw_words(draw, first * scale),
+        moves=moves,
+        words=[_draw_words(draw, later * scale) for _ in moves],
+        turns_before=given or 1,
+        ends=ends or not moves,
+        is_lower_case=is_lower_case,
+        has_known_result=chat.variables["has_known_result"],
+        labels_answer="answer" in chat.engine.checked,
+    )
+
+
+def _draw_moves(draw: random.Random, moves: tuple[Move, ...], count: int) -> list[str]:
+    """From a shuffled deck, so that a conversation seldom has one twice."""
+    drawn: list[Move] = []
+    deck: list[Move] = []
+    for later in reversed(range(count)):
+        fitting = [move for move in moves if later >= _TURNS_AFTER_AN_EARLY_MOVE or not move.is_early] or list(moves)
+        deck = [move for move in deck if move in fitting] or draw.sample(fitting, len(fitting))
+        drawn.append(deck.pop())
+    return [move.name for move in drawn]
+
+
+def _draw_words(draw: random.Random, usual: float) -> int:
+    """A person is brief or wordy throughout, and varies a little."""
+    return min(max(round(usual * draw.lognormvariate(0, _SPREAD_OF_MESSAGES)), _FEWEST_WORDS), _MOST_WORDS)
+
+
+def _draw_manner(person: random.Random, task: Task) -> tuple[str, bool]:
+    """The row's own, or a name that `manner.txt` spells out; and whether they type in lower case. Most are plain."""
+    if given := str(task.metadata.get("manner") or "").strip():
+        return given, False
+    if person.random() < _SHARE_WITH_A_VOICE:
+        return person.choice(_VOICES), False
+    return "plain", person.random() < _SHARE_IN_LOWER_CASE

@@ -1,0 +1,41 @@
+"""The AI user's reply under a schema: its verdict on the last answer, what is still to do, and its message."""
+
+from dataclasses import dataclass
+
+import orjson
+
+from camel_rp.core.backend import Reply
+from camel_rp.flows.roleplay.fields import TEXT, TEXTS, fields_in, schema, text_of, texts_of
+from camel_rp.flows.turns.guards import VERDICTS
+
+FINE = "fine"
+# A model writes the fields in order, so it has taken stock by the time that it speaks.
+STOCK = schema(last_answer=TEXT | {"enum": [FINE, *VERDICTS]}, to_do=TEXTS, message=TEXT)
+STRUCTURED = schema(instruction=TEXT, input=TEXT, done={"type": "boolean"})
+"""For the paper's protocol, under `--structured`."""
+_NAMES = ("message", "instruction", "done")
+_TELLING = ("last_answer", "to_do", "done")
+
+
+@dataclass(frozen=True, slots=True)
+class Stock:
+    verdict: str
+    to_do: list[str]
+    message: str
+    """Empty to end the conversation."""
+    input: str = ""
+
+    def as_json(self) -> str:
+        return orjson.dumps({"last_answer": self.verdict, "to_do": self.to_do, "message": self.message}).decode()
+
+
+def stock_in(reply: Reply | None) -> Stock | None:
+    """None for a reply in plain words."""
+    found = fields_in(reply, _NAMES, _TELLING) if reply else {}
+    if found.keys().isdisjoint(_NAMES):
+        return None
+    verdict = text_of(found.get("last_answer")).lower()
+    message = text_of(found.get("message") or found.get("instruction"))
+    return Stock(
+        verdict if verdict in VERDICTS else FINE, texts_of(found.get("to_do")), message, text_of(found.get("input"))
+    )
