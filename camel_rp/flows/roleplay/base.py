@@ -75,12 +75,18 @@ class RolePlayBase(Flow):
         self.active_guards += [guard for guard in own if not is_async(guard)]
         self.async_guards = list(filter(is_async, own))
 
+    @property
+    def needs_a_user(self) -> bool:
+        """Whether there is anything for an AI user to say."""
+        is_only_the_task = self.options["first_message"] == "task" and self.most_turns == 1
+        return not (is_only_the_task or "user" in self.options["human"])
+
     def callers(self) -> list[Agent]:
         options = self.options
         needed = {
             "specifier": options["specify"],
             "planner": options["plan"],
-            "user": "user" not in options["human"] and not (options["first_message"] == "task" and self.length == 1),
+            "user": self.needs_a_user,
             "assistant": "assistant" not in options["human"],
             "critic": options["critic"] == "model",
             "reviewer": options["review"],
@@ -166,9 +172,11 @@ class RolePlayBase(Flow):
             seat for seat in ("user", "assistant") if options["critic"] and options["critic_for"] in (seat, "both")
         ]
         draws = dict.fromkeys(picked, options["candidates"])
+        is_opened = options["first_message"] == "task" or (options["specify"] and options["take_stock"])
+        user_calls = turns - is_opened + (options["take_stock"] and not self.length)
         calls_read_written = {
             "user": (
-                (turns - (options["first_message"] == "task")) * draws.get("user", 1),
+                user_calls * draws.get("user", 1),
                 history,
                 _INSTRUCTION_TOKENS,
             ),

@@ -81,9 +81,10 @@ class RolePlay(RolePlayBase):
 
     def _is_judged(self, chat: Chat) -> bool:
         """A person's words stand, and so do those of an older release."""
-        outlined, has_people = chat.tape.outlined, self.options["human"]
-        is_todays = bool(outlined and chat.messages[-1].step >= outlined.number)
-        return chat.variables["take_stock"] and bool(self.active_verdicts) and is_todays and not has_people
+        outlined = chat.tape.outlined
+        is_todays = outlined is not None and chat.messages[-1].step >= outlined.number
+        is_judging = chat.variables["take_stock"] and self.active_verdicts and self.needs_a_user
+        return bool(is_todays and is_judging and not self.options["human"])
 
     def _set_variables(self, chat: Chat, task: Task) -> None:
         tools = toolset.of_task(task, self.options["tools"])
