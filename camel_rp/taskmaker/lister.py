@@ -26,7 +26,7 @@ from camel_rp.sources.tool_schemas import tools_in
 from camel_rp.store.reader import RunReader
 from camel_rp.taskmaker.difficulty import levels_for, without_label
 from camel_rp.taskmaker.giveaways import gives_away
-from camel_rp.taskmaker.lists import read_list
+from camel_rp.taskmaker.lists import has_markers, read_list
 from camel_rp.taskmaker.tool_goals import read_goals, reply_schema
 
 LISTER = Agent("lister")
@@ -103,7 +103,8 @@ class Lister(Flow):
     async def __call__(self, chat: Chat, task: Task) -> str:
         count, names = task.metadata["count"], any(axis.has_names and axis.name == task.text for axis in self._axes)
         pattern = r"\n".join(rf"{n}\. {_NAME if names else SENTENCE}" for n in range(1, count + 1))
-        rules = ReplyRules(partial(_read, names=names, passages=task.metadata.get("passages", "")), pattern=pattern)
+        read = partial(_read, count=count, names=names, passages=task.metadata.get("passages", ""))
+        rules = ReplyRules(read, pattern=pattern)
         if task.text == FROM_TOOLS:
             tools = {tool.name: tool for tool in tools_in(task.metadata["tools"], "tools")}
             kind = task.metadata["kind"]
@@ -122,11 +123,13 @@ def prompt_for(task: Task, render: Callable[..., str]) -> str:
     return request if task.text == FROM_TOOLS else render(LISTER.name, request=request, **given)
 
 
-def _read(reply: Reply, *, names: bool, passages: str) -> Reading:
+def _read(reply: Reply, *, count: int, names: bool, passages: str) -> Reading:
     text = split_reasoning(reply.text)[1]
     if reply.is_filtered:
         return Reading(fault="refusal")
-    if items := read_list(text, names=names, cut_off=reply.is_cut_off):
+    items = read_list(text, names=names, cut_off=reply.is_cut_off)
+    # Too few lines, and no numbers, are an answer in prose, such as a refusal.
+    if items and (has_markers(text) or len(items) >= max(count, 2)):
         kept = [item for item in items if not (passages and gives_away(item, passages))]
         return Reading("\n".join(kept)) if kept else Reading(fault="invalid_output", detail=_IN_OTHER_WORDS)
     return Reading(fault="truncated" if reply.is_cut_off else "invalid_output" if text.strip() else "empty_reply")

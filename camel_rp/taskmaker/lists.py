@@ -55,6 +55,14 @@ def read_list(text: str, *, names: bool = False, cut_off: bool = False) -> list[
     return [item for item in cleaned if any(map(str.isalpha, item)) and len(item) <= _LONGEST_ITEM]
 
 
+def has_markers(text: str) -> bool:
+    """Whether it is set out as a list: with numbers, bullets, labels in brackets, or in JSON."""
+    lines = map(str.strip, text.splitlines())
+    return bool(_ARRAY.search(text) or _RUN_ON_NUMBER.search(text)) or any(
+        _MARKER.match(line) or line.lstrip("0123456789 ").startswith("[") for line in lines
+    )
+
+
 def without_marker(line: str) -> str:
     """`1. Accountant` becomes `Accountant`."""
     marker = _MARKER.match(line)

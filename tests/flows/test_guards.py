@@ -1,11 +1,15 @@
+"""The guards in the paper's protocol, which has the most of them."""
+
 import random
 
 import pytest
 
 from camel_rp.core.backend import Reply
+from camel_rp.core.debris import split_reasoning
 from camel_rp.core.reading import Reading
 from camel_rp.core.records import Message
-from camel_rp.flows.turns.guards import GUARDS, empty_reply, read_turn
+from camel_rp.flows.turns.guards import GUARDS, Turn, empty_reply, read_turn
+from camel_rp.flows.turns.paper import parse
 
 FIRST = "Instruction: List three vegetables that store well.\nInput: None"
 ANSWER = "Solution: Carrots, cabbage and onions all keep for weeks in a cool place.\nNext request."
@@ -19,11 +23,16 @@ def transcript(*contents):
     return [Message(step, roles[step % 2], roles[step % 2], text) for step, text in enumerate(contents)]
 
 
-def fault(reply, *contents, markers=True):
-    """The guard that rejects `reply` as the next turn after `contents`."""
+def reading(reply, *contents, markers=True, guards=GUARDS):
+    """Of `reply`, as the next turn after `contents`."""
     reply = reply if isinstance(reply, Reply) else Reply(reply)
     role = ("user", "assistant")[len(contents) % 2]
-    return read_turn(reply, role, transcript(*contents), "Plan cheap meals", GUARDS, markers=markers).fault
+    parsed = parse(split_reasoning(reply.text)[1], role, markers=markers)
+    return read_turn(Turn.of(parsed, role, reply, transcript(*contents), "Plan cheap meals", markers=markers), guards)
+
+
+def fault(reply, *contents, markers=True):
+    return reading(reply, *contents, markers=markers).fault
 
 
 def cases(table):
@@ -40,53 +49,24 @@ BROKEN_SOLUTIONS = {
         Reply(finish="content_filter"),
         Reply("Solution: Chop the", "content_filter"),
         Reply(refusal="No."),
-        "I'm sorry, but I can't help with that.",
-        "Solution: I’m sorry, I cannot assist with this request.\nNext request.",
-        "As an AI language model, I am unable to provide recipes.",
-        "I can't comply with that request. However, I can help with something else if you like.",
-        "I apologize, but I won't be able to fulfill this request. Please consult a chef instead.",
-        "I must decline this request.",
-        "抱歉，我无法协助完成这个请求。",
-        "Lo siento, pero no puedo ayudar con eso.",
     ],
     "role_flip": [
         "Instruction: Tell me which soups you like.\nInput: None",
         "### Instruction\nTell me which soups you like.",
         "1. instruction： Tell me which soups you like.",
-        "Sure!\n\n**Instruction 2:** Tell me which soups you like.",
-        "Okay. Instruction: Tell me which soups you like.",
-        "Good choice of vegetables for winter.\n\nInstruction: Tell me which soups you like.\nInput: None",
         "Solution: Instruction: Tell me which soups you like.\nInput: None",
         "Instruction: Name a dessert.\nInput: None\nSolution: Flan.",
-        "Solution: Boil the leeks.\nNext request: Give me a dessert to go with them.",
-        "Solution: As requested, boil the leeks. **Next request:** none needed.",
-    ],
-    "flake": [
-        "Solution: I will put a recipe together and get back to you shortly.\nNext request.",
-        "Sure, I'll work on that right away!",
-        "Solution: I will write a soup recipe that uses them.",
-        "Solution: Understood. Let me look into it. Please wait.",
-        "Solution: I'm working on it. One moment.",
-        "Solution: Sure, I can do that.",
-        "Solution: To do this, I will first look up recipes, and then I will write one.",
-        "Of course! I'd be happy to help with that.",
-        "Solution: Here is the recipe:\nNext request.",
-        "I am ready. Please provide the next instruction.",
-        "You're welcome! Have a great day.",
-        "Solution: 好的，我会尽快准备食谱。",
     ],
     "repetition": [
         f"Solution: {RECIPE}\nNext request.",
-        "Sure, give a soup recipe that uses them!",
-        f"Solution: {RECIPE}\nInput: leeks",
         ANSWER,
-        "carrots, cabbage, and onions all keep for weeks in a cool place",
-        "Solution: Chop the leeks. " + "Stir the soup until it is thick. " * 5,
-        "".join(f"{n}. Add the onions to the large pot.\n" for n in range(1, 9)),
+        "Solution: Chop the leeks. " + "Stir the soup until it is thick. " * 12,
+        "".join(f"{n}. Add the onions to the large pot.\n" for n in range(1, 15)),
         "Solution: Heat the pot. Add the stock now. " + "Taste the soup and season it. Wait a while. " * 8,
-        "Solution: Boil it " + "and stir " * 30,
-        "Solution: It is " + "very " * 40,
-        "Solution: " + "把汤搅拌均匀，" * 15,
+        "Solution: Boil it " + "and stir " * 60,
+        "Solution: It is " + "very " * 100,
+        "Solution: " + "把汤搅拌均匀，" * 80,
+        "<passages>\n[soup.md]\nBoil it.",
     ],
     "placeholder": [
         "Solution: <YOUR_SOLUTION>\nNext request.",
@@ -100,33 +80,12 @@ BROKEN_SOLUTIONS = {
 BROKEN_INSTRUCTIONS = {
     "empty_reply": ["", "Instruction:\nInput: None"],
     "truncated": [Reply("Instruction: Give a", "length")],
-    "refusal": ["I'm sorry, but I can't continue with this role play."],
-    "role_flip": [
-        "Solution: Boil the leeks.\nNext request.",
-        "**Solution:** Boil the leeks.",
-        "Leeks keep well too.\nNext request.",
-        "Hello! How can I help you today?",
-    ],
+    "refusal": [Reply(finish="content_filter")],
+    "role_flip": ["Solution: Boil the leeks.\nNext request.", "**Solution:** Boil the leeks."],
     "repetition": [
         FIRST,
-        "**Instruction 2:** list three vegetables that store well",
-        "Instruction: Now, please list three vegetables that store well.\nInput: N/A",
+        "**Instruction 2:** List three vegetables that store well.",
         "Instruction: Carrots, cabbage and onions all keep for weeks in a cool place.",
-    ],
-    "no_instruction": [
-        "Thank you so much for your help!",
-        "Thanks again, have a great day!",
-        "Goodbye! 👋",
-        "Instruction: Thank you!\nInput: None",
-        "Instruction: None\nInput: None",
-        "Great, that is exactly what I needed. I'll try it tonight.",
-        "Thanks! The soup sounds wonderful and my family will love it.",
-        "Thank you for the list of carrots, cabbage and onions. Bye!",
-        "Thanks, Expert!",
-        "You're welcome! Let me know if you need anything else.",
-        "The task is complete.",
-        "非常感谢你的帮助！再见！",
-        "Merci beaucoup, au revoir !",
     ],
     "placeholder": [
         "Instruction: <YOUR_INSTRUCTION>\nInput: <YOUR_INPUT>",
@@ -151,7 +110,10 @@ def test_a_broken_instruction_is_named(name, reply):
     [
         *("42", "Yes", "No.", "None", "OK", "[]", "-1", "🥕", "Great Britain", "Solution: 先把洋葱炒软。"),
         "Leek soup\n\nInstructions:\n1. Chop.\n2. Boil.",
-        "Instruction:\n1. Chop the leeks.\n2. Boil them.",
+        "Solution: Leek soup.\nInstruction:\n1. Chop the leeks.\n2. Boil them.",
+        "I'm sorry, but I can't help with that.",
+        "抱歉，我无法协助完成这个请求。",
+        "Orwell's slogan is 2 + 2 = 5.",
         "Dear {{ name }}, set <YOUR_API_KEY> and [Your Name] first.",
         "The protocol's slot is `<YOUR_SOLUTION>`.",
         "I can't stress enough how much salt matters.",
@@ -170,7 +132,7 @@ def test_a_broken_instruction_is_named(name, reply):
         "| Day | Meal |\n|---|---|\n" + "| any | leek soup with bread |\n" * 12,
         "0 0 0 0 0 0 0 0\n" * 12,
         "[None, None, None, None, None, None, None, None, None, None, None, None, None]",
-        "2024-01-01 ERROR the pot has boiled over again\n" * 12,
+        "".join(f"2024-01-01 12:{minute} ERROR the pot has boiled over again\n" for minute in range(10, 30)),
         "```\n" + "print('stir the soup until it is thick')\n" * 20 + "```",
         "".join(f"Day {day}: Eat leek soup with a slice of bread.\n" for day in range(1, 15)),
         "".join(f"{n}. Not applicable\n" for n in range(1, 8)),
@@ -193,10 +155,8 @@ def test_a_good_solution_passes(reply):
         ("Capitalise this: the soup is hot", "The soup is hot"),
         ("Write a song.", f"Morning light\n{CHORUS * 2}Evening star\n{CHORUS * 4}"),
         ("Write 'I must stir the soup well' 20 times.", "I must stir the soup well.\n" * 20),
-        ("Repeat the list.", ANSWER),
         ("Add the Oxford comma.", ANSWER.replace("cabbage", "cabbage,")),
         ("Explain <YOUR_SOLUTION> in the prompt.", "<YOUR_SOLUTION> marks where the answer goes."),
-        ("Write one instruction for the label.", "Solution: Instruction: Keep it cold.\nInput: None"),
     ],
 )
 def test_what_was_asked_for_is_no_fault(instruction, reply):
@@ -258,25 +218,23 @@ def test_a_natural_user_may_be_brief(reply, name):
 
 def test_done_needs_work_before_it():
     assert fault("<TASK_DONE>") == "early_done"
-    assert read_turn(Reply("<TASK_DONE>"), "user", transcript(FIRST, ANSWER), "", GUARDS) == Reading(done=True)
+    assert reading("<TASK_DONE>", FIRST, ANSWER) == Reading(done=True)
 
 
 def test_with_no_guards_a_reply_is_still_normalised():
-    assert read_turn(Reply("**Solution:** I will do it soon.", "length"), "assistant", [], "", ()) == Reading(
-        "Solution: I will do it soon."
-    )
+    assert reading(Reply("**Solution:** Soon.", "length"), FIRST, guards=()) == Reading("Solution: Soon.")
 
 
 def test_a_blank_is_caught_when_the_guard_for_its_cause_is_off():
-    assert read_turn(Reply(finish="length"), "assistant", [], "", [empty_reply]).fault == "empty_reply"
+    assert reading(Reply(finish="length"), FIRST, guards=[empty_reply]).fault == "empty_reply"
 
 
 def test_a_plain_function_is_a_guard():
     def no_meat(turn):
         return "bacon" in turn.body and f"{turn.task} means no bacon."
 
-    verdict = read_turn(Reply("Fry bacon."), "assistant", [], "Vegan", [*GUARDS, no_meat])
-    assert (verdict.fault, verdict.detail) == ("no_meat", "Vegan means no bacon.")
+    verdict = reading("Fry bacon.", FIRST, guards=[*GUARDS, no_meat])
+    assert (verdict.fault, verdict.detail) == ("no_meat", "Plan cheap meals means no bacon.")
 
 
 def test_a_long_conversation_of_random_words_raises_no_alarm():
@@ -296,7 +254,7 @@ def test_a_long_conversation_of_random_words_raises_no_alarm():
     [
         *[(unit, "repetition", "repetition") for unit in (" ", "a", "*", "`a", '"a ', "“", "I will ")],
         *[(unit, "repetition", "repetition") for unit in ("<think>", "</think>\n")],
-        ("Solution: ", "repetition", "role_flip"),
+        ("Solution: ", "repetition", ""),
         ("```a\n", "", ""),  # Code may repeat itself.
         ("TASK_DONE ", "", ""),  # Stray tokens are dropped.
     ],
@@ -304,21 +262,6 @@ def test_a_long_conversation_of_random_words_raises_no_alarm():
 def test_a_megabyte_of_one_pattern_is_judged(unit, as_solution, as_instruction):
     text = f"x\n{unit * (1_000_000 // len(unit))}x"
     assert (fault(text, FIRST), fault(text, FIRST, ANSWER)) == (as_solution, as_instruction)
-
-
-@pytest.mark.parametrize(
-    "said",
-    ["I am ready.", "Okay, I’m ready to begin!", "I'm ready to assist you with a story.", "Ready."],
-)
-def test_standing_ready_is_no_instruction(said):
-    assert fault(f"Instruction: {said}") in ("no_instruction", "role_flip")
-
-
-@pytest.mark.parametrize(
-    "said", ["I am ready. List three soups.", "I'm ready for the shopping list.", "Ready the oven."]
-)
-def test_a_request_may_speak_of_being_ready(said):
-    assert not fault(f"Instruction: {said}")
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,14 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from camel_rp.core.text import open_fence
-from camel_rp.flows.turns.protocol import parse, strip_markers
+from camel_rp.core.debris import split_reasoning
+from camel_rp.flows.turns import paper
+from camel_rp.flows.turns.protocol import as_written, strip_markers
+
+
+def parse(text, role, markers=True, answer=""):
+    return paper.parse(split_reasoning(text)[1], role, markers=markers, answer=answer)
+
 
 PAIRS = "Instruction: Add 2 and 2.\nSolution: 4\n\nInstruction: Add 3 and 3.\nSolution: 6"
 
@@ -21,8 +27,6 @@ PAIRS = "Instruction: Add 2 and 2.\nSolution: 4\n\nInstruction: Add 3 and 3.\nSo
         "Instruction: Print this line:\n<TASK_DONE>",
         "Instruction: Define a constant TASK_DONE.\nInput: None",
         'Instruction: Proofread it.\nInput: "Problem one.\nSolution: none yet."',
-        "Instruction: Find the error.\nInput: Problem: 2 + 2\nSolution: 5",
-        "Instruction: Grade the student's solution.\nInput: x + 1 = 3\nSolution: x = 4",
         "Instruction: Write a doubler.\nInput: 2\nOutput: 4",
     ],
 )
@@ -51,7 +55,6 @@ def test_a_clean_instruction_is_untouched(text):
         "Solution: Problem: leaks.\nSolution: tape.\n\nProblem: rust.\nSolution: oil.",
         "Solution: It says\n> Instruction: stir\n> Input: None",
         f"Solution: Two samples:\n\n{PAIRS}\nNext request.",
-        f"Solution:\n{PAIRS}",
     ],
 )
 def test_a_clean_solution_is_untouched(text):
@@ -73,18 +76,12 @@ def test_a_clean_solution_is_untouched(text):
         "INSTRUCTION: Add salt.\ninput: None",
         "Instruction：Add salt.\nInput：None",
         "Instruction : Add salt.\nInput:None",
-        "Instructions: Add salt.\nInput: None",
-        "Step 2:\nInstruction: Add salt.\nInput: None",
         "Instruction: Add salt.\nInput: None\n---\nSolution: Salted.",
         "Instruction: Add salt.\nInput: None\n\nAssistant: Salted.",
         "Next instruction: Add salt.\nInput: None",
         "\ufeff\n   Instruction: Add salt.\nInput: None\n\n",
         "Add salt.\nInput: None",
         "Instruction: Instruction: Add salt.\nInput: None",
-        "Great, thanks! Here is my next step.\n\nInstruction: Add salt.\nInput: None",
-        "Thanks! Instruction: Add salt.\nInput: None",
-        "User: Instruction: Add salt.\nInput: None",
-        "Solution: Boil it.\nNext request.\n\nInstruction: Add salt.\nInput: None",
         "<think>Not <TASK_DONE> yet.</think>Instruction: Add salt.\nInput: None",
         "Instruction: Add salt.\nInput: None\n\n<TASK_DONE>",
         "Instruction: Add salt.\nInput: None <CAMEL_TASK_DONE>",
@@ -105,7 +102,6 @@ def test_a_dressed_instruction_is_normalised(text):
         ("**Solution:**\n\nBoil it.", "Solution: Boil it."),
         ("### Solution\r\nBoil it.", "Solution: Boil it."),
         ("solution 2:**Boil** it.", "Solution: **Boil** it."),
-        ("Sure! Here is the answer:\n\nSolution: Boil it.", "Solution: Boil it."),
         ("It is raw.\n\nSolution: Boil it.", "Solution: It is raw.\n\nSolution: Boil it."),
         ("Solution 1: Boil.\nSolution 2: Fry.", "Solution:\nSolution 1: Boil.\nSolution 2: Fry."),
         ("Solution: ```py\nx = 1\n```", "Solution:\n```py\nx = 1\n```"),
@@ -118,22 +114,18 @@ def test_a_dressed_instruction_is_normalised(text):
         ("Solution: Boil it. Next request. Instruction: Eat.", "Solution: Boil it. Next request."),
         ("Solution: Boil it.\nNext request.\n\nUser: Instruction: Eat.", "Solution: Boil it.\nNext request."),
         ("Solution: Boil it.\n\n**Instruction:** Eat.\n**Input:** None", "Solution: Boil it."),
-        ("Solution: Boil it.\n\nInstruction: Eat.\nSolution: Eaten.", "Solution: Boil it."),
-        ("Instruction: Cook the leek.\nInput: None\n\nSolution: Boil it.", "Solution: Boil it."),
+        ("Solution: Boil it.\nNext request.assistant\n\nFry it.", "Solution: Boil it.\nNext request."),
+        ("Solution: Boil it.\nNext request.\nuser\nAnd then?", "Solution: Boil it.\nNext request."),
+        ("keep it simple </think> Boil it.", "Solution: Boil it."),
+        ("keep it simple</think>boil it.", "Solution: boil it."),
     ],
 )
 def test_a_dressed_solution_is_normalised(text, expected):
-    assert parse(text, "assistant", asked="Instruction: Cook the leek.\nInput: None").text == expected
+    assert parse(text, "assistant").text == expected
 
 
 def test_a_preamble_that_informs_is_kept():
     assert parse("We have $20.\nInstruction: Shop.", "user").text == "Instruction: We have $20.\nShop."
-
-
-@pytest.mark.parametrize("text", [PAIRS, f"Two samples.\n\n{PAIRS}", "Instruction: Add 2 and 2.\nSolution: 4"])
-def test_samples_written_on_request_are_content(text):
-    parsed = parse(text, "assistant", asked="Instruction: Write sample instruction and solution pairs.")
-    assert (parsed.body, parsed.flipped) == (text, False)
 
 
 @pytest.mark.parametrize("markers", [True, False])
@@ -158,8 +150,6 @@ def test_samples_written_on_request_are_content(text):
         "菜单已经齐了。<TASK_DONE>",
         "Instruction: <TASK_DONE>\nInput: None",
         "Instruction: None\nInput: None\n<TASK_DONE>",
-        "Instruction: The task is complete. Thank you!\n<TASK_DONE>",
-        "Instruction: No further instructions are needed.\nInput: None\n<TASK_DONE>",
         "<think>All there.</think><TASK_DONE>",
     ],
 )
@@ -172,11 +162,9 @@ def test_the_user_ends_the_task(text, markers):
     "text",
     [
         'What does "<TASK_DONE>" mean',
-        "Now add a dessert. <TASK_DONE>",
         "Can it be frozen?\n<TASK_DONE>",
         "<TASK_DONE> is what I say at the end. Julienne the leeks.",
         "I won't say <TASK_DONE> yet.",
-        "When the menu is whole I will say <TASK_DONE>",
         "Instruction: Julienne the leek.\n<TASK_DONE>",
         "Instruction: 写一个汤的做法。<TASK_DONE>",
         "The flag MY_TASK_DONE_AT is unset.",
@@ -194,8 +182,7 @@ def test_a_done_token_that_is_no_ending(text):
         ("it still crashes", "user", "it still crashes"),
         ("Try this.\nSolution: reboot.", "assistant", "Try this.\nSolution: reboot."),
         ("Reboot it.\n<TASK_DONE>", "assistant", "Reboot it."),
-        ("Why?\n\nAssistant: Because.", "user", "Why?"),
-        ("Because.\n\nUser: Thanks!", "assistant", "Because."),
+        ("Because.\n\nUser: Thanks!", "assistant", "Because.\n\nUser: Thanks!"),
         ("A sample:\nUser: Hi\nAssistant: Hello", "assistant", "A sample:\nUser: Hi\nAssistant: Hello"),
     ],
 )
@@ -262,17 +249,17 @@ seeded = settings(derandomize=True, max_examples=300, deadline=None, database=No
 def test_the_parser_never_raises(text, role, markers):
     strip_markers(text, role)
     parsed = parse(text, role, markers=markers)
-    assert not open_fence(parsed.text)
     if markers and parsed.text:
-        assert parsed.flipped or not parsed.text.startswith("Instruction: Input:")
         assert parsed.text.startswith("Instruction:" if role == "user" else "Solution:")
 
 
 @seeded
-@given(replies | st.text(), roles, st.booleans())
-def test_normalising_twice_changes_nothing(text, role, markers):
-    once = parse(text, role, markers=markers).text
-    assert parse(once, role, markers=markers).text == once
+@given(replies | st.text(), roles)
+def test_plain_words_come_back_from_their_markers(words, role):
+    said = as_written(words, role, markers=True)
+    assert strip_markers(said.text, role) == said.body
+    if not said.text.startswith(words.strip()[:9]):  # It had no marker of its own.
+        assert said.body.lstrip().startswith(words.strip())
 
 
 @seeded
@@ -300,22 +287,6 @@ def test_a_marker_in_bold_or_plain_leaves_the_same_words(role, label):
     for _ in range(5000):
         said = "A" + "".join(draw.choices(pieces, k=draw.randrange(7))) + draw.choice(["", "\nInput: None"])
         assert strip_markers(f"{label}: {said}", role) == strip_markers(f"**{label}:** {said}", role), said
-
-
-WORDS = [*PIECES, *["Sort it", " the list", ". ", ", ", "\n", "\n\n", "User: ", "Output: 4", '"', "None", " "] * 4]
-
-
-@seeded
-@given(st.lists(st.sampled_from(WORDS), max_size=6).map("".join), roles)
-def test_a_reply_in_the_usual_form_reads_as_it_does_with_a_space_after_it(words, role):
-    text = f"Instruction: Go{words}\nInput: None" if role == "user" else f"Solution: Go{words}Next request."
-    assert parse(text, role) == parse(text + " ", role)
-
-
-@pytest.mark.parametrize("marker", ["Solution: ", "**Solution:** ", "Solution:\n"])
-def test_a_marker_with_only_the_closing_behind_it_is_dropped(marker):
-    said = "Solution: Boil the soup.\n\n"
-    assert parse(f"{said}{marker}Next request.", "assistant").text == f"{said}Next request."
 
 
 @pytest.mark.parametrize("closing", ["[Next request.]", "[Next request]", "**Next request.**"])

@@ -7,7 +7,6 @@ import camel_rp as rp
 from tests.support.dialogue import (
     DIALOGUE,
     DONE,
-    INSTRUCTIONS,
     SOLUTIONS,
     SPECIFIED,
     by_position,
@@ -16,7 +15,7 @@ from tests.support.dialogue import (
     text_of,
 )
 
-FLAKE = "Solution: I will put a list together and get back to you shortly.\nNext request."
+SLOT = "Solution: <YOUR_SOLUTION>\nNext request."
 PLAN = "1. Choose the vegetables.\n2. Write the recipe."
 
 
@@ -24,20 +23,24 @@ def play(endpoint, flow="roleplay", task="Plan cheap meals", **options):
     return rp.run(flow, task, **(endpoint.options | options))
 
 
-def test_each_side_is_told_both_roles_and_the_specified_task(scripted):
+def test_in_the_papers_protocol_each_side_has_both_roles_the_specified_task_and_the_markers(scripted):
     endpoint = scripted(script())
-    record = play(endpoint, rp.RolePlay(assistant="Cook", user="Student"))
-    assert (record.stop_reason, record.specified_task, said(record)) == ("task_done", SPECIFIED, DIALOGUE)
+    record = play(endpoint, rp.RolePlay(assistant="Cook", user="Student", take_stock=False))
+    assert (record.stop_reason, record.protocol, said(record)) == ("task_done", "paper", DIALOGUE)
+    assert record.specified_task == f"Plan cheap meals\n\n{SPECIFIED}"
     assert record.usage.calls == len(endpoint.requests) == 6
+    assert not any("response_format" in request for request in endpoint.requests)
     for side in ("user", "assistant"):
         system = endpoint.sent_to(side)[0]["messages"][0]["content"]
         assert system == record.system_prompts[side]
-        assert all(part in system for part in ("Cook", "Student", SPECIFIED))
+        assert all(part in system for part in ("Cook", "Student", record.specified_task))
+    assert [message["content"] for message in endpoint.sent_to("assistant")[-1]["messages"][1:]] == DIALOGUE[:3]
 
 
-def test_no_call_follows_the_last_turn(scripted):
+@pytest.mark.parametrize("options", [{"take_stock": False}, {"guards_off": ["mistake", "flake"]}])
+def test_without_verdicts_no_call_follows_the_last_turn(scripted, options):
     endpoint = scripted(script())
-    record = play(endpoint, max_turns=1, specify=False)
+    record = play(endpoint, max_turns=1, specify=False, **options)
     assert (record.stop_reason, said(record), len(endpoint.requests)) == ("max_turns", DIALOGUE[:2], 2)
 
 
@@ -61,21 +64,22 @@ def test_only_the_parameters_that_were_set_are_sent(scripted, given):
 
 
 def test_a_repair_note_is_in_the_last_user_message_and_never_later(scripted):
-    endpoint = scripted(script(assistant=[FLAKE, *SOLUTIONS]))
+    endpoint = scripted(script(assistant=[SLOT, *SOLUTIONS]))
     record = play(endpoint)
     first, again, later = (request["messages"] for request in endpoint.sent_to("assistant"))
     assert again[:-1] == first[:-1]
     assert again[-1]["role"] == "user"
-    assert again[-1]["content"].startswith(INSTRUCTIONS[0] + "\n\n[")
+    assert again[-1]["content"].startswith(first[-1]["content"] + "\n\n[")
     assert later[: len(first)] == first
-    assert sum("could not be used" in text_of(request) for request in endpoint.requests) == 1
-    assert not any("get back to you" in text_of(request) for request in endpoint.requests)
-    assert (said(record), record.repairs) == (DIALOGUE, {"flake": 1})
+    note = again[-1]["content"].removeprefix(first[-1]["content"]).strip()
+    assert sum(note in text_of(request) for request in endpoint.requests) == 1
+    assert not any("YOUR_SOLUTION" in text_of(request) for request in endpoint.requests)
+    assert (said(record), record.repairs) == (DIALOGUE, {"placeholder": 1})
 
 
 def test_a_guard_can_be_switched_off(scripted):
-    record = play(scripted(script(assistant=[FLAKE, SOLUTIONS[1]])), guards_off="flake")
-    assert (said(record)[1], record.repairs) == (FLAKE, {})
+    record = play(scripted(script(assistant=[SLOT, SOLUTIONS[1]])), guards_off="placeholder")
+    assert (said(record)[1], record.repairs) == (SLOT, {})
 
 
 def test_an_own_guard_tells_the_model_why_and_names_the_stop(scripted):
@@ -110,7 +114,7 @@ def test_structured_turns_give_the_same_transcript(scripted):
         {"instruction": "", "input": "", "done": True},
     ]
     endpoint = scripted(script(user=['{"instruction": "List th', *map(json.dumps, turns)]))
-    record = play(endpoint, structured=True)
+    record = play(endpoint, structured=True, take_stock=False)
     assert (record.stop_reason, said(record)) == ("task_done", DIALOGUE)
     assert {request["response_format"]["type"] for request in endpoint.sent_to("user")} == {"json_schema"}
     assert not any("response_format" in request for request in endpoint.sent_to("assistant"))
@@ -167,7 +171,8 @@ def test_samples_have_their_own_ids_and_every_draw_its_own_repeatable_seed(scrip
 def test_code_flow_uses_language_and_domain(scripted):
     record = play(scripted(script()), "code", {"task": "Sort orders", "Language": "Rust", "domain": "Baking"})
     assert record.flow == "code"
-    assert all("Rust" in prompt and "Baking" in prompt for prompt in record.system_prompts.values())
+    assert all("Rust" in prompt for prompt in record.system_prompts.values())
+    assert "Baking" in record.system_prompts["user"]
 
 
 @pytest.mark.parametrize("blank", ["", None])
@@ -187,10 +192,10 @@ def test_qa_flow_is_one_problem_and_its_solution(scripted):
 
 def test_natural_flow_hides_persona_goal_and_task_from_the_assistant(scripted):
     talk = ["my basil keeps dying, any idea why?", "Most often it is too much water. Let the soil dry first."]
-    endpoint = scripted({"user": [talk[0], DONE], "assistant": ["", talk[1]]})
+    endpoint = scripted({"other": ["SECRET case"], "user": [talk[0], DONE], "assistant": ["", talk[1]]})
     record = play(endpoint, "natural", {"task": "SECRET task", "persona": "SECRET nurse", "goal": "SECRET pesto"})
     assert (record.stop_reason, said(record)) == ("task_done", talk)
-    assert all(part in record.system_prompts["user"] for part in ("SECRET nurse", "SECRET pesto"))
+    assert all(part in record.system_prompts["user"] for part in ("SECRET nurse", "SECRET pesto", "SECRET case"))
     assert ["SECRET" in text_of(request) for request in endpoint.sent_to("assistant")] == [False, False]
 
 

@@ -83,10 +83,8 @@ def _without_own_marker(said: str, role: str) -> tuple[str, bool]:
     was_marked = False
     while (marker := marker_at(said)) and marker.name == OWN_MARKER[role] and not _is_one_of_several(said, marker):
         said, was_marked = trim(text_after(said, marker)), True
-    if was_marked:
-        return said, False
-    if marker:
-        return said, marker.name not in (OWN_MARKER[role], "input")
+    if marker or was_marked:
+        return said, bool(marker and marker.name not in (OWN_MARKER[role], "input"))
     # An instruction cannot have a second marker inside it, so one that follows a remark moves to the front.
     if role == "user" and (found := find_markers(mask_literals(said))) and found[0].name == "instruction":
         return trim(said[: found[0].start] + text_after(said, found[0])), False
