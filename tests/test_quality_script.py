@@ -1,48 +1,41 @@
-"""The script that measures data quality, and the figures that the docs give from it."""
+"""The script that measures data quality."""
 
 import json
 import subprocess
 import sys
-from pathlib import Path
 
-from tests.support.dialogue import lines_of
+from tests.support.dialogue import DIALOGUE, by_position, lines_of, write
 from tests.support.endpoints import ROOT
-
-QUALITY = ROOT / "scripts/quality"
 
 
 def measure(*arguments):
-    command = [sys.executable, QUALITY / "measure.py", *arguments]
+    command = [sys.executable, ROOT / "scripts/quality/measure.py", *arguments]
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
 
-def figures(*files):
-    rows = [line.strip("| ").split(" | ") for line in measure("score", *files).stdout.splitlines()[2:]]
-    return {name: values for name, *values in rows}
+def test_conversations_are_shown_without_their_source_and_scored(scripted):
+    write("tasks.txt", "Plan meals\n")
+    said = [
+        "Instruction: Go.\nInput: None",
+        "Solution: Soup.\nNext request.",
+        *DIALOGUE[2:],
+        "<CAMEL_TASK_DONE>",
+        "Bye",
+    ]
+    write("peer.jsonl", json.dumps({"task": "Plan meals", "messages": said, "tokens": 900, "stop_reason": "task_done"}))
+    assert measure("record", "all.jsonl", "tasks.txt", *scripted(by_position).flags).returncode == 0
+    assert measure("peer", "all.jsonl", "peer.jsonl").returncode == 0
+    ours, theirs = lines_of("all.jsonl")
 
+    sheet = measure("sheet", "all.jsonl").stdout
+    assert all(part in sheet for part in (ours["id"], theirs["id"], "Soup.", "keep for weeks"))
+    assert not any(part in sheet for part in ("camel", "roleplay", "Instruction:", "Next request", "Bye"))
 
-def test_plain_answers_are_recorded_and_scored_by_task(scripted):
-    endpoint = scripted(lambda _: "Here it is.")
-    assert measure("alone", "alone.jsonl", "--model", "m", "--base-url", endpoint.url).returncode == 0
-    tasks = [row["task"] for row in lines_of(QUALITY / "roleplay.jsonl")]
-    sent = sorted(message["content"] for request in endpoint.requests for message in request["messages"])
-    assert sent == sorted(tasks * 4)
-    assert "not wholly labelled" in measure("score", "alone.jsonl").stderr
-
-    rows = lines_of("alone.jsonl")
-    for place, row in enumerate(rows):
-        row |= {"delivers_all": place in (0, 1, 4), "lost_by_specifier": []}
-        row["turns"][0]["label"] = "good"
-    Path("alone.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
-    scored = figures("alone.jsonl")
-    assert scored["Conversations that produce all that was asked for"][0].startswith(f"3 of {len(rows)} ")
-    assert scored["Tasks with at least one such conversation"][0].startswith(f"2 of {len(tasks)} ")
-
-
-def test_the_docs_give_the_figures_of_the_kept_transcripts():
-    page = (ROOT / "docs/quality.md").read_text()
-    scored = figures(QUALITY / "labelled.jsonl", QUALITY / "first-release.jsonl")
-    del scored["Tasks with at least one such conversation"]
-    assert len(scored) == 8
-    for name, (now, then) in scored.items():
-        assert f"| {name} | {now} | {then} |" in page
+    label = {"id": ours["id"], "rank": 1, "worth": 8, "carried_out": True, "dependent": [True]}
+    write("labels.jsonl", json.dumps(label))
+    assert theirs["id"] in measure("score", "all.jsonl", "labels.jsonl").stderr
+    other = label | {"id": theirs["id"], "rank": 2, "dependent": [False]}
+    write("labels.jsonl", f"{json.dumps(label)}\n{json.dumps(other)}")
+    table = measure("score", "all.jsonl", "labels.jsonl").stdout
+    assert "| Ranked above camel-ai | 1 of 1 (100%) | - |" in table
+    assert "| Tokens for each dependent turn | 660 | - |" in table

@@ -15,7 +15,7 @@ class NoOptions(TypedDict, total=False):
 class TurnOptions(TypedDict, total=False):
     """Conversation."""
 
-    max_turns: Annotated[int, Option(20, "A turn is an instruction and its solution.", first=True, gt=0)]
+    max_turns: Annotated[int, Option(20, "A turn is a message and its answer.", first=True, gt=0)]
     human: Annotated[Sequence[str], Option((), "Take a seat yourself, such as user.", "SEAT")]
 
 

@@ -1,32 +1,44 @@
-"""Measure how much of a model's output is worth training on, over a fixed set of tasks.
+"""Measure what a dialogue is worth as training data, beside a peer's, under judges who do not know the source.
 
 \b
-measure.py record FILE --model NAME --base-url URL   have the conversations, and write them to FILE
-measure.py alone FILE --model NAME --base-url URL    the same for plain answers to the role plays' tasks, 4 of each
-measure.py score FILE...                             once every null in FILE is replaced by a label
-
-To measure another version, run `record` with that version's Python. Do not tune prompts on these tasks.
+measure.py record OUT TASKS --model NAME   generate and export, and add the conversations to OUT
+measure.py peer OUT FILE                   add those that camel_ai_peer.py printed
+measure.py sheet OUT                       print them for a judge, without their source
+measure.py score OUT LABELS...             print the figures, from each judge's labels
 """
 
 import json
-import os
 import re
 import subprocess
 import sys
-from collections import Counter
+from collections import defaultdict
+from hashlib import sha256
 from pathlib import Path
+from statistics import mean
 
 import click
 
-HERE = Path(__file__).resolve().parent
-FLOWS = ("roleplay", "natural")
-LABELS = ("good", "asks_nothing_new", "not_delivered", "wrong_side", "goodbye")
-# The end of a bold heading, as in "**Bleach Solution:**", is prose.
-_MISPLACED = re.compile(
-    r"\AInstruction:\s*Input:|.\b(?!(?<=\w )Solution:\*\*)(?:Instruction|Solution):|TASK_DONE|Next request\W+\w",
-    re.DOTALL,
-)
-_FENCE = re.compile(r"^\s*(?:Solution: ?|Input: ?)?```", re.MULTILINE)
+import camel_rp as rp
+from camel_rp.flows.turns.protocol import strip_markers
+
+PEER = "camel-ai"
+FILE = click.Path(dir_okay=False, path_type=Path)
+INSTRUCTIONS = """\
+# Conversations to judge
+
+Each task has one or more conversations between a user and an assistant. Judge each as data on which to train a chat
+assistant. For each, write one line of JSON:
+
+{"id": "...", "rank": 1, "worth": 7, "carried_out": true, "dependent": [true, false], "reason": "..."}
+
+- rank: 1 for the best conversation of its task, 2 for the next.
+- worth: from 1 to 10. Weigh whether the answers are right and useful, whether a person would write the user's
+  messages, and what the later turns teach. Length is no merit.
+- carried_out: whether the task was done.
+- dependent: one value for each turn after the first. It is true if the assistant has to revise its own work, keep a
+  constraint from an earlier turn, take a correction, or answer a challenge. It is false if the turn only asks for more.
+"""
+_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\u3040-\u9fff]+")
 
 
 @click.group(help=__doc__)
@@ -35,93 +47,99 @@ def main():
 
 
 @main.command(context_settings={"ignore_unknown_options": True})
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--runs", type=Path, help="Where to keep the runs. [default: data/quality/ and the name of FILE]")
-@click.option("--flow", "flows", multiple=True, type=click.Choice(FLOWS), default=FLOWS)
+@click.argument("out", type=FILE)
+@click.argument("tasks", type=FILE)
+@click.option("--run", type=Path, help="The run folder. [default: data/quality/ and the name of TASKS]")
 @click.argument("flags", nargs=-1, type=click.UNPROCESSED)
-def record(file, runs, flows, flags):
-    """Write a conversation a line. Other flags go to `camel-rp generate`."""
-    _generate(file, runs, {flow: ["--flow", flow, "--max-turns", "4", *flags] for flow in flows})
-
-
-@main.command(context_settings={"ignore_unknown_options": True})
-@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-@click.option("--runs", type=Path, help="Where to keep the run. [default: data/quality/ and the name of FILE]")
-@click.argument("flags", nargs=-1, type=click.UNPROCESSED)
-def alone(file, runs, flags):
-    """Write what the model can do with no role play around it. Other flags go to `camel-rp generate`."""
-    os.environ["PYTHONPATH"] = os.pathsep.join([str(HERE), *filter(None, [os.getenv("PYTHONPATH")])])
-    _generate(file, runs, {"roleplay": ["--flow", "alone:answer", "--samples", "4", *flags]})
-
-
-def _generate(file, runs, flags_by_tasks):
-    if file.exists():
-        raise click.UsageError(f"{file} exists, and may hold labels. Name a new file.")
-    rows = []
-    for name, flags in flags_by_tasks.items():
-        out = (runs or Path("data/quality", file.stem)) / name
-        command = [sys.executable, "-m", "camel_rp", "generate", HERE / f"{name}.jsonl", "--out", out, "--seed", "1"]
-        if code := subprocess.call([*command, *flags]):
-            sys.exit(code)
-        rows += sorted(map(_unlabelled, _lines(out / "conversations.jsonl")), key=lambda row: row["task"])
-    file.write_text("".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows), encoding="utf-8")
-
-
-def _unlabelled(record):
-    said, usage = [message["content"] for message in record["messages"]], record["usage"]
-    return {
-        **{name: record.get(name, "") for name in ("flow", "task", "specified_task", "manner", "stop_reason")},
-        "requirements": json.loads(record["metadata"]).get("requirements", []),
-        "tokens": usage["prompt_tokens"] + usage["completion_tokens"],
-        "lost_by_specifier": None,
-        "delivers_all": None,
-        "turns": [{"label": None, "user": a, "assistant": b} for a, b in zip(said[::2], said[1::2], strict=True)],
-    }
+def record(out, tasks, run, flags):
+    """Other flags go to `camel-rp generate`."""
+    run = run or Path("data/quality", tasks.stem)
+    if code := subprocess.call([sys.executable, "-m", "camel_rp", "generate", tasks, "--out", run, *flags]):
+        sys.exit(code)
+    exported = {row["id"]: row["messages"] for row in rp.Run(run).to_dataset()}
+    for each in rp.Run(run).records():
+        said = [message["content"] for message in exported.get(each.id, ()) if message["role"] != "system"]
+        _add(out, each.flow, each.task, said, each.usage.prompt_tokens + each.usage.completion_tokens)
 
 
 @main.command()
-@click.argument("files", nargs=-1, required=True, type=click.Path(exists=True, dir_okay=False, path_type=Path))
-def score(files):
-    """Print a Markdown table, with a column for each file."""
-    columns = [_figures(file) for file in files]
-    print(f"| | {' | '.join(file.stem for file in files)} |\n|{'---|' * (len(files) + 1)}")
-    for name in columns[0]:
-        print(f"| {name} | {' | '.join(str(column[name]) for column in columns)} |")
+@click.argument("out", type=FILE)
+@click.argument("file", type=FILE)
+def peer(out, file):
+    """Its markers and its closing turn are left out, as they would be for training."""
+    for row in _lines(file):
+        said = row["messages"][: -2 if row["stop_reason"] == "task_done" else None]
+        plain = [strip_markers(text.strip(), ("user", "assistant")[place % 2]) for place, text in enumerate(said)]
+        _add(out, PEER, row["task"], plain, row["tokens"])
 
 
-def _figures(file):
-    rows = _lines(file)
-    turns = [turn for row in rows for turn in row["turns"]]
-    labels = Counter(turn["label"] for turn in turns)
-    if labels.keys() - set(LABELS) or any(None in (row["delivers_all"], row["lost_by_specifier"]) for row in rows):
-        raise click.UsageError(
-            f"{file} is not wholly labelled. Give each turn one of {', '.join(LABELS)}, each delivers_all true or"
-            " false, and each lost_by_specifier a list."
-        )
-    texts = [turn[side] for turn in turns for side in ("user", "assistant")]
-    delivered = {row["task"] for row in rows if row["delivers_all"]}
-    tokens = sum(row["tokens"] for row in rows)
+def _add(out, source, task, said, tokens):
+    turns = [{"user": a, "assistant": b} for a, b in zip(said[::2], said[1::2], strict=True)]
+    row = {"id": sha256(json.dumps([task, said]).encode()).hexdigest()[:8], "source": source, "task": task}
+    with out.open("a", encoding="utf-8") as file:
+        print(json.dumps(row | {"tokens": tokens, "turns": turns}, ensure_ascii=False), file=file)
+
+
+@main.command()
+@click.argument("out", type=FILE)
+@click.option("--reverse", is_flag=True, help="Show each task's conversations in the other order.")
+def sheet(out, reverse):
+    print(INSTRUCTIONS)
+    for task, rows in sorted(_grouped(_lines(out), "task").items()):
+        print(f"\n# Task: {task}")
+        for row in sorted(rows, key=lambda row: row["id"], reverse=reverse):
+            print(f"\n## Conversation {row['id']}")
+            for number, turn in enumerate(row["turns"], 1):
+                print(f"\n[user, turn {number}]\n{turn['user']}\n\n[assistant]\n{turn['assistant']}")
+
+
+@main.command()
+@click.argument("out", type=FILE)
+@click.argument("labels", type=FILE, nargs=-1, required=True)
+def score(out, labels):
+    rows, judges = _lines(out), [{label["id"]: label for label in _lines(file)} for file in labels]
+    for file, judge in zip(labels, judges, strict=True):
+        for row in rows:
+            if row["id"] not in judge or len(judge[row["id"]]["dependent"]) != max(len(row["turns"]) - 1, 0):
+                raise click.UsageError(f"{file} lacks a label for {row['id']}, or one for each of its later turns.")
+    peers = {row["task"]: row["id"] for row in rows if row["source"] == PEER}
+    columns = {source: _figures(own, judges, peers) for source, own in _grouped(rows, "source").items()}
+    print(f"| | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
+    for name in next(iter(columns.values())):
+        print(f"| {name} | {' | '.join(column[name] for column in columns.values())} |")
+
+
+def _figures(rows, judges, peers):
+    """Each judge's verdict counts once."""
+    labels = [judge[row["id"]] for judge in judges for row in rows]
+    rivals = [(row["id"], peers[row["task"]]) for row in rows if peers.get(row["task"], row["id"]) != row["id"]]
+    wins = [judge[ours]["rank"] < judge[theirs]["rank"] for judge in judges for ours, theirs in rivals]
+    dependent = [turn for label in labels for turn in label["dependent"]]
+    tokens = sum(row["tokens"] for row in rows) * len(judges)
+    openings = [tuple(_WORD.findall(turn["user"].lower())[:3]) for row in rows for turn in row["turns"]]
     return {
-        "Turns that ask for something new and deliver it": _share(labels["good"], len(turns)),
-        "Conversations that produce all that was asked for": _share(sum(r["delivers_all"] for r in rows), len(rows)),
-        "Tasks with at least one such conversation": _share(len(delivered), len({row["task"] for row in rows})),
-        "Requirements lost by the specifier": sum(len(row["lost_by_specifier"]) for row in rows),
-        "Markers out of place": sum(bool(_MISPLACED.search(text)) for text in texts),
-        "Open fences": sum(len(_FENCE.findall(text)) % 2 for text in texts),
-        "Turns of thanks or goodbye": labels["goodbye"],
-        "Ended as done with a requirement unmet": sum(
-            row["stop_reason"] == "task_done" and not row["delivers_all"] for row in rows
-        ),
-        "Tokens per good turn, all calls counted": f"{tokens / labels['good']:,.0f}" if labels["good"] else "-",
+        f"Ranked above {PEER}": _share(sum(wins), len(wins)),
+        "Worth as training data, of 10": f"{mean(label['worth'] for label in labels):.1f}",
+        "Tasks carried out": _share(sum(label["carried_out"] for label in labels), len(labels)),
+        "Later turns that are dependent": _share(sum(dependent), len(dependent)),
+        "Tokens for each dependent turn": f"{tokens / sum(dependent):,.0f}" if any(dependent) else "-",
+        "Distinct three-word openings": _share(len(set(openings)), len(openings)),
     }
 
 
 def _share(part, whole):
-    return f"{part} of {whole} ({part / (whole or 1):.0%})"
+    return f"{part} of {whole} ({part / whole:.0%})" if whole else "-"
+
+
+def _grouped(rows, name):
+    groups = defaultdict(list)
+    for row in rows:
+        groups[row[name]].append(row)
+    return groups
 
 
 def _lines(file):
-    return [json.loads(line) for line in file.read_bytes().splitlines()]
+    return [json.loads(line) for line in file.read_bytes().splitlines() if line.strip()]
 
 
 if __name__ == "__main__":
