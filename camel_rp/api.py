@@ -14,7 +14,7 @@ from camel_rp.core.errors import UsageError
 from camel_rp.core.records import Record, Task
 from camel_rp.curate.options import CompareOptions, CurateOptions
 from camel_rp.export.options import ExportOptions, RowOptions
-from camel_rp.flows.base import FlowLike
+from camel_rp.flows.choosing import FlowLike
 from camel_rp.importing.options import ImportOptions
 from camel_rp.runner.blocking import iterate, wait_for
 from camel_rp.runner.checking.plan import CheckPlan

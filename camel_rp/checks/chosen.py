@@ -20,8 +20,7 @@ from camel_rp.core.journal import Step
 from camel_rp.core.marks import FLAWED, Mark
 from camel_rp.core.options import declared
 from camel_rp.core.records import Record, Task
-from camel_rp.flows.base import code_name
-from camel_rp.flows.own_code import functions
+from camel_rp.flows.own_code import code_name, functions
 from camel_rp.tools.execution import Limits
 from camel_rp.tools.options import ExecutionOptions
 

@@ -6,8 +6,7 @@ from itertools import accumulate
 
 from camel_rp.core.records import Message, Record
 from camel_rp.core.requests import digest
-from camel_rp.flows.base import Flow
-from camel_rp.flows.registry import maker_of
+from camel_rp.flows.stored import without_markers
 
 
 @dataclass(frozen=True)
@@ -54,14 +53,10 @@ class PlainRecord:
         """Names the conversation as it stands: one that goes on later gets another name."""
         return f"{self.record.id}-{digest([message.content for message in self.record.messages])}"
 
-    @cached_property
-    def _flow(self) -> type[Flow]:
-        return maker_of(self.record)
-
     def _text_of(self, message: Message) -> str:
         said = message.content
         if message.role != "tool":
-            said = self._flow.without_markers(self.record, said, message.role)
+            said = without_markers(self.record, said, message.role)
         if not message.tool_calls:
             return said
         calls = [f"{call['name']}({call['arguments']})" for call in message.calls]

@@ -9,7 +9,8 @@ from camel_rp.export.dialogue import Dialogue, JoiningPrompts, needs_speaker, sp
 from camel_rp.export.formats import WORDS_ONLY
 from camel_rp.export.options import ExportOptions
 from camel_rp.export.system_message import SystemMessage
-from camel_rp.flows.registry import BUILT_IN, maker_of
+from camel_rp.flows.registry import BUILT_IN
+from camel_rp.flows.stored import export_style
 from camel_rp.flows.traits import ExportStyle
 from camel_rp.store import samples
 from camel_rp.store.reader import RunReader, Setup
@@ -72,4 +73,4 @@ class Candidates:
 
     def _style(self, record: Record) -> ExportStyle:
         is_own_flow = record.flow == self._flow and record.flow not in BUILT_IN
-        return self._own_style if is_own_flow else maker_of(record).export_style
+        return self._own_style if is_own_flow else export_style(record)

@@ -18,7 +18,8 @@ from camel_rp.core.transcript import opens_itself
 from camel_rp.export.messages import RowMessage, as_two_sides, turns_of, verbatim
 from camel_rp.export.options import ExportOptions
 from camel_rp.export.system_message import SystemMessage
-from camel_rp.flows.registry import BUILT_IN, maker_of
+from camel_rp.flows.registry import BUILT_IN
+from camel_rp.flows.stored import input_of, without_markers
 from camel_rp.flows.traits import ExportStyle
 from camel_rp.sources.files import shipped
 from camel_rp.store.rows import dumps
@@ -53,7 +54,7 @@ class Dialogue:
         system: SystemMessage,
     ) -> None:
         self.is_cut, record = bool(record.flaw), record.before_flaw()
-        self.record, self._style, self._flow = record, style, maker_of(record)
+        self.record, self._style = record, style
         self.steps = {step.number: step for step in steps if not step.superseded}
         self.speaker = options["speaker"] or next(iter(speakers_of(record)), "")
         self.tools: list[Json] = record.tools.get(self.speaker, [])
@@ -112,7 +113,7 @@ class Dialogue:
         return self._unmarked(step.text, role)
 
     def _unmarked(self, text: str, role: str) -> str:
-        return self._flow.without_markers(self.record, text, role) if self._strips_markers else text
+        return without_markers(self.record, text, role) if self._strips_markers else text
 
     def content(self, step: Step, role: str = "assistant") -> str:
         words = self.words(step, role)
@@ -129,11 +130,8 @@ class Dialogue:
             return content.removesuffix(given).removesuffix("\n\n"), given
         if self._strips_markers and self.record.instructions_from:
             for message in reversed(self.record.messages):
-                if (
-                    message.role == "user"
-                    and self._flow.without_markers(self.record, message.content, "user") == content
-                ):
-                    given = self._flow.input_of(message.content)
+                if message.role == "user" and without_markers(self.record, message.content, "user") == content:
+                    given = input_of(message.content)
                     if given and content.endswith(f"\n\n{given}"):
                         return content.removesuffix(f"\n\n{given}"), given
                     break

@@ -1,8 +1,9 @@
 """A flow, and all that the rest of the program may know about one."""
 
-from collections.abc import Awaitable, Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, ClassVar, Self
 
 from pydantic_core import to_jsonable_python
@@ -11,19 +12,25 @@ from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
 from camel_rp.core.chat import Chat
 from camel_rp.core.errors import UsageError
-from camel_rp.core.journal import Step
 from camel_rp.core.options import declared
 from camel_rp.core.reading import Reading
-from camel_rp.core.records import Message, Record, Task
+from camel_rp.core.records import Message, Task
 from camel_rp.core.role_models import RoleModels
 from camel_rp.core.validation import checked
-from camel_rp.flows import registry
-from camel_rp.flows.options import GuardOptions, NoOptions
-from camel_rp.flows.own_code import import_code
+from camel_rp.flows.options import NoOptions
+from camel_rp.flows.own_code import code_name
 from camel_rp.flows.traits import SYSTEM_TOKENS, ExportStyle, Grid, Load
-from camel_rp.flows.turns import any_agent
 
-FlowFunction = Callable[[Chat, Task], Awaitable[str | None]]
+_FAILURES = (
+    "context_limit",
+    "empty_reply",
+    "truncated",
+    "refusal",
+    "invalid_output",
+    "tool_limit",
+    "bad_call",
+    "error",
+)
 DEFAULT_SEAT = Agent("default")
 """Stands for the agents of a flow that does not say who they are."""
 
@@ -41,7 +48,7 @@ class Flow:
 
     prompt_folders: ClassVar[tuple[str, ...]] = ()
     """Under `prompts/`. A later folder outranks an earlier one, and the last names the flow."""
-    columns: ClassVar[dict[str, str]] = {}
+    columns: Mapping[str, Any] = MappingProxyType({})
     """The columns that its prompts use, with the value for a row that has none."""
     variables: ClassVar[frozenset[str]] = frozenset()
     """What it gives every prompt, besides the task, the roles and the columns."""
@@ -51,8 +58,6 @@ class Flow:
     """Whether its tasks are the conversations of another run."""
     has_workspace: ClassVar[bool] = False
     """Whether its conversations write files."""
-    has_chosen_folder: ClassVar[bool] = True
-    """Whether the user names its run folder, and so could name another."""
 
     def __init__(self, **given: Any) -> None:
         self.given = given
@@ -100,16 +105,7 @@ class Flow:
 
     def failure_reasons(self) -> list[str]:
         """The stop reasons of conversations that a failed step has ended."""
-        return [
-            "context_limit",
-            "empty_reply",
-            "truncated",
-            "refusal",
-            "invalid_output",
-            "tool_limit",
-            "bad_call",
-            "error",
-        ]
+        return list(dict.fromkeys([*_FAILURES, *map(code_name, self.options.get("guards", ()))]))
 
     def guards_of_every_turn(self) -> Sequence[Any]:
         """For `chat.turn`, besides the agent's own."""
@@ -119,9 +115,6 @@ class Flow:
         """The agents whose replies are whole files."""
         return frozenset()
 
-    def column_defaults(self) -> Json:
-        return self.columns
-
     def needed_columns(self) -> set[str]:
         """Variables that its agents' instructions quote, and that only a column of the tasks could fill."""
         return set()
@@ -130,11 +123,9 @@ class Flow:
         """With the defaults filled in that depend on the models."""
         return self
 
-    def with_default_roles(self, task: Task) -> Task:
+    def accept(self, task: Task) -> Task:
+        """The task with its defaults filled in. Raises `UsageError`, before any call, if it cannot be acted out."""
         return task
-
-    def check_task(self, task: Task) -> None:
-        """Before any call. Raises `UsageError` for a row that cannot be acted out."""
 
     def as_said(self, text: str, role: str) -> Reading:
         """A person's edit, as it enters the transcript."""
@@ -178,110 +169,6 @@ class Flow:
         prompt = SYSTEM_TOKENS + (self.most_turns - 1) / 2 * max(reply_tokens.values())
         return {name: Load(calls, calls * prompt, calls * tokens) for name, tokens in reply_tokens.items()}
 
-    # For those who read a stored run.
-
-    @classmethod
-    def without_markers(cls, record: Record, text: str, role: str) -> str:
-        return text
-
-    @classmethod
-    def input_of(cls, request: str) -> str:
-        """The part of a user's message that is material to work on, and no instruction."""
-        return ""
-
-    @classmethod
-    def stock_taken(cls, step: Step) -> list[str]:
-        """What the agent listed as still to do, before it spoke."""
-        return []
-
-    @classmethod
-    def as_numbered(cls, pick: Json, answer: str) -> list[int]:
-        """The steps of a pick's candidates, in the order in which the critic that gave this answer saw them."""
-        return []
-
-    @classmethod
-    def members(cls, options: Json) -> list[str]:
-        """The agents that its stored options name."""
-        return []
-
-    @classmethod
-    def declared_routes(cls, options: Json) -> Iterator[tuple[str, str, str]]:
-        """The kind, source and target of each handoff or tool that its stored options allow."""
-        return iter(())
-
 
 def _option(name: str, flow: Flow) -> Any:
     return flow.options[name]
-
-
-FlowLike = Flow | FlowFunction | str
-
-
-class OwnFlow(Flow):
-    """A user's own async function of a chat and a task."""
-
-    option_type = GuardOptions
-    parsers: ClassVar = {"guards": any_agent.load}
-
-    def __init__(self, function: FlowFunction, **options: Any) -> None:
-        super().__init__(**options)
-        self._function = function
-
-    def changed(self, **options: Any) -> Self:
-        return type(self)(self._function, **self.given | options)
-
-    @property
-    def name(self) -> str:
-        return code_name(self._function)
-
-    async def __call__(self, chat: Chat, task: Task) -> str:
-        reason: object = await self._function(chat, task)
-        if reason is False:
-            raise UsageError(
-                f"The flow {self.name} returned False. Return a stop reason as text, such as 'weak', or None for"
-                " task_done. curate --stop-reason then chooses among them."
-            )
-        return str(reason or "task_done")
-
-    def guards_of_every_turn(self) -> Sequence[Any]:
-        return tuple(self.options["guards"])
-
-    def failure_reasons(self) -> list[str]:
-        return list(dict.fromkeys([*super().failure_reasons(), *map(code_name, self.options["guards"])]))
-
-    def described_defaults(self) -> Json:
-        return {"guards": []}
-
-    def seats(self) -> list[str]:
-        return []
-
-
-def as_flow(flow: Any, options: Mapping[str, Any]) -> Flow:
-    """A flow, a name or a function, with those of the options that are its own."""
-    if isinstance(flow, str):
-        flow = named(flow or registry.implied_by(options) or registry.DEFAULT)
-        if isinstance(flow, type) and issubclass(flow, Flow):
-            return flow(**_own(flow.option_type, options))
-    if isinstance(flow, Flow):
-        return flow.changed(**_own(flow.option_type, options))
-    if isinstance(flow, type) or not callable(flow):
-        raise UsageError(f"{flow!r} is not a flow. Give one such as RolePlay(), or an async function of (chat, task).")
-    return OwnFlow(flow, **_own(OwnFlow.option_type, options))
-
-
-def named(name: str) -> Any:
-    """A built-in flow's class, or whatever `module:name` stands for."""
-    if name in registry.BUILT_IN:
-        return registry.built_in(name)
-    if ":" not in name:
-        raise UsageError(f"There is no flow {name!r}. Choose {', '.join(registry.BUILT_IN)}, or module:function.")
-    return import_code(name)
-
-
-def _own(kind: type, options: Mapping[str, Any]) -> Json:
-    return {name: options[name] for name in declared(kind) if name in options}
-
-
-def code_name(code: Any) -> str:
-    """Without its module, which is `__main__` in a script and something else when it is imported."""
-    return str(getattr(code, "__name__", type(code).__name__))

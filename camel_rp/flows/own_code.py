@@ -28,3 +28,8 @@ def import_code(reference: str) -> Any:
 def functions(given: Any) -> list[Any]:
     """An option's functions, of which any may be given by name."""
     return [import_code(item) if isinstance(item, str) else item for item in as_list(given)]
+
+
+def code_name(code: Any) -> str:
+    """Without its module, which is `__main__` in a script and something else when it is imported."""
+    return str(getattr(code, "__name__", type(code).__name__))

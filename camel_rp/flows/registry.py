@@ -1,4 +1,4 @@
-"""The built-in flows. This is the one place outside its folder that names a flow."""
+"""The built-in flows. Besides `stored.py`, this is the one place outside its folder that names a flow."""
 
 from functools import cache
 from pkgutil import resolve_name
@@ -11,7 +11,6 @@ from camel_rp.flows.roleplay.options import RolePlayLists, RolePlayOptions
 if TYPE_CHECKING:
     from collections.abc import Mapping
 
-    from camel_rp.core.records import Record
     from camel_rp.flows.base import Flow
 
 DEFAULT = "roleplay"
@@ -46,12 +45,3 @@ def built_in(name: str) -> "type[Flow]":
 def implied_by(options: "Mapping[str, Any]") -> str:
     """The flow that options call for, where none is named."""
     return "group" if "agents" in options else ""
-
-
-def maker_of(record: "Record") -> "type[Flow]":
-    """The class that knows how to read a stored record. A run folder never has a user's own code imported."""
-    from camel_rp.flows.base import Flow
-
-    if record.flow in BUILT_IN:
-        return built_in(record.flow)
-    return built_in(DEFAULT) if record.instructions_from else Flow

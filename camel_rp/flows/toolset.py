@@ -10,11 +10,11 @@ from typing import Any
 import orjson
 
 from camel_rp.core.agent import Agent
+from camel_rp.core.errors import UsageError
 from camel_rp.core.options import as_list
 from camel_rp.core.records import Task
 from camel_rp.core.schema_tools import SchemaTool
-from camel_rp.flows.base import code_name
-from camel_rp.flows.own_code import import_code
+from camel_rp.flows.own_code import code_name, import_code
 from camel_rp.sources.files import expanded, own_or_shipped
 from camel_rp.sources.tool_schemas import read_tools, tools_in
 
@@ -54,6 +54,13 @@ def of_task(task: Task, of_the_run: Sequence[Any] = ()) -> Sequence[Any]:
     if text and text.replace(" ", "") == "[]":
         return [tool for tool in of_the_run if not isinstance(tool, SchemaTool)]
     return _in_cell(text) if text and _SCHEMAS.match(text) else of_the_run
+
+
+def check(task: Task) -> None:
+    try:
+        of_task(task)
+    except UsageError as error:
+        raise UsageError(f"The task {task.text[:60]!r}: {error}") from None
 
 
 @lru_cache(256)

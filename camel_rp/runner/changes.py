@@ -8,6 +8,7 @@ from pathlib import Path
 from camel_rp.core.errors import UsageError
 from camel_rp.runner.job import UNGROUNDED, Job
 from camel_rp.store.reader import RunReader, Setup
+from camel_rp.store.schema import SIDE_RUNS
 
 _TURN_LIMITS = ("max_turns", "extend")
 
@@ -52,7 +53,7 @@ def _overtaken_limits(folder: Path, stored: Setup, job: Job, called: list[str]) 
         raise UsageError(
             f"{folder} holds a run that was made with other settings:\n"
             + "".join(f"  {difference}\n" for difference in differences)
-            + f"Use those settings to continue it{', or choose another --out' * job.flow.has_chosen_folder}."
+            + f"Use those settings to continue it{', or choose another --out' * (folder.parent.name != SIDE_RUNS)}."
         )
     reasons = ["max_turns"] * any(wanted.options.get(name, 0) > stored.options.get(name, inf) for name in _TURN_LIMITS)
     caps = [(stored.models[role]["max_tokens"] or inf, wanted.models[role]["max_tokens"] or inf) for role in roles]

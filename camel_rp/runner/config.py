@@ -13,7 +13,8 @@ from camel_rp.core.retrieval import EMBEDDER
 from camel_rp.core.text import storable
 from camel_rp.core.validation import checked
 from camel_rp.flows import registry
-from camel_rp.flows.base import Flow, FlowLike, as_flow
+from camel_rp.flows.base import Flow
+from camel_rp.flows.choosing import FlowLike, as_flow
 from camel_rp.runner.options import GenerateOptions, Settings
 from camel_rp.sources.files import expanded, read_text
 

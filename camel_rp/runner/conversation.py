@@ -39,14 +39,14 @@ _LIBRARIES = (
 )
 
 
-async def converse(job: Job, engine: Engine, tape: Tape, task: Task) -> tuple[Record, int]:
+async def run_flow(job: Job, engine: Engine, tape: Tape, task: Task) -> tuple[Record, int]:
     """Returns the record, and the first step to set aside should the conversation be reopened."""
     context = task.metadata | job.columns_of(task)
     chat = Chat(engine, tape, job.variables_of(task), context)
     error, failed_from, completed = "", 0, False
     try:
         # In a task of its own, so that each reply wakes the flow without passing through all of the runner's frames.
-        stop_reason, completed = await asyncio.create_task(_play_out(job.flow, chat, task)), True
+        stop_reason, completed = await asyncio.create_task(_to_its_end(job.flow, chat, task)), True
     except Stop as stop:
         stop_reason, failed_from = stop.reason, stop.failed_from
     except _LEAVE_IT_OPEN:
@@ -113,7 +113,7 @@ def _fields_of(value: Any) -> Any:
     raise TypeError
 
 
-async def _play_out(flow: Flow, chat: Chat, task: Task) -> str:
+async def _to_its_end(flow: Flow, chat: Chat, task: Task) -> str:
     try:
         stop_reason = await flow(chat, task)
     except Exception:

@@ -22,7 +22,8 @@ from camel_rp.core.requests import digest
 from camel_rp.core.retrieval import EMBEDDER, SERIES, Grounding, Library
 from camel_rp.core.role_models import RoleModels
 from camel_rp.core.schema_tools import ToolServers
-from camel_rp.flows.base import DEFAULT_SEAT, Flow, FlowLike
+from camel_rp.flows.base import DEFAULT_SEAT, Flow
+from camel_rp.flows.choosing import FlowLike
 from camel_rp.flows.prompt_files import own_prompts, shipped_prompts
 from camel_rp.flows.traits import Load
 from camel_rp.flows.turns import any_agent
@@ -122,7 +123,7 @@ class Job:
     def own_columns(self) -> dict[str, str]:
         """The variables of the user's prompts that can only be columns, each with the prompt that uses it."""
         replaced = Prompts({name: self.shipped[name] for name in self.own if name in self.shipped})
-        given = TASK_VARIABLES | self.flow.variables | self.flow.column_defaults().keys()
+        given = TASK_VARIABLES | self.flow.variables | self.flow.columns.keys()
         return {
             variable: name
             for name in replaced.texts
@@ -131,7 +132,7 @@ class Job:
 
     @cached_property
     def _column_defaults(self) -> dict[str, Any]:
-        return dict.fromkeys(filter(None, [*self.own_columns, self.series_column]), "") | self.flow.column_defaults()
+        return {**dict.fromkeys(filter(None, [*self.own_columns, self.series_column]), ""), **self.flow.columns}
 
     def model_named(self, name: str) -> Model:
         known = (model for model in (*self.every_model, self.embedder) if model and model.model == name)

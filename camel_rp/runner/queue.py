@@ -188,8 +188,7 @@ class WorkQueue:
         return int(self._db.execute(query, values).fetchone()[0])
 
     def _row(self, task: Task) -> tuple[str, str, str | None]:
-        task = self._job.flow.with_default_roles(task)
-        self._job.flow.check_task(task)
+        task = self._job.flow.accept(task)
         if self._missing_columns:
             self._missing_columns = {n: p for n, p in self._missing_columns.items() if n not in task.metadata}
         if self._unset:
@@ -211,7 +210,7 @@ class WorkQueue:
             )
         for variable, prompt in self._missing_columns.items():
             flow, first = self._job.flow, self.first().task
-            known = sorted({*TASK_VARIABLES, *flow.variables, *flow.column_defaults(), *first.metadata})
+            known = sorted({*TASK_VARIABLES, *flow.variables, *flow.columns, *first.metadata})
             raise UsageError(
                 f"The prompt {prompt}.txt uses {{{{ {variable} }}}}, which is neither a variable nor a column"
                 f" of the tasks. Choose from: {', '.join(known)}."

@@ -1,8 +1,8 @@
-"""Having the conversations that a run folder lacks, a bounded number at a time."""
+"""Running the conversations that a run folder lacks, a bounded number at a time."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from time import monotonic
@@ -21,10 +21,10 @@ from camel_rp.core.tape import Tape
 from camel_rp.runner.admission import Admission, start_budget
 from camel_rp.runner.breaker import Breaker
 from camel_rp.runner.checking.checker import Checker
-from camel_rp.runner.conversation import converse, cost_of
+from camel_rp.runner.conversation import cost_of, run_flow
 from camel_rp.runner.grounding.library import READ_AGAIN, RunLibrary
 from camel_rp.runner.grounding.memory import Memory
-from camel_rp.runner.grounding.series import have_series
+from camel_rp.runner.grounding.series import run_series
 from camel_rp.runner.job import Job
 from camel_rp.runner.person import Terminal
 from camel_rp.runner.pool import drain, rarer_collections
@@ -38,7 +38,7 @@ from camel_rp.store.writer import RunWriter
 
 _TICK_SECONDS = 0.5
 
-Converse = Callable[[Work, Task, Sequence[Step]], Awaitable[tuple[Record, int]]]
+RunFlow = Callable[[Work, Task, Sequence[Step]], Awaitable[tuple[Record, int]]]
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,7 @@ class Runner:
         ledger, spent_elsewhere = (checker.ledger, checker.spent_elsewhere) if checker else (store, 0)
         self._admission: Admission | None = start_budget(job, store, router, ledger, spent_elsewhere)
         self._router, self._breaker = router, Breaker(store, job.concurrency)
+        self._run_flow: RunFlow = self._run_flow_here
         self._ended = self._begun = self._last_rank = 0
         self._is_short_of_money = self._has_warned = self._has_checked_roles = False
         self._waiting, self._lacks_documents = 0, False
@@ -95,8 +96,8 @@ class Runner:
         total, before = (target.wanted or 0, target.kept) if target else (wanted, wanted - pending)
         progress = Progress(total, before) if self._interaction.progress else None
         started = monotonic()
-        # Under a rate limit, older conversations go first, while their prefixes are still cached. The last pool
-        # of them ranks alike and so ends together: a few stragglers could not use the rate.
+        # Under a rate limit, older conversations go first, while their prefixes are still cached. The last ones to
+        # begin share one rank. If they ended one by one, the few that were left could not use the whole rate.
         self._last_rank = pending - self._job.concurrency
 
         def report() -> None:
@@ -151,21 +152,24 @@ class Runner:
             if not self._router.batchers:
                 self._raise_if_unfinished()
         await self._library.embed()
-        async with self._here_or_on_ray(size) as have_conversation:
+        async with self._on_ray_if_asked(size):
             with rarer_collections():
-                await drain(works, partial(self._handle, have_conversation), size, halt, is_answering)
+                await drain(works, self._run_work, size, halt, is_answering)
 
     @asynccontextmanager
-    async def _here_or_on_ray(self, most_at_once: int) -> AsyncIterator[Converse]:
+    async def _on_ray_if_asked(self, most_at_once: int) -> AsyncIterator[None]:
         """A conversation that is watched stays here, where its text can stream."""
-        job, engine, store = self._job, self._engine, self._store
-        if not job.settings["ray"] or engine.watcher or self._router.batchers or not most_at_once:
-            yield lambda work, task, recorded: converse(job, engine, Tape(work.id, store, recorded, work.draw), task)
+        if not self._job.settings["ray"] or self._engine.watcher or self._router.batchers or not most_at_once:
+            yield
             return
         from camel_rp.runner.cluster.driver import on_ray
 
-        async with on_ray(job, engine, self._router, store, most_at_once) as cluster:
-            yield cluster.converse
+        async with on_ray(self._job, self._engine, self._router, self._store, most_at_once) as cluster:
+            self._run_flow = cluster.run_flow
+            yield
+
+    def _run_flow_here(self, work: Work, task: Task, recorded: Sequence[Step]) -> Awaitable[tuple[Record, int]]:
+        return run_flow(self._job, self._engine, Tape(work.id, self._store, recorded, work.draw), task)
 
     async def _check_stored(self, checker: Checker, conversation: str) -> bool:
         try:
@@ -175,38 +179,31 @@ class Runner:
             self._is_short_of_money = True
         return not self._is_short_of_money or bool(self._router.batchers)
 
-    async def _handle(self, have_conversation: Converse, work: Work | list[Work]) -> bool:
-        """Returns whether to take more work. A round goes to its end, since replies may wait for later ones."""
+    async def _run_work(self, work: Work | list[Work]) -> bool:
+        """One task, or a series. Returns whether to take more work, as a round of batches always does."""
         try:
-            return await self._have_one_or_a_series(have_conversation, work) or bool(self._router.batchers)
+            if isinstance(work, Work):
+                wants_more = bool(await self._run_task(work))
+            else:
+                wants_more = await run_series(self._run_task, self._store.reader, self._checker, work)
         except Parked:
-            await asyncio.sleep(0)  # Nothing else may have let the progress and Ctrl-C in.
+            # Parking waits for nothing, so yield here, or the progress bar and Ctrl-C would stall for a whole round.
+            await asyncio.sleep(0)
             return True
+        return wants_more or bool(self._router.batchers)
 
-    async def _have_one_or_a_series(self, have_conversation: Converse, work: Work | list[Work]) -> bool:
-        if isinstance(work, Work):
-            return bool(await self._pursue(have_conversation, work))
-
-        async def remembering(memory: Memory, work: Work, task: Task, recorded: Sequence[Step]) -> tuple[Record, int]:
-            with self._library.remembering(work.id, memory):
-                return await have_conversation(work, task, recorded)
-
-        def have(member: Work, memory: Memory) -> Awaitable[Record | bool]:
-            return self._pursue(partial(remembering, memory), member)
-
-        return await have_series(have, self._store.reader, self._checker, work)
-
-    async def _pursue(self, have_conversation: Converse, work: Work) -> Record | bool:
-        have = partial(self._have, have_conversation)
+    async def _run_task(self, work: Work, memory: Memory | None = None) -> Record | bool:
+        """Its conversation, or under checks as many attempts as it takes."""
+        run = partial(self._run_conversation, memory=memory)
         try:
-            outcome = await (self._checker.pursue(work, have) if self._checker else have(work))
+            outcome = await (self._checker.attempt_until_passed(work, run) if self._checker else run(work))
         except OverBudget:
             self._is_short_of_money = True
             return True
         self._ended += isinstance(outcome, Record) or bool(self._checker and outcome)
         return outcome
 
-    async def _have(self, have_conversation: Converse, work: Work) -> Record | bool:
+    async def _run_conversation(self, work: Work, memory: Memory | None) -> Record | bool:
         """The record or, if the conversation did not end, whether to take more work."""
         admission = self._admission
         if self._breaker.doubts(work.id):  # It has had its try in an earlier round.
@@ -231,7 +228,8 @@ class Runner:
             task, recorded = await self._open(work)
             if admission:
                 admission.enter(work.id, cost_of(recorded) or 0)
-            record, reopen_from = await have_conversation(work, task, recorded)
+            with self._library.remembering(work.id, memory) if memory is not None else nullcontext():
+                record, reopen_from = await self._run_flow(work, task, recorded)
             (record.parent, record.parent_step), record.attempt = work.parent, work.attempt
             await self._breaker.finish(work, record, reopen_from, self._router.unserved(work.id))
             self._warn_of_dropped_messages(record)

@@ -15,7 +15,7 @@ from camel_rp.core.backend import Json
 from camel_rp.core.errors import Error, UsageError
 from camel_rp.core.options import as_list, declared
 from camel_rp.core.validation import checked
-from camel_rp.flows.base import named
+from camel_rp.flows.choosing import named
 from camel_rp.flows.registry import BUILT_IN, DEFAULT, FlowOptions, built_in
 from camel_rp.flows.toolset import names_code
 from camel_rp.flows.traits import Grid

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import orjson
 
 from camel_rp.core.agent import Agent
-from camel_rp.core.backend import Json, Reply
+from camel_rp.core.backend import Reply
 from camel_rp.core.chat import Chat
 from camel_rp.core.debris import split_reasoning
 from camel_rp.core.drafts import ReplyRules
@@ -94,11 +94,9 @@ class Lister(Flow):
 
     def __init__(self, axes: Sequence[Axis], more_columns: Sequence[str] = ()) -> None:
         super().__init__()
-        self._axes, self._more_columns = axes, more_columns
-
-    def column_defaults(self) -> Json:
-        own = [axis.column for axis in self._axes if axis.column not in ("assistant_role", "user_role")]
-        return dict.fromkeys((*_ALWAYS_IN_ID, *own, *self._more_columns), "")
+        self._axes = axes
+        own = [axis.column for axis in axes if axis.column not in ("assistant_role", "user_role")]
+        self.columns = dict.fromkeys((*_ALWAYS_IN_ID, *own, *more_columns), "")
 
     async def __call__(self, chat: Chat, task: Task) -> str:
         count, names = task.metadata["count"], any(axis.has_names and axis.name == task.text for axis in self._axes)

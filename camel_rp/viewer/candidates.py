@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from camel_rp.core.journal import Step
-from camel_rp.flows.registry import DEFAULT, built_in
+from camel_rp.flows.stored import as_numbered
 
 
 def candidate_numbers(steps: Sequence[Step]) -> dict[int, int]:
@@ -12,7 +12,7 @@ def candidate_numbers(steps: Sequence[Step]) -> dict[int, int]:
     answer = ""
     for step in (step for step in steps if not step.superseded):
         if step.kind == "pick":
-            shown = built_in(DEFAULT).as_numbered(step.result, answer)
+            shown = as_numbered(step.result, answer)
             numbers |= {candidate: number for number, candidate in enumerate(shown, 1)}
         answer = str(step.result) if step.kind == "human" else step.text
     return numbers

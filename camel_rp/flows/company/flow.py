@@ -93,9 +93,10 @@ class Company(Flow):
         if self.options["wrapper"] and not self.options["execute"]:
             raise UsageError("A wrapper is for running the tests. Add --execute.")
 
-    def check_task(self, task: Task) -> None:
+    def accept(self, task: Task) -> Task:
         if limits := self._limits:
             limits.require()
+        return task
 
     def callers(self) -> list[Agent]:
         roles = {role.name: role for stage in self.stages for role in (stage.role, stage.reviewer) if role}

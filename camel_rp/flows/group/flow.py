@@ -1,6 +1,6 @@
 """The group chat: pick who speaks, let them, and see whether to stop."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import ClassVar, Unpack
@@ -13,10 +13,11 @@ from camel_rp.core.errors import Paused, Waiting
 from camel_rp.core.reading import Reading, plain
 from camel_rp.core.records import Task
 from camel_rp.core.transcript import Transcript, speaker_in_mid_turn
-from camel_rp.flows.base import Flow, code_name
+from camel_rp.flows.base import Flow
 from camel_rp.flows.group import grammar, picking, tables
 from camel_rp.flows.group.options import GroupOptions, TeamOptions
 from camel_rp.flows.group.team import SELECTOR, USER, Team
+from camel_rp.flows.own_code import code_name
 from camel_rp.flows.people import hear
 from camel_rp.flows.traits import ExportStyle
 from camel_rp.flows.turns import any_agent
@@ -35,6 +36,7 @@ class GroupChat(Flow):
         self.team = Team(self.options["agents"], self.options["human"])
         self.team.check(needs_selector=self.options["pick"] == "selector")
         self._stop = tables.stop(self.options["stop"])
+        self.columns = tables.variables_of(self.options["agents"]) | dict(self.options["context"])
 
     async def __call__(self, chat: Chat, task: Task) -> str:
         while True:
@@ -70,9 +72,6 @@ class GroupChat(Flow):
     def readers(self) -> list[str]:
         return [name for name in self.team.models if name != USER]
 
-    def column_defaults(self) -> Json:
-        return tables.variables_of(self.options["agents"]) | dict(self.options["context"])
-
     def needed_columns(self) -> set[str]:
         agents = self.options["agents"]
         if any(getattr(tool, "context_names", ()) for agent in agents for tool in agent.toolbox.values()):
@@ -91,16 +90,6 @@ class GroupChat(Flow):
             "repeat_speaker": self.options["repeat_speaker"],
             "human": list(self.options["human"]),
         }
-
-    @classmethod
-    def members(cls, options: Json) -> list[str]:
-        return [agent["name"] for agent in options.get("agents", ())]
-
-    @classmethod
-    def declared_routes(cls, options: Json) -> Iterator[tuple[str, str, str]]:
-        for agent in options.get("agents", ()):
-            yield from (("handoff", agent["name"], taker) for taker in agent["handoffs"])
-            yield from (("tool", agent["name"], tool["name"]) for tool in agent["tools"])
 
 
 def _unsigned(name: str, reply: Reply) -> Reading:

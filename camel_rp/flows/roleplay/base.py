@@ -9,21 +9,18 @@ from camel_rp.core.backend import Json
 from camel_rp.core.chat import Chat
 from camel_rp.core.drafts import REVIEW
 from camel_rp.core.errors import UsageError
-from camel_rp.core.journal import Step
 from camel_rp.core.reading import Reading
-from camel_rp.core.records import Message, Record, Task
+from camel_rp.core.records import Message, Task
 from camel_rp.core.role_models import RoleModels
 from camel_rp.core.schema_tools import SchemaTool
-from camel_rp.flows import registry, toolset
-from camel_rp.flows.base import Flow, code_name
-from camel_rp.flows.own_code import functions
-from camel_rp.flows.roleplay import critic
+from camel_rp.flows import toolset
+from camel_rp.flows.base import Flow
+from camel_rp.flows.own_code import code_name, functions
 from camel_rp.flows.roleplay.options import RolePlayOptions
-from camel_rp.flows.roleplay.stock import stock_in
 from camel_rp.flows.traits import SYSTEM_TOKENS, Axis, ExportStyle, Grid, Load
 from camel_rp.flows.turns import paper
 from camel_rp.flows.turns.guards import GUARDS, VERDICTS, is_async
-from camel_rp.flows.turns.protocol import as_written, split_input, strip_markers
+from camel_rp.flows.turns.protocol import as_written
 
 _INSTRUCTION_TOKENS = 60
 _GUARD_NAMES = (*map(code_name, GUARDS), *VERDICTS)
@@ -102,26 +99,18 @@ class RolePlayBase(Flow):
         return ["assistant"]
 
     def failure_reasons(self) -> list[str]:
-        guards = (*GUARDS, *self.options["guards"])
-        return list(dict.fromkeys([*super().failure_reasons(), *map(code_name, guards), REVIEW]))
+        return list(dict.fromkeys([*super().failure_reasons(), *map(code_name, GUARDS), REVIEW]))
 
     def suited_to(self, role_models: RoleModels) -> Flow:
-        if self.options["extend"] and not self.takes_runs:
-            return registry.built_in(registry.GOES_ON)(**self.given)
         if self.options["plan"] is not None:
             return self
         is_opened = self.options["human"] or self.options["first_message"] == "task"
         return self.changed(plan=not is_opened and role_models.model_for(Agent("user")).is_local)
 
-    def with_default_roles(self, task: Task) -> Task:
+    def accept(self, task: Task) -> Task:
+        toolset.check(task)
         assistant, user = task.assistant_role or self.options["assistant"], task.user_role or self.options["user"]
         return replace(task, assistant_role=assistant, user_role=user)
-
-    def check_task(self, task: Task) -> None:
-        try:
-            toolset.of_task(task)
-        except UsageError as error:
-            raise UsageError(f"The task {task.text[:60]!r}: {error}") from None
 
     def turns_given(self, chat: Chat, task: Task) -> int:
         """The user's messages that came with the task."""
@@ -192,20 +181,3 @@ class RolePlayBase(Flow):
         }
         shapes = {name: calls_read_written.get(name, (1, 0, 2 * _INSTRUCTION_TOKENS)) for name in reply_tokens}
         return {name: Load(n, n * (SYSTEM_TOKENS + read), n * wrote) for name, (n, read, wrote) in shapes.items()}
-
-    @classmethod
-    def without_markers(cls, record: Record, text: str, role: str) -> str:
-        is_the_task = role == "user" and text == record.task
-        return strip_markers(text, role) if record.instructions_from and not is_the_task else text
-
-    @classmethod
-    def input_of(cls, request: str) -> str:
-        return split_input(request)[1]
-
-    @classmethod
-    def stock_taken(cls, step: Step) -> list[str]:
-        return stock.to_do if step.agent == "user" and (stock := stock_in(step.bought)) else []
-
-    @classmethod
-    def as_numbered(cls, pick: Json, answer: str) -> list[int]:
-        return critic.as_numbered(pick, answer)

@@ -11,6 +11,7 @@ from camel_rp.core.errors import UsageError
 from camel_rp.core.given import Said, given_steps
 from camel_rp.core.journal import ORIGIN, OUTLINE, Step
 from camel_rp.core.records import Continuation, Message, Task
+from camel_rp.flows import toolset
 from camel_rp.flows.roleplay.flow import RolePlay
 from camel_rp.flows.traits import ExportStyle, Load
 
@@ -62,13 +63,11 @@ class Extend(RolePlay):
     def seated(self, messages: list[Message]) -> list[Message]:
         return [each if each.role in (each.speaker, "tool") else replace(each, speaker=each.role) for each in messages]
 
-    def with_default_roles(self, task: Task) -> Task:
-        return task
-
-    def check_task(self, task: Task) -> None:
+    def accept(self, task: Task) -> Task:
         if isinstance(task, Continuation):
             for speaker in task.origin.get("tools", ()):
-                super().check_task(_with_tools(task, task.origin, speaker))
+                toolset.check(_with_tools(task, task.origin, speaker))
+        return task
 
     def record_fields(self, chat: Chat) -> Json:
         origin = chat.variables.get(ORIGIN, {})

@@ -1,5 +1,6 @@
 """Role plays that differ in their prompts, and in little else."""
 
+from types import MappingProxyType
 from typing import ClassVar
 
 from camel_rp.core.agent import Agent
@@ -15,7 +16,7 @@ class Code(RolePlay):
 
     defaults: ClassVar = {"assistant": "Programmer"}
     prompt_folders = ("roleplay", "code")
-    columns: ClassVar = {"language": "Python", "domain": ""}
+    columns = MappingProxyType({"language": "Python", "domain": ""})
     grid = Grid((Axis("languages", "language", length=0), Axis("domains", "domain")))
     export_style = ExportStyle("pair", briefing='The programming language: {{ columns.get("language") or "Python" }}')
 
@@ -25,7 +26,7 @@ class QuestionAnswer(RolePlay):
 
     defaults: ClassVar = {"user": "Examiner", "specify": False, "plan": False}
     prompt_folders = ("roleplay", "qa")
-    columns: ClassVar = {"topic": "", "subtopic": ""}
+    columns = MappingProxyType({"topic": "", "subtopic": ""})
     grid = Grid((Axis("topics", "topic", length=10), Axis("subtopics", "subtopic", False, length=10, nested=True)))
     export_style = ExportStyle("pair", tells_task=False)
     length = 1
@@ -36,7 +37,7 @@ class Natural(RolePlay):
 
     defaults: ClassVar = {"assistant": "Assistant", "user": "Person", "plan": False}
     prompt_folders = ("roleplay", "natural")
-    columns: ClassVar = {"persona": "", "goal": ""}
+    columns = MappingProxyType({"persona": "", "goal": ""})
     grid = Grid((Axis("personas", "persona", shipped=False, length=40, has_names=False),), task_column="goal")
     export_style = ExportStyle("pair", tells_task=False)
     markers = False
@@ -48,7 +49,7 @@ class Natural(RolePlay):
         specifier, user = (role_models.model_for(Agent(seat)) for seat in ("specifier", "user"))
         is_wanted = self.options["take_stock"] and "user" not in self.options["human"] and not user.is_local
         is_possible = specifier.model and not specifier.is_local
-        if "specify" in self.given or self.options["extend"] or (is_wanted and is_possible):
+        if "specify" in self.given or (is_wanted and is_possible):
             return super().suited_to(role_models)
         return self.changed(specify=False).suited_to(role_models)
 

@@ -27,7 +27,7 @@ from camel_rp.store.standings import Standing, standings
 from camel_rp.store.totals import Status, Tally
 from camel_rp.store.writer import RunWriter
 
-Have = Callable[[Work], Awaitable[Record | bool]]
+RunConversation = Callable[[Work], Awaitable[Record | bool]]
 """Has one conversation. If it did not end: whether to take more work."""
 _LONGEST_EXAMPLE = 300
 
@@ -85,7 +85,7 @@ class Checker:
         if is_new:
             self.target.latest.append(self._standings[conversation].has_passed)
 
-    async def pursue(self, first: Work, have: Have) -> Record | bool:
+    async def attempt_until_passed(self, first: Work, run: RunConversation) -> Record | bool:
         """Attempt a task until it passes or may not be attempted again.
 
         Returns whether to take more work, or the record of an attempt that ended in an error.
@@ -96,7 +96,7 @@ class Checker:
             if not (is_paid_for or await self.target.calls_for_another()):
                 return False
             with self.target.attempt(work.id):
-                record = await have(work)
+                record = await run(work)
                 if isinstance(record, bool):
                     return record
                 state, by_hand = "failed" if record.error else "ended", before.by_hand if before else None

@@ -14,7 +14,7 @@ from camel_rp.core.tape import Tape
 from camel_rp.runner.changes import reconcile
 from camel_rp.runner.checking.judging import assessment_in
 from camel_rp.runner.checking.side_run import SideRun, task_about
-from camel_rp.runner.conversation import converse
+from camel_rp.runner.conversation import run_flow
 from camel_rp.runner.job import Job
 from camel_rp.runner.person import Terminal
 from camel_rp.runner.progress import say
@@ -85,7 +85,7 @@ class LiveJudge:
             self._store.begin(work.id, work.row_id, task)
             self._states[work.id] = "open"
         tape = Tape(work.id, self._store, recorded, work.draw)
-        finding, reopen_from = await converse(self._job, self._engine, tape, task)
+        finding, reopen_from = await run_flow(self._job, self._engine, tape, task)
         await self._store.finish(finding, reopen_from)
         self._states[work.id] = "failed" if finding.error else "ended"
         failure = self._router.unserved(work.id)

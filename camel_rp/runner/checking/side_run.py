@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, ClassVar
 
 import orjson
@@ -32,8 +33,7 @@ class SideFlow(Flow):
     """Its task is a finished conversation, and its last message is its finding."""
 
     prompt_folders: ClassVar[tuple[str, ...]] = ("curate",)
-    columns: ClassVar[dict[str, str]] = {"edition": ""}
-    has_chosen_folder: ClassVar[bool] = False
+    columns = MappingProxyType({"edition": ""})
     uses: ClassVar[tuple[str, ...]]
     """The prompts in `prompts/curate/` that this flow uses."""
 

@@ -72,7 +72,7 @@ class Cluster:
             for inbox in link.inboxes.values():
                 inbox.put_nowait(("raised", error))
 
-    async def converse(self, work: Work, task: Task, recorded: Sequence[Step]) -> tuple[Record, int]:
+    async def run_flow(self, work: Work, task: Task, recorded: Sequence[Step]) -> tuple[Record, int]:
         """If its worker dies, another goes on from the journal."""
         losses = 0
         while losses < _MOST_LOSSES:

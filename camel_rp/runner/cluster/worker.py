@@ -15,7 +15,7 @@ from camel_rp.core.records import Task
 from camel_rp.core.retrieval import Passage, Search
 from camel_rp.core.tape import Tape
 from camel_rp.runner.cluster import WorkerMessage
-from camel_rp.runner.conversation import converse
+from camel_rp.runner.conversation import run_flow
 from camel_rp.runner.job import Job
 from camel_rp.runner.pool import rarer_collections
 
@@ -68,7 +68,7 @@ class _Session:
 
     def receive(self, conversation: str, kind: str, content: Any) -> None:
         if kind == "begin":
-            self._running[conversation] = asyncio.create_task(self._converse(conversation, *content))
+            self._running[conversation] = asyncio.create_task(self._run_flow(conversation, *content))
         elif (answer := self._answers.pop(conversation, None)) and not answer.cancelled():
             if kind == "raise":
                 answer.set_exception(content)
@@ -119,14 +119,14 @@ class _Session:
         assert isinstance(content, Reply)
         return content
 
-    async def _converse(self, conversation: str, task: Task, recorded: Sequence[Step], draw: object) -> None:
+    async def _run_flow(self, conversation: str, task: Task, recorded: Sequence[Step], draw: object) -> None:
         async def person(seat: str, question: str) -> Any:
             with self._alone(conversation):
                 return (await self._ask(conversation, "question", (seat, question)))[1]
 
         engine = self._job.engine(self, person, self, servers=self)
         try:
-            ending = await converse(self._job, engine, Tape(conversation, self, recorded, draw), task)
+            ending = await run_flow(self._job, engine, Tape(conversation, self, recorded, draw), task)
             with self._alone(conversation):
                 self.outbox.append((conversation, "ended", ending))
         except asyncio.CancelledError:

@@ -1,4 +1,4 @@
-"""Having the conversations of one series in order, each with a memory of those before it."""
+"""Running the conversations of one series in order, each with a memory of those before it."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import closing
@@ -9,15 +9,15 @@ from camel_rp.runner.grounding.memory import Memory
 from camel_rp.runner.queue import Work
 from camel_rp.store.reader import RunReader
 
-Have = Callable[[Work, Memory], Awaitable[Record | bool]]
+RunTask = Callable[[Work, Memory], Awaitable[Record | bool]]
 """The record or, if there is none to tell of, whether to take more work."""
 
 
-async def have_series(have: Have, run: RunReader, checker: Checker | None, works: Sequence[Work]) -> bool:
+async def run_series(run_task: RunTask, run: RunReader, checker: Checker | None, works: Sequence[Work]) -> bool:
     """Returns whether to take more work. The rest of a series waits for the next start where one has not ended."""
     with closing(Memory()) as memory:
         for work in works:
-            outcome = work.state == "ended" or await have(work, memory)
+            outcome = work.state == "ended" or await run_task(work, memory)
             if isinstance(outcome, Record) and outcome.error and work.state == "failed":
                 continue  # It has failed before, and must not hold its series up for good.
             if not outcome or (isinstance(outcome, Record) and outcome.error):

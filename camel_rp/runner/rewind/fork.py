@@ -12,7 +12,7 @@ from camel_rp.core.errors import UsageError
 from camel_rp.core.halt import Halt
 from camel_rp.core.records import Record
 from camel_rp.core.requests import digest
-from camel_rp.flows.base import FlowLike
+from camel_rp.flows.choosing import FlowLike
 from camel_rp.flows.registry import BUILT_IN, built_in
 from camel_rp.runner.grounding.library import open_library
 from camel_rp.runner.grounding.memory import Memory
@@ -45,8 +45,7 @@ async def fork(
     stored = replace(stored, options={name: value for name, value in stored.options.items() if name not in anew})
     job = stored_job(stored, flow, options)
     check_address(stored, job)
-    task = job.flow.with_default_roles(task.with_roles(options.get("assistant"), options.get("user")))
-    job.flow.check_task(task)
+    task = job.flow.accept(task.with_roles(options.get("assistant"), options.get("user")))
     if edit is not None:
         steps[-1:] = [edited(live, at, edit, job.flow)]
     async with aclosing(Router(job.policy, Halt(), say)) as router, with_served_tools(job) as (job, servers):

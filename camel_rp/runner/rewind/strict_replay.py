@@ -12,8 +12,8 @@ from camel_rp.core.records import Record, Task
 from camel_rp.core.requests import rules_of, unpack
 from camel_rp.core.tape import Perform, Tape
 from camel_rp.core.text import printable
-from camel_rp.flows.base import FlowLike
-from camel_rp.runner.conversation import converse
+from camel_rp.flows.choosing import FlowLike
+from camel_rp.runner.conversation import run_flow
 from camel_rp.runner.job import Job
 from camel_rp.runner.rewind.inheritance import live_steps
 from camel_rp.runner.rewind.stored_job import stored_job
@@ -49,7 +49,7 @@ async def difference_from(run: RunReader, conversation: str, job: Job, task: Tas
     nobody: Any = None
     tape = _ReadOnlyTape(conversation, nobody, steps)
     try:
-        replayed, _ = await converse(job, job.engine(nobody, nobody), tape, task)
+        replayed, _ = await run_flow(job, job.engine(nobody, nobody), tape, task)
     except Diverged as error:
         assert isinstance(error.wanted, Step)
         return printable(f"In {conversation}, {error}:\n{_difference(error.wanted, steps)}")

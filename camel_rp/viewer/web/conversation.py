@@ -8,7 +8,6 @@ import orjson
 from camel_rp.core.backend import Json
 from camel_rp.core.journal import EDITED, Step
 from camel_rp.core.requests import rules_of, unpack
-from camel_rp.flows.registry import BUILT_IN, DEFAULT, built_in
 from camel_rp.store import browse
 from camel_rp.store.reader import RunReader
 from camel_rp.store.routes import routes_of
@@ -42,8 +41,7 @@ def conversation(reader: RunReader, name: str) -> Json:
         "parent_step": record.parent_step if record else None,
         "shared": last_shared(reader, summary["parent"], steps),
         "unrecorded": sorted({message.step for message in said} - {message.step for message in messages}),
-        # A flow of the user's own may be built on the default one.
-        "steps": step_details(steps, built_in(setup.flow if setup.flow in BUILT_IN else DEFAULT)),
+        "steps": step_details(steps),
         "parts": groups_of(steps),
         "graph": graph(setup, routes_of(messages), calls),
     }

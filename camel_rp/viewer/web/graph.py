@@ -4,17 +4,17 @@ from collections import Counter
 from collections.abc import Mapping
 
 from camel_rp.core.backend import Json
-from camel_rp.flows.base import Flow
-from camel_rp.flows.registry import BUILT_IN, built_in
+from camel_rp.flows.registry import BUILT_IN
+from camel_rp.flows.stored import declared_routes, members
 from camel_rp.store.reader import Setup
 from camel_rp.store.routes import Route
 
 
 def graph(setup: Setup, taken: Counter[Route], calls: Mapping[str, int]) -> Json:
     """`calls` are by agent. One that was called but is on no route, such as a critic, is `offstage`."""
-    flow = built_in(setup.flow) if setup.flow in BUILT_IN else Flow
-    routes = dict.fromkeys(flow.declared_routes(setup.options), 0) | taken
-    agents = flow.members(setup.options) + _opener(taken)
+    options = setup.options if setup.flow in BUILT_IN else {}
+    routes = dict.fromkeys(declared_routes(options), 0) | taken
+    agents = members(options) + _opener(taken)
     for kind, source, target in routes:
         agents += [source] if kind == "tool" else [source, target]
     return {

@@ -6,20 +6,20 @@ from dataclasses import asdict
 from camel_rp.core.backend import Json
 from camel_rp.core.journal import EDITED, Step
 from camel_rp.core.retrieval import RETRIEVAL, is_shown, text_of
-from camel_rp.flows.base import Flow
+from camel_rp.flows.stored import to_do_at
 from camel_rp.viewer.candidates import candidate_numbers
 from camel_rp.viewer.web.markup import to_html
 
 _AS_STORED = ("number", "kind", "agent", "role", "note", "started", "superseded", "text", "result")
 
 
-def step_details(steps: Sequence[Step], flow: type[Flow]) -> list[Json]:
+def step_details(steps: Sequence[Step]) -> list[Json]:
     numbers, texts = candidate_numbers(steps), _passage_texts(steps)
     return [
         _step(step)
         | {
             "candidate": None if step.superseded else numbers.get(step.number),
-            "to_do": flow.stock_taken(step),
+            "to_do": to_do_at(step),
             "passages": [_passage(place, texts) for place in step.result] if step.kind == RETRIEVAL else [],
         }
         for step in steps

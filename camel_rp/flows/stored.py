@@ -1,0 +1,47 @@
+"""What the readers of a run need to know about the flow that made it. No code of the user's own is imported."""
+
+from collections.abc import Iterator
+
+from camel_rp.core.backend import Json
+from camel_rp.core.journal import Step
+from camel_rp.core.records import Record
+from camel_rp.flows.registry import BUILT_IN, DEFAULT, built_in
+from camel_rp.flows.roleplay.critic import as_numbered
+from camel_rp.flows.roleplay.stock import stock_in
+from camel_rp.flows.traits import ExportStyle
+from camel_rp.flows.turns.protocol import split_input, strip_markers
+
+__all__ = ["as_numbered", "declared_routes", "export_style", "input_of", "members", "to_do_at", "without_markers"]
+
+
+def export_style(record: Record) -> ExportStyle:
+    if record.flow in BUILT_IN:
+        return built_in(record.flow).export_style
+    return built_in(DEFAULT).export_style if record.instructions_from else ExportStyle()
+
+
+def without_markers(record: Record, text: str, role: str) -> str:
+    is_the_task = role == "user" and text == record.task
+    return strip_markers(text, role) if record.instructions_from and not is_the_task else text
+
+
+def input_of(request: str) -> str:
+    """The part of a user's message that is material to work on, and no instruction."""
+    return split_input(request)[1]
+
+
+def to_do_at(step: Step) -> list[str]:
+    """What the AI user listed as still to do, before it spoke."""
+    return stock.to_do if step.agent == "user" and (stock := stock_in(step.bought)) else []
+
+
+def members(options: Json) -> list[str]:
+    """The agents that a team's stored options name."""
+    return [agent["name"] for agent in options.get("agents", ())]
+
+
+def declared_routes(options: Json) -> Iterator[tuple[str, str, str]]:
+    """The kind, source and target of each handoff or tool that a team's stored options allow."""
+    for agent in options.get("agents", ()):
+        yield from (("handoff", agent["name"], taker) for taker in agent["handoffs"])
+        yield from (("tool", agent["name"], tool["name"]) for tool in agent["tools"])
