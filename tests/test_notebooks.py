@@ -30,9 +30,10 @@ def answer(request):
         return "\n".join(
             f"{n}. Do job {ord(word[n])} {word[n : n + 8]} {word[-n - 8 : -n]}" for n in range(1, int(count[1]) + 1)
         )
-    if text.startswith("You direct"):
-        return "<TASK_DONE>" if len(request["messages"]) > 2 else f"Instruction: Write part {word[:9]}.\nInput: None"
-    return f"Solution: It is {word}." if text.startswith("Your partner") else '{"kind": "concrete", "details": ""}'
+    fields = request.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("properties", ())
+    if "opening" in fields:
+        return json.dumps({"case": "", "needs": ["One part"], "opening": f"Write part {word[:9]}."})
+    return json.dumps({"last_answer": "fine", "to_do": [], "message": ""}) if "to_do" in fields else f"It is {word}."
 
 
 def judged(endpoint, rubric="Be strict: a wrong figure is a 1."):

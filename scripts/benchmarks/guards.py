@@ -6,11 +6,13 @@ from time import process_time
 
 from camel_rp.core.backend import Reply
 from camel_rp.core.records import Message
-from camel_rp.flows.turns.guards import GUARDS, read_turn
+from camel_rp.flows.turns import paper
+from camel_rp.flows.turns.guards import GUARDS, Turn, read_turn
+from camel_rp.flows.turns.protocol import as_written
 
 MOST_RATIO = 20
 """For ten times the text. Time that grew with the square would give 100."""
-AWKWARD = ["`", "```\n", '"', "'a ", "*", "<think>", "Instruction:", "<TASK_DONE> ", "thanks ", " ", "\n", "Input: "]
+AWKWARD = ["`", "```\n", '"', "'a ", "*", "<think>", "Instruction:", "<TASK_DONE> ", "word ", " ", "\n", "Input: "]
 
 
 def prose(size: int, seed: int) -> str:
@@ -23,8 +25,10 @@ def seconds(text: str, history: list[Message], repeats: int) -> float:
     started = process_time()
     for _ in range(repeats):
         for role in ("assistant", "user"):
-            read_turn(Reply(text), role, history, "A task", GUARDS)
-    return (process_time() - started) / repeats / 2
+            for parse in (as_written, paper.parse):
+                parsed = parse(text, role, markers=True)
+                read_turn(Turn.of(parsed, role, Reply(text), history, "A task", markers=parse is paper.parse), GUARDS)
+    return (process_time() - started) / repeats / 4
 
 
 def report(name: str, small: float, large: float) -> bool:

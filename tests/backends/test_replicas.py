@@ -11,7 +11,7 @@ import pytest
 import camel_rp as rp
 from camel_rp.core.errors import Paused, UsageError
 from tests.support.endpoints import wait_until
-from tests.support.runs import by_id, dialogue, failure, generate, task_file, tasks
+from tests.support.runs import by_id, dialogue, failure, generate, naming_the_task, task_file, tasks
 
 
 def across(endpoints, count, **options):
@@ -23,7 +23,7 @@ def served(endpoint):
 
 
 def test_conversations_are_spread_and_each_stays_on_one_replica(scripted, cli):
-    endpoints = [scripted(dialogue()) for _ in range(3)]
+    endpoints = [scripted(naming_the_task()) for _ in range(3)]
     more = [part for endpoint in endpoints[1:] for part in ("--base-url", endpoint.url.replace("//", "//me:hunter22@"))]
     command = ["generate", task_file(40), "--out", "run", "--no-specify", "--concurrency", 6, *endpoints[0].flags]
     assert cli(*command, *more).exit_code == 0
@@ -35,8 +35,8 @@ def test_conversations_are_spread_and_each_stays_on_one_replica(scripted, cli):
 
 
 def test_new_conversations_go_where_there_is_room(scripted):
-    fast = scripted(dialogue(1))
-    slow = scripted(lambda request: wait_until(lambda: len(fast.requests) >= 30) or dialogue(1)(request))
+    fast = scripted(naming_the_task(1))
+    slow = scripted(lambda request: wait_until(lambda: len(fast.requests) >= 30) or naming_the_task(1)(request))
     across([fast, slow], 12, concurrency=4)
     assert (len(served(fast)), len(served(slow))) == (10, 2)
 

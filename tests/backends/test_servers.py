@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import camel_rp as rp
-from tests.support.runs import dialogue, generate, lines, task_file, tasks
+from tests.support.runs import dialogue, generate, lines, naming_the_task, task_file, tasks
 
 
 def error(status, message, **fields):
@@ -90,7 +90,7 @@ def small_server(wording, context=4096):
     def script(request):
         prompt, cap = len(json.dumps(request["messages"])) // 4, request.get("max_tokens", 0)
         if prompt + cap <= context:
-            return dialogue()(request)
+            return naming_the_task()(request)
         numbers = {"context": context, "prompt": prompt, "cap": cap, "total": prompt + cap, "bound": context - cap + 1}
         return error(400, wording.format(**numbers))
 

@@ -69,9 +69,8 @@ def test_a_target_mends_the_turn_with_the_wrong_call_and_the_report_counts_calls
     )
     endpoint = scripted(script(*replies, user=["Please cancel my order.", "The number is 7."]))
     rows = [{"task": "Cancel", "expected": EXPECTED}]
-    run = rp.generate(
-        "natural", rows, out="run", tools=api_file(), calls_column="expected", target=1, **endpoint.options
-    )
+    options = {"tools": api_file(), "calls_column": "expected", "target": 1, "specify": False}
+    run = rp.generate("natural", rows, out="run", **options, **endpoint.options)
     wrong, mended = run.records()
     assert (mended.parent, calls_of(mended), mended.messages[:3]) == (wrong.id, [CANCEL], wrong.messages[:3])
     assert cli("export", "run", "--out", "rows.jsonl").exit_code == 0
@@ -83,7 +82,7 @@ def test_a_target_mends_the_turn_with_the_wrong_call_and_the_report_counts_calls
 
 def test_a_call_that_was_made_to_fail_does_not_count(scripted):
     options = {"tools": api_file(), "tool_errors": 1, "calls_column": "expected", **scripted(script()).options}
-    run = rp.generate("natural", [{"task": "Cancel", "expected": EXPECTED}], out="run", **options)
+    run = rp.generate("natural", [{"task": "Cancel", "expected": EXPECTED}], out="run", specify=False, **options)
     assert run.status().checks.rejected == {"calls": 1}
 
 

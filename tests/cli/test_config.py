@@ -90,7 +90,11 @@ def test_roles_have_their_own_endpoint_and_sampling_and_flags_outrank_the_file(s
     )
     result = cli("run", "Plan meals", "--config", "job.toml", "--temperature", 0.3, "--max-turns", 1, "--json")
     assert json.loads(result.stdout)["stop_reason"] == "max_turns"
-    assert [(request["model"], request["temperature"]) for request in near.requests] == [("other", 0.3), ("user", 0.3)]
+    assert [(request["model"], request["temperature"]) for request in near.requests] == [
+        ("other", 0.3),
+        ("user", 0.3),
+        ("user", 0.3),
+    ]
     [request] = far.requests
     del request["messages"]
     assert request == {"model": "assistant", "temperature": 0, "max_tokens": 99, "top-k": 4, "no_repeat": True}

@@ -16,13 +16,13 @@ def test_exact_calls_then_none_and_both_files_load(sim, cli, tasks, monkeypatch)
         result = cli("generate", "tasks.txt", "--out", "run", *endpoint.flags)
         assert (result.exit_code, result.stdout) == (0, "")
         assert f"task_done {tasks}" in result.stderr
-        assert endpoint.stats()["requests"] == 22 * tasks
+        assert endpoint.stats()["requests"] == 21 * tasks
     assert cli("export", "run", "--out", "hf").exit_code == 0
 
     lines = datasets.load_dataset("json", data_files="run/conversations.jsonl", split="train", cache_dir="cache")
     exported = datasets.load_dataset("hf", split="train", cache_dir="cache")
     shapes = [(row["stop_reason"], len(row["messages"]), row["usage"]["calls"]) for row in lines]
-    assert shapes == [("task_done", 20, 22)] * tasks
+    assert shapes == [("task_done", 20, 21)] * tasks
     assert sorted(exported["id"]) == sorted(lines["id"])
 
 

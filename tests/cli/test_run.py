@@ -42,7 +42,7 @@ def test_a_finished_conversation_is_printed_again_without_a_call(scripted, cli):
 def test_what_was_rejected_or_cut_away_is_told_from_what_was_kept(scripted, cli):
     overrun = f"{SOLUTIONS[0]}\n\nInstruction: Now add a dessert."
     endpoint = scripted(script(assistant=["", overrun, SOLUTIONS[1].replace("Solution:", "**Solution:**")]))
-    shown = cli("run", "Plan meals", *endpoint.flags).stdout
+    shown = cli("run", "Plan meals", "--no-take-stock", *endpoint.flags).stdout
     assert "(rejected: empty_reply)" in shown
     assert f"AI assistant (as kept)\n{SOLUTIONS[0]}\n\nAI user\n{INSTRUCTIONS[1]}" in shown
     assert shown.count("(as kept)") == 1

@@ -18,7 +18,7 @@ from camel_rp.core.text import HIDDEN, mask_code, mask_literals
         ("<think>Maybe a stew, or", "Maybe a stew, or", ""),
         ("<think>Try\n```py\nx = 1\n</think>Soup.", "Try\n```py\nx = 1", "Soup."),
         ("<think>I end with `</think>`.</think>Soup.", "I end with `</think>`.", "Soup."),
-        ("Soup.\n<think>More?</think>\nAnd bread.", "More?", "Soup.\n\nAnd bread."),
+        ("Soup.\n<think>More?</think>\nAnd bread.", "", "Soup.\n<think>More?</think>\nAnd bread."),
         ("Solution: <think>Hmm.</think> Soup.", "Hmm.", "Solution:  Soup."),
         ("<think>Hmm.</think>Strip the </think> tag.", "Hmm.", "Strip the </think> tag."),
     ],

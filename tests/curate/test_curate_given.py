@@ -22,20 +22,20 @@ def reasons(run):
 @pytest.mark.parametrize(
     ("later", "reason"),
     [
-        (["Now one about coffee.", "Sure, I will write that for you shortly."], "flake"),
-        (["Now one about coffee.", "I'm sorry, but I can't help with that."], "refusal"),
+        (["Now one about coffee.", "<YOUR_SOLUTION>"], "placeholder"),
         (["Now one about coffee.", ANSWER], "repetition"),
         (["Now as a Python string.", "```python\ntext = 'tea'"], "open_fence"),
     ],
 )
 def test_the_guards_name_the_first_bad_turn(cli, later, reason):
-    run = rp.import_run([row(ASKED, ANSWER, *later), row(ASKED, "Tea is a leaf.", "Thanks!", "Enjoy it.")], out="run")
+    sound = row(ASKED, "I'm sorry, but I can't help with that.", "Thanks!", "I will write it for you shortly.")
+    run = rp.import_run([row(ASKED, ANSWER, *later), sound], out="run")
     assert json.loads(cli("curate", "run", "--guards", "--json").stdout)["rejected"] == {"guards": 1}
     assert reasons(run) == [f"Turn 2: {reason}, in the message of assistant."]
 
 
 def test_a_config_files_guards_stay_with_generate(cli):
-    rp.import_run([row(ASKED, "I'm sorry, but I can't help with that.")], out="run")
+    rp.import_run([row(ASKED, "<YOUR_SOLUTION>")], out="run")
     for line, kept in (('guard = "mine:check"', 1), ('guards = ["mine:check"]', 1), ("guards = true", 0)):
         assert json.loads(cli("curate", "run", "--config", write("c.toml", line), "--json").stdout)["kept"] == kept
 

@@ -331,7 +331,7 @@ def test_a_generated_run_gives_pairs_without_the_repair_note(scripted):
         "assistant": ["Instruction: You name one.\nInput: None", "Solution: Rye.", "Solution: Spelt."],
         "other": ["Choice: 1"],
     }
-    flow = rp.RolePlay(specify=False, critic="model", candidates=2)
+    flow = rp.RolePlay(specify=False, critic="model", candidates=2, take_stock=False)
     run = rp.generate(flow, ["Bake bread"], out="run", **scripted(script).options)
     pairs = run.to_dataset(format="preference", system="").to_list()
     assert {text for pair in pairs for text in said(pair, "prompt")} == {"Name a flour."}

@@ -43,7 +43,7 @@ def test_the_pick_goes_on_and_the_losers_become_pairs(scripted, verdict):
     [question] = endpoint.sent_to("other")
     first, picked, last = order_in(text_of(question))
     assert said(record) == [INSTRUCTIONS[0], picked]
-    assert [draft for draft in DRAFTS if draft in text_of(endpoint.requests[-1])] == [picked]
+    assert [draft for draft in DRAFTS if re.search("Keep.*", draft)[0] in text_of(endpoint.requests[-1])] == [picked]
     assert sorted(pairs()) == sorted([(picked, first), (picked, last)])
     assert not any("n" in request for request in endpoint.requests)
 

@@ -22,7 +22,7 @@ SOUP = row("Give me a soup recipe.", "Simmer leeks and potatoes.", system="You a
 
 def follow_up(request):
     if request["model"] == "user":
-        question = next(each for each in QUESTIONS if each not in text_of(request))
+        question = next((each for each in QUESTIONS if each not in text_of(request)), "And for dessert?")
         return json.dumps({"to_do": ["more"], "message": question})
     return next(
         (a for q, a in zip(QUESTIONS, ANSWERS, strict=True) if q in request["messages"][-1]["content"]), "Salt."
@@ -40,7 +40,7 @@ def test_a_single_turn_gains_turns_under_its_own_system_prompt(scripted, cli):
     assert cli("generate", "imported", "--extend", 2, "--out", "longer", *endpoint.flags).exit_code == 0
     [record] = rp.Run("longer").records()
     assert said(record)[2:] == [QUESTIONS[0], ANSWERS[0], QUESTIONS[1], ANSWERS[1]]
-    assert (record.usage.calls, record.metadata) == (4, {"level": "easy"})
+    assert (record.usage.calls, record.metadata) == (5, {"level": "easy"})
     assert endpoint.sent_to("assistant")[0]["messages"] == [
         *SOUP["messages"],
         {"role": "user", "content": QUESTIONS[0]},
@@ -54,7 +54,7 @@ def test_a_higher_number_goes_on_and_buys_nothing_again(scripted):
     endpoint = scripted(follow_up)
     assert [record.turns for record in extend(endpoint, [SOUP], 1)] == [2]
     assert [record.turns for record in extend(endpoint, [SOUP], 3)] == [4]
-    assert len(endpoint.requests) == 6
+    assert len(endpoint.requests) == 3 * 2 + 1  # The verdict on the last answer.
     with pytest.raises(rp.UsageError, match="extend: 3 there, 2 now; a limit can only be raised"):
         extend(endpoint, [SOUP], 2)
 
@@ -75,8 +75,9 @@ def test_named_speakers_take_the_two_seats(scripted):
     endpoint = scripted(follow_up)
     named = [message | {"name": name} for message, name in zip(SOUP["messages"][1:], ("ann", "chef"), strict=True)]
     extend(endpoint, [{"messages": named}], 1)
-    assert [m["role"] for m in endpoint.sent_to("assistant")[0]["messages"]] == ["system", "user", "assistant", "user"]
-    assert endpoint.sent_to("user")[0]["messages"][2] == {"role": "assistant", "content": "Give me a soup recipe."}
+    assert [m["role"] for m in endpoint.sent_to("assistant")[0]["messages"]] == ["user", "assistant", "user"]
+    own = endpoint.sent_to("user")[0]["messages"][2]
+    assert (own["role"], json.loads(own["content"])["message"]) == ("assistant", "Give me a soup recipe.")
 
 
 def test_a_role_play_goes_on_with_its_markers_and_exports_as_one(scripted):

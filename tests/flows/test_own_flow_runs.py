@@ -122,20 +122,20 @@ async def no_shouting(turn):
 
 @pytest.mark.parametrize("on_the_agent", [False, True])
 def test_guards_have_a_turn_asked_for_again(scripted, on_the_agent):
-    endpoint = scripted({"m": ["Sure, I will write that explanation for you shortly.", "HALVES!", "Cut it in two."]})
-    guards = ["flake", no_shouting]
+    endpoint = scripted({"m": ["<YOUR_SOLUTION>", "HALVES!", "Cut it in two."]})
+    guards = ["placeholder", no_shouting]
 
     async def lesson(chat, task):
         await chat.turn(rp.Agent("tutor", guards=guards * on_the_agent))
 
     record = rp.run(lesson, "Explain halves.", guards=guards * (not on_the_agent), **options(endpoint))
-    assert (said(record), record.repairs) == (["Cut it in two."], {"flake": 1, "no_shouting": 1})
-    assert "without doing it" in text_of(endpoint.requests[1])
+    assert (said(record), record.repairs) == (["Cut it in two."], {"placeholder": 1, "no_shouting": 1})
+    assert "could not be used" in text_of(endpoint.requests[1])
     assert "Do not shout." in text_of(endpoint.requests[2])
 
 
 def test_an_unknown_guard_is_refused_with_the_names(scripted):
-    with pytest.raises(rp.UsageError, match=r"no guard 'flaky'.*flake"):
+    with pytest.raises(rp.UsageError, match=r"no guard 'flaky'.*placeholder"):
         generate(scripted(reply), lesson_by(TUTOR), ["Fractions"], guards=["flaky"])
 
 

@@ -13,7 +13,8 @@ def test_one_file_replaces_one_prompt(scripted, path):
     write(path, "\ufeffBe a terse {{ assistant_role }}.\r\nFirst: {{ original_task }}\r\n")
     [record] = generate(scripted(by_position), ["Fill {{ user_role }} in"])
     assert record.system_prompts["assistant"] == "Be a terse Expert.\nFirst: Fill {{ user_role }} in"
-    assert "You direct a partner" in record.system_prompts["user"]
+    shipped = rp.run("roleplay", "Fill {{ user_role }} in", **scripted(by_position).options)
+    assert record.system_prompts["user"] == shipped.system_prompts["user"]
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ CALL = json.dumps(EXPECTED[0])
 
 
 def talk(endpoint, task="Cancel an order", **options):
-    return rp.run("natural", task, **{"out": "run", "tools": api_file()} | endpoint.options | options)
+    return rp.run("natural", task, **{"out": "run", "tools": api_file(), "specify": False} | endpoint.options | options)
 
 
 def offered(endpoint):
@@ -38,7 +38,7 @@ def test_each_shape_of_file_gives_the_same_tools(scripted, cli, text):
     endpoint = scripted(script())
     write("waving.py", "def wave():\n    'Wave.'\n")
     flags = "--tools", write("My, API.JSON", text), "--tools", "waving:wave"
-    assert cli("run", "Cancel", "--flow", "natural", *flags, *endpoint.flags).exit_code == 0
+    assert cli("run", "Cancel", "--flow", "natural", "--no-specify", *flags, *endpoint.flags).exit_code == 0
     sent = [each["function"] for each in endpoint.sent_to("assistant")[0]["tools"]]
     assert sent[:3] == [{name: each[name] for name in sent[0]} for each in TOOLS] and sent[3]["name"] == "wave"
 

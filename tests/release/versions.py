@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.endpoints import ROOT
 
-RELEASES = ["c1ea739"]
+RELEASES = ["c1ea739", "88839ae"]
 """The commits whose interface and runs keep working. A new release is one more entry."""
 
 PROBES = Path(__file__).with_name("probes")

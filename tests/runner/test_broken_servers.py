@@ -5,7 +5,7 @@ import threading
 import pytest
 
 import camel_rp as rp
-from tests.support.runs import by_id, dialogue, failure, generate, lines, task_file, tasks
+from tests.support.runs import by_id, dialogue, failure, generate, lines, naming_the_task, task_file, tasks
 
 OVERFLOW = failure(400, code="context_length_exceeded")
 
@@ -62,7 +62,7 @@ def test_quick_failures_beside_a_slow_good_conversation_pause_nothing(scripted):
     def script(request):
         if len(endpoint.requests) > 20:
             many_failed.set()
-        return many_failed.wait(30) and dialogue(1)(request) if "000" in str(request) else OVERFLOW
+        return many_failed.wait(30) and naming_the_task(1)(request) if "000" in str(request) else OVERFLOW
 
     endpoint = scripted(script)
     assert generate(endpoint, tasks(30), concurrency=4).status().stop_reasons == {"context_limit": 29, "task_done": 1}
@@ -81,14 +81,14 @@ def test_a_block_of_bad_tasks_pauses_only_once(scripted, bad_first):
 def test_retry_reopens_from_the_step_that_failed(scripted, cli):
     def script(request):
         late = len(request["messages"]) > 3
-        return (
-            (OVERFLOW if "000" in str(request) else "") if late and "002" not in str(request) else dialogue()(request)
-        )
+        if late and "002" not in str(request):
+            return OVERFLOW if "000" in str(request) else ""
+        return naming_the_task()(request)
 
     endpoint = scripted(script)
     command = ["generate", task_file(3), "--out", "run", "--no-specify", "--seed", 1, *endpoint.flags]
     cli(*command)
-    endpoint.script, before = dialogue(), list(endpoint.requests)
+    endpoint.script, before = naming_the_task(), list(endpoint.requests)
     assert "1 more are reopened" in cli(*command, "--retry", "context_limit", "--dry-run").stdout
     assert cli(*command, "--retry", "context_limit").exit_code == 0
     assert (reasons(), len(endpoint.requests) - len(before)) == ({"task_done": 2, "empty_reply": 1}, 3)
@@ -144,7 +144,7 @@ def test_an_outage_with_one_conversation_at_a_time_fails_none(scripted):
 
 
 def test_neighbouring_bad_tasks_pause_only_once(scripted):
-    endpoint = scripted(lambda request: dialogue(1)(request) if "002" in str(request) else failure(504))
+    endpoint = scripted(lambda request: naming_the_task(1)(request) if "002" in str(request) else failure(504))
     with pytest.raises(rp.Paused):
         generate(endpoint, tasks(3), concurrency=1, patience=0.1)
     assert generate(endpoint, tasks(3), concurrency=1, patience=0.1).status().stop_reasons == {

@@ -1,4 +1,5 @@
 import json
+import re
 import sqlite3
 import zlib
 from contextlib import closing
@@ -80,8 +81,10 @@ def test_a_fork_at_each_step_of_a_role_play_makes_only_the_calls_after_it(endpoi
     assert len(made) == 2 * TURNS + 3
     for step in range(len(made) + 1):
         record, requests = fork(endpoint, original, at=step)
-        assert [request["messages"] for request in requests] == made[step:]
-        assert (words(record), record.stop_reason) == (words(original), "task_done")
+        if step:  # The plan is stored with the first step, so a fork that keeps none draws its own.
+            assert [request["messages"] for request in requests] == made[step:]
+            assert words(record) == words(original)
+        assert (len(requests), record.stop_reason) == (len(made) - step, "task_done")
         assert (record.parent, record.parent_step, record.usage.calls) == (original.id, step, len(made) - step)
         assert record.cost == pytest.approx((len(made) - step) * 110e-6)
     assert next(rp.Run("run").records()) == original
@@ -115,27 +118,28 @@ def test_kept_steps_are_not_bought_again_under_another_model_or_prompt(endpoint,
     (tmp_path / "mine/assistant.txt").write_text("Be brief about {{ task }}")
     (tmp_path / "mine/specifier.txt").write_text("Sharpen {{ task }}")
     record, requests = fork(endpoint, original, at=4, assistant_model="better", prompts="mine", max_turns=2)
-    assert {request["model"] for request in requests} == {"better"}
+    assert [request["model"] for request in requests] == ["better", "better", "user"]  # A repair, and a verdict.
     assert requests[0]["messages"][0]["content"] == f"Be brief about {original.specified_task}"
     assert (words(record)[:3], record.stop_reason) == (words(original)[:3], "max_turns")
     again, requests = fork(endpoint, record, max_turns=3)
-    assert [request["model"] for request in requests] == ["user", "better"]
+    assert [request["model"] for request in requests] == ["better", "user"]
     assert again.parent == record.id
 
 
 @pytest.mark.parametrize(
     ("step", "edit", "index", "content"),
     [
-        (2, "Write a poem.", 0, "Instruction: Write a poem."),
+        (2, "Write a poem.", 0, "Instruction: Write a poem.\nInput: None"),
         (3, "**Solution:** Roses.", 1, "Solution: Roses."),
         (5, "Mended by hand.", 3, "Solution: Mended by hand."),
-        (9, "One more thing.", 6, "Instruction: One more thing."),
+        (9, "One more thing.", 6, "Instruction: One more thing.\nInput: None"),
     ],
 )
 def test_an_edit_replaces_what_was_said(endpoint, original, step, edit, index, content):
     record, requests = fork(endpoint, original, at=step, edit=edit)
     assert words(record)[:index] == words(original)[:index]
-    assert record.messages[index].content == requests[0]["messages"][-1]["content"].partition("\n\n[")[0] == content
+    assert record.messages[index].content == content
+    assert requests[0]["messages"][-1]["content"].partition("\n\n[")[0] == re.search(r": (.*)", content)[1]
     assert rp.Run("run").replay(record.id) == record
 
 
@@ -171,9 +175,10 @@ def test_a_fork_among_a_critics_candidates_buys_only_the_rest(scripted):
     endpoint = scripted({"user": ["Instruction: Write it."], "assistant": drafts, "other": ["Choice: 2"]})
     flow = rp.RolePlay(critic="model", specify=False, max_turns=1)
     original = rp.run(flow, "Write", out="run", **endpoint.options)
-    for step in range(1, 7):
+    for step in range(1, 8):
         record, requests = fork(endpoint, original, at=step)
-        assert len(requests) == (0 if step == original.messages[1].step else max(5 - step, 0))
+        drafts_and_pick = 0 if step == original.messages[1].step else max(5 - step, 0)
+        assert len(requests) == drafts_and_pick + (step < 7)  # Step 7 is the AI user's verdict.
         assert [message.role for message in record.messages] == ["user", "assistant"]
 
 

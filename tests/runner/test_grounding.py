@@ -42,14 +42,12 @@ def test_the_assistant_sees_passages_and_neither_the_user_nor_the_transcript_doe
 
 
 @pytest.mark.parametrize("flow", ["roleplay", "qa", "natural"])
-def test_each_question_ends_with_a_reminder_that_is_neither_stored_nor_exported(scripted, cli, flow):
-    endpoint, reminder = scripted(customer), "only what our documentation above states"
-    (record,) = generate(endpoint, flow=flow, specify=False).records()
-    questions = [m["content"] for m in endpoint.sent_to("assistant")[-1]["messages"] if m["role"] == "user"]
-    assert all(reminder in question.rpartition("\n")[2] for question in questions)
-    assert ("Solution:" in questions[0]) == (flow != "natural")
+def test_the_assistant_is_sent_what_the_row_holds(scripted, cli, flow):
+    endpoint = scripted(customer)
+    generate(endpoint, flow=flow, specify=False)
     assert cli("export", "run", "--out", "rows.jsonl").exit_code == 0
-    assert reminder not in json.dumps([endpoint.sent_to("user"), said(record), lines_of("rows.jsonl")])
+    [row] = lines_of("rows.jsonl")
+    assert row["messages"][:-1] == endpoint.sent_to("assistant")[-1]["messages"]
 
 
 @pytest.mark.parametrize("flow", ["roleplay", "natural"])
@@ -86,7 +84,7 @@ def test_a_window_shows_a_passage_again_once_it_is_out_of_view(scripted):
     about = f"{product(2)} warranty"
     questions = [f"What is the {about}?", f"{product(4)} weight, please", f"Descale {product(5)}", f"Back to {about}!"]
     endpoint = scripted({"user": questions, "assistant": ["Two years.", "A kilo.", "Use vinegar.", "It still holds."]})
-    generate(endpoint, window=1, max_turns=4)
+    generate(endpoint, window=1, max_turns=4, specify=False)
     last = text_of(endpoint.sent_to("assistant")[-1])
     assert last.count("WAR2X") == 1 and "WEI4X" not in last
 
@@ -161,7 +159,8 @@ def test_the_judge_the_critic_and_the_reviewer_see_the_passages(scripted):
         return customer(request) + f" Draw {len(endpoint.requests)}." * (request["model"] == "assistant")
 
     endpoint = scripted(script)
-    run = generate(endpoint, [asking(f"The {product(2)} warranty?")], critic="model", candidates=2, review=True)
+    rows = [asking(f"The {product(2)} warranty?")]
+    run = generate(endpoint, rows, critic="model", candidates=2, review=True, specify=False)
     run.curate(judge_model="judge", rubric=["faithful"], base_url=endpoint.url)
     assert [("WAR2X" in text_of(request)) for request in endpoint.sent_to("other")] == [True] * 3
     (judged,) = map(text_of, endpoint.sent_to("judge"))

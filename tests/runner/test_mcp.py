@@ -23,7 +23,7 @@ CANCEL = ("orders_cancel", {"order_id": 7})
 
 
 def talk(endpoint, **options):
-    return rp.run("natural", "Cancel", **{"out": "run", "mcp": COMMAND} | endpoint.options | options)
+    return rp.run("natural", "Cancel", **{"out": "run", "mcp": COMMAND, "specify": False} | endpoint.options | options)
 
 
 def no_server_lives():
@@ -86,6 +86,7 @@ def test_no_finished_call_runs_twice_across_a_kill_and_no_child_outlives_it(scri
         tasks,
         "--flow",
         "natural",
+        "--no-specify",
         "--mcp",
         COMMAND,
         "--out",

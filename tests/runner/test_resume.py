@@ -11,7 +11,7 @@ import pytest
 import camel_rp as rp
 from camel_rp.core.errors import Diverged, Paused, UsageError
 from tests.support.dialogue import script
-from tests.support.runs import by_id, dialogue, failure, generate, lines, task_file, tasks
+from tests.support.runs import by_id, dialogue, failure, generate, lines, naming_the_task, task_file, tasks
 
 
 @pytest.fixture
@@ -123,7 +123,7 @@ def test_a_higher_reply_cap_continues_those_that_were_cut_off(scripted, wordy):
 
 def test_errors_are_tried_again_from_where_they_failed(endpoint, cli):
     command = ["generate", task_file(3), "--out", "run", "--no-specify", *endpoint.flags]
-    endpoint.script = lambda r: failure(400) if r["model"] == "assistant" and "001" in str(r) else dialogue()(r)
+    endpoint.script = lambda r: failure(400) if r["model"] == "assistant" and "001" in str(r) else naming_the_task()(r)
     failed = cli(*command)
     assert failed.exit_code == 1
     assert "2 done, 1 failed" in failed.stderr
@@ -231,5 +231,5 @@ def test_a_higher_limit_reopens_a_conversation_that_was_cut_off_while_wrapping_u
     with pytest.raises(rp.Paused):
         rp.run(flow, "Plan meals", out="run", max_turns=1, **endpoint.options)
     record = rp.run(flow, "Plan meals", out="run", max_turns=2, **endpoint.options)
-    assert (record.turns, record.final_answer, record.usage.calls) == (2, "The whole answer.", 6)
+    assert (record.turns, record.final_answer, record.usage.calls) == (2, "The whole answer.", 7)
     assert list(rp.Run("run").records()) == [record]

@@ -138,7 +138,7 @@ def test_the_first_subject_lasts_through_a_long_conversation(scripted):
     write_pages(count=20)
     questions = [f"I own a {product(17)}.", "Is it good?", "Who made it?", "Where, then?", "Why so?", "Its weight?"]
     answers = ["Well chosen.", "Very much.", "A factory.", "Far away.", "For the price.", "Light."]
-    options = scripted({"user": questions, "assistant": answers}).options
+    options = scripted({"user": questions, "assistant": answers}).options | {"specify": False}
     assert files_by_turn(rp.run("natural", "Ask", documents="help", max_turns=6, **options))[6][0] == "page 17.md"
 
 

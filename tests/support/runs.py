@@ -1,6 +1,7 @@
 """Small batch runs for the tests: a dialogue to script, task lists, and run folders to look into."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -20,6 +21,16 @@ def dialogue(turns=2):
         if request["model"] == "assistant":
             return f"Solution: The {_SUBJECTS[done]} goes into {_SUBJECTS[done]}.py.\nNext request."
         return "Build the whole tool, with tests."
+
+    return script
+
+
+def naming_the_task(turns=2):
+    """The same, but the user says which of the `tasks` it is, so that the assistant's requests show that too."""
+
+    def script(request):
+        reply, task = dialogue(turns)(request), re.search(r"Build tool \d+", str(request))
+        return reply.replace(".\nInput:", f". {task[0]} with it.\nInput:") if task else reply
 
     return script
 

@@ -22,6 +22,7 @@ def support_agent(request):
 
 def with_documents_and_tools(endpoint, out, **more):
     options = {"documents": write_pages(), "passages": 1, "tools": api.api_file(), "calls_column": "expected"}
+    options["specify"] = False
     rows = [{"task": "Cancel an order", "expected": api.EXPECTED}]
     return rp.generate("natural", rows, out=out, **endpoint.options | options | more)
 

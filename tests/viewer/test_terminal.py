@@ -12,7 +12,7 @@ CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]")
 
 @pytest.fixture
 def repaired(scripted):
-    endpoint = scripted(script(assistant=["I will get back to you on that.", *SOLUTIONS]))
+    endpoint = scripted(script(assistant=["<YOUR_SOLUTION>", *SOLUTIONS]))
     return rp.run(rp.RolePlay(), "Plan meals", out="run", price=(1, 1), **endpoint.options)
 
 
@@ -21,7 +21,7 @@ def test_the_list_is_filtered(scripted, cli):
         return "" if "barren" in text_of(request) and request["model"] == "assistant" else by_position(request)
 
     tasks = ["A fertile task", "A barren task", "Another task"]
-    rp.generate(rp.RolePlay(specify=False), tasks, out="run", **scripted(answer).options)
+    rp.generate(rp.RolePlay(specify=False, take_stock=False), tasks, out="run", **scripted(answer).options)
 
     def listed(*flags):
         return [task for task in tasks if task in cli("show", "run", *flags).stdout]
@@ -35,7 +35,7 @@ def test_the_list_is_filtered(scripted, cli):
 def test_a_prefix_prints_what_was_said(repaired, cli):
     result = cli("show", "run", repaired.id[:4].upper())
     assert f"[2] AI user\n{INSTRUCTIONS[0]}\n\n[4] AI assistant\n{SOLUTIONS[0]}" in result.stdout
-    assert "get back to you" not in result.stdout
+    assert "YOUR_SOLUTION" not in result.stdout
     assert "task_done" in result.stdout
 
 
@@ -48,13 +48,15 @@ def test_an_unknown_or_unclear_prefix_is_explained(scripted, cli):
 
 def test_playback_stops_at_the_step_and_shows_rejected_replies(repaired, cli):
     shown = cli("replay", "run", repaired.id, "--at", 3).stdout
-    assert "(rejected by flake)\nI will get back to you" in shown
+    assert "(rejected by placeholder)\n<YOUR_SOLUTION>" in shown
     assert SOLUTIONS[0] not in shown
 
 
 def test_the_trace_has_the_guard_and_the_bill(repaired, cli):
     trace = cli("show", "run", repaired.id, "--trace").stdout
-    assert re.search(r"\[3\] call to assistant: rejected by flake +[\d.]+ s, 100 in, 10 out, cost \$0.000110", trace)
+    assert re.search(
+        r"\[3\] call to assistant: rejected by placeholder +[\d.]+ s, 100 in, 10 out, cost \$0.000110", trace
+    )
 
 
 def test_the_trace_of_a_team_has_routes_tools_and_handoffs(scripted, cli):

@@ -74,9 +74,9 @@ def role_play_script(pause=0.0):
 
 
 def role_plays(endpoint, out, tasks=TASKS, **options):
-    return rp.generate(
-        rp.RolePlay(), tasks, out=out, **endpoint.options | {"price": "2,8", "progress": False} | options
-    )
+    """In the paper's protocol, where the assistant's requests show the task, and a marker can be out of place."""
+    flow = rp.RolePlay(take_stock=False)
+    return rp.generate(flow, tasks, out=out, **endpoint.options | {"price": "2,8", "progress": False} | options)
 
 
 def track_parcel(order: str) -> str:
