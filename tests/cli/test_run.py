@@ -21,8 +21,8 @@ def test_the_dialogue_goes_to_stdout_and_the_closing_to_stderr(scripted, cli):
 def test_a_streamed_reply_is_printed_once(sim, cli):
     result = cli("run", "Plan meals", "--out", "run", *sim("--turns", 2).flags)
     [record] = lines_of("run/conversations.jsonl")
-    said = [message["content"].removesuffix("\nInput: None") for message in record["messages"]]
-    assert [result.stdout.count(text) for text in said] == [1] * 4
+    said = [message["content"].removesuffix("\nInput: None").partition(": ")[2] for message in record["messages"]]
+    assert [result.stdout.count(text) for text in said] == [2, 1, 1, 1]  # The opening is also in the brief.
 
 
 def test_json_prints_the_saved_record_alone(scripted, cli):

@@ -1,6 +1,8 @@
 """Every config key of a release is still accepted, with hyphens and with underscores."""
 
 import json
+import shlex
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,15 +10,21 @@ import pytest
 from tests.release.pages import role_keys
 from tests.release.replies import reply
 from tests.release.versions import TODAY
+from tests.support.endpoints import ROOT
 
 pytestmark = pytest.mark.slow
 
 NO_KEYS = {"--help", "--config", "--json", "stages"}
 AGENTS = '[{ name = "one" }, { name = "two" }]'
 SAMPLES = {
-    '"lines.txt"': "assistant_roles user_roles languages domains topics personas decontaminate rubric",
+    '"lines.txt"': "assistant_roles user_roles languages domains topics personas decontaminate rubric documents",
     '["own:check"]': "guard guards tools",
-    '"own:check"': "when",
+    '"own:check"': "when keep_if",
+    '"1h"': "batch_wait",
+    '"answer"': "answer_column remember",
+    '"calls"': "calls_column",
+    '"tests"': "tests_column",
+    json.dumps(shlex.join([sys.executable, str(ROOT / "tests/support/mcp_server.py")])): "mcp",
     '["flake"]': "no_guard guards_off",
     '["task=task"]': "column",
     '{ task = "task" }': "columns context extra_body",
@@ -32,7 +40,7 @@ SAMPLES = {
     "{ messages = 2 }": "stop",
     "[1, 2]": "price",
     "true": "repeat_speaker",
-    "0.6": "similarity top_p",
+    "0.6": "similarity top_p tool_errors unanswerable",
     "2": "max_tool_rounds tool_timeout messages tokens",
     "512": "test_memory",
     AGENTS: "agents",
@@ -47,9 +55,31 @@ NEEDS = {
         f"agents = {AGENTS}",
         "price = [1, 2]",
         "ray = true",
+        "batch = true",
+        "target = 2",
+        "judge = true",
+        "judge = true\nmin_score = 2",
+        'documents = "lines.txt"',
+        'tools = "tools.json"',
     ],
-    "tasks": ["", 'flow = "code"', 'flow = "qa"', 'flow = "natural"'],
-    "curate": ["", "judge = true", "compare = true", "judge = true\nprice = [1, 2]"],
+    "tasks": [
+        "",
+        'flow = "code"',
+        'flow = "qa"',
+        'flow = "natural"',
+        "batch = true",
+        'documents = "lines.txt"',
+        'flow = "natural"\ndocuments = "lines.txt"',
+    ],
+    "curate": [
+        "",
+        "judge = true",
+        "compare = true",
+        "judge = true\nprice = [1, 2]",
+        "judge = true\nbatch = true",
+        "run_code = true",
+        "judge = true\nmin_score = 2",
+    ],
 }
 """Lines that some keys need before them. The release picks the first that it accepts."""
 
@@ -81,31 +111,38 @@ def sample(key, flags, url):
     return {"boolean": "true", "integer": "2", "float": "2"}.get(flag.get("type"), '"user"')
 
 
-def test_every_config_key_is_still_accepted(release, verbs, names, scripted, monkeypatch):
-    endpoint = scripted(reply)
+def test_every_config_key_is_still_accepted(release, verbs, names, scripted, batches, monkeypatch):
+    endpoint = batches(scripted(reply))
     monkeypatch.setenv("OWN_KEY", "none")
     Path("own-prompts").mkdir()
     Path("own-prompts/continue.txt").write_text("Go on.")
     Path("lines.txt").write_text("Plan a soup of leeks and potatoes\n")
+    Path("tools.json").write_text('{"name": "wave"}')
+    row = {"task": "Plan a soup of leeks", "answer": "2", "calls": [], "tests": "assert True"}
+    Path("tasks.jsonl").write_text(json.dumps(row))
     Path("own.py").write_text("def check(turn: str):\n    return None\n")
-    release.probe("commands", {"run": ["generate", "lines.txt", "--out", "run", *endpoint.flags]})
+    release.probe("commands", {"run": ["generate", "tasks.jsonl", "--out", "run", *endpoint.flags]})
     commands = {
-        "generate": ["generate", "lines.txt", "--dry-run", "--model", "other", "--base-url", endpoint.url],
+        "generate": ["generate", "tasks.jsonl", "--dry-run", "--model", "other", "--base-url", endpoint.url],
         "tasks": ["tasks", "--count", 2, "--dry-run", "--model", "other", "--base-url", endpoint.url],
         "curate": ["curate", "run", "--model", "judge", "--base-url", endpoint.url],
     }
     trials = {}
     for verb, table, needs, key in keys_of(release, verbs, names):
         value = sample(key, verbs[verb], endpoint.url)
-        for spelling in (key, key.replace("_", "-")):
-            texts = [f"{lines}\n{spelling} = {value}" for lines in needs]
-            trials[f"{verb} {table}.{spelling}"] = commands[verb], texts
+        command = [commands[verb][0], "run", *commands[verb][2:]] if key == "extend" else commands[verb]
+        trials[f"{verb} {table}.{key}"] = command, [f"{lines}\n{key} = {value}" for lines in needs]
 
     then = release.probe("configs", trials)
     # Curate's --stop-reason is `stop_reasons` in a file, so a release may refuse the flag's own name.
     refused = {name: result for name, result in then.items() if "refusal" in result}
-    assert refused.keys() <= {"curate .stop-reason", "curate .stop_reason"}, "the release needs other SAMPLES or NEEDS"
+    unexpected = {name: result for name, result in refused.items() if not name.endswith(".stop_reason")}
+    assert not unexpected, f"the release needs other SAMPLES or NEEDS: {unexpected}"
 
-    accepted = {name: (trials[name][0], [result["text"]]) for name, result in then.items() if name not in refused}
+    accepted = {}
+    for name in (name for name in then if name not in refused):
+        key, (needs, _, line) = name.partition(".")[2], then[name]["text"].rpartition("\n")
+        for spelling in (key, key.replace("_", "-")):
+            accepted[f"{name} as {spelling}"] = trials[name][0], [f"{needs}\n{line.replace(key, spelling, 1)}"]
     now = TODAY.probe("configs", accepted)
     assert {name: result for name, result in now.items() if "refusal" in result} == {}

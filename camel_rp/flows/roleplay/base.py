@@ -20,7 +20,8 @@ from camel_rp.flows.roleplay.options import RolePlayOptions
 from camel_rp.flows.traits import SYSTEM_TOKENS, Axis, ExportStyle, Grid, Load
 from camel_rp.flows.turns import paper
 from camel_rp.flows.turns.guards import GUARDS, VERDICTS, is_async
-from camel_rp.flows.turns.protocol import as_written
+from camel_rp.flows.turns.markers import marker_at
+from camel_rp.flows.turns.protocol import OWN_MARKER, as_written
 
 _INSTRUCTION_TOKENS = 60
 _GUARD_NAMES = (*map(code_name, GUARDS), *VERDICTS)
@@ -124,7 +125,8 @@ class RolePlayBase(Flow):
         return messages
 
     def as_said(self, text: str, role: str) -> Reading:
-        if role == "user" and paper.is_in_protocol(text):
+        is_labelled = self.markers and (marker := marker_at(text)) and marker.name == OWN_MARKER.get(role)
+        if is_labelled or (role == "user" and paper.is_in_protocol(text)):
             parsed = paper.parse(text, role, markers=self.markers)
         else:
             parsed = as_written(text, role, markers=self.markers)
