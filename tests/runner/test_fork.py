@@ -129,10 +129,10 @@ def test_kept_steps_are_not_bought_again_under_another_model_or_prompt(endpoint,
 @pytest.mark.parametrize(
     ("step", "edit", "index", "content"),
     [
-        (2, "Write a poem.", 0, "Instruction: Write a poem.\nInput: None"),
+        (2, "Write a poem.", 0, "Instruction: Write a poem."),
         (3, "**Solution:** Roses.", 1, "Solution: Roses."),
         (5, "Mended by hand.", 3, "Solution: Mended by hand."),
-        (9, "One more thing.", 6, "Instruction: One more thing.\nInput: None"),
+        (9, "One more thing.", 6, "Instruction: One more thing."),
     ],
 )
 def test_an_edit_replaces_what_was_said(endpoint, original, step, edit, index, content):
@@ -177,8 +177,8 @@ def test_a_fork_among_a_critics_candidates_buys_only_the_rest(scripted):
     original = rp.run(flow, "Write", out="run", **endpoint.options)
     for step in range(1, 8):
         record, requests = fork(endpoint, original, at=step)
-        drafts_and_pick = 0 if step == original.messages[1].step else max(5 - step, 0)
-        assert len(requests) == drafts_and_pick + (step < 7)  # Step 7 is the AI user's verdict.
+        # An answer that the fork keeps gets no verdict.
+        assert len(requests) == (0 if step == original.messages[1].step or step > 5 else 6 - step)
         assert [message.role for message in record.messages] == ["user", "assistant"]
 
 

@@ -56,7 +56,9 @@ def test_any_history_of_stops_and_changes_ends_like_a_clean_run(scripted, seed):
     quota = 10**6
     status = generate(endpoint, rows, max_turns=5, samples=2).status()
     assert status == generate(clean, rows, "clean", max_turns=5, samples=2).status()
-    assert by_id() == by_id("clean")
+    # A plan is drawn within the limit that held when its conversation began.
+    ours, theirs = ({key: line | {"moves": None} for key, line in by_id(out).items()} for out in ("run", "clean"))
+    assert ours == theirs
     assert len(answered) == len(clean.requests) == 90
 
 

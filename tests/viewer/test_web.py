@@ -229,7 +229,9 @@ def test_a_review_stands_under_the_turn_that_it_read(scripted, cli):
     runs.generate(endpoint, runs.tasks(1), review=True, max_turns=2)
     [found] = page_data(cli)["conversations"]
     agents = [[found["steps"][at]["agent"] for at in part["steps"]] for part in found["parts"]]
-    assert agents == [["user"], ["assistant", "reviewer"], ["user", "reviewer"], ["assistant", "reviewer"]]
+    *turns, verdict = agents
+    assert turns == [["user"], ["assistant", "reviewer"], ["user", "reviewer"], ["assistant", "reviewer"]]
+    assert verdict == ["user"]
 
 
 def test_a_check_that_leaves_no_mark_has_passed_and_attempts_know_each_other(scripted, cli):

@@ -129,7 +129,7 @@ class RolePlayBase(Flow):
         if is_labelled or (role == "user" and paper.is_in_protocol(text)):
             parsed = paper.parse(text, role, markers=self.markers)
         else:
-            parsed = as_written(text, role, markers=self.markers)
+            parsed = as_written(text, role, markers=self.markers, by_a_person=True)
         return Reading("" if parsed.done else parsed.text or text, done=parsed.done)
 
     def describe(self) -> Json:

@@ -34,7 +34,8 @@ class Views:
         return self._chat.view(agent, said, self._kickoff if agent.name == "user" else "", named=False)
 
     def _in_plain_words(self, message: Message) -> Message:
-        if not self._flow.markers or message.role == "tool":
+        is_the_task = message.role == "user" and message.content == self._chat.variables["original_task"]
+        if not self._flow.markers or message.role == "tool" or is_the_task:
             return message
         if message.step not in self._plain:
             words = strip_markers(message.content, message.role)

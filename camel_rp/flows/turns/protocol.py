@@ -38,7 +38,7 @@ class Parsed:
     """The speaker went on into the other side's turn, which was cut away."""
 
 
-def as_written(words: str, role: str, *, markers: bool) -> Parsed:
+def as_written(words: str, role: str, *, markers: bool, by_a_person: bool = False) -> Parsed:
     """Plain words, with the markers of a record if it has them. `strip_markers` gives the same words back."""
     words = trim(words)
     if role == "assistant":
@@ -48,7 +48,7 @@ def as_written(words: str, role: str, *, markers: bool) -> Parsed:
     if words.startswith(LABEL[role]):  # A prompt of the user's own may ask for the markers.
         return Parsed(words, strip_markers(words, role))
     text = with_marker(words, role)
-    if role == "user" or strip_markers(text, role) != words:
+    if (role == "user" and not by_a_person) or strip_markers(text, role) != words:
         text += _ENDING[role]
     return Parsed(text, words)
 
