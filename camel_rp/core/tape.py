@@ -55,6 +55,9 @@ class Tape:
             return []
         self.next_number += len(older)
         last = older[-1]
+        if last.kind == "pick" and (chosen := self.steps[last.result["chosen"] - 1]).text and not chosen.role:
+            chosen.role = chosen.agent  # The kill came before the critic's pick was entered in the transcript.
+            self.amend(chosen)
         is_unused = last.kind == "call" and not (last.role or last.note or (last.reading and last.reading.fault))
         if ADOPTS in outlined.request if outlined else is_unused:
             self._unused = older.pop()

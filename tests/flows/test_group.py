@@ -238,32 +238,37 @@ def random_team(draw):
     return rp.GroupChat(agents, pick=pick, max_turns=6, human=names[1 : draw.randint(1, 2)]), names
 
 
-def random_reply(draw, names, request):
+def random_reply(draw, names, request, has_bad_calls):
     if "tools" not in request or draw.random() < 0.4:
         return draw.choice(["", "Fine.", "Fine.", *names])
     offered = [tool["function"]["name"] for tool in request["tools"]]
     calls = []
-    for name in draw.choices([*offered, *offered, "no such tool", ""], k=draw.randint(1, 3)):
+    for name in draw.choices([*offered, *offered, *["no such tool", ""] * has_bad_calls], k=draw.randint(1, 3)):
         sound = {"to": draw.choice(names)} if name == "forward" else {}
-        calls.append((name, draw.choice([sound, sound, sound, "", "{oops", "[1]"])))
+        calls.append((name, draw.choice([sound, sound, sound, *["", "{oops", "[1]"] * has_bad_calls])))
     reply = calling(*calls, content=draw.choice([None, "", "One moment."]))
     for call in reply["message"]["tool_calls"]:
         call["id"] = draw.choice([call["id"], "same", "", None])
     return reply
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(36))
 def test_requests_and_exported_rows_of_any_team_pass_a_strict_server(scripted, seed):
     draw = random.Random(seed)
     team, names = random_team(draw)
-    endpoint = scripted(lambda request: random_reply(draw, names, request))
+    endpoint = scripted(lambda request: random_reply(draw, names, request, has_bad_calls=seed < 24))
     record = rp.run(team, "Go", out="run", person=lambda seat, question: "Yes.", **options(endpoint))
     assert not record.error
     assert len(results(record)) == sum(len(message.calls) for message in record.messages)
     for request in endpoint.requests:
         check_strictly(request["messages"], request.get("tools", ()))
         assert request["messages"][-1]["role"] in ("user", "tool")
+    assert record.flaw in ("", "bad_call" if seed < 24 else "")
     for speaker in {message.speaker for message in record.messages if message.role == "assistant"}:
+        if all(message.speaker != speaker for message in record.before_flaw().messages):
+            with pytest.raises(rp.UsageError, match="Left out: 1 flawed"):
+                rp.Run("run").export("none.jsonl", speaker=speaker, include_stopped=True)
+            continue
         for kind in ("messages", "sharegpt"):
             rp.Run("run").export(f"{kind}.jsonl", format=kind, speaker=speaker, include_stopped=True)
         ((row,), (shared,)) = lines_of("messages.jsonl"), lines_of("sharegpt.jsonl")

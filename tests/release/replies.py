@@ -29,7 +29,7 @@ def reply(request):
         return _COMPANY(request)
     if model in IN_TURN:
         return IN_TURN[model][sum(message["role"] == "assistant" for message in request["messages"])]
-    # Draws, lists and scores have to differ from each other. Only stored runs ask for them, with their stored prompts.
+    # Draws, lists and scores have to differ from each other. Only stored runs ask for them.
     draw = random.Random(json.dumps([request["messages"], request.get("seed")]))
     lines = [" ".join("".join(draw.choices("abcdefgh", k=6)) for _ in range(6)).capitalize() for _ in range(20)]
     return {

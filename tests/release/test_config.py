@@ -57,6 +57,7 @@ NEEDS = {
         "ray = true",
         "batch = true",
         "target = 2",
+        "run_code = true",
         "judge = true",
         "judge = true\nmin_score = 2",
         'documents = "lines.txt"',
@@ -95,7 +96,7 @@ def keys_of(release, verbs, names):
         yield "generate", "", NEEDS["generate"], key
     for key in role_keys(release.docs):
         yield "generate", "roles", ["[roles.user]"], key
-    for key in sorted(set(names["Agent"]["keywords"]) - {"name"}):
+    for key in sorted(set(names["Agent"]["keywords"]) - {"name", "guards"}):
         yield "generate", "agents", ['[[agents]]\nname = "two"\n[[agents]]\nname = "one"'], key
     for key in (name.removeprefix("stop.") for name in names if name.startswith("stop.")):
         yield "generate", "stop", [f"agents = {AGENTS}\n[stop]"], key

@@ -410,7 +410,7 @@ def test_a_simulated_tool_and_an_mcp_server_work_on_ray(scripted, cluster):
     endpoint = scripted(api.script(calling(api.CANCEL, ("orders_cancel", {"order_id": 8})), "Both are cancelled."))
     server = shlex.join([sys.executable, str(ROOT / "tests/support/mcp_server.py")])
     options = {"tools": api.api_file(), "mcp": server, "ray": cluster.address, "workers": 1}
-    (record,) = rp.generate("natural", ["Cancel"], out="run", **options, **endpoint.options).records()
+    (record,) = rp.generate("natural", ["Cancel"], out="run", specify=False, **options, **endpoint.options).records()
     assert results(record) == ['{"status":"cancelled"}', "Order 8 is cancelled."]
 
 
