@@ -9,7 +9,7 @@ import pytest
 
 from tests.release.pages import role_keys
 from tests.release.replies import reply
-from tests.release.versions import TODAY
+from tests.release.versions import RELEASES, TODAY
 from tests.support.endpoints import ROOT
 
 pytestmark = pytest.mark.slow
@@ -78,7 +78,7 @@ NEEDS = {
         "compare = true",
         "judge = true\nprice = [1, 2]",
         "judge = true\nbatch = true",
-        "run_code = true",
+        "judge = true\nrun_code = true",
         "judge = true\nmin_score = 2",
     ],
 }
@@ -128,8 +128,13 @@ def test_every_config_key_is_still_accepted(release, verbs, names, scripted, bat
         "tasks": ["tasks", "--count", 2, "--dry-run", "--model", "other", "--base-url", endpoint.url],
         "curate": ["curate", "run", "--model", "judge", "--base-url", endpoint.url],
     }
+    keys = list(keys_of(release, verbs, names))
+    if release.commit != RELEASES[-1]:
+        # Those that are still on offer are tried with the newest release, which has them too.
+        on_offer = list(keys_of(TODAY, TODAY.probe("flags"), TODAY.probe("names")))
+        keys = [key for key in keys if key not in on_offer]
     trials = {}
-    for verb, table, needs, key in keys_of(release, verbs, names):
+    for verb, table, needs, key in keys:
         value = sample(key, verbs[verb], endpoint.url)
         command = [commands[verb][0], "run", *commands[verb][2:]] if key == "extend" else commands[verb]
         trials[f"{verb} {table}.{key}"] = command, [f"{lines}\n{key} = {value}" for lines in needs]

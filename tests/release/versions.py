@@ -22,6 +22,7 @@ class Version:
     packages: Path
     """The folder that holds its `camel_rp`."""
     docs: Path
+    commit: str = ""
 
     def start(self, *arguments, cwd=None):
         """Starts a Python that imports this version, and knows of no endpoint or key."""
@@ -65,7 +66,7 @@ def install(commit, folder):
     subprocess.run(
         [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", packages, source], check=True
     )
-    return Version(packages, source / "docs")
+    return Version(packages, source / "docs", commit)
 
 
 def without_additions(new, old):

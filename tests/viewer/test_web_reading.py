@@ -81,7 +81,7 @@ def with_a_critic(verdict):
                 f"Solution: Keep {food} in a cool place." + "\n\nMind the mice." * (food == "beets") + "\nNext request."
             )
         if request["model"] == "user":
-            return DONE if "Solution: Keep" in text else INSTRUCTION
+            return DONE if "in a cool place" in text else INSTRUCTION
         if "[Candidate 1]" not in text:
             return "Store food for the winter."
         number = 1 + sorted(FOODS, key=text.index).index(verdict["food"]) if verdict["food"] else 0
@@ -145,7 +145,8 @@ def test_passages_stock_taking_and_where_a_result_came_from(visit, scripted):
         return web_runs.calling("look_up")
 
     endpoint, tools = scripted(script), [api.tool("look_up")]
-    parent = rp.run("natural", "Ask", out="run", documents=documents.write_pages(), tools=tools, **endpoint.options)
+    options = {"documents": documents.write_pages(), "tools": tools, "specify": False}
+    parent = rp.run("natural", "Ask", out="run", **options, **endpoint.options)
     result = next(message for message in parent.messages if message.role == "tool")
     fork = rp.Run("run").fork(parent.id, at=result.step, edit="Lost.", base_url=endpoint.url)
     page = visit.slowly("run", at=f"#/c/{parent.id}/chat")
