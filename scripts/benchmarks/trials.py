@@ -54,8 +54,8 @@ def faults() -> Iterator[Figure]:
 
 
 def rate_limit(least: float, *flags: str) -> Iterator[Figure]:
-    # 136 conversations of 22 calls are a minute's work.
-    with bench(136, "--rpm", 3000, "--latency", 0.2, *flags) as rig:
+    # 143 conversations of 21 calls are a minute's work.
+    with bench(143, "--rpm", 3000, "--latency", 0.2, *flags) as rig:
         measure(rig.generate("run"))
         stats = rig.take_stats()
     yield Figure("Share of the limit used", stats["answered"] / stats["span_s"] / 50, least=least, shape=".1%")

@@ -124,7 +124,7 @@ class GatedRun:
     """Six conversations, each of which waits for leave to end."""
 
     def __init__(self, scripted):
-        self._gates, dialogue = [threading.Event() for _ in range(6)], runs.dialogue(1)
+        self._gates, dialogue = [threading.Event() for _ in range(6)], runs.naming_the_task(1)
 
         def script(request):
             number = int(re.search(r"Build tool (\d+)", json.dumps(request))[1])
