@@ -70,7 +70,9 @@ trainer.save_model()
 @pytest.mark.slow
 @pytest.mark.skipif(not TRAINER.with_name("trl").exists(), reason="TRL is not installed: run scripts/setup-trainer")
 def test_tool_calls_are_trained_on_through_a_template_that_renders_them(scripted):
-    rp.run("natural", "Cancel an order", out="run", tools=api.api_file(), **scripted(api.script()).options)
+    rp.run(
+        "natural", "Cancel an order", out="run", tools=api.api_file(), specify=False, **scripted(api.script()).options
+    )
     rp.Run("run").export("rows")
     shutil.copy(ROOT / "tests/support/tool_template.jinja", "template.jinja")
     steps, _ = train(write("train.py", ON_TOOLS), "agent")
