@@ -177,7 +177,7 @@ class Record(BaseModel):
 
     @property
     def turns(self) -> int:
-        return sum(message.ends_turn for message in self.messages)
+        return sum(map(attrgetter("ends_turn"), self.messages))
 
     @property
     def offered_tools(self) -> set[str]:

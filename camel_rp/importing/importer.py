@@ -34,7 +34,7 @@ from camel_rp.sources.taskfile.origin import Unreadable
 from camel_rp.store.reader import Setup
 from camel_rp.store.writer import RunWriter, open_run
 
-_BYTES_A_COMMIT = 750_000
+_BYTES_A_COMMIT = 1_200_000
 _NAMED_FOR_A_REASON = 20
 _FLAWS_NAMED = 5
 _RECORD_FIELDS = frozenset(Record.model_fields)
@@ -93,10 +93,9 @@ class _Importer:
         self._store, self._scratch, self._encoding = store, scratch, encoding
         self._traces, self._table = Traces(scratch), MessageTable(scratch)
         self._uncommitted: set[str] = set()
-        self._committing: set[str] = set()
         self._may_know = False
         scratch.execute("PRAGMA journal_mode = OFF")
-        scratch.execute("CREATE TABLE seen (content TEXT PRIMARY KEY, times INTEGER) WITHOUT ROWID")
+        scratch.execute("CREATE TABLE seen (content INTEGER PRIMARY KEY, times INTEGER)")
 
     async def run(self, sources: Iterable[Source], limit: int | None) -> None:
         for count, (place, shape, incoming) in enumerate(self._conversations(sources), 1):
@@ -105,8 +104,8 @@ class _Importer:
             except _FAULTS as fault:
                 self._count_fault(place, fault)
             if self._store.uncommitted_bytes >= _BYTES_A_COMMIT:
-                await self._store.begin_commit()
-                self._committing, self._uncommitted = self._uncommitted, set()
+                await self._store.commit()
+                self._uncommitted.clear()
             elif not count % _BETWEEN_PAUSES:
                 await asyncio.sleep(0)  # So that Ctrl-C need not wait.
             if limit and self.report.added.total() + self.report.known == limit:
@@ -155,7 +154,7 @@ class _Importer:
         flaws = [(place, each.flaw) for place, each in enumerate(said) if each.flaw]
         content = digest(words, incoming.closing, origin, task, *flaws)
         name = digest(content, self._occurrence(content))
-        if self._may_know and (name in self._uncommitted or name in self._committing or self._store.reader.has(name)):
+        if self._may_know and (name in self._uncommitted or self._store.reader.has(name)):
             self.report.known += 1
             return
         steps = _steps(incoming, origin)
@@ -166,9 +165,10 @@ class _Importer:
             self.report.flawed[flaws[0][1]] += 1
 
     def _occurrence(self, content: str) -> int:
-        if self._scratch.execute("INSERT OR IGNORE INTO seen VALUES (?, 1)", [content]).rowcount:
+        key = [int.from_bytes(bytes.fromhex(content), signed=True)]
+        if self._scratch.execute("INSERT OR IGNORE INTO seen VALUES (?, 1)", key).rowcount:
             return 1
-        return int(self._scratch.execute(_COUNT_AGAIN, [content]).fetchone()[0])
+        return int(self._scratch.execute(_COUNT_AGAIN, key).fetchone()[0])
 
 
 def _origin(incoming: Incoming) -> Json:

@@ -18,6 +18,7 @@ _ROLES = {
     **dict.fromkeys(("system", "developer"), "system"),
     **dict.fromkeys(("tool", "function", "observation", "function_response", "tool_response", "ipython"), "tool"),
 }
+_IN_WORDS = {given for given, role in _ROLES.items() if role != "tool" and given not in _CALLERS}
 _WORDS = ("text", "input_text", "output_text", "refusal")
 _THOUGHT = re.compile(r"\s*<think>.*?</think>\s*", re.DOTALL)
 
@@ -29,22 +30,16 @@ def is_message(row: Any) -> bool:
     )
 
 
-def read_message(message: Json) -> list[Said]:
-    """Several, if it holds several tools' results."""
-    if len(message) == 2 and (plain := _plain_words(message)):
-        return [plain]
-    return list(_read_in_full(message))
-
-
-def _plain_words(message: Json) -> Said | None:
+def plain_words(message: Json) -> Said | None:
     """Most messages have a role and a text, and nothing else to look for."""
     role, content = message.get("role") or message.get("from"), message.get("content") or message.get("value")
-    if isinstance(content, str) and isinstance(role, str) and role in _ROLES and role not in _CALLERS:
+    if len(message) == 2 and isinstance(content, str) and isinstance(role, str) and role in _IN_WORDS:
         return Said(_ROLES[role], content)
     return None
 
 
-def _read_in_full(message: Json) -> Iterator[Said]:
+def read_message(message: Json) -> Iterator[Said]:
+    """Several, if it holds several tools' results."""
     given = _given_role(message)
     if given not in _ROLES:
         problem = f"an unknown role ({given[:30]!r})" if given else "no role"

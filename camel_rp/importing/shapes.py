@@ -11,7 +11,7 @@ from camel_rp.core.given import Said
 from camel_rp.importing import autogen
 from camel_rp.importing.flaws import mark_by_columns
 from camel_rp.importing.incoming import Incoming, objects, schemas, text
-from camel_rp.importing.messages import is_message, read_message, results_in, words_of
+from camel_rp.importing.messages import is_message, plain_words, read_message, results_in, words_of
 from camel_rp.sources.taskfile.origin import Unreadable
 from camel_rp.sources.taskfile.values import column_name, parsed
 
@@ -93,6 +93,9 @@ def _listed(cells: Json, incoming: Incoming) -> str:
         autogen.read_events(messages, incoming)
         return "AutoGen"
     for message, following in pairwise([*messages, {}]):
+        if plain := plain_words(message):
+            incoming.add(plain)
+            continue
         holds_all_results = message.get("from") == "observation" and following.get("from") != "observation"
         for said in read_message(message):
             if holds_all_results and incoming.said:

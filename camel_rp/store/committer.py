@@ -57,24 +57,12 @@ class Committer:
 
     async def commit(self) -> None:
         """Return once everything that is in the batch now is on disk."""
-        await self._ask_for_commit()
-        if self.failure:
-            raise self.failure
-
-    async def begin_commit(self) -> None:
-        """Return once the commit before is on disk and this one is under way."""
-        if self._flusher:
-            await asyncio.shield(self._flusher)
-        if self.failure:
-            raise self.failure
-        self._ask_for_commit()
-        await asyncio.sleep(0)
-
-    def _ask_for_commit(self) -> asyncio.Future[None]:
         self.batch.waiters.append(written := asyncio.get_running_loop().create_future())
         if not self._flusher or self._flusher.done():
             self._flusher = asyncio.create_task(self._flush())
-        return written
+        await written
+        if self.failure:
+            raise self.failure
 
     def close(self) -> None:
         self._thread.shutdown()

@@ -22,6 +22,11 @@ INSERT_STEP = """
     INSERT INTO steps (conversation, number, kind, agent, key, model, started, seconds, inherited,
                        prompt_tokens, completion_tokens, cost, request, text, detail)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
+# Binding a value costs as much as storing it, so what is the same for all given words stands in the statement.
+INSERT_WORDS = """
+    INSERT INTO steps (conversation, number, agent, model, started, seconds, request,
+                       kind, key, inherited, prompt_tokens, completion_tokens, detail)
+    SELECT *, 'say', '', '', 0, 0, 'null' FROM (VALUES (?, ?, ?, ?, ?, ?, ?))"""
 INSERT_READING = """
     INSERT OR REPLACE INTO verdicts
     SELECT id, column1, column2, column3, column4, column5, column6, column7, column8
@@ -62,13 +67,20 @@ def step_row(seq: int, step: Step) -> Row:
     head = (seq, step.number, step.kind, step.agent, step.key, step.model, step.started, step.seconds, step.inherited)
     reply = step.reply
     if not reply:
-        request = dumps(step.request) if step.request else "{}"
-        return (*head, 0, 0, None, request, None, "null" if step.result is None else dumps(step.result))
+        return (*head, 0, 0, None, dumps(step.request), None, dumps(step.result))
     detail = "{}"
     if (values := _details_of(reply)) != _USUAL_DETAILS:
         named = zip(_DETAILS, values, _USUAL_DETAILS, strict=True)
         detail = dumps({name: value for name, value, usual in named if value != usual})
     return (*head, reply.prompt_tokens, reply.completion_tokens, reply.cost, dumps(step.request), reply.text, detail)
+
+
+def words_row(seq: int, step: Step) -> Row | None:
+    """For `INSERT_WORDS`, if the step is nothing but given words."""
+    if step.kind != "say" or step.reply or step.key or step.inherited or step.result is not None:
+        return None
+    request = dumps(step.request) if step.request else "{}"
+    return (seq, step.number, step.agent, step.model, step.started, step.seconds, request)
 
 
 def reading_row(seq: int, step: Step) -> Row:

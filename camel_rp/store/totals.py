@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -12,6 +13,11 @@ from camel_rp.store.routes import Route, routes_of
 
 NANO = 10**9
 """Money is summed in whole billionths of a dollar, so that a settled reservation leaves no residue."""
+
+
+@lru_cache(1024)
+def _name_of(route: Route) -> str:
+    return orjson.dumps(route).decode()
 
 
 class Totals(Counter[tuple[str, str]]):
@@ -45,7 +51,7 @@ class Totals(Counter[tuple[str, str]]):
         for name in record.offered_tools:
             self["offered", name] += sign
         for route, count in routes_of(record.messages).items():
-            self["route", orjson.dumps(route).decode()] += sign * count
+            self["route", _name_of(route)] += sign * count
 
     def routes(self) -> Counter[Route]:
         return Counter({tuple(orjson.loads(route)): count for route, count in self.of("route").items()})

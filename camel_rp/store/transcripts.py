@@ -3,8 +3,8 @@
 import asyncio
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import TypeAdapter
 
@@ -18,8 +18,7 @@ _RECORD = TypeAdapter(Record)
 _LINE_BREAKS = {character.encode(): b"\\u%04x" % ord(character) for character in "\u2028\u2029\x85"}
 
 
-@dataclass(frozen=True)
-class Checksum:
+class Checksum(NamedTuple):
     """What the file should hold."""
 
     size: int = 0

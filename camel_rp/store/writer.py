@@ -52,7 +52,7 @@ _UNCHECK_ALL = (
 )
 _STATEMENTS = (
     *(_SET_META, _MARK_STALE, _MARK_FAILED, _BEGIN, _SET_FORK_SETUP, _SUPERSEDE, _SUPERSEDE_FROM, _MARK_REOPENED),
-    *(rows.INSERT_STEP, rows.INSERT_READING, rows.INSERT_RECORD, *_DROP_FORK),
+    *(rows.INSERT_WORDS, rows.INSERT_STEP, rows.INSERT_READING, rows.INSERT_RECORD, *_DROP_FORK),
     *(*_UNCHECK_ALL, marks.CLEAR, marks.REMOVE, marks.INSERT, marks.HOLD, _KEEP_EMBEDDINGS, _SET_TASK),
     *batch_notes.STATEMENTS,
 )
@@ -141,10 +141,6 @@ class RunWriter:
     async def commit(self) -> None:
         await self._committer.commit()
 
-    async def begin_commit(self) -> None:
-        """For a writer that need not wait: it is done by the time that the next one has begun."""
-        await self._committer.begin_commit()
-
     def begin(self, conversation: str, row_id: str, task: Task) -> None:
         self._begin_with(conversation, row_id, task, "", ())
         self._committer.batch.totals["run", "waiting"] -= 1
@@ -174,7 +170,10 @@ class RunWriter:
         batch.rows[_BEGIN].append((seq, conversation, row_id, rows.dumps(task), parent))
         batch.totals["run", "conversations"] += 1
         for step in steps:
-            batch.rows[rows.INSERT_STEP].append(rows.step_row(seq, step))
+            if words := rows.words_row(seq, step):
+                batch.rows[rows.INSERT_WORDS].append(words)
+            else:
+                batch.rows[rows.INSERT_STEP].append(rows.step_row(seq, step))
             if step.reading:
                 batch.rows[rows.INSERT_READING].append(rows.reading_row(seq, step))
         self._last_amended = None
