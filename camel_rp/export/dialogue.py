@@ -52,7 +52,8 @@ class Dialogue:
         joining: JoiningPrompts,
         system: SystemMessage,
     ) -> None:
-        self.is_cut, record = bool(record.flaw), record.before_flaw()
+        self.is_cut = bool(record.flaw)
+        record = record.before_flaw() if self.is_cut else record
         self.record, self._style, self._flow = record, style, maker_of(record)
         self.steps = {step.number: step for step in steps if not step.superseded}
         self.speaker = options["speaker"] or next(iter(speakers_of(record)), "")

@@ -10,14 +10,13 @@ from camel_rp.core.records import Record
 from camel_rp.core.retrieval import RETRIEVAL
 from camel_rp.store import rows
 
-# The first step, what was retrieved, and the first call that each agent spoke in, which has its prompt and tools.
+# The first step, a retrieval if there was one, and the first call that each agent spoke in, which has its prompt and tools.
 _SELECT_BRIEFINGS = f"""
     SELECT {rows.STEP_COLUMNS}, conversation FROM steps LEFT JOIN verdicts ON step = id WHERE id IN (
-        SELECT id FROM steps WHERE conversation BETWEEN ?1 AND ?2 AND NOT superseded
-        AND (number = 1 OR kind = '{RETRIEVAL}')
-        UNION ALL
-        SELECT min(id) FROM steps CROSS JOIN verdicts ON step = id WHERE conversation BETWEEN ?1 AND ?2
-        AND kind = 'call' AND NOT superseded AND (role != '' OR note != '') GROUP BY conversation, agent)"""
+        SELECT min(id) FROM steps WHERE conversation BETWEEN ? AND ? AND NOT superseded
+        AND (number = 1 OR kind = '{RETRIEVAL}' OR (kind = 'call' AND EXISTS (
+            SELECT 1 FROM verdicts WHERE step = steps.id AND (role != '' OR note != ''))))
+        GROUP BY conversation, number = 1, kind, agent)"""
 _SELECT_STEP = f"""SELECT {rows.STEP_COLUMNS} FROM steps LEFT JOIN verdicts ON step = id
                    WHERE conversation = ? AND number = ? AND NOT superseded"""
 
