@@ -10,7 +10,7 @@ from camel_rp.core.records import Record
 from camel_rp.core.retrieval import RETRIEVAL
 from camel_rp.store import rows
 
-# The first step, a retrieval if there was one, and the first call that each agent spoke in, which has its prompt and tools.
+# The first step, any one retrieval, and the first call that each agent spoke in, which has its prompt and tools.
 _SELECT_BRIEFINGS = f"""
     SELECT {rows.STEP_COLUMNS}, conversation FROM steps LEFT JOIN verdicts ON step = id WHERE id IN (
         SELECT min(id) FROM steps WHERE conversation BETWEEN ? AND ? AND NOT superseded
