@@ -104,11 +104,11 @@ class Record(BaseModel):
     flow: str
     task: str
     specified_task: str = ""
-    needs: JsonTexts = []
+    needs: JsonTexts = Field(default_factory=list)
     assistant_role: str = ""
     user_role: str = ""
     plan: str = ""
-    moves: JsonTexts = []
+    moves: JsonTexts = Field(default_factory=list)
     protocol: str = ""
     """`brief` or `paper`, for a role play that was had wholly under one of them."""
     instructions_from: str = ""
@@ -173,7 +173,7 @@ class Record(BaseModel):
 
     @property
     def turns(self) -> int:
-        return sum(message.ends_turn for message in self.messages)
+        return sum(map(attrgetter("ends_turn"), self.messages))
 
     @property
     def offered_tools(self) -> set[str]:
