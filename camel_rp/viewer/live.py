@@ -149,7 +149,8 @@ def _fields(text: str) -> dict[str, str] | None:
     except ValueError:
         return None
     worded = {name: "; ".join(map(str, value)) if isinstance(value, list) else value for name, value in found.items()}
-    return {name: str(value) for name, value in worded.items()}
+    # A brief's opening is shown once, when it is said.
+    return {name: str(value) for name, value in worded.items() if value != "" and name != "opening"}
 
 
 def _says_the_same(draft: str, kept: Event) -> bool:
