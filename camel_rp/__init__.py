@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from camel_rp.core.engine import Event
     from camel_rp.core.errors import Diverged, Error, Paused, UsageError
     from camel_rp.core.records import Record, Task
-    from camel_rp.core.tools import Context, Handoff
+    from camel_rp.core.tool_use.functions import Context, Handoff
     from camel_rp.flows.company.flow import Company
     from camel_rp.flows.company.stages import Stage
     from camel_rp.flows.group.flow import GroupChat
@@ -71,7 +71,7 @@ _HOMES = {
     "core.errors": ("Diverged", "Error", "Paused", "UsageError"),
     "core.engine": ("Event",),
     "core.records": ("Record", "Task"),
-    "core.tools": ("Context", "Handoff"),
+    "core.tool_use.functions": ("Context", "Handoff"),
     "flows.company.flow": ("Company",),
     "flows.company.stages": ("Stage",),
     "flows.group.flow": ("GroupChat",),

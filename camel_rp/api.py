@@ -8,7 +8,6 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
-from camel_rp.core import notebook
 from camel_rp.core.engine import Event, Person, Watcher
 from camel_rp.core.errors import UsageError
 from camel_rp.core.records import Record, Task
@@ -16,13 +15,13 @@ from camel_rp.curate.options import CompareOptions, CurateOptions
 from camel_rp.export.options import ExportOptions, RowOptions
 from camel_rp.flows.choosing import FlowLike
 from camel_rp.importing.options import ImportOptions
+from camel_rp.jobs.config import with_config
+from camel_rp.jobs.job import Job
+from camel_rp.jobs.options import GenerateOptions, RunOptions
 from camel_rp.runner.blocking import iterate, wait_for
 from camel_rp.runner.checking.plan import CheckPlan
-from camel_rp.runner.config import with_config
 from camel_rp.runner.dry_run import Estimate, dry_run
-from camel_rp.runner.job import Job
 from camel_rp.runner.launch import run_job
-from camel_rp.runner.options import GenerateOptions, RunOptions
 from camel_rp.runner.progress import say, summary
 from camel_rp.runner.rewind.fork import fork
 from camel_rp.runner.rewind.strict_replay import replay_strictly
@@ -32,6 +31,7 @@ from camel_rp.sources.taskfile import read_tasks
 from camel_rp.store.reader import RunReader
 from camel_rp.store.totals import Status
 from camel_rp.taskmaker.options import TaskFlags
+from camel_rp.text import notebook
 
 if TYPE_CHECKING:
     from datasets import Dataset, DatasetDict

@@ -10,8 +10,8 @@ from contextlib import suppress
 from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 from camel_rp.core.backend import Json
-from camel_rp.core.credentials import full_url, secrets_in
 from camel_rp.core.errors import UsageError
+from camel_rp.core.settings.credentials import full_url, secrets_in
 
 _GENERAL_KEY = "OPENAI_API_KEY"
 _AZURE_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com", ".api.microsoft.com")

@@ -18,8 +18,8 @@ from camel_rp.backends.vectors import read_vectors
 from camel_rp.backends.wire import Answer, as_object, decode, encode, text_of
 from camel_rp.core.agent import Model
 from camel_rp.core.backend import CONTEXT_LIMIT, Json, Reply, Request, TextListener
-from camel_rp.core.credentials import secrets_in
 from camel_rp.core.errors import CallFailed, Paused, UsageError
+from camel_rp.core.settings.credentials import secrets_in
 from camel_rp.core.start_up import starting_up
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ import orjson
 from camel_rp.backends.prices import Price, Tokens
 from camel_rp.backends.wire import Answer, as_object, encode, first_choice, text_of
 from camel_rp.core.backend import BYTES_PER_TOKEN, CONTEXT_LIMIT, Json, Reply, Request
-from camel_rp.core.calling import CALL_ID_LENGTH
 from camel_rp.core.requests import digest
-from camel_rp.core.text import storable
+from camel_rp.core.tool_use.call_rules import CALL_ID_LENGTH
+from camel_rp.text.strings import storable
 
 _NUMBER = (int, float)
 _BROKEN_FINISHES = ("error", "abort", "insufficient_system_resource")

@@ -20,9 +20,9 @@ from camel_rp.backends.retry import Health, Retry
 from camel_rp.core.agent import Model
 from camel_rp.core.backend import Call, Json, Reply, Request, TextListener
 from camel_rp.core.batches import BatchNotes
-from camel_rp.core.credentials import addresses_of
 from camel_rp.core.errors import CallFailed, UsageError
 from camel_rp.core.halt import Halt
+from camel_rp.core.settings.credentials import addresses_of
 from camel_rp.core.start_up import starting_up
 
 Send = Callable[[str, Price | None], Awaitable[Reply]]

@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from camel_rp.core.backend import Json
-from camel_rp.core.text import storable
+from camel_rp.text.strings import storable
 
 
 @dataclass(slots=True)

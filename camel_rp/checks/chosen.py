@@ -18,8 +18,8 @@ from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
 from camel_rp.core.journal import Step
 from camel_rp.core.marks import FLAWED, Mark
-from camel_rp.core.options import declared
 from camel_rp.core.records import Record, Task
+from camel_rp.core.settings.options import declared
 from camel_rp.flows.own_code import code_name, functions
 from camel_rp.tools.execution import Limits
 from camel_rp.tools.options import ExecutionOptions

@@ -15,9 +15,9 @@ from camel_rp.core.errors import UsageError
 from camel_rp.core.journal import Step
 from camel_rp.core.marks import CONTAMINATED, Mark
 from camel_rp.core.records import Record
-from camel_rp.core.text import storable
 from camel_rp.sources.taskfile import read_rows
 from camel_rp.sources.taskfile.values import parsed
+from camel_rp.text.strings import storable
 
 _FEWEST_WORDS = 6
 """A shorter text, such as "none of the above", turns up by chance. It counts only as a whole request."""

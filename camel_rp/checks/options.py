@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from typing_extensions import TypedDict
 
-from camel_rp.core.options import Option, StrPath
+from camel_rp.core.settings.options import Option, StrPath
 from camel_rp.tools.options import ExecutionOptions
 
 

@@ -10,8 +10,8 @@ from camel_rp.checks.check import Check
 from camel_rp.core.errors import Paused
 from camel_rp.core.marks import UNSCORED, Mark, at_turn
 from camel_rp.core.records import Record
-from camel_rp.core.text import storable
 from camel_rp.core.threads import call_off_loop
+from camel_rp.text.strings import storable
 
 _KEYS = ("keep", "score", "reason", "first_bad_turn")
 _FORMS = f"Return True or False, (keep, score, reason), or a dict with the keys {', '.join(_KEYS)}"

@@ -10,7 +10,7 @@ import click
 
 from camel_rp.cli import compare, curate, export, generate, import_, prompts, replay, run, show, status, tasks, view
 from camel_rp.core.errors import Error, Paused, UsageError
-from camel_rp.core.text import printable
+from camel_rp.text.strings import printable
 
 
 class _Verbs(click.Group):

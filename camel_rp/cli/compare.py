@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from camel_rp.cli.options import Verb, flags_of
-from camel_rp.core.text import printable
 from camel_rp.curate.options import CompareOptions
+from camel_rp.text.strings import printable
 
 
 @click.command(cls=Verb)

@@ -16,8 +16,8 @@ from camel_rp.export.options import ExportOptions
 @click.option("--no-system", cls=Flag, heading="Rows", is_flag=True, help="Write no system message.")
 def export(folders: tuple[Path, ...], out: Path, no_system: bool, **options: Any) -> None:
     """Write runs as a dataset that a trainer takes as it is."""
-    from camel_rp.core.text import printable
     from camel_rp.export.exporter import export as export_runs
+    from camel_rp.text.strings import printable
 
     if no_system:
         if options["system"]:

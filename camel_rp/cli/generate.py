@@ -9,9 +9,9 @@ import click
 
 from camel_rp.cli.options import Verb, flags_of, flow_option
 from camel_rp.core.errors import Diverged, Paused, UsageError
-from camel_rp.core.text import printable
-from camel_rp.runner.options import GenerateOptions
+from camel_rp.jobs.options import GenerateOptions
 from camel_rp.sources.files import expanded
+from camel_rp.text.strings import printable
 
 
 @click.command(cls=Verb)
@@ -23,7 +23,7 @@ from camel_rp.sources.files import expanded
 def generate(tasks_file: str, **flags: Any) -> None:
     """Act out every task in TASKS_FILE. The same command again continues where it stopped."""
     from camel_rp import api
-    from camel_rp.runner.config import with_config
+    from camel_rp.jobs.config import with_config
 
     options = with_config(flags, GenerateOptions)
     folder, flow = options.pop("out", None), options.pop("flow", "")

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import click
 
-from camel_rp.core.options import Declared, as_list, declared
+from camel_rp.core.settings.options import Declared, as_list, declared
 from camel_rp.flows.registry import BUILT_IN, DEFAULT
 
 Command = TypeVar("Command", bound=Callable[..., Any])

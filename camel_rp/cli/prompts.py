@@ -11,9 +11,9 @@ from camel_rp.cli.options import Verb
 @click.argument("folder", metavar="DIR", type=click.Path(readable=False))
 def prompts(folder: str) -> None:
     """Copy the shipped prompts into a folder, to edit them."""
-    from camel_rp.core.text import printable
     from camel_rp.flows.prompt_files import copy_shipped
     from camel_rp.sources.files import expanded
+    from camel_rp.text.strings import printable
 
     if not folder.strip():
         raise click.UsageError("DIR is empty. Name a folder, such as my-prompts.")

@@ -8,7 +8,7 @@ import click
 
 from camel_rp.cli.options import Verb, flags_of, flow_option
 from camel_rp.core.errors import UsageError
-from camel_rp.runner.options import RunOptions
+from camel_rp.jobs.options import RunOptions
 
 
 @click.command(cls=Verb)
@@ -60,7 +60,7 @@ def _play_back(folder: Path, prefix: str, at: int | None) -> None:
 def _fork(folder: Path, prefix: str, at: int | None, edit: str | None, flags: dict[str, Any]) -> bool:
     """Returns whether it failed. The dialogue goes to stderr, so that stdout is the new id alone."""
     from camel_rp.api import Run
-    from camel_rp.runner.config import with_config
+    from camel_rp.jobs.config import with_config
     from camel_rp.runner.progress import say
     from camel_rp.viewer.live import LivePrinter, closing
 

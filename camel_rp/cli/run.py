@@ -9,7 +9,7 @@ import click
 
 from camel_rp.cli.options import Verb, flags_of, flow_option
 from camel_rp.core.errors import UsageError
-from camel_rp.runner.options import RunOptions
+from camel_rp.jobs.options import RunOptions
 
 _TASK_FILE = re.compile(r"\S+\.(jsonl|ndjson|json|csv|tsv|xlsx|parquet|txt)", re.IGNORECASE)
 
@@ -24,7 +24,7 @@ _TASK_FILE = re.compile(r"\S+\.(jsonl|ndjson|json|csv|tsv|xlsx|parquet|txt)", re
 def run(ctx: click.Context, /, task: str, as_json: bool | None, **flags: Any) -> None:
     """Act out one TASK, and watch it."""
     from camel_rp import api
-    from camel_rp.runner.config import with_config
+    from camel_rp.jobs.config import with_config
     from camel_rp.runner.progress import say
     from camel_rp.store.transcripts import line_of
     from camel_rp.viewer.live import LivePrinter, closing

@@ -27,7 +27,7 @@ from camel_rp.core.errors import UsageError
 )
 def show(folder: Path, conversation: str | None, trace: bool, limit: int | None, **filters: Any) -> None:
     """List the conversations of a run, or print one. The start of its ID will do."""
-    from camel_rp.core.validation import checked
+    from camel_rp.core.settings.validation import checked
     from camel_rp.store.browse import Query
     from camel_rp.store.reader import RunReader
     from camel_rp.viewer.listing import print_list

@@ -6,9 +6,9 @@ import click
 
 from camel_rp.cli.options import Verb, flags_of
 from camel_rp.core.errors import UsageError
-from camel_rp.core.text import printable
 from camel_rp.sources.files import expanded
 from camel_rp.taskmaker.options import TaskFlags
+from camel_rp.text.strings import printable
 
 
 @click.command(cls=Verb)

@@ -20,7 +20,7 @@ def view(folder: Path, other: Path | None, port: int | None, html: Path | None) 
 
     With an OTHER run, it sets the two side by side, task by task.
     """
-    from camel_rp.core.text import printable
+    from camel_rp.text.strings import printable
     from camel_rp.viewer.web.page import write_page
 
     if html:

@@ -7,10 +7,10 @@ from os import PathLike, fspath
 from typing import TYPE_CHECKING, Any
 
 from camel_rp.core.errors import UsageError
-from camel_rp.core.options import RoleOptions, StrPath, as_list
-from camel_rp.core.schema_tools import SchemaTool
-from camel_rp.core.tools import Context, Tool, tool_of, transfer_to
-from camel_rp.core.validation import model_of
+from camel_rp.core.settings.options import RoleOptions, StrPath, as_list
+from camel_rp.core.settings.validation import model_of
+from camel_rp.core.tool_use.functions import Context, Tool, tool_of, transfer_to
+from camel_rp.core.tool_use.schemas import SchemaTool
 
 LOCAL_PREFIX = "local:"
 

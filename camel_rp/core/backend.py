@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import orjson
 
 from camel_rp.core.agent import Model
-from camel_rp.core.debris import has_end_token
+from camel_rp.core.replies.debris import has_end_token
 
 Json = dict[str, Any]
 TextListener = Callable[[str], None]

@@ -11,20 +11,20 @@ from pydantic import BaseModel
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json, Reply
-from camel_rp.core.calling import CallRules
 from camel_rp.core.drafts import ANY_TEXT, SENT_BACK, Drafter, ReplyRules
 from camel_rp.core.engine import Engine
 from camel_rp.core.errors import UsageError
 from camel_rp.core.journal import OFFERED, Step
-from camel_rp.core.lookups import Lookups
+from camel_rp.core.passages.lookups import Lookups
 from camel_rp.core.perspective import Perspective
-from camel_rp.core.reading import Reading, schema_of, typed
 from camel_rp.core.records import Message
+from camel_rp.core.replies.reading import Reading, schema_of, typed
 from camel_rp.core.requests import digest
 from camel_rp.core.tape import Tape
 from camel_rp.core.threads import call_off_loop
-from camel_rp.core.tool_calls import MOST_CALLS_AT_ONCE, apply_changes, run_call
-from camel_rp.core.tools import Context
+from camel_rp.core.tool_use.call_rules import CallRules
+from camel_rp.core.tool_use.functions import Context
+from camel_rp.core.tool_use.running import MOST_CALLS_AT_ONCE, apply_changes, run_call
 from camel_rp.core.transcript import ToolRound, last_round, opens_itself, rounds_in_turn
 
 Output = TypeVar("Output", bound=BaseModel)

@@ -7,13 +7,13 @@ from functools import partial
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import BAD_SAMPLE, CONTEXT_LIMIT, Json, Reply, Request
-from camel_rp.core.credentials import without_secrets
-from camel_rp.core.dropped import DROPPED, PromptCounts
 from camel_rp.core.engine import Engine, Vet
 from camel_rp.core.errors import Stop
 from camel_rp.core.journal import Step
-from camel_rp.core.reading import INVALID_OUTPUT, Reading, ReadReply, plain
+from camel_rp.core.replies.dropped import DROPPED, PromptCounts
+from camel_rp.core.replies.reading import INVALID_OUTPUT, Reading, ReadReply, plain
 from camel_rp.core.requests import Packer, RunningKey, digest, unpack
+from camel_rp.core.settings.credentials import without_secrets
 from camel_rp.core.tape import Tape
 
 ATTEMPTS = 3

@@ -8,12 +8,12 @@ from typing import Any, Literal
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Backend, Reply
 from camel_rp.core.journal import Step
+from camel_rp.core.passages.retrieval import Grounding, Library
 from camel_rp.core.prompts import Prompts
-from camel_rp.core.reading import Reading
 from camel_rp.core.records import Message, Record
-from camel_rp.core.retrieval import Grounding, Library
-from camel_rp.core.role_models import RoleModels
-from camel_rp.core.schema_tools import ToolServers
+from camel_rp.core.replies.reading import Reading
+from camel_rp.core.settings.role_models import RoleModels
+from camel_rp.core.tool_use.schemas import ToolServers
 
 
 @dataclass(frozen=True, slots=True)

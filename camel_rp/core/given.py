@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from camel_rp.core.backend import Json, Reply
 from camel_rp.core.journal import ORIGIN, Step
-from camel_rp.core.reading import Reading
+from camel_rp.core.replies.reading import Reading
 
 IMPORTED = "imported"
 """In place of a flow's name."""

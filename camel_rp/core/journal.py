@@ -6,8 +6,8 @@ from typing import Any, Protocol
 import orjson
 
 from camel_rp.core.backend import Json, Reply
-from camel_rp.core.reading import Reading
 from camel_rp.core.records import Message
+from camel_rp.core.replies.reading import Reading
 
 RESTORED, OFFERED = "restored", "offered"
 EDITED, CLOSING, REOPENS = "edited", "closing", "reopens"

@@ -10,7 +10,7 @@ from pydantic_core import from_json
 from camel_rp.core.backend import Json, Reply
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Message
-from camel_rp.core.tools import legal_name
+from camel_rp.core.tool_use.functions import legal_name
 
 
 @dataclass(slots=True)

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import orjson
 from pydantic import BaseModel, BeforeValidator, Field, PlainSerializer
 
-from camel_rp.core import notebook
 from camel_rp.core.marks import JUDGE_MARK, Mark, rejecting
+from camel_rp.text import notebook
 
 SCHEMA_VERSION = 1
 BRIEF, PAPER = "brief", "paper"

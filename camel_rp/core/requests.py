@@ -9,9 +9,9 @@ import orjson
 
 from camel_rp.core.agent import Model
 from camel_rp.core.backend import Json, Request
-from camel_rp.core.credentials import without_secrets
 from camel_rp.core.journal import ORIGIN, Step
 from camel_rp.core.overlap import common_length, passages, run_at
+from camel_rp.core.settings.credentials import without_secrets
 
 _WORTH_A_REFERENCE = 40
 _LOOK_BACK = 60

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from camel_rp.core.errors import UsageError
-from camel_rp.core.tools import legal_name, tool_of
+from camel_rp.core.tool_use.functions import legal_name, tool_of
 from camel_rp.core.transcript import Transcript, spoken
 
 __all__ = ["handoff", "messages", "text", "timeout", "tokens", "tool", "when"]

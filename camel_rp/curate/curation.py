@@ -16,22 +16,21 @@ from camel_rp.checks.judge import Assess, TurnAssessment, judge
 from camel_rp.checks.plain import PlainRecord
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
-from camel_rp.core.options import declared
 from camel_rp.core.records import Record, Task
 from camel_rp.core.requests import digest
-from camel_rp.core.text import storable
-from camel_rp.core.validation import checked
+from camel_rp.core.settings.options import declared
+from camel_rp.core.settings.validation import checked
 from camel_rp.curate.comparison import Comparing, Comparison
 from camel_rp.curate.lasting import EarlierChecks, LastingMarks
 from camel_rp.curate.marking import Marking
 from camel_rp.curate.options import CurateOptions
 from camel_rp.curate.report import CurationReport
+from camel_rp.jobs.config import suggestion, with_config
 from camel_rp.runner.blocking import wait_for
 from camel_rp.runner.checking import side_run
 from camel_rp.runner.checking.in_force import turned_on
 from camel_rp.runner.checking.judging import assessment_in, described, judgings, settling, task_to_settle
 from camel_rp.runner.checking.side_run import SINGLE_SHOT, SUMMARIZER, SideRun
-from camel_rp.runner.config import suggestion, with_config
 from camel_rp.runner.launch import run_job
 from camel_rp.runner.pool import rarer_collections
 from camel_rp.runner.progress import money, say
@@ -39,6 +38,7 @@ from camel_rp.runner.runner import Interaction
 from camel_rp.store.marks import TALLY, left_out, mark_by_hand, replace_marks
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import SIDE_RUNS
+from camel_rp.text.strings import storable
 
 
 def curate(folders: Iterable[Path], *, progress: bool = True, **keywords: Any) -> Iterator[CurationReport]:

@@ -6,8 +6,8 @@ from typing import Annotated
 from typing_extensions import TypedDict
 
 from camel_rp.checks.options import CheckOptions, JudgeOptions
-from camel_rp.core.options import Option
-from camel_rp.runner.options import BatchOptions, RayOptions
+from camel_rp.core.settings.options import Option
+from camel_rp.jobs.options import BatchOptions, RayOptions
 
 
 class _Filters(TypedDict, total=False):

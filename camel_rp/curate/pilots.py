@@ -12,18 +12,18 @@ from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
 from camel_rp.core.chat import Chat
 from camel_rp.core.errors import UsageError
-from camel_rp.core.options import declared
 from camel_rp.core.records import Task
 from camel_rp.core.requests import digest
-from camel_rp.core.validation import checked
+from camel_rp.core.settings.options import declared
+from camel_rp.core.settings.validation import checked
 from camel_rp.curate.comparison import Comparison, outcome
 from camel_rp.curate.curation import examine
 from camel_rp.curate.options import CompareOptions
 from camel_rp.curate.pilot_report import Pilot, PilotReport
 from camel_rp.curate.profile import Profiler
+from camel_rp.jobs.config import suggestion, with_config
 from camel_rp.runner.checking import side_run
 from camel_rp.runner.checking.side_run import JUDGE, SideFlow, SideRun
-from camel_rp.runner.config import suggestion, with_config
 from camel_rp.store.reader import RunReader, Setup
 from camel_rp.store.schema import SIDE_RUNS
 from camel_rp.store.standings import standings

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from camel_rp.core.text import labelled
 from camel_rp.curate.comparison import Comparison
 from camel_rp.curate.profile import Profile, Spread, Variety
 from camel_rp.runner.progress import money
+from camel_rp.text.strings import labelled
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ from datasets.info import DatasetInfosDict
 from huggingface_hub import DatasetCardData
 
 from camel_rp.core.given import IMPORTED
-from camel_rp.core.options import declared
-from camel_rp.core.text import fenced
+from camel_rp.core.settings.options import declared
 from camel_rp.export.options import ExportOptions, RowOptions
 from camel_rp.export.selection import Selection, Source
 from camel_rp.flows.registry import GOES_ON
+from camel_rp.text.strings import fenced
 
 _SYNTHETIC = """# Synthetic conversations
 

@@ -6,14 +6,14 @@ from functools import partial
 from itertools import pairwise
 
 from camel_rp.core.backend import Json
-from camel_rp.core.bad_calls import invalid_results, without_mended_calls
-from camel_rp.core.debris import split_reasoning
 from camel_rp.core.given import IMPORTED
 from camel_rp.core.journal import ORIGIN, Step
+from camel_rp.core.passages.retrieval import ASIDE, RETRIEVAL
 from camel_rp.core.perspective import Perspective
 from camel_rp.core.prompts import Prompts
 from camel_rp.core.records import BRIEF, Message, Record
-from camel_rp.core.retrieval import ASIDE, RETRIEVAL
+from camel_rp.core.replies.debris import split_reasoning
+from camel_rp.core.tool_use.failed_calls import invalid_results, without_mended_calls
 from camel_rp.core.transcript import opens_itself
 from camel_rp.export.messages import RowMessage, as_two_sides, turns_of, verbatim
 from camel_rp.export.options import ExportOptions

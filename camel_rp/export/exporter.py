@@ -9,8 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from camel_rp.core.errors import UsageError
-from camel_rp.core.text import storable
-from camel_rp.core.validation import checked
+from camel_rp.core.settings.validation import checked
 from camel_rp.export.destination import Destination, is_jsonl
 from camel_rp.export.formats import LLAMA_FACTORY, MEDIA_TAGS
 from camel_rp.export.options import ExportOptions
@@ -19,6 +18,7 @@ from camel_rp.export.row_buffer import RowBuffer
 from camel_rp.export.selection import select
 from camel_rp.export.staging import Staging
 from camel_rp.sources.files import expanded
+from camel_rp.text.strings import storable
 
 if TYPE_CHECKING:
     from datasets import Dataset, DatasetDict

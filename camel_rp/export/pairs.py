@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from camel_rp.core.backend import CONTEXT_LIMIT
 from camel_rp.core.drafts import REVIEW, SENT_BACK
 from camel_rp.core.journal import Step
-from camel_rp.core.reading import Reading
+from camel_rp.core.replies.reading import Reading
 from camel_rp.export.dialogue import Dialogue
 from camel_rp.export.messages import RowMessage
 

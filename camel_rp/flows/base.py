@@ -12,11 +12,11 @@ from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
 from camel_rp.core.chat import Chat
 from camel_rp.core.errors import UsageError
-from camel_rp.core.options import declared
-from camel_rp.core.reading import Reading
 from camel_rp.core.records import Message, Task
-from camel_rp.core.role_models import RoleModels
-from camel_rp.core.validation import checked
+from camel_rp.core.replies.reading import Reading
+from camel_rp.core.settings.options import declared
+from camel_rp.core.settings.role_models import RoleModels
+from camel_rp.core.settings.validation import checked
 from camel_rp.flows.options import NoOptions
 from camel_rp.flows.own_code import code_name
 from camel_rp.flows.traits import SYSTEM_TOKENS, ExportStyle, Grid, Load

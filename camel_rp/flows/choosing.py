@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Self
 from camel_rp.core.backend import Json
 from camel_rp.core.chat import Chat
 from camel_rp.core.errors import UsageError
-from camel_rp.core.options import declared
 from camel_rp.core.records import Task
+from camel_rp.core.settings.options import declared
 from camel_rp.flows import registry
 from camel_rp.flows.base import Flow
 from camel_rp.flows.options import GuardOptions

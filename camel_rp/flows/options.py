@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typing_extensions import TypedDict
 
-from camel_rp.core.options import Option
+from camel_rp.core.settings.options import Option
 
 
 class NoOptions(TypedDict, total=False):

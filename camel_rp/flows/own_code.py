@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from camel_rp.core.errors import UsageError
-from camel_rp.core.options import as_list
+from camel_rp.core.settings.options import as_list
 
 
 def import_code(reference: str) -> Any:

@@ -11,9 +11,9 @@ import orjson
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.errors import UsageError
-from camel_rp.core.options import as_list
 from camel_rp.core.records import Task
-from camel_rp.core.schema_tools import SchemaTool
+from camel_rp.core.settings.options import as_list
+from camel_rp.core.tool_use.schemas import SchemaTool
 from camel_rp.flows.own_code import code_name, import_code
 from camel_rp.sources.files import expanded, own_or_shipped
 from camel_rp.sources.tool_schemas import read_tools, tools_in

@@ -3,8 +3,8 @@
 from typing import Any
 
 from camel_rp.core.backend import Json, Reply
-from camel_rp.core.debris import split_reasoning
 from camel_rp.core.given import Said
+from camel_rp.core.replies.debris import split_reasoning
 from camel_rp.importing.incoming import Incoming, text
 from camel_rp.sources.taskfile.values import parsed
 

@@ -15,11 +15,10 @@ from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
 from camel_rp.core.given import IMPORTED, LONGEST_TASK, given_steps
 from camel_rp.core.journal import Step
-from camel_rp.core.reading import Reading
 from camel_rp.core.records import Record, Task
+from camel_rp.core.replies.reading import Reading
 from camel_rp.core.requests import digest
-from camel_rp.core.text import labelled
-from camel_rp.core.validation import checked
+from camel_rp.core.settings.validation import checked
 from camel_rp.importing.flaws import with_empty_answers_flawed
 from camel_rp.importing.incoming import Incoming
 from camel_rp.importing.message_table import MessageTable
@@ -33,6 +32,7 @@ from camel_rp.sources.taskfile.opening import Source
 from camel_rp.sources.taskfile.origin import Unreadable
 from camel_rp.store.reader import Setup
 from camel_rp.store.writer import RunWriter, open_run
+from camel_rp.text.strings import labelled
 
 _BYTES_A_COMMIT = 1_200_000
 _NAMED_FOR_A_REASON = 20

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typing_extensions import TypedDict
 
-from camel_rp.core.options import Option
+from camel_rp.core.settings.options import Option
 
 
 class ImportOptions(TypedDict, total=False):

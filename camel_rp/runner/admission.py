@@ -5,7 +5,7 @@ import asyncio
 from camel_rp.backends.budget import Budget, Ledger
 from camel_rp.backends.prices import Tokens, total
 from camel_rp.backends.router import Router
-from camel_rp.runner.job import Job, cost_of_load
+from camel_rp.jobs.job import Job, cost_of_load
 from camel_rp.store.reader import Averages
 from camel_rp.store.totals import NANO, Totals
 from camel_rp.store.writer import RunWriter

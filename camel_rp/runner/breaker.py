@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 from camel_rp.backends.failures import Forbidden, Unserved
 from camel_rp.core.backend import CONTEXT_LIMIT, Reply
-from camel_rp.core.debris import split_reasoning
 from camel_rp.core.errors import Error, Paused
 from camel_rp.core.records import Record
+from camel_rp.core.replies.debris import split_reasoning
 from camel_rp.runner.conversation import has_crashed
 from camel_rp.runner.queue import Work
 from camel_rp.store.writer import RunWriter

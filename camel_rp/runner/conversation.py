@@ -15,19 +15,19 @@ from pydantic import BaseModel
 
 from camel_rp.backends.budget import OverBudget
 from camel_rp.core.backend import CONTEXT_LIMIT, Json
-from camel_rp.core.bad_calls import with_bad_calls_flawed
 from camel_rp.core.chat import Chat
 from camel_rp.core.engine import Engine
 from camel_rp.core.errors import CallFailed, Diverged, Paused, Stop, UsageError
 from camel_rp.core.halt import Halted
 from camel_rp.core.journal import Step
+from camel_rp.core.passages.retrieval import sources_of
 from camel_rp.core.records import Record, Task, Usage
 from camel_rp.core.requests import briefings
-from camel_rp.core.retrieval import sources_of
 from camel_rp.core.tape import Tape
-from camel_rp.core.text import storable
+from camel_rp.core.tool_use.failed_calls import with_bad_calls_flawed
 from camel_rp.flows.base import Flow
-from camel_rp.runner.job import Job
+from camel_rp.jobs.job import Job
+from camel_rp.text.strings import storable
 
 _LEAVE_IT_OPEN = (UsageError, Paused, Halted, Diverged, OverBudget)
 _LONGEST_ERROR = 2000

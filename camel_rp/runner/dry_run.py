@@ -10,33 +10,33 @@ from typing import Any, cast
 
 from camel_rp.backends.prices import Price, batch_price, price_advice, price_of
 from camel_rp.backends.router import Router
-from camel_rp.core import notebook
 from camel_rp.core.agent import Model
 from camel_rp.core.backend import BYTES_PER_TOKEN
 from camel_rp.core.chat import Chat
-from camel_rp.core.credentials import addresses_of
 from camel_rp.core.errors import UsageError
 from camel_rp.core.halt import Halt, Halted
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Task
+from camel_rp.core.settings.credentials import addresses_of
 from camel_rp.core.tape import Tape
-from camel_rp.core.text import labelled
 from camel_rp.flows.traits import SYSTEM_TOKENS, Load
-from camel_rp.runner.changes import reconcile
+from camel_rp.jobs.changes import reconcile
+from camel_rp.jobs.job import Job, cost_of_load
+from camel_rp.jobs.served_tools import with_served_tools
 from camel_rp.runner.checking.attempts import Attempts
 from camel_rp.runner.checking.plan import CheckPlan
 from camel_rp.runner.grounding.library import noted_documents, settled_documents
-from camel_rp.runner.job import Job, cost_of_load
 from camel_rp.runner.own_flows import match_rows
 from camel_rp.runner.progress import money, say
 from camel_rp.runner.queue import Work, WorkQueue
-from camel_rp.runner.served_tools import with_served_tools
 from camel_rp.sources.documents.shelf import Shelf
 from camel_rp.store.marks import TALLY
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import DATABASE, INDEXES
 from camel_rp.store.standings import standings
 from camel_rp.store.totals import Tally, Totals
+from camel_rp.text import notebook
+from camel_rp.text.strings import labelled
 
 _USUAL_REPLY, _JUDGE_PROMPT, _JUDGE_REPLY = 400, 400, 150
 _HOURS_A_BATCH = 24

@@ -7,18 +7,18 @@ from pathlib import Path
 from camel_rp.backends.router import Router
 from camel_rp.core.halt import Halt
 from camel_rp.core.records import Task
+from camel_rp.jobs.changes import reconcile
+from camel_rp.jobs.job import Job
+from camel_rp.jobs.served_tools import with_served_tools
+from camel_rp.jobs.unused_roles import warn_of_unused_roles
 from camel_rp.runner import own_flows
-from camel_rp.runner.changes import reconcile
 from camel_rp.runner.checking.checker import Checker, checker_for
 from camel_rp.runner.checking.plan import CheckPlan
 from camel_rp.runner.grounding.library import open_library
-from camel_rp.runner.job import Job
 from camel_rp.runner.progress import say
 from camel_rp.runner.queue import Work, WorkQueue
 from camel_rp.runner.rounds import Rounds
 from camel_rp.runner.runner import Interaction, Runner
-from camel_rp.runner.served_tools import with_served_tools
-from camel_rp.runner.unused_roles import warn_of_unused_roles
 from camel_rp.sources.taskfile.values import column_name
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import WORKSPACES

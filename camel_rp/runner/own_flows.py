@@ -3,7 +3,7 @@
 from camel_rp.core.errors import Diverged, UsageError
 from camel_rp.core.records import Task
 from camel_rp.flows.choosing import OwnFlow
-from camel_rp.runner.job import Job
+from camel_rp.jobs.job import Job
 from camel_rp.runner.queue import WorkQueue
 from camel_rp.runner.rewind.strict_replay import difference_from
 from camel_rp.store.reader import RunReader

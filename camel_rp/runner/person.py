@@ -4,8 +4,8 @@ import asyncio
 import sys
 
 from camel_rp.core.errors import Paused
-from camel_rp.core.text import printable, storable
 from camel_rp.core.threads import call_off_loop
+from camel_rp.text.strings import printable, storable
 
 
 class Terminal:

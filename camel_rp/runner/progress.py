@@ -7,8 +7,8 @@ from time import monotonic, time
 from tqdm import tqdm
 
 from camel_rp.core.records import Usage
-from camel_rp.core.text import labelled, printable
 from camel_rp.store.totals import Status, Tally
+from camel_rp.text.strings import labelled, printable
 
 _FIRST_PLAIN_SECONDS, _PLAIN_SECONDS = 2, 30
 

@@ -12,7 +12,7 @@ from camel_rp.core.errors import Paused, UsageError
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Continuation, Task
 from camel_rp.core.requests import digest
-from camel_rp.runner.job import TASK_VARIABLES, Job
+from camel_rp.jobs.job import TASK_VARIABLES, Job
 from camel_rp.store.rows import dumps, read_task
 
 _TABLES = """

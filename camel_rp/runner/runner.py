@@ -16,8 +16,10 @@ from camel_rp.core.engine import Person, Watcher
 from camel_rp.core.errors import Diverged, Parked, Paused, Waiting
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Record, Task
-from camel_rp.core.schema_tools import ToolServers
 from camel_rp.core.tape import Tape
+from camel_rp.core.tool_use.schemas import ToolServers
+from camel_rp.jobs.job import Job
+from camel_rp.jobs.unused_roles import warn_of_mistyped_roles
 from camel_rp.runner.admission import Admission, start_budget
 from camel_rp.runner.breaker import Breaker
 from camel_rp.runner.checking.checker import Checker
@@ -25,13 +27,11 @@ from camel_rp.runner.conversation import cost_of, run_flow
 from camel_rp.runner.grounding.library import READ_AGAIN, RunLibrary
 from camel_rp.runner.grounding.memory import Memory
 from camel_rp.runner.grounding.series import run_series
-from camel_rp.runner.job import Job
 from camel_rp.runner.person import Terminal
 from camel_rp.runner.pool import drain, rarer_collections
 from camel_rp.runner.progress import Progress, money, say
 from camel_rp.runner.queue import Work
 from camel_rp.runner.rounds import Rounds
-from camel_rp.runner.unused_roles import warn_of_mistyped_roles
 from camel_rp.store.schema import WORKSPACES
 from camel_rp.store.totals import Status
 from camel_rp.store.writer import RunWriter

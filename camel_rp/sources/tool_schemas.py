@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from camel_rp.core.errors import UsageError
-from camel_rp.core.schema_tools import SchemaTool, validator_of
+from camel_rp.core.tool_use.schemas import SchemaTool, validator_of
 from camel_rp.sources.files import read_text
 
 _MOST_BYTES, _MOST_DEPTH = 10_000_000, 60

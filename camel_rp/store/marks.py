@@ -10,9 +10,9 @@ from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
 from camel_rp.core.marks import BY_HAND, Mark
 from camel_rp.core.records import Record
-from camel_rp.core.text import storable
 from camel_rp.store import rows, schema
 from camel_rp.store.reader import RunReader
+from camel_rp.text.strings import storable
 
 TALLY, CHECKED = "tally", "checked"
 """In `meta`: how far the checks of `generate` have come, and which checks are in force."""

@@ -12,16 +12,16 @@ from filelock import FileLock, Timeout
 
 from camel_rp.core.backend import Json, Reply
 from camel_rp.core.batches import Batch
-from camel_rp.core.credentials import without_secrets
 from camel_rp.core.errors import UsageError
 from camel_rp.core.given import IMPORTED
 from camel_rp.core.journal import ORIGIN, Step
 from camel_rp.core.marks import Mark, rejecting
 from camel_rp.core.records import Record, Task
-from camel_rp.core.text import storable
+from camel_rp.core.settings.credentials import without_secrets
 from camel_rp.store import rows, schema
-from camel_rp.store.outlines import outlines
+from camel_rp.store.few_steps import read_from_few_steps
 from camel_rp.store.totals import Status, Tally, Totals
+from camel_rp.text.strings import storable
 
 Read = TypeVar("Read")
 
@@ -213,7 +213,9 @@ class RunReader:
 
     def _outlines(self, page: list[rows.Row]) -> list[tuple[Record, list[Step]]]:
         try:
-            return [found or self._trace(row) for found, row in zip(outlines(self.db, page), page, strict=True)]
+            return [
+                found or self._trace(row) for found, row in zip(read_from_few_steps(self.db, page), page, strict=True)
+            ]
         except KeyError as step:
             raise schema.damaged(self.folder, f"a conversation lacks its step {step}") from None
 

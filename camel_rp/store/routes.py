@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from camel_rp.core.records import Message
-from camel_rp.core.tools import TRANSFER
+from camel_rp.core.tool_use.functions import TRANSFER
 
 Route = tuple[str, str, str]
 """Its kind (`turn`, `handoff` or `tool`), where it starts, and where it leads."""

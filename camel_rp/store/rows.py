@@ -9,12 +9,12 @@ from typing import Any
 import orjson
 
 from camel_rp.core.backend import Reply
-from camel_rp.core.bad_calls import with_bad_calls_flawed
 from camel_rp.core.journal import Step
-from camel_rp.core.reading import Reading
+from camel_rp.core.passages.retrieval import sources_of
 from camel_rp.core.records import Continuation, Message, Record, Task
+from camel_rp.core.replies.reading import Reading
 from camel_rp.core.requests import briefings
-from camel_rp.core.retrieval import sources_of
+from camel_rp.core.tool_use.failed_calls import with_bad_calls_flawed
 
 Row = tuple[Any, ...]
 

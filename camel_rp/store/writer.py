@@ -18,8 +18,8 @@ from camel_rp.core.backend import Reply
 from camel_rp.core.errors import Paused, UsageError
 from camel_rp.core.journal import REOPENS, Step
 from camel_rp.core.marks import BY_HAND, Mark
-from camel_rp.core.reading import Reading
 from camel_rp.core.records import Record, Task
+from camel_rp.core.replies.reading import Reading
 from camel_rp.store import batch_notes, marks, rows, schema, transcripts
 from camel_rp.store.committer import Committer, cannot_write
 from camel_rp.store.mounts import warn_if_remote

@@ -13,17 +13,17 @@ from camel_rp.backends.prices import Tokens, price_of
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import Error, UsageError
-from camel_rp.core.options import as_list, declared
-from camel_rp.core.validation import checked
+from camel_rp.core.settings.options import as_list, declared
+from camel_rp.core.settings.validation import checked
 from camel_rp.flows.choosing import named
 from camel_rp.flows.registry import BUILT_IN, DEFAULT, FlowOptions, built_in
 from camel_rp.flows.toolset import names_code
 from camel_rp.flows.traits import Grid
-from camel_rp.runner.config import with_config
-from camel_rp.runner.job import Job
-from camel_rp.runner.options import DocumentOptions, GroundingOptions
+from camel_rp.jobs.config import with_config
+from camel_rp.jobs.job import Job
+from camel_rp.jobs.options import DocumentOptions, GroundingOptions
+from camel_rp.jobs.served_tools import with_served_tools
 from camel_rp.runner.progress import money, say, tokens
-from camel_rp.runner.served_tools import with_served_tools
 from camel_rp.sources.documents.listing import list_files
 from camel_rp.sources.documents.shelf import Shelf
 from camel_rp.store.reader import RunReader

@@ -9,8 +9,8 @@ from math import ceil
 from typing import Self
 
 from camel_rp.core.errors import UsageError
+from camel_rp.core.passages.retrieval import Passage, Question
 from camel_rp.core.requests import digest
-from camel_rp.core.retrieval import Passage, Question
 from camel_rp.flows.traits import Grid
 from camel_rp.sources.documents.index import Index
 from camel_rp.taskmaker.filling import Demand, fill

@@ -11,15 +11,15 @@ import orjson
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Reply
 from camel_rp.core.chat import Chat
-from camel_rp.core.debris import split_reasoning
 from camel_rp.core.drafts import ReplyRules
 from camel_rp.core.prompts import Prompts
-from camel_rp.core.reading import Reading
 from camel_rp.core.records import Record, Task
+from camel_rp.core.replies.debris import split_reasoning
+from camel_rp.core.replies.reading import Reading
 from camel_rp.flows.base import Flow
 from camel_rp.flows.shapes import SENTENCE
 from camel_rp.flows.traits import Axis
-from camel_rp.runner.job import Job
+from camel_rp.jobs.job import Job
 from camel_rp.runner.launch import run_job
 from camel_rp.runner.runner import Interaction
 from camel_rp.sources.tool_schemas import tools_in

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from camel_rp.core.text import storable
+from camel_rp.text.strings import storable
 
 _LONGEST_ITEM = 2000
 _NUMBER = (

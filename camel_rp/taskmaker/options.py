@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 from typing_extensions import TypedDict
 
-from camel_rp.core.options import Option
+from camel_rp.core.settings.options import Option
 from camel_rp.flows.options import ToolOptions
 from camel_rp.flows.registry import DEFAULT, ListOptions
-from camel_rp.runner.options import BatchOptions, DocumentOptions, ServerOptions
+from camel_rp.jobs.options import BatchOptions, DocumentOptions, ServerOptions
 
 MOST_PER_PAIR = 200
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 from camel_rp.core.errors import UsageError
 from camel_rp.core.requests import digest
 from camel_rp.flows.traits import Axis, Grid
-from camel_rp.runner.job import Job
+from camel_rp.jobs.job import Job
 from camel_rp.sources.files import shipped
 from camel_rp.taskmaker.lister import LISTER, ListRequest
 from camel_rp.taskmaker.options import MOST_PER_PAIR, TaskOptions

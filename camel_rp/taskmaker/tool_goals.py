@@ -6,9 +6,9 @@ from typing import Any
 import orjson
 
 from camel_rp.core.backend import Json, Reply
-from camel_rp.core.reading import INVALID_OUTPUT, Reading, json_objects, plain
-from camel_rp.core.schema_tools import SchemaTool
-from camel_rp.core.text import storable
+from camel_rp.core.replies.reading import INVALID_OUTPUT, Reading, json_objects, plain
+from camel_rp.core.tool_use.schemas import SchemaTool
+from camel_rp.text.strings import storable
 
 ONE_CALL, CHAIN, AT_ONCE, MUST_ASK, NO_TOOL = "one_call", "chain", "at_once", "must_ask", "no_tool"
 _TEXT = {"type": "string"}

@@ -19,8 +19,8 @@ from time import monotonic
 from typing import Any, Self
 
 from camel_rp.core.backend import Json
-from camel_rp.core.credentials import hide_keys
 from camel_rp.core.errors import UsageError
+from camel_rp.core.settings.credentials import hide_keys
 from camel_rp.tools import harness
 from camel_rp.tools.confinement import confining, require_confinement
 

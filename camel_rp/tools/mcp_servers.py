@@ -18,7 +18,7 @@ import orjson
 
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import CallFailed, Error, Paused, UsageError
-from camel_rp.core.tools import legal_name
+from camel_rp.core.tool_use.functions import legal_name
 
 if TYPE_CHECKING:
     from mcp import Client

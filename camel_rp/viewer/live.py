@@ -11,9 +11,9 @@ from rich.console import Console
 
 from camel_rp.core.engine import Event
 from camel_rp.core.records import Message, Record
-from camel_rp.core.text import labelled, printable
 from camel_rp.runner.progress import money, reused, tokens
 from camel_rp.store.schema import WORKSPACES
+from camel_rp.text.strings import labelled, printable
 
 _TITLES = {
     "user": "AI user",

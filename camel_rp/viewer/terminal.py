@@ -7,11 +7,11 @@ from rich.text import Text
 from rich.tree import Tree
 
 from camel_rp.core.journal import EDITED, Step
+from camel_rp.core.passages.retrieval import EMBEDDING, RETRIEVAL
 from camel_rp.core.records import Record, Task
-from camel_rp.core.retrieval import EMBEDDING, RETRIEVAL
-from camel_rp.core.text import labelled, printable
 from camel_rp.runner.progress import money
 from camel_rp.store.reader import RunReader
+from camel_rp.text.strings import labelled, printable
 from camel_rp.viewer.candidates import candidate_numbers
 from camel_rp.viewer.live import closing, plain_console, speaker_style, title_of
 

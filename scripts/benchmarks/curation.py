@@ -16,8 +16,8 @@ from bench import checked_out, measure
 
 from camel_rp.core.backend import Reply
 from camel_rp.core.journal import Step
-from camel_rp.core.reading import Reading
 from camel_rp.core.records import Record, Task
+from camel_rp.core.replies.reading import Reading
 from camel_rp.store.reader import RunReader, Setup
 from camel_rp.store.writer import RunWriter, open_run
 

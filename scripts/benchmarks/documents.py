@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bench import bench, measure
 
-from camel_rp.core.retrieval import Question
+from camel_rp.core.passages.retrieval import Question
 from camel_rp.sources.documents.index import Index
 
 _GROWTH, _MOST_SLOWDOWN, _MOST_MB, _MOST_CALLS_A_SEARCH = 10, 12, 300, 20

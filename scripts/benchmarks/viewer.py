@@ -17,8 +17,8 @@ from urllib.parse import urlsplit
 from camel_rp.core.backend import Reply
 from camel_rp.core.journal import Step
 from camel_rp.core.marks import Mark
-from camel_rp.core.reading import Reading
 from camel_rp.core.records import Record, Task
+from camel_rp.core.replies.reading import Reading
 from camel_rp.core.requests import digest
 from camel_rp.store.marks import Marked, replace_marks
 from camel_rp.store.reader import Setup

@@ -12,7 +12,7 @@ from camel_rp.backends.router import Policy, Router
 from camel_rp.core.agent import Model
 from camel_rp.core.backend import Call, Reply
 from camel_rp.core.halt import Halt
-from camel_rp.runner.job import Job
+from camel_rp.jobs.job import Job
 from tests.support.clock import run_on_a_skipping_clock
 from tests.support.runs import dialogue, generate, tasks
 

@@ -6,7 +6,7 @@ import pytest
 
 import camel_rp as rp
 from camel_rp.flows.registry import BUILT_IN
-from camel_rp.runner.job import Job
+from camel_rp.jobs.job import Job
 from camel_rp.sources.files import shipped
 from tests.export.export_runs import contents, conversation, make_run
 from tests.support.dialogue import by_position, lines_of, write

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pydantic import BaseModel
 
 import camel_rp as rp
-from camel_rp.core.debris import split_reasoning
+from camel_rp.core.replies.debris import split_reasoning
 from tests.support.dialogue import DIALOGUE, DONE, INSTRUCTIONS, SOLUTIONS, lines_of, said, script
 
 FINAL = "<|end|><|start|>assistant<|channel|>final<|message|>"

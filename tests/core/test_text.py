@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from camel_rp.core.debris import split_reasoning
-from camel_rp.core.text import HIDDEN, mask_code, mask_literals
+from camel_rp.core.replies.debris import split_reasoning
+from camel_rp.text.strings import HIDDEN, mask_code, mask_literals
 
 
 @pytest.mark.parametrize(

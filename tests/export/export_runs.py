@@ -6,8 +6,8 @@ from unittest.mock import patch
 
 from camel_rp.core.backend import Reply
 from camel_rp.core.journal import Step
-from camel_rp.core.reading import Reading
 from camel_rp.core.records import Record, Task
+from camel_rp.core.replies.reading import Reading
 from camel_rp.store.reader import Setup
 from camel_rp.store.writer import open_run
 

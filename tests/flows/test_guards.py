@@ -5,9 +5,9 @@ import random
 import pytest
 
 from camel_rp.core.backend import Reply
-from camel_rp.core.debris import split_reasoning
-from camel_rp.core.reading import Reading
 from camel_rp.core.records import Message
+from camel_rp.core.replies.debris import split_reasoning
+from camel_rp.core.replies.reading import Reading
 from camel_rp.flows.turns.guards import GUARDS, Turn, empty_reply, read_turn
 from camel_rp.flows.turns.paper import parse
 

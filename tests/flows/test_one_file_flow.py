@@ -12,7 +12,7 @@ from typing import Annotated
 from typing_extensions import TypedDict
 
 from camel_rp import Agent
-from camel_rp.core.options import Option
+from camel_rp.core.settings.options import Option
 from camel_rp.flows.base import Flow
 from camel_rp.flows.traits import Axis, ExportStyle, Grid
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from camel_rp.core.debris import split_reasoning
+from camel_rp.core.replies.debris import split_reasoning
 from camel_rp.flows.turns import paper
 from camel_rp.flows.turns.protocol import as_written, strip_markers
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import camel_rp as rp
-from camel_rp.core.text_calls import calls_in
+from camel_rp.core.tool_use.calls_in_text import calls_in
 from tests.support.api import CANCEL, EXPECTED, TOOLS, api_file, calls_of, script, tool
 from tests.support.dialogue import DONE, lines_of, said, text_of, write
 from tests.support.teams import calling, check_strictly, results

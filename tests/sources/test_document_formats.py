@@ -12,7 +12,7 @@ from docx.oxml.ns import nsdecls
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from camel_rp.core.retrieval import Question
+from camel_rp.core.passages.retrieval import Question
 from camel_rp.sources.documents.formats import read_document
 from camel_rp.sources.documents.index import Index
 from camel_rp.sources.documents.passages import passages_of

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import camel_rp as rp
-from camel_rp.core.retrieval import Question
+from camel_rp.core.passages.retrieval import Question
 from camel_rp.sources.documents.index import Index
 from camel_rp.sources.documents.passages import passages_of
 from tests.support.dialogue import text_of, write

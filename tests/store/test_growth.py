@@ -15,7 +15,7 @@ import camel_rp as rp
 from camel_rp.core.agent import Model
 from camel_rp.core.backend import Request
 from camel_rp.core.journal import Step
-from camel_rp.core.reading import Reading
+from camel_rp.core.replies.reading import Reading
 from camel_rp.core.requests import Packer, unpack
 from camel_rp.store.reader import RunReader
 

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator
 
 from camel_rp.core.backend import Reply
-from camel_rp.core.reading import Reading, plain
+from camel_rp.core.replies.reading import Reading, plain
 
 _FENCE = re.compile(r"^( {0,3})(`{3,}|~{3,})[ \t]*([^`\n]*)$", re.MULTILINE)
 _PROSE = (".md", ".txt", ".rst")

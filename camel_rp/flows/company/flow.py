@@ -12,7 +12,7 @@ from camel_rp.core.backend import Json
 from camel_rp.core.chat import Chat
 from camel_rp.core.errors import CallFailed, UsageError
 from camel_rp.core.records import Message, Task
-from camel_rp.core.role_models import RoleModels
+from camel_rp.core.settings.role_models import RoleModels
 from camel_rp.flows.base import Flow
 from camel_rp.flows.company import revisions
 from camel_rp.flows.company.markdown import Item, listed_files

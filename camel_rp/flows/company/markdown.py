@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from camel_rp.core.records import Message
-from camel_rp.core.text import fenced
 from camel_rp.flows.company.paths import check_together, checked_path
+from camel_rp.text.strings import fenced
 
 _LANGUAGES = {"py": "python", "js": "javascript", "ts": "typescript", "sh": "bash", "txt": "text"}
 _FILE = re.compile(r"File: `([^`\n]+)`\n\n(.*)", re.DOTALL)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
-from camel_rp.core.options import Option
+from camel_rp.core.settings.options import Option
 from camel_rp.tools.options import ExecutionOptions
 
 if TYPE_CHECKING:

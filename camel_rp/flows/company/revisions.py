@@ -6,7 +6,6 @@ from functools import partial
 from camel_rp.core.backend import Json
 from camel_rp.core.chat import Chat
 from camel_rp.core.requests import digest
-from camel_rp.core.text import fenced
 from camel_rp.flows.company import markdown
 from camel_rp.flows.company.documents import Diagnosis, Review
 from camel_rp.flows.company.file_replies import syntax_error
@@ -14,6 +13,7 @@ from camel_rp.flows.company.markdown import Item
 from camel_rp.flows.company.project import Project
 from camel_rp.flows.company.stages import Stage
 from camel_rp.flows.company.workspace import as_read, read_file
+from camel_rp.text.strings import fenced
 from camel_rp.tools.execution import Limits, run_tests
 
 PERSON, TESTS = "person", "tests"

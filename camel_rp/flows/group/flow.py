@@ -10,8 +10,8 @@ from camel_rp.core.backend import Json, Reply
 from camel_rp.core.chat import Chat
 from camel_rp.core.drafts import ReplyRules
 from camel_rp.core.errors import Paused, Waiting
-from camel_rp.core.reading import Reading, plain
 from camel_rp.core.records import Task
+from camel_rp.core.replies.reading import Reading, plain
 from camel_rp.core.transcript import Transcript, speaker_in_mid_turn
 from camel_rp.flows.base import Flow
 from camel_rp.flows.group import grammar, picking, tables

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Union
 
-from camel_rp.core.options import Option
+from camel_rp.core.settings.options import Option
 from camel_rp.flows.options import TurnOptions
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from camel_rp.core.backend import Reply
 from camel_rp.core.chat import Chat
 from camel_rp.core.drafts import ReplyRules
 from camel_rp.core.errors import Stop
-from camel_rp.core.reading import INVALID_OUTPUT, Reading, plain
+from camel_rp.core.replies.reading import INVALID_OUTPUT, Reading, plain
 from camel_rp.core.transcript import Transcript, last_round
 from camel_rp.flows.group.team import SELECTOR, Team
 

@@ -14,8 +14,8 @@ from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
 from camel_rp.core.prompts import Prompts
-from camel_rp.core.tools import Context
-from camel_rp.core.validation import bad_setting
+from camel_rp.core.settings.validation import bad_setting
+from camel_rp.core.tool_use.functions import Context
 from camel_rp.flows.own_code import import_code
 
 _PICKS = ("round_robin", "selector", "handoff")

@@ -9,10 +9,10 @@ from camel_rp.core.backend import Json
 from camel_rp.core.chat import Chat
 from camel_rp.core.drafts import REVIEW
 from camel_rp.core.errors import UsageError
-from camel_rp.core.reading import Reading
 from camel_rp.core.records import Message, Task
-from camel_rp.core.role_models import RoleModels
-from camel_rp.core.schema_tools import SchemaTool
+from camel_rp.core.replies.reading import Reading
+from camel_rp.core.settings.role_models import RoleModels
+from camel_rp.core.tool_use.schemas import SchemaTool
 from camel_rp.flows import toolset
 from camel_rp.flows.base import Flow
 from camel_rp.flows.own_code import code_name, functions

@@ -11,11 +11,11 @@ from camel_rp.core.chat import Chat
 from camel_rp.core.drafts import ReplyRules
 from camel_rp.core.errors import Stop
 from camel_rp.core.journal import Step
-from camel_rp.core.reading import INVALID_OUTPUT, Reading, json_objects, plain
+from camel_rp.core.replies.reading import INVALID_OUTPUT, Reading, json_objects, plain
 from camel_rp.core.requests import digest
-from camel_rp.core.text import storable
 from camel_rp.flows.roleplay import grammars
 from camel_rp.flows.roleplay.options import RolePlayOptions
+from camel_rp.text.strings import storable
 
 CRITIC = Agent("critic")
 

@@ -13,10 +13,10 @@ from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json, Reply
 from camel_rp.core.chat import Chat
 from camel_rp.core.drafts import ReplyRules
-from camel_rp.core.reading import INVALID_OUTPUT, Reading, plain
 from camel_rp.core.records import Task
-from camel_rp.core.schema_tools import OUTAGES, SchemaTool
-from camel_rp.core.text import storable
+from camel_rp.core.replies.reading import INVALID_OUTPUT, Reading, plain
+from camel_rp.core.tool_use.schemas import OUTAGES, SchemaTool
+from camel_rp.text.strings import storable
 
 ENVIRONMENT = Agent("environment")
 _OPENING = re.compile(r"[\[{]")

@@ -5,9 +5,9 @@ from collections.abc import Collection
 from typing import Any
 
 from camel_rp.core.backend import Json, Reply
-from camel_rp.core.debris import split_reasoning
-from camel_rp.core.reading import json_objects
-from camel_rp.core.text import storable, trim
+from camel_rp.core.replies.debris import split_reasoning
+from camel_rp.core.replies.reading import json_objects
+from camel_rp.text.strings import storable, trim
 
 TEXT: Json = {"type": "string"}
 TEXTS: Json = {"type": "array", "items": TEXT}

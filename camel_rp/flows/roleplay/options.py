@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typing_extensions import TypedDict
 
-from camel_rp.core.options import Option, StrPath
+from camel_rp.core.settings.options import Option, StrPath
 from camel_rp.flows.options import GuardOptions, ToolOptions, TurnOptions
 
 

@@ -8,8 +8,8 @@ from functools import lru_cache
 from camel_rp.core.agent import Agent
 from camel_rp.core.chat import Chat
 from camel_rp.core.errors import UsageError
+from camel_rp.core.passages.retrieval import SERIES
 from camel_rp.core.records import BRIEF, PAPER, Task
-from camel_rp.core.retrieval import SERIES
 from camel_rp.flows.roleplay.base import RolePlayBase
 
 _TURNS = {2: 1, 3: 5, 4: 6, 5: 5, 6: 3, 7: 2, 8: 1.5, 10: 0.5}

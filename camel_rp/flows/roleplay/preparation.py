@@ -9,7 +9,7 @@ from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Reply
 from camel_rp.core.chat import Chat
 from camel_rp.core.drafts import ReplyRules
-from camel_rp.core.reading import INVALID_OUTPUT, Reading, plain
+from camel_rp.core.replies.reading import INVALID_OUTPUT, Reading, plain
 from camel_rp.flows.roleplay import grammars
 from camel_rp.flows.roleplay.fields import TEXT, TEXTS, fields_in, is_broken_json, schema, text_of, texts_of
 

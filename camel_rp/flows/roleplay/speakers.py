@@ -8,12 +8,12 @@ from operator import attrgetter, countOf
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Reply
 from camel_rp.core.chat import Chat
-from camel_rp.core.debris import split_reasoning
 from camel_rp.core.drafts import ReplyRules
 from camel_rp.core.journal import Step
-from camel_rp.core.reading import INVALID_OUTPUT, Reading
 from camel_rp.core.records import Message, Task
-from camel_rp.core.schema_tools import SchemaTool
+from camel_rp.core.replies.debris import split_reasoning
+from camel_rp.core.replies.reading import INVALID_OUTPUT, Reading
+from camel_rp.core.tool_use.schemas import SchemaTool
 from camel_rp.core.transcript import spoken
 from camel_rp.flows import toolset
 from camel_rp.flows.people import hear

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
-from camel_rp.core.role_models import RoleModels
+from camel_rp.core.settings.role_models import RoleModels
 from camel_rp.flows.base import Flow
 from camel_rp.flows.roleplay.flow import RolePlay
 from camel_rp.flows.traits import Axis, ExportStyle, Grid

@@ -6,12 +6,12 @@ from typing import Any
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Reply
-from camel_rp.core.debris import split_reasoning
 from camel_rp.core.engine import Vet
 from camel_rp.core.errors import UsageError
-from camel_rp.core.options import as_list
-from camel_rp.core.reading import Reading
 from camel_rp.core.records import BRIEF, Message, Record
+from camel_rp.core.replies.debris import split_reasoning
+from camel_rp.core.replies.reading import Reading
+from camel_rp.core.settings.options import as_list
 from camel_rp.core.transcript import spoken
 from camel_rp.flows.own_code import import_code
 from camel_rp.flows.turns import guards, paper

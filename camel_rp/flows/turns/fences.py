@@ -1,6 +1,6 @@
 """Closing a block of code that a reply leaves open."""
 
-from camel_rp.core.text import HIDDEN, count_fences, mask_code, open_fence
+from camel_rp.text.strings import HIDDEN, count_fences, mask_code, open_fence
 
 
 def with_closed_fence(text: str) -> str:

@@ -9,12 +9,12 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from camel_rp.core.backend import Reply
-from camel_rp.core.reading import Reading
 from camel_rp.core.records import Message
-from camel_rp.core.text import HIDDEN, mask_code, mask_literals
+from camel_rp.core.replies.reading import Reading
 from camel_rp.flows.turns import repeats
 from camel_rp.flows.turns.markers import closing_start
 from camel_rp.flows.turns.protocol import Parsed, split_input, strip_markers
+from camel_rp.text.strings import HIDDEN, mask_code, mask_literals
 
 VERDICTS = ("mistake", "flake")
 """The guards that the AI user applies, as its verdict on an answer."""

@@ -2,7 +2,6 @@
 
 import re
 
-from camel_rp.core.text import mask_literals, trim
 from camel_rp.flows.turns.fences import with_closed_fence
 from camel_rp.flows.turns.markers import (
     DONE_TOKEN,
@@ -16,6 +15,7 @@ from camel_rp.flows.turns.markers import (
     text_after,
 )
 from camel_rp.flows.turns.protocol import OWN_MARKER, Parsed, as_written, input_marker, strip_markers, with_marker
+from camel_rp.text.strings import mask_literals, trim
 
 _WRAPPING = re.compile(r"(?:```|~~~)[a-z]*|[\W_]")
 _SIDE = r"[*#]{0,3} ?(?:AI )?(?i:user|assistant)\*{0,2}(?:[:：]|[ \t]*+(?:\n|\Z))"

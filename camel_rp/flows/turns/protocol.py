@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 
-from camel_rp.core.text import mask_literals, trim
 from camel_rp.flows.turns.fences import with_closed_fence
 from camel_rp.flows.turns.markers import (
     NOTHING,
@@ -16,6 +15,7 @@ from camel_rp.flows.turns.markers import (
     may_hold_done_token,
     text_after,
 )
+from camel_rp.text.strings import mask_literals, trim
 
 OWN_MARKER = {"user": "instruction", "assistant": "solution"}
 LABEL = {"user": "Instruction:", "assistant": "Solution:"}

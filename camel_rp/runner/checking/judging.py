@@ -16,12 +16,12 @@ from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
 from camel_rp.core.chat import Chat
 from camel_rp.core.errors import UsageError
-from camel_rp.core.options import Option, StrPath
 from camel_rp.core.records import Record, Task
 from camel_rp.core.requests import digest
-from camel_rp.core.text import storable
+from camel_rp.core.settings.options import Option, StrPath
 from camel_rp.runner.checking.side_run import JUDGE, SideFlow, SideRun
 from camel_rp.sources.files import expanded, read_text, shipped
+from camel_rp.text.strings import storable
 
 _MOST_RUBRIC_BYTES = 100_000
 _SENTENCE = re.compile(r"\s|[.!?。！？]\Z")

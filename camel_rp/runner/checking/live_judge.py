@@ -11,11 +11,11 @@ from camel_rp.core.errors import Parked
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Record, Task
 from camel_rp.core.tape import Tape
-from camel_rp.runner.changes import reconcile
+from camel_rp.jobs.changes import reconcile
+from camel_rp.jobs.job import Job
 from camel_rp.runner.checking.judging import assessment_in
 from camel_rp.runner.checking.side_run import SideRun, task_about
 from camel_rp.runner.conversation import run_flow
-from camel_rp.runner.job import Job
 from camel_rp.runner.person import Terminal
 from camel_rp.runner.progress import say
 from camel_rp.runner.queue import Work, first_work

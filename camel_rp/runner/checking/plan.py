@@ -11,14 +11,14 @@ from typing import Any, Self
 from camel_rp.checks.chosen import Checks
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
-from camel_rp.core.options import declared
 from camel_rp.core.requests import digest
-from camel_rp.core.validation import checked
+from camel_rp.core.settings.options import declared
+from camel_rp.core.settings.validation import checked
+from camel_rp.jobs.job import Job
+from camel_rp.jobs.options import CheckingOptions
 from camel_rp.runner.checking.in_force import InForce, turned_on
 from camel_rp.runner.checking.judging import described, judgings, settling
 from camel_rp.runner.checking.side_run import SideRun, side_settings
-from camel_rp.runner.job import Job
-from camel_rp.runner.options import CheckingOptions
 from camel_rp.runner.progress import say
 from camel_rp.sources.files import expanded
 from camel_rp.tools.options import ExecutionOptions

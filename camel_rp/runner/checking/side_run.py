@@ -12,12 +12,12 @@ import orjson
 from camel_rp.checks.plain import PlainRecord
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
-from camel_rp.core.options import declared
 from camel_rp.core.records import Record, Task
 from camel_rp.core.requests import digest
+from camel_rp.core.settings.options import declared
 from camel_rp.flows.base import Flow
-from camel_rp.runner.job import Job
-from camel_rp.runner.options import BatchOptions, RayOptions
+from camel_rp.jobs.job import Job
+from camel_rp.jobs.options import BatchOptions, RayOptions
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import DATABASE, SIDE_RUNS
 from camel_rp.store.totals import NANO

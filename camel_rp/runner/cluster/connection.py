@@ -17,7 +17,7 @@ from types import ModuleType
 from unittest.mock import patch
 
 from camel_rp.core.errors import UsageError
-from camel_rp.runner.job import Job
+from camel_rp.jobs.job import Job
 
 _TESTED_RAY = "2.61"
 """The release on which `without_cloud_probes` is known to work. pyproject.toml has the same bound."""

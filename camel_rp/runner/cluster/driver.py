@@ -13,9 +13,9 @@ from camel_rp.core.errors import Error, Paused
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Record, Task
 from camel_rp.core.threads import call_off_loop
+from camel_rp.jobs.job import Job
 from camel_rp.runner.cluster.connection import connected, packed, secrets_of
 from camel_rp.runner.cluster.link import Inbox, Link
-from camel_rp.runner.job import Job
 from camel_rp.runner.queue import Work
 from camel_rp.store.writer import RunWriter
 

@@ -11,12 +11,12 @@ from camel_rp.backends.router import Senders
 from camel_rp.core.backend import Call, Reply, Request, TextListener
 from camel_rp.core.errors import UsageError
 from camel_rp.core.journal import Step
+from camel_rp.core.passages.retrieval import Passage, Search
 from camel_rp.core.records import Task
-from camel_rp.core.retrieval import Passage, Search
 from camel_rp.core.tape import Tape
+from camel_rp.jobs.job import Job
 from camel_rp.runner.cluster import WorkerMessage
 from camel_rp.runner.conversation import run_flow
-from camel_rp.runner.job import Job
 from camel_rp.runner.pool import rarer_collections
 
 _GATHERING_SECONDS = 0.005

@@ -11,8 +11,8 @@ from camel_rp.core.agent import Model
 from camel_rp.core.backend import Request
 from camel_rp.core.errors import CallFailed, Paused, UsageError
 from camel_rp.core.journal import Step
+from camel_rp.core.passages.retrieval import EMBEDDER, EMBEDDING
 from camel_rp.core.requests import digest
-from camel_rp.core.retrieval import EMBEDDER, EMBEDDING
 from camel_rp.runner.pool import drain
 from camel_rp.runner.progress import say
 from camel_rp.sources.documents.index import Index

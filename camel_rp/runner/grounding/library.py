@@ -6,11 +6,11 @@ from contextlib import asynccontextmanager, closing, contextmanager
 
 from camel_rp.backends.router import Router
 from camel_rp.core.errors import Paused, UsageError
+from camel_rp.core.passages.retrieval import Passage, Search
 from camel_rp.core.requests import digest
-from camel_rp.core.retrieval import Passage, Search
+from camel_rp.jobs.job import Job
 from camel_rp.runner.grounding.embeddings import Embeddings
 from camel_rp.runner.grounding.memory import Memory
-from camel_rp.runner.job import Job
 from camel_rp.runner.progress import say
 from camel_rp.sources.documents.index import Index
 from camel_rp.sources.documents.listing import list_files

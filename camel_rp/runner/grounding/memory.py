@@ -5,8 +5,8 @@ from itertools import groupby
 from typing import Self
 
 from camel_rp.checks.plain import PlainRecord
+from camel_rp.core.passages.retrieval import Passage, Question
 from camel_rp.core.records import Record
-from camel_rp.core.retrieval import Passage, Question
 from camel_rp.sources.documents.index import Index
 from camel_rp.sources.documents.passages import passages_of
 from camel_rp.store.reader import RunReader

@@ -14,15 +14,15 @@ from camel_rp.core.records import Record
 from camel_rp.core.requests import digest
 from camel_rp.flows.choosing import FlowLike
 from camel_rp.flows.registry import BUILT_IN, built_in
+from camel_rp.jobs.job import Job
+from camel_rp.jobs.served_tools import with_served_tools
+from camel_rp.jobs.stored_job import check_address, stored_job
 from camel_rp.runner.grounding.library import open_library
 from camel_rp.runner.grounding.memory import Memory
-from camel_rp.runner.job import Job
 from camel_rp.runner.progress import say
 from camel_rp.runner.queue import Work
 from camel_rp.runner.rewind.inheritance import edited, inheritance, live_steps
-from camel_rp.runner.rewind.stored_job import check_address, stored_job
 from camel_rp.runner.runner import Interaction, Runner
-from camel_rp.runner.served_tools import with_served_tools
 from camel_rp.store.reader import RunReader, Setup
 from camel_rp.store.writer import open_run
 

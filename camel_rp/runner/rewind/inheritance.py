@@ -6,10 +6,10 @@ from dataclasses import replace
 from camel_rp.core.backend import Reply
 from camel_rp.core.errors import UsageError
 from camel_rp.core.journal import EDITED, OFFERED, ORIGIN, OUTLINE, RESTORED, Step
-from camel_rp.core.reading import Reading
 from camel_rp.core.records import Record
-from camel_rp.core.text import storable
+from camel_rp.core.replies.reading import Reading
 from camel_rp.flows.base import Flow
+from camel_rp.text.strings import storable
 
 
 def live_steps(steps: Sequence[Step], at: int | None) -> tuple[list[Step], int]:

@@ -11,13 +11,13 @@ from camel_rp.core.journal import Step
 from camel_rp.core.records import Record, Task
 from camel_rp.core.requests import rules_of, unpack
 from camel_rp.core.tape import Perform, Tape
-from camel_rp.core.text import printable
 from camel_rp.flows.choosing import FlowLike
+from camel_rp.jobs.job import Job
+from camel_rp.jobs.stored_job import stored_job
 from camel_rp.runner.conversation import run_flow
-from camel_rp.runner.job import Job
 from camel_rp.runner.rewind.inheritance import live_steps
-from camel_rp.runner.rewind.stored_job import stored_job
 from camel_rp.store.reader import RunReader
+from camel_rp.text.strings import printable
 
 _MOST_LINES = 60
 

@@ -6,9 +6,9 @@ from math import inf
 from pathlib import Path
 
 from camel_rp.core.errors import UsageError
-from camel_rp.core.text import HIDDEN, mask_code
 from camel_rp.sources.documents.unreadable import Unreadable
 from camel_rp.sources.taskfile import read_rows
+from camel_rp.text.strings import HIDDEN, mask_code
 
 KINDS = "Markdown, text, HTML, PDF or DOCX, or a table with a `text` column that you name directly"
 TABLES = frozenset({".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".xlsx"})

@@ -8,7 +8,7 @@ from itertools import accumulate
 from pathlib import Path, PurePosixPath
 from typing import Self
 
-from camel_rp.core.retrieval import Passage, Question
+from camel_rp.core.passages.retrieval import Passage, Question
 from camel_rp.sources.documents.words import TOKENIZER, indexed, terms_of
 
 _TABLES = f"""

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from camel_rp.core.errors import UsageError
-from camel_rp.core.text import storable
 from camel_rp.sources.documents.formats import KINDS, READERS, TABLES, most_bytes
 from camel_rp.sources.files import expanded
+from camel_rp.text.strings import storable
 
 _NAMED = 5
 _JUNK = (".", "~$", "__MACOSX")

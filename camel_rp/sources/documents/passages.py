@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from camel_rp.core.retrieval import Passage
-from camel_rp.core.text import storable
+from camel_rp.core.passages.retrieval import Passage
+from camel_rp.text.strings import storable
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

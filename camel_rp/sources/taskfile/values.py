@@ -13,8 +13,8 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from camel_rp.core.text import storable
 from camel_rp.sources.taskfile.origin import MAX_DEPTH, MAX_ROW_CHARS, TOO_DEEP, TOO_LONG, Unreadable
+from camel_rp.text.strings import storable
 
 _WORD_BREAKS = re.compile(r"[\s\-\u200b\ufeff]+")
 _RUN_TOGETHER = {"assistantrole": "assistant_role", "userrole": "user_role"}

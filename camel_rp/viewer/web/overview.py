@@ -3,9 +3,9 @@
 from dataclasses import asdict
 
 from camel_rp.core.backend import Json
-from camel_rp.core.text import storable
 from camel_rp.store import browse
 from camel_rp.store.reader import RunReader
+from camel_rp.text.strings import storable
 from camel_rp.viewer.web.graph import graph
 
 _MOST_COLUMNS = 12

@@ -12,10 +12,10 @@ from jinja2 import Environment, StrictUndefined
 
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
-from camel_rp.core.text import storable
 from camel_rp.store import browse
 from camel_rp.store.pages import PAGE_SIZE
 from camel_rp.store.reader import RunReader
+from camel_rp.text.strings import storable
 from camel_rp.viewer.web.conversation import conversation, requests
 from camel_rp.viewer.web.overview import overview
 from camel_rp.viewer.web.verdicts import outcome

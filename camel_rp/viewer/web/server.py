@@ -17,11 +17,11 @@ from pydantic import BaseModel, StrictBool, ValidationError
 
 from camel_rp.core.errors import UsageError
 from camel_rp.core.marks import BY_HAND
-from camel_rp.core.text import storable
-from camel_rp.core.validation import complaints
+from camel_rp.core.settings.validation import complaints
 from camel_rp.store import browse
 from camel_rp.store.marks import mark_by_hand
 from camel_rp.store.reader import RunReader
+from camel_rp.text.strings import storable
 from camel_rp.viewer.web import pilots
 from camel_rp.viewer.web.conversation import conversation, requests
 from camel_rp.viewer.web.overview import overview

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from camel_rp.core.backend import Json
 from camel_rp.core.journal import EDITED, Step
-from camel_rp.core.retrieval import RETRIEVAL, is_shown, text_of
+from camel_rp.core.passages.retrieval import RETRIEVAL, is_shown, text_of
 from camel_rp.flows.stored import to_do_at
 from camel_rp.viewer.candidates import candidate_numbers
 from camel_rp.viewer.web.markup import to_html

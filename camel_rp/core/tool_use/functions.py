@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
 from camel_rp.core.errors import UsageError
-from camel_rp.core.validation import complaints
+from camel_rp.core.settings.validation import complaints
 
 _LEGAL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 TRANSFER = "transfer_to_"

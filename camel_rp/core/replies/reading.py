@@ -9,9 +9,9 @@ from functools import cache
 from pydantic import BaseModel, ValidationError
 
 from camel_rp.core.backend import Json, Reply
-from camel_rp.core.debris import split_reasoning
-from camel_rp.core.text import storable
-from camel_rp.core.validation import complaints
+from camel_rp.core.replies.debris import split_reasoning
+from camel_rp.core.settings.validation import complaints
+from camel_rp.text.strings import storable
 
 
 @dataclass(slots=True)  # Never changed, but a frozen one takes three times as long to make.

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from camel_rp.core.backend import Json, Reply
-from camel_rp.core.debris import split_reasoning
-from camel_rp.core.reading import Reading, ReadReply, plain
+from camel_rp.core.replies.debris import split_reasoning
+from camel_rp.core.replies.reading import Reading, ReadReply, plain
 from camel_rp.core.requests import digest
-from camel_rp.core.schema_tools import SchemaTool
-from camel_rp.core.text_calls import calls_in
-from camel_rp.core.tools import Tool
+from camel_rp.core.tool_use.calls_in_text import calls_in
+from camel_rp.core.tool_use.functions import Tool
+from camel_rp.core.tool_use.schemas import SchemaTool
 
 BAD_CALL = "bad_call"
 CALL_ID_LENGTH = 9  # The only length that Mistral's templates take.

@@ -6,10 +6,10 @@ from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Request
 from camel_rp.core.engine import Engine
 from camel_rp.core.journal import Step
-from camel_rp.core.reading import Reading
+from camel_rp.core.passages.retrieval import ASIDE, EMBEDDER, EMBEDDING, RETRIEVAL, Passage, Question, Search, is_shown
 from camel_rp.core.records import Message
+from camel_rp.core.replies.reading import Reading
 from camel_rp.core.requests import Packer, digest
-from camel_rp.core.retrieval import ASIDE, EMBEDDER, EMBEDDING, RETRIEVAL, Passage, Question, Search, is_shown
 from camel_rp.core.tape import Tape
 from camel_rp.core.transcript import speaker_in_mid_turn
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ForwardRef, TypeVar, Union, cast, get_args, g
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, create_model
 
 from camel_rp.core.errors import UsageError
-from camel_rp.core.options import Declared, as_list, declared
+from camel_rp.core.settings.options import Declared, as_list, declared
 
 Checked = TypeVar("Checked")
 

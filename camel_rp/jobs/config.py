@@ -6,17 +6,17 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from camel_rp.core.credentials import addresses_of, without_secrets
 from camel_rp.core.errors import UsageError
-from camel_rp.core.options import Declared, RoleOptions, as_list, declared
-from camel_rp.core.retrieval import EMBEDDER
-from camel_rp.core.text import storable
-from camel_rp.core.validation import checked
+from camel_rp.core.passages.retrieval import EMBEDDER
+from camel_rp.core.settings.credentials import addresses_of, without_secrets
+from camel_rp.core.settings.options import Declared, RoleOptions, as_list, declared
+from camel_rp.core.settings.validation import checked
 from camel_rp.flows import registry
 from camel_rp.flows.base import Flow
 from camel_rp.flows.choosing import FlowLike, as_flow
-from camel_rp.runner.options import GenerateOptions, Settings
+from camel_rp.jobs.options import GenerateOptions, Settings
 from camel_rp.sources.files import expanded, read_text
+from camel_rp.text.strings import storable
 
 
 class _OfAJob(Settings, registry.FlowOptions, total=False):

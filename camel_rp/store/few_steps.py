@@ -6,8 +6,8 @@ from collections import defaultdict
 import orjson
 
 from camel_rp.core.journal import Step
+from camel_rp.core.passages.retrieval import RETRIEVAL
 from camel_rp.core.records import Record
-from camel_rp.core.retrieval import RETRIEVAL
 from camel_rp.store import rows
 
 # The first step, any one retrieval, and the first call that each agent spoke in, which has its prompt and tools.
@@ -34,7 +34,7 @@ class _SomeSteps(dict[int, Step]):
         raise KeyError(number)
 
 
-def outlines(db: sqlite3.Connection, page: list[rows.Row]) -> list[tuple[Record, list[Step]] | None]:
+def read_from_few_steps(db: sqlite3.Connection, page: list[rows.Row]) -> list[tuple[Record, list[Step]] | None]:
     """Each record with the steps that were read. None for one with tool calls or passages, which needs them all."""
     span = page[0][0], page[-1][0]
     said = rows.read_messages(db.execute(rows.SELECT_MESSAGES, span))

@@ -12,24 +12,24 @@ from camel_rp.backends.prices import Price, Tokens, total
 from camel_rp.backends.router import Policy, Router
 from camel_rp.core.agent import Agent, Model
 from camel_rp.core.backend import Backend, Json
-from camel_rp.core.credentials import addresses_of
 from camel_rp.core.engine import Engine, Person, Watcher
 from camel_rp.core.errors import UsageError
-from camel_rp.core.options import declared
+from camel_rp.core.passages.retrieval import EMBEDDER, SERIES, Grounding, Library
 from camel_rp.core.prompts import Prompts
 from camel_rp.core.records import Task
 from camel_rp.core.requests import digest
-from camel_rp.core.retrieval import EMBEDDER, SERIES, Grounding, Library
-from camel_rp.core.role_models import RoleModels
-from camel_rp.core.schema_tools import ToolServers
+from camel_rp.core.settings.credentials import addresses_of
+from camel_rp.core.settings.options import declared
+from camel_rp.core.settings.role_models import RoleModels
+from camel_rp.core.tool_use.schemas import ToolServers
 from camel_rp.flows.base import DEFAULT_SEAT, Flow
 from camel_rp.flows.choosing import FlowLike
 from camel_rp.flows.prompt_files import own_prompts, shipped_prompts
 from camel_rp.flows.traits import Load
 from camel_rp.flows.turns import any_agent
-from camel_rp.runner.config import split_options
-from camel_rp.runner.continuations import continuations, is_a_run
-from camel_rp.runner.options import GroundingOptions, Settings
+from camel_rp.jobs.config import split_options
+from camel_rp.jobs.continuations import continuations, is_a_run
+from camel_rp.jobs.options import GroundingOptions, Settings
 from camel_rp.runner.progress import say
 from camel_rp.sources.files import expanded
 from camel_rp.sources.taskfile import read_tasks

@@ -14,13 +14,13 @@ from pydantic_core import to_json
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
-from camel_rp.core.credentials import hide_keys
 from camel_rp.core.errors import CallFailed, OverlappingSteps, Paused
-from camel_rp.core.schema_tools import SchemaTool
-from camel_rp.core.text import storable
+from camel_rp.core.settings.credentials import hide_keys
+from camel_rp.core.settings.validation import complaints
 from camel_rp.core.threads import call_off_loop
-from camel_rp.core.tools import Context, Handoff, Tool
-from camel_rp.core.validation import complaints
+from camel_rp.core.tool_use.functions import Context, Handoff, Tool
+from camel_rp.core.tool_use.schemas import SchemaTool
+from camel_rp.text.strings import storable
 
 MOST_CALLS_AT_ONCE = 32
 LONGEST_RESULT = 20_000

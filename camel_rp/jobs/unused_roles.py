@@ -2,8 +2,8 @@
 
 from difflib import get_close_matches
 
-from camel_rp.runner.config import ROLES_BESIDE_THE_FLOW
-from camel_rp.runner.job import Job
+from camel_rp.jobs.config import ROLES_BESIDE_THE_FLOW
+from camel_rp.jobs.job import Job
 from camel_rp.runner.progress import say
 from camel_rp.store.totals import Totals
 

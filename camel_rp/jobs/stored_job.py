@@ -9,7 +9,7 @@ from camel_rp.core.errors import UsageError
 from camel_rp.core.given import IMPORTED
 from camel_rp.flows.choosing import FlowLike, as_flow
 from camel_rp.flows.registry import BUILT_IN, GOES_ON, built_in, implied_by
-from camel_rp.runner.job import STORED, UNGROUNDED, Job
+from camel_rp.jobs.job import STORED, UNGROUNDED, Job
 from camel_rp.store.reader import Setup
 
 

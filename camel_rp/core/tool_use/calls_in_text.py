@@ -9,7 +9,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from camel_rp.core.backend import Json
-from camel_rp.core.text import HIDDEN, mask_code, storable
+from camel_rp.text.strings import HIDDEN, mask_code, storable
 
 _TAG = re.compile(
     r"</?(?:tool_calls?|function_calls?|minimax:tool_call|seed:tool_call)>|<\|tool_call(?:s_section_begin)?\|?>"

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typing_extensions import TypedDict
 
 from camel_rp.checks.options import CheckOptions
-from camel_rp.core.options import BatchedOptions, ModelOptions, Option, StrPath
+from camel_rp.core.settings.options import BatchedOptions, ModelOptions, Option, StrPath
 from camel_rp.flows.registry import FlowOptions
 
 _PER_MODEL = "a minute, for each model."

@@ -6,7 +6,7 @@ from math import inf
 from pathlib import Path
 
 from camel_rp.core.errors import UsageError
-from camel_rp.runner.job import UNGROUNDED, Job
+from camel_rp.jobs.job import UNGROUNDED, Job
 from camel_rp.store.reader import RunReader, Setup
 from camel_rp.store.schema import SIDE_RUNS
 

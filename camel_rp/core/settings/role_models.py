@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from camel_rp.core.agent import Agent, Model
-from camel_rp.core.credentials import addresses_of, without_secrets
+from camel_rp.core.settings.credentials import addresses_of, without_secrets
 
 _LOCAL_REPLY_CAP = 400
 # Under the usual penalty on repeated phrases, the embedded model misspells its own names. With none, it loops.

@@ -1,0 +1,1 @@
+"""Showing an agent passages of documents and of earlier conversations."""

@@ -1,0 +1,1 @@
+"""Reading a reply: its words, its reasoning and its JSON."""

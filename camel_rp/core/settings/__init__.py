@@ -1,0 +1,1 @@
+"""Options: how they are declared and checked, and which model each role gets."""
