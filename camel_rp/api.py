@@ -22,7 +22,7 @@ from camel_rp.runner.blocking import iterate, wait_for
 from camel_rp.runner.checking.plan import CheckPlan
 from camel_rp.runner.dry_run import Estimate, dry_run
 from camel_rp.runner.launch import run_job
-from camel_rp.runner.progress import say, summary
+from camel_rp.runner.progress import summary
 from camel_rp.runner.rewind.fork import fork
 from camel_rp.runner.rewind.strict_replay import replay_strictly
 from camel_rp.runner.runner import Interaction
@@ -32,6 +32,7 @@ from camel_rp.store.reader import RunReader
 from camel_rp.store.totals import Status
 from camel_rp.taskmaker.options import TaskFlags
 from camel_rp.text import notebook
+from camel_rp.text.terminal import say
 
 if TYPE_CHECKING:
     from datasets import Dataset, DatasetDict

@@ -44,9 +44,10 @@ def generate(tasks_file: str, **flags: Any) -> None:
 
 def _report(folder: Path, *, is_paused: bool = False) -> bool:
     """Returns whether any conversation failed."""
-    from camel_rp.runner.progress import say, summary
+    from camel_rp.runner.progress import summary
     from camel_rp.store.reader import RunReader
     from camel_rp.store.schema import TRANSCRIPTS
+    from camel_rp.text.terminal import say
 
     with RunReader(folder) as reader:
         status, error = reader.status(), reader.an_error()

@@ -34,9 +34,9 @@ def replay(folder: Path, conversation: str, at: int | None, edit: str | None, go
 
 
 def _play_back(folder: Path, prefix: str, at: int | None) -> None:
-    from camel_rp.runner.progress import say
     from camel_rp.runner.rewind.inheritance import live_steps
     from camel_rp.store.reader import RunReader
+    from camel_rp.text.terminal import say
     from camel_rp.viewer.live import closing
     from camel_rp.viewer.terminal import print_head, print_steps
 
@@ -61,7 +61,7 @@ def _fork(folder: Path, prefix: str, at: int | None, edit: str | None, flags: di
     """Returns whether it failed. The dialogue goes to stderr, so that stdout is the new id alone."""
     from camel_rp.api import Run
     from camel_rp.jobs.config import with_config
-    from camel_rp.runner.progress import say
+    from camel_rp.text.terminal import say
     from camel_rp.viewer.live import LivePrinter, closing
 
     if edit is not None and at is None:

@@ -25,8 +25,8 @@ def run(ctx: click.Context, /, task: str, as_json: bool | None, **flags: Any) ->
     """Act out one TASK, and watch it."""
     from camel_rp import api
     from camel_rp.jobs.config import with_config
-    from camel_rp.runner.progress import say
     from camel_rp.store.transcripts import line_of
+    from camel_rp.text.terminal import say
     from camel_rp.viewer.live import LivePrinter, closing
 
     if _TASK_FILE.fullmatch(task):

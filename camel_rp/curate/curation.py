@@ -33,12 +33,13 @@ from camel_rp.runner.checking.judging import assessment_in, described, judgings,
 from camel_rp.runner.checking.side_run import SINGLE_SHOT, SUMMARIZER, SideRun
 from camel_rp.runner.launch import run_job
 from camel_rp.runner.pool import rarer_collections
-from camel_rp.runner.progress import money, say
+from camel_rp.runner.progress import money
 from camel_rp.runner.runner import Interaction
 from camel_rp.store.marks import TALLY, left_out, mark_by_hand, replace_marks
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import SIDE_RUNS
 from camel_rp.text.strings import storable
+from camel_rp.text.terminal import say
 
 
 def curate(folders: Iterable[Path], *, progress: bool = True, **keywords: Any) -> Iterator[CurationReport]:

@@ -27,12 +27,12 @@ from camel_rp.importing.rows import rows_of, sources_in
 from camel_rp.importing.shapes import read_row
 from camel_rp.importing.spans import is_otlp
 from camel_rp.importing.traces import Traces, read_trace
-from camel_rp.runner.progress import say
 from camel_rp.sources.taskfile.opening import Source
 from camel_rp.sources.taskfile.origin import Unreadable
 from camel_rp.store.reader import Setup
 from camel_rp.store.writer import RunWriter, open_run
 from camel_rp.text.strings import labelled
+from camel_rp.text.terminal import say
 
 _BYTES_A_COMMIT = 1_200_000
 _NAMED_FOR_A_REASON = 20

@@ -10,11 +10,11 @@ from camel_rp.core.errors import UsageError
 from camel_rp.core.given import Said
 from camel_rp.core.journal import ORIGIN, Step
 from camel_rp.core.records import Continuation, Record
-from camel_rp.runner.progress import say
 from camel_rp.sources.files import expanded
 from camel_rp.store.reader import RunReader
 from camel_rp.store.samples import series_columns
 from camel_rp.store.schema import DATABASE
+from camel_rp.text.terminal import say
 
 _INHERITED = ("flow", "system_prompts", "tools", "specified_task", "protocol", "instructions_from", "manner")
 _UNSAID = asdict(Said("")) | {"role": None}

@@ -30,11 +30,11 @@ from camel_rp.flows.turns import any_agent
 from camel_rp.jobs.config import split_options
 from camel_rp.jobs.continuations import continuations, is_a_run
 from camel_rp.jobs.options import GroundingOptions, Settings
-from camel_rp.runner.progress import say
 from camel_rp.sources.files import expanded
 from camel_rp.sources.taskfile import read_tasks
 from camel_rp.sources.taskfile.values import column_name
 from camel_rp.store.reader import Setup
+from camel_rp.text.terminal import say
 
 TASK_VARIABLES = frozenset({"task", "assistant_role", "user_role"})
 UNGROUNDED: Json = {name: each.option.default for name, each in declared(GroundingOptions).items()} | {

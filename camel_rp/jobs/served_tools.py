@@ -7,8 +7,8 @@ from dataclasses import replace
 from camel_rp.core.errors import UsageError
 from camel_rp.core.tool_use.schemas import SchemaTool, ToolServers
 from camel_rp.jobs.job import Job
-from camel_rp.runner.progress import say
 from camel_rp.sources.tool_schemas import tools_in
+from camel_rp.text.terminal import say
 from camel_rp.tools.mcp_servers import mcp_servers
 
 

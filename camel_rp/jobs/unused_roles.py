@@ -4,8 +4,8 @@ from difflib import get_close_matches
 
 from camel_rp.jobs.config import ROLES_BESIDE_THE_FLOW
 from camel_rp.jobs.job import Job
-from camel_rp.runner.progress import say
 from camel_rp.store.totals import Totals
+from camel_rp.text.terminal import say
 
 
 def warn_of_mistyped_roles(job: Job, totals: Totals) -> None:

@@ -27,7 +27,7 @@ from camel_rp.runner.checking.attempts import Attempts
 from camel_rp.runner.checking.plan import CheckPlan
 from camel_rp.runner.grounding.library import noted_documents, settled_documents
 from camel_rp.runner.own_flows import match_rows
-from camel_rp.runner.progress import money, say
+from camel_rp.runner.progress import money
 from camel_rp.runner.queue import Work, WorkQueue
 from camel_rp.sources.documents.shelf import Shelf
 from camel_rp.store.marks import TALLY
@@ -37,6 +37,7 @@ from camel_rp.store.standings import standings
 from camel_rp.store.totals import Tally, Totals
 from camel_rp.text import notebook
 from camel_rp.text.strings import labelled
+from camel_rp.text.terminal import say
 
 _USUAL_REPLY, _JUDGE_PROMPT, _JUDGE_REPLY = 400, 400, 150
 _HOURS_A_BATCH = 24

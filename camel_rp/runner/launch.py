@@ -15,7 +15,6 @@ from camel_rp.runner import own_flows
 from camel_rp.runner.checking.checker import Checker, checker_for
 from camel_rp.runner.checking.plan import CheckPlan
 from camel_rp.runner.grounding.library import open_library
-from camel_rp.runner.progress import say
 from camel_rp.runner.queue import Work, WorkQueue
 from camel_rp.runner.rounds import Rounds
 from camel_rp.runner.runner import Interaction, Runner
@@ -23,6 +22,7 @@ from camel_rp.sources.taskfile.values import column_name
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import WORKSPACES
 from camel_rp.store.writer import RunWriter, open_run
+from camel_rp.text.terminal import say
 
 
 async def run_job(

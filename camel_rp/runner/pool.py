@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from camel_rp.core.errors import Paused
 from camel_rp.core.halt import Halt, Halted
-from camel_rp.runner.progress import say
+from camel_rp.text.terminal import say
 
 Item = TypeVar("Item")
 

@@ -9,12 +9,9 @@ from tqdm import tqdm
 from camel_rp.core.records import Usage
 from camel_rp.store.totals import Status, Tally
 from camel_rp.text.strings import labelled, printable
+from camel_rp.text.terminal import say
 
 _FIRST_PLAIN_SECONDS, _PLAIN_SECONDS = 2, 30
-
-
-def say(text: str) -> None:
-    tqdm.write(printable(text), file=sys.stderr)
 
 
 def money(usd: float | None) -> str:

@@ -10,9 +10,9 @@ from tqdm import tqdm
 from camel_rp.backends.batch.batcher import Batcher
 from camel_rp.core.batches import Batch
 from camel_rp.core.errors import Paused
-from camel_rp.runner.progress import say
 from camel_rp.runner.queue import Work
 from camel_rp.store.writer import RunWriter
+from camel_rp.text.terminal import say
 
 _FIRST_POLL, _LONGEST_POLL, _SLOWING = 0.25, 300, 1.3
 _LONGEST_REST = 600

@@ -29,12 +29,13 @@ from camel_rp.runner.grounding.memory import Memory
 from camel_rp.runner.grounding.series import run_series
 from camel_rp.runner.person import Terminal
 from camel_rp.runner.pool import drain, rarer_collections
-from camel_rp.runner.progress import Progress, money, say
+from camel_rp.runner.progress import Progress, money
 from camel_rp.runner.queue import Work
 from camel_rp.runner.rounds import Rounds
 from camel_rp.store.schema import WORKSPACES
 from camel_rp.store.totals import Status
 from camel_rp.store.writer import RunWriter
+from camel_rp.text.terminal import say
 
 _TICK_SECONDS = 0.5
 

@@ -23,7 +23,7 @@ from camel_rp.jobs.config import with_config
 from camel_rp.jobs.job import Job
 from camel_rp.jobs.options import DocumentOptions, GroundingOptions
 from camel_rp.jobs.served_tools import with_served_tools
-from camel_rp.runner.progress import money, say, tokens
+from camel_rp.runner.progress import money, tokens
 from camel_rp.sources.documents.listing import list_files
 from camel_rp.sources.documents.shelf import Shelf
 from camel_rp.store.reader import RunReader
@@ -37,6 +37,7 @@ from camel_rp.taskmaker.options import TaskOptions
 from camel_rp.taskmaker.output import Output
 from camel_rp.taskmaker.own_lists import read_values
 from camel_rp.taskmaker.plan import Plan
+from camel_rp.text.terminal import say
 
 AnyPlan = Plan | DocumentPlan | ToolPlan
 

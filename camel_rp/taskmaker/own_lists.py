@@ -5,10 +5,10 @@ from typing import Any
 
 from camel_rp.core.errors import UsageError
 from camel_rp.flows.traits import Axis
-from camel_rp.runner.progress import say
 from camel_rp.sources.taskfile import read_rows
 from camel_rp.sources.taskfile.values import column_name
 from camel_rp.taskmaker.lists import without_marker
+from camel_rp.text.terminal import say
 
 _MOST_VALUES = 100_000
 _LONGEST_VALUE = 2000

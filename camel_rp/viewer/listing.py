@@ -6,9 +6,10 @@ import sys
 from rich.cells import cell_len, set_cell_size
 
 from camel_rp.core.backend import Json
-from camel_rp.runner.progress import money, say
+from camel_rp.runner.progress import money
 from camel_rp.store import browse
 from camel_rp.store.reader import RunReader
+from camel_rp.text.terminal import say
 from camel_rp.viewer.terminal import excerpt
 
 _ON_A_TERMINAL = 50

@@ -8,8 +8,8 @@ import openpyxl
 import pytest
 
 from camel_rp.core.errors import UsageError
-from camel_rp.runner.progress import say
 from camel_rp.sources.taskfile import read_tasks
+from camel_rp.text.terminal import say
 from tests.support.runs import dialogue, lines
 
 TABLE = [["id", "task", "hours", "topic"], [1, "Write a poem", 2, "art"], [2, "Plan a trip", 3.5, "travel"]]

@@ -19,13 +19,13 @@ from camel_rp.runner.checking.live_judge import Ledgers, live_judge
 from camel_rp.runner.checking.plan import CheckPlan
 from camel_rp.runner.checking.side_run import spent
 from camel_rp.runner.checking.target import Target
-from camel_rp.runner.progress import say
 from camel_rp.runner.queue import Work
 from camel_rp.store.marks import CHECKED, SURPLUS, TALLY, UNCHECKED
 from camel_rp.store.schema import SIDE_RUNS
 from camel_rp.store.standings import Standing, standings
 from camel_rp.store.totals import Status, Tally
 from camel_rp.store.writer import RunWriter
+from camel_rp.text.terminal import say
 
 RunConversation = Callable[[Work], Awaitable[Record | bool]]
 """Has one conversation. If it did not end: whether to take more work."""

@@ -17,9 +17,9 @@ from camel_rp.runner.checking.judging import assessment_in
 from camel_rp.runner.checking.side_run import SideRun, task_about
 from camel_rp.runner.conversation import run_flow
 from camel_rp.runner.person import Terminal
-from camel_rp.runner.progress import say
 from camel_rp.runner.queue import Work, first_work
 from camel_rp.store.writer import RunWriter, open_run
+from camel_rp.text.terminal import say
 
 _TaskOf = Callable[[PlainRecord], Task]
 

@@ -19,8 +19,8 @@ from camel_rp.jobs.options import CheckingOptions
 from camel_rp.runner.checking.in_force import InForce, turned_on
 from camel_rp.runner.checking.judging import described, judgings, settling
 from camel_rp.runner.checking.side_run import SideRun, side_settings
-from camel_rp.runner.progress import say
 from camel_rp.sources.files import expanded
+from camel_rp.text.terminal import say
 from camel_rp.tools.options import ExecutionOptions
 
 _ATTEMPTS_FOR_A_TARGET = 3

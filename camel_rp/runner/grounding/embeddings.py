@@ -14,9 +14,9 @@ from camel_rp.core.journal import Step
 from camel_rp.core.passages.retrieval import EMBEDDER, EMBEDDING
 from camel_rp.core.requests import digest
 from camel_rp.runner.pool import drain
-from camel_rp.runner.progress import say
 from camel_rp.sources.documents.index import Index
 from camel_rp.store.writer import RunWriter
+from camel_rp.text.terminal import say
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -11,7 +11,6 @@ from camel_rp.core.requests import digest
 from camel_rp.jobs.job import Job
 from camel_rp.runner.grounding.embeddings import Embeddings
 from camel_rp.runner.grounding.memory import Memory
-from camel_rp.runner.progress import say
 from camel_rp.sources.documents.index import Index
 from camel_rp.sources.documents.listing import list_files
 from camel_rp.sources.documents.shelf import Shelf, changes, fingerprint
@@ -19,6 +18,7 @@ from camel_rp.sources.files import expanded
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import INDEXES
 from camel_rp.store.writer import RunWriter
+from camel_rp.text.terminal import say
 
 _NOTED = "documents"
 _OF_THE_RUN = "run"

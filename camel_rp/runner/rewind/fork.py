@@ -19,12 +19,12 @@ from camel_rp.jobs.served_tools import with_served_tools
 from camel_rp.jobs.stored_job import check_address, stored_job
 from camel_rp.runner.grounding.library import open_library
 from camel_rp.runner.grounding.memory import Memory
-from camel_rp.runner.progress import say
 from camel_rp.runner.queue import Work
 from camel_rp.runner.rewind.inheritance import edited, inheritance, live_steps
 from camel_rp.runner.runner import Interaction, Runner
 from camel_rp.store.reader import RunReader, Setup
 from camel_rp.store.writer import open_run
+from camel_rp.text.terminal import say
 
 
 async def fork(
