@@ -191,7 +191,9 @@ class RunReader:
         Without `briefed`, a record is several times quicker to read. It lacks `tools` and `sources`, and
         `system_prompts` unless it was imported.
         """
-        return (record for record, _ in self._paged(self._outlines)) if briefed else self._paged(self._transcripts)
+        return (
+            (record for record, _ in self._paged(self._from_few_steps)) if briefed else self._paged(self._transcripts)
+        )
 
     def traces(self) -> Iterator[tuple[Record, list[Step]]]:
         """Every finished conversation, with its steps."""
@@ -201,7 +203,7 @@ class RunReader:
         """With their marks. Unless `in_full`, one without tool calls and passages has only its first few steps."""
 
         def read(page: list[rows.Row]) -> list[tuple[Record, list[Step]]]:
-            found = list(map(self._trace, page)) if in_full else self._outlines(page)
+            found = list(map(self._trace, page)) if in_full else self._from_few_steps(page)
             by_seq = {row[0]: record for row, (record, _) in zip(page, found, strict=True)}
             query = "SELECT conversation, name, rejects, score, reason FROM marks WHERE conversation BETWEEN ? AND ?"
             for seq, name, rejects, *rest in self.db.execute(query, [page[0][0], page[-1][0]]):
@@ -211,11 +213,10 @@ class RunReader:
 
         return self._paged(read)
 
-    def _outlines(self, page: list[rows.Row]) -> list[tuple[Record, list[Step]]]:
+    def _from_few_steps(self, page: list[rows.Row]) -> list[tuple[Record, list[Step]]]:
         try:
-            return [
-                found or self._trace(row) for found, row in zip(read_from_few_steps(self.db, page), page, strict=True)
-            ]
+            found = read_from_few_steps(self.db, page)
+            return [each or self._trace(row) for each, row in zip(found, page, strict=True)]
         except KeyError as step:
             raise schema.damaged(self.folder, f"a conversation lacks its step {step}") from None
 

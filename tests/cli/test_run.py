@@ -22,7 +22,7 @@ def test_a_streamed_reply_is_printed_once(sim, cli):
     result = cli("run", "Plan meals", "--out", "run", *sim("--turns", 2).flags)
     [record] = lines_of("run/conversations.jsonl")
     said = [message["content"].removesuffix("\nInput: None").partition(": ")[2] for message in record["messages"]]
-    assert [result.stdout.count(text) for text in said] == [2, 1, 1, 1]  # The opening is also in the brief.
+    assert [result.stdout.count(text) for text in said] == [1, 1, 1, 1]
 
 
 def test_json_prints_the_saved_record_alone(scripted, cli):
