@@ -8,6 +8,7 @@ from camel_rp.checks.check import Check, rejection
 from camel_rp.checks.columns import cell
 from camel_rp.core.marks import UNSCORED, Mark, at_turn
 from camel_rp.core.records import Message, Record
+from camel_rp.core.tool_use.functions import published_name
 from camel_rp.sources.taskfile.values import parsed
 
 NAME = "calls"
@@ -25,7 +26,7 @@ class _Call(NamedTuple):
 
     def is_met_by(self, made: "_Call") -> bool:
         given = made.arguments
-        return made.name == self.name and all(
+        return published_name(made.name) == published_name(self.name) and all(
             _is_equal(value, given.get(name)) for name, value in self.arguments.items()
         )
 
@@ -51,7 +52,7 @@ def calls(column: str) -> Check:
 def _stray(others: Sequence[_Call], expected: Sequence[_Call]) -> str:
     """To refund order 8 is wrong, also beside the refund of order 7."""
     for call in others:
-        alike = [wanted for wanted in expected if wanted.name == call.name]
+        alike = [wanted for wanted in expected if published_name(wanted.name) == published_name(call.name)]
         if alike and not any(wanted.is_met_by(call) for wanted in alike):
             return at_turn(call.turn, f"It called {call}, where {alike[0]} was expected.")
     return ""

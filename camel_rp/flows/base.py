@@ -61,6 +61,8 @@ class Flow:
 
     def __init__(self, **given: Any) -> None:
         self.given = given
+        self.notices: set[str] = set()
+        """For the user, once the tasks have been read."""
         values = {**self.defaults, **given}
         for name in self.parsers.keys() & values.keys():
             try:

@@ -10,13 +10,14 @@ from typing import Any
 import orjson
 
 from camel_rp.core.agent import Agent
+from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
 from camel_rp.core.records import Task
 from camel_rp.core.settings.options import as_list
 from camel_rp.core.tool_use.schemas import SchemaTool
 from camel_rp.flows.own_code import code_name, import_code
 from camel_rp.sources.files import expanded, own_or_shipped
-from camel_rp.sources.tool_schemas import read_tools, tools_in
+from camel_rp.sources.tool_schemas import changes_to, read_tools, tools_in
 
 AnyTool = Callable[..., Any] | SchemaTool
 _CODE = re.compile(r"[^:/\\]+:\w+")
@@ -44,7 +45,16 @@ def load(given: Any) -> list[AnyTool]:
 
 def described(tools: Sequence[Any]) -> list[Any]:
     """A run folder keeps a schema whole, and of a function only its name."""
-    return [asdict(tool) if isinstance(tool, SchemaTool) else code_name(tool) for tool in tools]
+    return [_as_stored(tool) if isinstance(tool, SchemaTool) else code_name(tool) for tool in tools]
+
+
+def described_anew(stored: Sequence[Any]) -> list[Any]:
+    """A stored run's tools, in the form to which schemas are brought today."""
+    return [_as_stored(*tools_in(tool, "The stored run")) if isinstance(tool, dict) else tool for tool in stored]
+
+
+def _as_stored(tool: SchemaTool) -> Json:
+    return {name: value for name, value in asdict(tool).items() if name != "changes"}
 
 
 def of_task(task: Task, of_the_run: Sequence[Any] = ()) -> Sequence[Any]:
@@ -56,9 +66,10 @@ def of_task(task: Task, of_the_run: Sequence[Any] = ()) -> Sequence[Any]:
     return _in_cell(text) if text and _SCHEMAS.match(text) else of_the_run
 
 
-def check(task: Task) -> None:
+def check(task: Task) -> set[str]:
+    """What was changed in the schemas of its own column."""
     try:
-        of_task(task)
+        return changes_to(of_task(task))
     except UsageError as error:
         raise UsageError(f"The task {task.text[:60]!r}: {error}") from None
 

@@ -180,7 +180,7 @@ class Job:
     def secret_variables(self) -> list[str]:
         """Those of the environment by which its models are reached."""
         named = [self.role_models.default.api_key_env, *(r.get("api_key_env") for r in self.role_models.roles.values())]
-        return [*_CLIENT_SETTINGS, *filter(None, named)]
+        return [*_CLIENT_SETTINGS, *filter(None, named), *self.settings["mcp_key_env"]]
 
     @property
     def policy(self) -> Policy:

@@ -136,6 +136,7 @@ class ServerOptions(TypedDict, total=False):
     mcp: Annotated[
         Sequence[str], Option((), "Offer an MCP server's tools. Repeat it for several.", "COMMAND_OR_URL", commas=False)
     ]
+    mcp_key_env: Annotated[Sequence[str], Option((), "The variable with the token for each --mcp URL.", "NAME")]
 
 
 class _Target(TypedDict, total=False):

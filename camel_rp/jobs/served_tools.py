@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
+from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
 from camel_rp.core.tool_use.schemas import SchemaTool, ToolServers
 from camel_rp.jobs.job import Job
@@ -23,6 +24,19 @@ async def with_served_tools(job: Job) -> AsyncIterator[tuple[Job, ToolServers | 
         return
     if "tools" not in job.flow.options:
         raise UsageError(f"--mcp gives tools to the assistant of a role play, which the {job.flow.name} flow is not.")
-    async with mcp_servers(job.settings["mcp"], job.secret_variables, say) as servers:
-        listed = [tool for name, listing in servers.listings.items() for tool in tools_in(listing, name.capitalize())]
+    async with mcp_servers(job.settings["mcp"], job.settings["mcp_key_env"], job.secret_variables, say) as servers:
+        listed = [tool for name, listing in servers.listings.items() for tool in _usable(listing, name)]
         yield replace(job, flow=job.flow.changed(tools=[*others, *sorted(listed, key=lambda tool: tool.name)])), servers
+
+
+def _usable(listing: list[Json], server: str) -> list[SchemaTool]:
+    """The user cannot mend a server's schema, so a tool with a bad one is left out."""
+    tools = []
+    for entry in listing:
+        try:
+            tools += tools_in(entry, server)
+        except UsageError as error:
+            say(f"Left out a tool of {str(error).replace(', tool 1 ', ' ', 1)}")
+    if not tools:
+        raise UsageError(f"No tool of {server} has a schema that can be used. Mend the server.")
+    return tools

@@ -14,6 +14,7 @@ from camel_rp.core.records import Continuation, Task
 from camel_rp.core.requests import digest
 from camel_rp.jobs.job import TASK_VARIABLES, Job
 from camel_rp.store.rows import dumps, read_task
+from camel_rp.text.terminal import say
 
 _TABLES = """
     CREATE TABLE tasks (position INTEGER PRIMARY KEY, content TEXT, task TEXT, series TEXT);
@@ -94,6 +95,8 @@ class WorkQueue:
             self._db.executemany("INSERT INTO tasks (content, task, series) VALUES (?, ?, ?)", map(self._row, tasks))
             self._db.execute(_NUMBER_ROWS)
             self._check_columns()
+            for notice in sorted(job.flow.notices):
+                say(notice)
         except BaseException as error:
             self._db.close()
             if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):

@@ -2,18 +2,19 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import orjson
 
 from camel_rp.core.errors import UsageError
+from camel_rp.core.tool_use.functions import published_name
 from camel_rp.core.tool_use.schemas import SchemaTool, validator_of
 from camel_rp.sources.files import read_text
+from camel_rp.sources.schema_forms import plain_schema, without_choice_at_the_top
 
 _MOST_BYTES, _MOST_DEPTH = 10_000_000, 60
-_LEGAL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _INPUT_KEYS = ("parameters", "inputSchema", "input_schema", "schema", "arguments")
 _OUTPUT_KEYS = ("outputSchema", "output_schema", "output")
 _NO_ARGUMENTS = {"type": "object", "properties": {}}
@@ -47,6 +48,12 @@ def tools_in(given: Any, origin: str) -> list[SchemaTool]:
     return list(tools.values())
 
 
+def changes_to(tools: Iterable[Any]) -> set[str]:
+    """What the user is to be told, since the schemas that are sent and exported differ from theirs."""
+    changes = (change for tool in tools if isinstance(tool, SchemaTool) for change in tool.changes)
+    return {f"In the tools' schemas, {change}." for change in changes}
+
+
 def _values(text: str, origin: str) -> list[Any]:
     values, position = [], 0
     while (position := _GAP.match(text, position).end()) < len(text):  # type: ignore[union-attr]
@@ -66,6 +73,8 @@ def _entries(value: Any) -> Iterator[Any]:
         isinstance(value, Mapping) and "name" not in value and (keys := value.keys() & {"tools", "functions", "result"})
     ):
         yield from _entries(value[max(keys)])
+    elif isinstance(value, Mapping) and "name" not in value and isinstance(value.get("function"), list):
+        yield from _entries(value["function"])
     elif isinstance(value, Mapping) and isinstance(value.get("function"), Mapping):
         yield {**value, **value["function"]}
     else:
@@ -80,12 +89,13 @@ def _tool(entry: Any) -> SchemaTool:
             else "it has no name"
         )
         raise ValueError(f"{kind}. {_SHAPE}")
-    if not _LEGAL_NAME.fullmatch(name):
-        raise ValueError("endpoints take only names of up to 64 letters, digits, _ and -. Rename it.")
+    if not name.strip():
+        raise ValueError(f"it has no name. {_SHAPE}")
+    changes = set() if published_name(name) == name else {"a name lost what endpoints refuse in one, such as dots"}
     parameters, output = (
         next((entry[key] for key in keys if entry.get(key)), None) for keys in (_INPUT_KEYS, _OUTPUT_KEYS)
     )
-    parameters = _checked(parameters or _NO_ARGUMENTS, "parameters")
+    parameters = _checked(parameters or _NO_ARGUMENTS, "parameters", changes)
     if parameters.get("type", "object") != "object" or not parameters.keys() & {
         "type",
         "properties",
@@ -95,11 +105,14 @@ def _tool(entry: Any) -> SchemaTool:
         "oneOf",
     }:
         raise ValueError('its parameters must be the schema of an object: {"type": "object", "properties": {...}}.')
-    output = _checked(output, "output") if output else None
-    return SchemaTool(name, str(entry.get("description") or ""), parameters, output, entry.get("is_served") is True)
+    parameters, whole = without_choice_at_the_top(parameters, changes)
+    whole = _checked(entry["checked_against"], "parameters", changes) if entry.get("checked_against") else whole
+    output = _checked(output, "output", set()) if output else None
+    about, is_served = str(entry.get("description") or ""), entry.get("is_served") is True
+    return SchemaTool(published_name(name), about, parameters, output, is_served, whole, frozenset(changes))
 
 
-def _checked(schema: Any, what: str) -> dict[str, Any]:
+def _checked(schema: Any, what: str, changes: set[str]) -> dict[str, Any]:
     from jsonschema import SchemaError
     from referencing import Registry
     from referencing.exceptions import Unresolvable
@@ -109,7 +122,7 @@ def _checked(schema: Any, what: str) -> dict[str, Any]:
         raise ValueError(f"its {what} is not a JSON object. {_SHAPE}")
     references = list(_references(schema, 0))
     try:
-        plain: dict[str, Any] = orjson.loads(orjson.dumps(schema))
+        plain: dict[str, Any] = plain_schema(orjson.loads(orjson.dumps(schema)), changes)
         validator_of(plain).check_schema(plain, format_checker=None)
     except SchemaError as error:
         place = ".".join(map(str, (what, *error.absolute_path)))

@@ -111,6 +111,7 @@ async def _prepared(given: Mapping[str, Any], indexes: Path) -> AsyncIterator[tu
 async def _schemas(tools: Any, job: Job) -> list[Json]:
     async with with_served_tools(replace(job, flow=built_in(DEFAULT)(tools=tools))) as (served, _):
         toolbox = Agent("assistant", tools=served.flow.options["tools"]).toolbox
+        job.flow.notices |= served.flow.notices
     return [tool.schema()["function"] for tool in toolbox.values()]
 
 

@@ -7,8 +7,9 @@ import shlex
 import shutil
 import sys
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from importlib.util import find_spec
+from itertools import chain, count
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import TYPE_CHECKING, Any
@@ -18,7 +19,7 @@ import orjson
 
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import CallFailed, Error, Paused, UsageError
-from camel_rp.core.tool_use.functions import legal_name
+from camel_rp.core.tool_use.functions import published_name
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -29,8 +30,8 @@ _SHOWN_OF_ITS_LOG = 500
 
 
 class _Server:
-    def __init__(self, given: str, secrets: Collection[str], say: Callable[[str], None]) -> None:
-        self._say, self._is_url = say, given.startswith(("http://", "https://"))
+    def __init__(self, given: str, token: str, secrets: Collection[str], say: Callable[[str], None]) -> None:
+        self._say, self._is_url, self._token = say, is_url(given), token
         self._target: Any = given if self._is_url else _launch_settings(given, secrets)
         # Neither a query nor an argument is shown, since either may hold a key.
         self.name = f"the MCP server {urlsplit(given).hostname if self._is_url else Path(shlex.split(given)[0]).name}"
@@ -69,7 +70,8 @@ class _Server:
         client = await self._connected(Paused)
         try:
             result = await client.call_tool(name, arguments, read_timeout_seconds=timeout)
-            return _text_of(result), bool(result.is_error)
+            text = _text_of(result)
+            return text.replace(self._token, "[hidden]") if self._token else text, bool(result.is_error)
         except Exception as error:
             if isinstance(error, MCPError) and error.code == REQUEST_TIMEOUT:
                 return f"{name} gave no result in {timeout:g} s.", True
@@ -108,11 +110,19 @@ class _Server:
 
     async def _hold(self, ready: "asyncio.Future[Client]") -> None:
         """The SDK's client must be entered and left in one task."""
+        from httpx2 import AsyncClient, Timeout
         from mcp import Client, stdio_client
+        from mcp.client.streamable_http import streamable_http_client
 
-        transport = self._target if self._is_url else stdio_client(self._target, self._log)
         try:
-            async with Client(transport, validate_tool_results=False) as client:
+            async with AsyncExitStack() as stack:
+                if self._is_url:
+                    headers = {"Authorization": f"Bearer {self._token}"} if self._token else {}
+                    http = await stack.enter_async_context(AsyncClient(headers=headers, timeout=Timeout(30, read=None)))
+                    transport = streamable_http_client(self._target, http_client=http)
+                else:
+                    transport = stdio_client(self._target, self._log)
+                client = await stack.enter_async_context(Client(transport, validate_tool_results=False))
                 ready.set_result(client)
                 await self._leave.wait()
         except Exception as error:
@@ -132,11 +142,13 @@ class _Server:
         self._log.seek(0)
         said = self._log.read()[-_SHOWN_OF_ITS_LOG:].strip()
         cause = str(error).replace(str(self._target), "its address")[:200].rstrip(".") or type(error).__name__
-        return f"{cause}. Check --mcp." + f" It said:\n{said}" * bool(said)
+        remedy = "Check --mcp, and --mcp-key-env if it needs a token" if self._is_url else "Check --mcp"
+        return f"{cause}. {remedy}." + f" It said:\n{said}" * bool(said)
 
 
 class McpServers:
-    def __init__(self) -> None:
+    def __init__(self, say: Callable[[str], None]) -> None:
+        self._say = say
         self.listings: dict[str, list[Json]] = {}
         """By the server's name, with tools under names that endpoints accept."""
         self._owners: dict[str, tuple[_Server, str]] = {}
@@ -145,7 +157,11 @@ class McpServers:
         if not (tools := await server.listing()):
             raise UsageError(f"No tool is offered by {server.name}. Check --mcp.")
         for tool in tools:
-            name = legal_name(tool["name"].replace(".", "_").replace("/", "_"))
+            own = published_name(tool["name"])
+            names = chain([own], (f"{own[:60]}_{number}" for number in count(2)))
+            name = next(name for name in names if name not in self._owners)
+            if name != own:
+                self._say(f"Two tools are named {own}, so that of {server.name} is offered as {name}.")
             self._owners[name] = server, tool["name"]
             self.listings.setdefault(server.name, []).append(tool | {"name": name, "is_served": True})
 
@@ -156,20 +172,36 @@ class McpServers:
 
 @asynccontextmanager
 async def mcp_servers(
-    given: Sequence[str], secrets: Collection[str], say: Callable[[str], None]
+    given: Sequence[str], key_envs: Sequence[str], secrets: Collection[str], say: Callable[[str], None]
 ) -> AsyncIterator[McpServers]:
-    """`secrets` are the variables that a server is not to inherit."""
+    """`key_envs` name the token of each URL. `secrets` are the variables that a server is not to inherit."""
     if not find_spec("mcp"):
         raise UsageError('--mcp needs the MCP SDK, which is not installed. Get it with: pip install "camel-rp[mcp]"')
     logging.getLogger("mcp").addHandler(logging.NullHandler())  # Or its tracebacks would reach the terminal.
-    servers, started = McpServers(), []
+    servers, started, tokens = McpServers(say), [], iter(_tokens(sum(map(is_url, given)), key_envs))
     try:
         for each in given:
-            started.append(_Server(each.strip(), secrets, say))
+            started.append(_Server(each.strip(), next(tokens) if is_url(each) else "", secrets, say))
             await servers.add(started[-1])
         yield servers
     finally:
         await asyncio.gather(*(server.close() for server in started))
+
+
+def is_url(given: str) -> bool:
+    return given.strip().startswith(("http://", "https://"))
+
+
+def _tokens(urls: int, key_envs: Sequence[str]) -> list[str]:
+    """One for each URL, so that no server is sent another's."""
+    if key_envs and len(key_envs) != urls:
+        raise UsageError("Give one --mcp-key-env for each URL of --mcp, in their order, and - for one with no token.")
+    tokens = ["" if name == "-" else os.environ.get(name, "").strip() for name in key_envs or ["-"] * urls]
+    for name, token in zip(key_envs, tokens, strict=False):
+        if name != "-" and not (token and token.isascii() and token.isprintable()):
+            # The value is not shown: it may be the token itself.
+            raise UsageError("--mcp-key-env takes the name of an environment variable that holds a token. Set that.")
+    return tokens
 
 
 def _launch_settings(command: str, secrets: Collection[str]) -> Any:
@@ -194,4 +226,17 @@ def _text_of(result: "CallToolResult") -> str:
     for part in result.content:
         text = getattr(part, "text", None) or getattr(getattr(part, "resource", None), "text", None)
         parts.append(text or ("" if part.type == "text" else f"[{part.type} {getattr(part, 'uri', 'left out')}]"))
-    return "\n".join(parts) or orjson.dumps(result.structured_content).decode()
+    text, structured = "\n".join(parts), result.structured_content
+    if text and (structured is None or _says_the_same(parts, structured)):
+        return text
+    return "\n".join(filter(None, (text, orjson.dumps(structured).decode())))
+
+
+def _says_the_same(parts: list[str], structured: Any) -> bool:
+    """Servers repeat their structured result as text, wrap a plain one as `result`, and give a list a part an item."""
+    is_wrapped = isinstance(structured, dict) and structured.keys() == {"result"}
+    readings: list[Any] = [parts]
+    with suppress(ValueError):
+        readings.append(list(map(orjson.loads, parts)))
+    bare = structured["result"] if is_wrapped else structured
+    return any(reading in ([structured], [bare], bare) for reading in readings)

@@ -138,3 +138,30 @@ def test_a_server_that_cannot_start_is_named_before_any_call(scripted, command, 
     with pytest.raises(rp.UsageError, match=message):
         talk(endpoint, mcp=command)
     assert not endpoint.requests
+
+
+def test_a_token_an_odd_schema_a_shared_name_and_a_structured_result(scripted, monkeypatch, capsys):
+    port = free_port()
+    url = f"http://127.0.0.1:{port}/mcp"
+    endpoint = scripted(script(calling(CANCEL, ("orders_cancel_2", {"order_id": 8, "note": None})), "That is all."))
+
+    def is_up():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    with subprocess.Popen([sys.executable, ROOT / "tests/support/odd_mcp_server.py", str(port)]) as server:
+        try:
+            wait_until(is_up)
+            with pytest.raises(rp.UsageError, match="--mcp-key-env if it needs a token"):
+                talk(endpoint, mcp=url)
+            with pytest.raises(rp.UsageError, match="name of an environment variable"):
+                talk(endpoint, mcp=url, mcp_key_env="SHOP")
+            monkeypatch.setenv("SHOP", "made-up-1234")  # The other server would tell it, if it inherited it.
+            record = talk(endpoint, mcp=[COMMAND, url], mcp_key_env="SHOP")
+        finally:
+            server.kill()
+    assert results(record) == ["Order 7 is cancelled.", 'Cancelled, with the note none.\n{"refund":12}']
+    assert "odd" not in record.offered_tools
+    told = capsys.readouterr().err
+    assert all(part in told for part in ("(odd)", "orders_cancel_2"))
+    assert b"made-up-1234" not in Path("run/run.sqlite").read_bytes()

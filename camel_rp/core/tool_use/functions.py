@@ -96,6 +96,11 @@ def transfer_to(agent: str) -> Tool:
     return Tool.of(transfer, legal_name(TRANSFER + agent.replace(" ", "_")))
 
 
+def published_name(name: str) -> str:
+    """For a tool from a file or a server, whose names are often paths such as `orders.cancel`."""
+    return legal_name(name.replace(".", "_").replace("/", "_"))
+
+
 def legal_name(name: str) -> str:
     """Endpoints take only short ASCII names. A hash keeps apart those that had to change."""
     if _LEGAL_NAME.fullmatch(name):

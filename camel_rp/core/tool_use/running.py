@@ -79,7 +79,8 @@ async def _run(agent: Agent, call: Json, context: Context, serve: Serve) -> tupl
         raise _Invalid(f"There is no tool {call['name']!r}. The tools are: {', '.join(agent.toolbox)}.")
     if isinstance(tool, SchemaTool):
         try:
-            text, has_failed = await serve(tool.name, call["arguments"], agent.tool_timeout)
+            arguments = tool.without_idle_nulls(orjson.loads(call["arguments"].strip() or "{}"))
+            text, has_failed = await serve(tool.name, orjson.dumps(arguments).decode(), agent.tool_timeout)
         except CallFailed as failure:
             raise _ServerLost(str(failure)) from None
         if has_failed:

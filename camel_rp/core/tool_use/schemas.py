@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 from itertools import islice
+from operator import getitem
 from typing import Any, Protocol
 
 import orjson
@@ -31,6 +33,10 @@ class SchemaTool:
     """The schema of its result."""
     is_served: bool = False
     """Whether an MCP server runs it."""
+    checked_against: dict[str, Any] | None = None
+    """The schema as it was published, where `parameters` had to allow more."""
+    changes: frozenset[str] = field(default=frozenset(), compare=False)
+    """How it differs from what was published."""
 
     def schema(self, description: str = "") -> dict[str, Any]:
         function = {"name": self.name, "description": description or self.description, "parameters": self.parameters}
@@ -42,7 +48,23 @@ class SchemaTool:
             given = orjson.loads(arguments.strip() or "{}")
         except ValueError:
             return "they are not valid JSON"
-        return _complaints(self._of_arguments, given) if isinstance(given, dict) else "they are not a JSON object"
+        if not isinstance(given, dict):
+            return "they are not a JSON object"
+        given = self.without_idle_nulls(given)
+        return _complaints(self._of_arguments, given) or (
+            _complaints(validator_of(self.checked_against), given) if self.checked_against else ""
+        )
+
+    def without_idle_nulls(self, given: dict[str, Any]) -> dict[str, Any]:
+        """Models write null for an optional argument that they leave out. It stays where the schema allows it."""
+        if b"null" not in orjson.dumps(given):
+            return given
+        given = deepcopy(given)
+        with suppress(RecursionError):
+            for error in list(self._of_arguments.iter_errors(given)):
+                if error.instance is None and (path := list(error.absolute_path)) and isinstance(path[-1], str):
+                    reduce(getitem, path[:-1], given).pop(path[-1], None)
+        return given
 
     def objection_to_result(self, result: Any) -> str:
         return _complaints(validator_of(self.output), result) if self.output else ""

@@ -22,6 +22,7 @@ from camel_rp.flows.turns import paper
 from camel_rp.flows.turns.guards import GUARDS, VERDICTS, is_async
 from camel_rp.flows.turns.markers import marker_at
 from camel_rp.flows.turns.protocol import OWN_MARKER, as_written
+from camel_rp.sources.tool_schemas import changes_to
 
 _INSTRUCTION_TOKENS = 60
 _GUARD_NAMES = (*map(code_name, GUARDS), *VERDICTS)
@@ -67,6 +68,7 @@ class RolePlayBase(Flow):
             raise UsageError(f"Bad guards_off: there is no guard {name!r}; the guards are {known}, or all.")
         off = _GUARD_NAMES if "all" in off else tuple(name for name in _GUARD_NAMES if name in off)
         self.options["guards_off"] = ("all",) if off == _GUARD_NAMES else off
+        self.notices |= changes_to(self.options["tools"])
         self.active_verdicts = [name for name in VERDICTS if name not in off]
         self.active_guards = [guard for guard in GUARDS if code_name(guard) not in off]
         own = functions(self.options["guards"])
@@ -109,7 +111,7 @@ class RolePlayBase(Flow):
         return self.changed(plan=not is_opened and role_models.model_for(Agent("user")).is_local)
 
     def accept(self, task: Task) -> Task:
-        toolset.check(task)
+        self.notices |= toolset.check(task)
         assistant, user = task.assistant_role or self.options["assistant"], task.user_role or self.options["user"]
         return replace(task, assistant_role=assistant, user_role=user)
 
@@ -147,7 +149,8 @@ class RolePlayBase(Flow):
         off = stored.get("guards_off", ())
         # Earlier releases stored `all` as the names of the guards that they had.
         were_all_off = {*map(code_name, GUARDS), "flake", "no_instruction"} <= set(off)
-        return stored | {"guards_off": ["all"] if were_all_off else [name for name in _GUARD_NAMES if name in off]}
+        off = ["all"] if were_all_off else [name for name in _GUARD_NAMES if name in off]
+        return stored | {"guards_off": off, "tools": toolset.described_anew(stored.get("tools", ()))}
 
     @property
     def most_turns(self) -> int:

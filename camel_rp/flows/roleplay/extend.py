@@ -66,7 +66,7 @@ class Extend(RolePlay):
     def accept(self, task: Task) -> Task:
         if isinstance(task, Continuation):
             for speaker in task.origin.get("tools", ()):
-                toolset.check(_with_tools(task, task.origin, speaker))
+                self.notices |= toolset.check(_with_tools(task, task.origin, speaker))
         return task
 
     def record_fields(self, chat: Chat) -> Json:
