@@ -14,7 +14,7 @@ from camel_rp.core.settings.options import declared
 from camel_rp.export.options import ExportOptions, RowOptions
 from camel_rp.export.selection import Selection, Source
 from camel_rp.flows.registry import GOES_ON
-from camel_rp.text.strings import fenced
+from camel_rp.text.fences import fenced
 
 _SYNTHETIC = """# Synthetic conversations
 

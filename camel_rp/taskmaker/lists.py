@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from camel_rp.text.fences import MARK
 from camel_rp.text.strings import storable
 
 _LONGEST_ITEM = 2000
@@ -20,7 +21,7 @@ _MARKER = re.compile(
 _RUN_ON_NUMBER = re.compile(r"\s(?=(?:\d{1,3}[.)]|\[\d{1,3}\]) )")
 _ARRAY = re.compile(r'(?:^|[:：`])\s{0,80}\[\s*+(?=["{])', re.MULTILINE)
 _COMMA = re.compile(r"[\s,]*")
-_NO_WORDS = re.compile(r"\s*+(?:(?:```|~~~).*|[-=*_ ]{3,})\s*")
+_NO_WORDS = re.compile(rf"\s*+(?:{MARK}.*|[-=*_ ]{{3,}})\s*")
 _CHATTER = re.compile(
     r"\W*(?:(?:sure|certainly|of course|okay|absolutely)[,.!]|here(?: are| is|'s|’s| you (?:go|are))\b"
     r"|below (?:are|is)\b|let me know\b|(?:i )?hope th|feel free\b|would you like\b)",

@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 
 from camel_rp.core.backend import Json, Reply
-from camel_rp.core.replies.reading import INVALID_OUTPUT, Reading, json_objects, plain
+from camel_rp.core.replies.reading import INVALID_OUTPUT, Reading, closed_object, json_objects, plain
 from camel_rp.core.tool_use.schemas import SchemaTool
 from camel_rp.text.strings import storable
 
@@ -18,20 +18,19 @@ def reply_schema(tools: Mapping[str, SchemaTool], kind: str) -> Json | None:
     """The calls come first, so that the goal is written to fit them. None if a tool's schema cannot be nested."""
     if b'"$ref"' in orjson.dumps([tool.parameters for tool in tools.values()]):
         return None
-    calls = [_object(name={"type": "string", "enum": [name]}, arguments=_needed(tool)) for name, tool in tools.items()]
+    calls = [
+        closed_object({"name": {"type": "string", "enum": [name]}, "arguments": _needed(tool)})
+        for name, tool in tools.items()
+    ]
     expected = {} if kind == NO_TOOL else {"expected": {"type": "array", "items": {"anyOf": calls}}}
-    return _object(goals={"type": "array", "items": _object(**expected, goal=_TEXT)})
-
-
-def _object(**properties: Json) -> Json:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+    return closed_object({"goals": {"type": "array", "items": closed_object(expected | {"goal": _TEXT})}})
 
 
 def _needed(tool: SchemaTool) -> Json:
     """Under a strict schema every argument is written, and an assistant would not ask for an optional one."""
     properties = tool.parameters.get("properties", {})
     required = {name: properties.get(name, _TEXT) for name in tool.parameters.get("required", ())}
-    return _object(**(required or properties))
+    return closed_object(required or properties)
 
 
 def read_goals(tools: Mapping[str, SchemaTool], kind: str, reply: Reply) -> Reading:

@@ -1,4 +1,4 @@
-"""Telling a reply's own words from the code and quotations inside it.
+"""Telling a reply's own words from the code and quotations inside it, and making text safe to store and show.
 
 A mask has the length of its text, so a position found in one holds in the other.
 """
@@ -6,19 +6,11 @@ A mask has the length of its text, so a position found in one holds in the other
 import re
 from collections.abc import Mapping
 
+from camel_rp.text.fences import spans
+
 HIDDEN = "\ufffc"
 """What a mask has in place of each character of code or quotation."""
 
-# Models also open a fence right after a label or a bullet, which Markdown does not provide for.
-_FENCE_OPENING = re.compile(
-    r"(?:^[ \t]*+(?:(?:[-*+]|\d{1,3}[.)]) )?|[:：>][*_]{0,3}[ \t]*+)"
-    r"(?P<fence>`{3,}+(?=[^`\n]*+$)|~{3,}+(?=[^~\n]*+$))",
-    re.MULTILINE,
-)
-_FENCE_CLOSING = re.compile(
-    r"^[ \t>]*+(?P<fence>`{3,}+|~{3,}+)(?=[ \t\r]*+$|[ \t]++[A-Z]|[ \t]*+<)",
-    re.MULTILINE,
-)
 _INLINE_CODE = re.compile(r"(?<!`)(`{1,3})(?!`)(?:[^`\n]++|(?!\1)`){1,40}+\1(?!`)")
 _QUOTATION = re.compile(
     r'"""(?s:.*?)"""'
@@ -35,8 +27,7 @@ def mask_code(text: str) -> str:
     if "`" not in text and "~" not in text:
         return text
     parts, position = [], 0
-    while opening := _FENCE_OPENING.search(text, position):
-        start, end = opening.start("fence"), _fence_end(text, opening) or len(text)
+    for start, end, _ in spans(text):
         parts += [_INLINE_CODE.sub(_hide, text[position:start]), HIDDEN * (end - start)]
         position = end
     return "".join(parts) + _INLINE_CODE.sub(_hide, text[position:])
@@ -59,29 +50,6 @@ def trim(text: str) -> str:
     return stripped.rstrip()
 
 
-def open_fence(text: str) -> str:
-    """The fence that would close a block of code which the text leaves open."""
-    if "`" not in text and "~" not in text:
-        return ""
-    position = 0
-    while opening := _FENCE_OPENING.search(text, position):
-        if not (position := _fence_end(text, opening)):
-            return opening["fence"]
-    return ""
-
-
-def count_fences(text: str) -> int:
-    return len(_FENCE_OPENING.findall(text))
-
-
-def _fence_end(text: str, opening: re.Match[str]) -> int:
-    """0 if it is never closed."""
-    for closing in _FENCE_CLOSING.finditer(text, opening.end()):
-        if closing["fence"].startswith(opening["fence"]):
-            return closing.end()
-    return 0
-
-
 def _hide(match: re.Match[str]) -> str:
     return HIDDEN * len(match[0])
 
@@ -94,12 +62,6 @@ def printable(text: str) -> str:
 def storable(text: str) -> str:
     """With surrogate pairs joined, and U+FFFD for each lone surrogate, which neither JSON nor SQLite takes."""
     return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def fenced(text: str, language: str = "") -> str:
-    """As a code block that no fence within it can end."""
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}{language}\n{text}\n{fence}"
 
 
 def labelled(lines: Mapping[str, object], width: int) -> str:

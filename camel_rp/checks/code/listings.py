@@ -2,13 +2,12 @@
 
 import ast
 import re
-import textwrap
 import warnings
-from collections.abc import Iterator
 from contextlib import suppress
 
+from camel_rp.text import fences
+
 _PYTHON_TAGS = {"python", "python3", "py", "py3", "pycon"}
-_FENCE = re.compile(r"(?P<lead>[^`~]*)(?P<fence>`{3,}+|~{3,}+) *+(?P<tag>[\w+#-]*+)[^`]*")
 _OUTPUT_HEADING = re.compile(r"\W*+(?:(?:expected|example|sample|the) )?(?:output|result)(?: is| will be)?\W*", re.I)
 _LOOKS_LIKE_PYTHON = re.compile(
     r"^(?:(?:async )?def \w+\(|class \w+[(:]|import [\w., ]+$|from [\w.]+ import |print\(|(?:for|while) .*:$)", re.M
@@ -24,7 +23,7 @@ _MOST_PARSES = 50
 def python_blocks(reply: str) -> list[str]:
     blocks: list[str] = []
     defined: set[str] = set()
-    for heading, tag, listing in _fenced(reply):
+    for heading, tag, listing in fences.blocks(reply):
         block = _NOTEBOOK_INSTALL.sub("", listing)
         if block.lstrip().startswith(">>>"):
             # A session shows how to use code, unless it is where the code is defined.
@@ -110,21 +109,3 @@ def _parsed(source: str) -> list[ast.stmt] | SyntaxError:
         return error
     except (ValueError, RecursionError, MemoryError):  # A null byte, or too deep a nesting.
         return SyntaxError()
-
-
-def _fenced(reply: str) -> Iterator[tuple[str, str, str]]:
-    """Each block with the line before it and its tag. Unlike Markdown, it lets a fence open after other words."""
-    lines = iter(reply.replace("\r\n", "\n").split("\n"))
-    heading = ""
-    for line in lines:
-        if not (opening := _FENCE.fullmatch(line)):
-            heading = line.strip() or heading
-            continue
-        body = []
-        for inner in lines:
-            is_in_line = len(inner) - len(inner.lstrip()) < len(opening["lead"]) + 4  # Not one in a docstring.
-            if is_in_line and inner.lstrip().startswith(opening["fence"]):
-                break
-            body.append(inner)
-        yield opening["lead"].strip() or heading, opening["tag"].lower(), textwrap.dedent("\n".join(body))
-        heading = ""

@@ -5,7 +5,8 @@ A token that is in code, in a quotation or in the middle of a sentence is being 
 
 import re
 
-from camel_rp.text.strings import HIDDEN, count_fences, mask_literals, open_fence, trim
+from camel_rp.text.fences import count_fences, open_fence
+from camel_rp.text.strings import HIDDEN, mask_literals, trim
 
 _THINK_TAG = re.compile(
     r"(?P<closes>(?i:</(?:seed:)?think(?:ing)?>)|\[/THINK\]|<channel\|>|◁/think▷|<\|(?:END_THINKING|end_of_thought)\|>)"

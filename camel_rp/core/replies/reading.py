@@ -52,6 +52,11 @@ def schema_of(output: type[BaseModel]) -> Json:
     return output.model_json_schema()
 
 
+def closed_object(properties: Json) -> Json:
+    """The schema of an object with just these properties, as strict modes want it."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
 def json_objects(text: str) -> list[Json]:
     """The last first. Models without a schema mode put prose, formulas or an example before the one that they mean."""
     found, position, failures = [], 0, 0

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from camel_rp.core.backend import Json
+from camel_rp.text.fences import TAGGED
 from camel_rp.text.strings import HIDDEN, mask_code, storable
 
 _TAG = re.compile(
@@ -17,13 +18,13 @@ _TAG = re.compile(
     r"|<tools>(?=\s*+[\[{])|</tools>",
     re.IGNORECASE,
 )
-_FENCE = re.compile(r"(?:```|~~~)[\w-]*")
+_FENCE = re.compile(TAGGED)
 _NAMED_FIRST = re.compile(r"([\w-]+)\s*(?:>|\[ARGS\])?\s*(?=\{)")
 _BETWEEN = re.compile(rf"(?:[\s,;]|{_TAG.pattern}|{_FENCE.pattern})*+", re.IGNORECASE)
 _OPENS_A_CALL = re.compile(
     r"""(?:\[\s*+)?\{\s*+["']?(?:name|tool|tool_name|function|tool_calls?|type|id|arguments|parameters)["']?\s*+:"""
 )
-_PLACE = re.compile(r"(?:\A|(?<=[.!:] )|^[ \t]*+)(?:(?:```|~~~)[\w-]*\s++)?(?=[\[{<]|[\w-]+\()", re.MULTILINE)
+_PLACE = re.compile(rf"(?:\A|(?<=[.!:] )|^[ \t]*+)(?:{TAGGED}\s++)?(?=[\[{{<]|[\w-]+\()", re.MULTILINE)
 _ANNOUNCES = re.compile(
     r"\b(?:let me|let's|i(?:'ll| will| am going to|'m going to| need to)|calling|checking|looking|one moment"
     r"|please (?:wait|hold)|right away)\b|\A\W*(?:solution|next request)?\W*\Z",

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema, model_validator
 
 from camel_rp.flows.company.paths import check_together, checked_path
+from camel_rp.text.fences import MARK, TAGGED
 
 PRD, DESIGN, TASKS, REQUIREMENTS = "docs/prd.md", "docs/design.md", "docs/tasks.md", "requirements.txt"
 TESTS = "tests/test_project.py"
@@ -15,7 +16,7 @@ _DIAGRAM = Field(min_length=1, description="In Mermaid.")
 
 def _mermaid(kind: str) -> AfterValidator:
     def with_header(text: str) -> str:
-        diagram = re.sub(r"\A```\w*\s*|\s*```\Z", "", text.strip())
+        diagram = re.sub(rf"\A{TAGGED}\s*|\s*{MARK}\Z", "", text.strip())
         return diagram if diagram.startswith(kind) else f"{kind}\n{diagram}"
 
     return AfterValidator(with_header)

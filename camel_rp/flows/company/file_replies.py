@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from camel_rp.core.backend import Reply
 from camel_rp.core.replies.reading import Reading, plain
+from camel_rp.text.fences import fence_lines
 
-_FENCE = re.compile(r"^( {0,3})(`{3,}|~{3,})[ \t]*([^`\n]*)$", re.MULTILINE)
 _PROSE = (".md", ".txt", ".rst")
 _MOST_FENCES = 40
 _LONGEST_PREAMBLE = 3
@@ -40,7 +40,7 @@ def syntax_error(path: str, content: str) -> str:
 
 
 def _content(path: str, text: str) -> str:
-    fences = list(_FENCE.finditer(text))
+    fences = fence_lines(text)
     if not fences:
         return text
     if path.lower().endswith(".py"):
@@ -53,24 +53,24 @@ def _content(path: str, text: str) -> str:
     is_prose, preamble = path.lower().endswith(_PROSE), text[: first.start()]
     if not is_prose:
         return text if preamble.strip().count("\n") >= _LONGEST_PREAMBLE else _first_block(text, fences)
-    is_announced = not preamble or (first[3] in ("md", "markdown") and not preamble.startswith("#"))
-    is_wrapped = is_announced and first[3] in ("", "md", "markdown", "text", "txt", "rst") and last is not first
-    return _between(text, first, last) if is_wrapped and not last[3] else text
+    is_announced = not preamble or (first["info"] in ("md", "markdown") and not preamble.startswith("#"))
+    is_wrapped = is_announced and first["info"] in ("", "md", "markdown", "text", "txt", "rst") and last is not first
+    return _between(text, first, last) if is_wrapped and not last["info"] else text
 
 
 def _python_candidates(text: str, fences: list[re.Match[str]]) -> Iterator[str]:
     fences = [*fences[: _MOST_FENCES - 1], *fences[_MOST_FENCES - 1 :][-1:]]
     for index, opening in enumerate(fences):
-        if opening[3].lower().startswith("py") or (not index and not opening[3]):
-            yield from (_between(text, opening, closing) for closing in fences[index + 1 :] if not closing[3])
+        if opening["info"].lower().startswith("py") or (not index and not opening["info"]):
+            yield from (_between(text, opening, closing) for closing in fences[index + 1 :] if not closing["info"])
 
 
 def _first_block(text: str, fences: list[re.Match[str]]) -> str:
     """The first fenced block. A fence with a language opens a nested block, and a bare fence closes one."""
     opening, depth = fences[0], 1
     for fence in fences[1:]:
-        if fence[2].startswith(opening[2]):
-            depth += 1 if fence[3] else -1
+        if fence["fence"].startswith(opening["fence"]):
+            depth += 1 if fence["info"] else -1
         if not depth:
             return _between(text, opening, fence)
     return text[opening.end() + 1 :]

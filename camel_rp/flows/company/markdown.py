@@ -9,11 +9,10 @@ from pydantic import BaseModel
 
 from camel_rp.core.records import Message
 from camel_rp.flows.company.paths import check_together, checked_path
-from camel_rp.text.strings import fenced
+from camel_rp.text.fences import fenced, unfenced
 
 _LANGUAGES = {"py": "python", "js": "javascript", "ts": "typescript", "sh": "bash", "txt": "text"}
 _FILE = re.compile(r"File: `([^`\n]+)`\n\n(.*)", re.DOTALL)
-_FENCED = re.compile(r"(`{3,})\w*\n(.*)\n\1\s*", re.DOTALL)
 _ITEM = re.compile(r"^ {0,3}(?:[-*+]|\d+[.)]) +`([^`\n]+)`(.*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
 
 
@@ -83,9 +82,8 @@ def as_message(path: str, content: str) -> str:
 def file_in(message: str) -> tuple[str, str] | None:
     """The path and content, if the message hands in a file. The path is checked: a run may be someone else's."""
     if found := _FILE.fullmatch(message):
-        inner = None if found[1].lower().endswith(".md") else _FENCED.fullmatch(found[2])
         with suppress(ValueError):
-            return checked_path(found[1]), inner[2] if inner else found[2]
+            return checked_path(found[1]), found[2] if found[1].lower().endswith(".md") else unfenced(found[2])
     return None
 
 

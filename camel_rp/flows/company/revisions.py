@@ -13,7 +13,7 @@ from camel_rp.flows.company.markdown import Item
 from camel_rp.flows.company.project import Project
 from camel_rp.flows.company.stages import Stage
 from camel_rp.flows.company.workspace import as_read, read_file
-from camel_rp.text.strings import fenced
+from camel_rp.text.fences import fenced
 from camel_rp.tools.execution import Limits, run_tests
 
 PERSON, TESTS = "person", "tests"

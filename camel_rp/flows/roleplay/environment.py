@@ -16,11 +16,12 @@ from camel_rp.core.drafts import ReplyRules
 from camel_rp.core.records import Task
 from camel_rp.core.replies.reading import INVALID_OUTPUT, Reading, plain
 from camel_rp.core.tool_use.schemas import OUTAGES, SchemaTool
+from camel_rp.text.fences import MARK, TAGGED
 from camel_rp.text.strings import storable
 
 ENVIRONMENT = Agent("environment")
 _OPENING = re.compile(r"[\[{]")
-_FENCED = re.compile(r"```\w*\s(.*?)```", re.DOTALL)
+_FENCED = re.compile(rf"{TAGGED}\s(.*?){MARK}", re.DOTALL)
 
 
 def column_as_text(task: Task, name: str) -> str:

@@ -7,15 +7,12 @@ from typing import Any
 from camel_rp.core.backend import Json, Reply
 from camel_rp.core.replies.debris import split_reasoning
 from camel_rp.core.replies.reading import json_objects
+from camel_rp.text.fences import MARK
 from camel_rp.text.strings import storable, trim
 
 TEXT: Json = {"type": "string"}
 TEXTS: Json = {"type": "array", "items": TEXT}
-_OPENS_AS_JSON = re.compile(r'\s*+(?:```(?:json)?\s*+)?\{\s*+(?:"\w+"\s*+:|\}|\Z)')
-
-
-def schema(**properties: Json) -> Json:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+_OPENS_AS_JSON = re.compile(rf'\s*+(?:{MARK}(?:json)?\s*+)?\{{\s*+(?:"\w+"\s*+:|\}}|\Z)')
 
 
 def fields_in(reply: Reply, names: Collection[str], telling: Collection[str]) -> Json:

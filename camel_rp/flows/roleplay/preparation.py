@@ -9,13 +9,13 @@ from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Reply
 from camel_rp.core.chat import Chat
 from camel_rp.core.drafts import ReplyRules
-from camel_rp.core.replies.reading import INVALID_OUTPUT, Reading, plain
+from camel_rp.core.replies.reading import INVALID_OUTPUT, Reading, closed_object, plain
 from camel_rp.flows.roleplay import grammars
-from camel_rp.flows.roleplay.fields import TEXT, TEXTS, fields_in, is_broken_json, schema, text_of, texts_of
+from camel_rp.flows.roleplay.fields import TEXT, TEXTS, fields_in, is_broken_json, text_of, texts_of
 
 SPECIFIED_TASK = "specified_task"
 _SPECIFIER, _PLANNER = Agent("specifier"), Agent("planner")
-_BRIEF = schema(case=TEXT, needs=TEXTS, opening=TEXT)
+_BRIEF = closed_object({"case": TEXT, "needs": TEXTS, "opening": TEXT})
 _PLANNED_STEP = re.compile(r"^ {0,3}\d{1,2}[.)] +(\S.*)", re.MULTILINE)
 
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import orjson
 
 from camel_rp.core.backend import Reply
-from camel_rp.flows.roleplay.fields import TEXT, TEXTS, fields_in, schema, text_of, texts_of
+from camel_rp.core.replies.reading import closed_object
+from camel_rp.flows.roleplay.fields import TEXT, TEXTS, fields_in, text_of, texts_of
 from camel_rp.flows.turns.guards import VERDICTS
 
 FINE = "fine"
 # A model writes the fields in order, so it has taken stock by the time that it speaks.
-STOCK = schema(last_answer=TEXT | {"enum": [FINE, *VERDICTS]}, to_do=TEXTS, message=TEXT)
-STRUCTURED = schema(instruction=TEXT, input=TEXT, done={"type": "boolean"})
+STOCK = closed_object({"last_answer": TEXT | {"enum": [FINE, *VERDICTS]}, "to_do": TEXTS, "message": TEXT})
+STRUCTURED = closed_object({"instruction": TEXT, "input": TEXT, "done": {"type": "boolean"}})
 """For the paper's protocol, under `--structured`."""
 _NAMES = ("message", "instruction", "done")
 _TELLING = ("last_answer", "to_do", "done")

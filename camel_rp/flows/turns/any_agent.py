@@ -15,8 +15,8 @@ from camel_rp.core.settings.options import as_list
 from camel_rp.core.transcript import spoken
 from camel_rp.flows.own_code import import_code
 from camel_rp.flows.turns import guards, paper
-from camel_rp.flows.turns.fences import with_closed_fence
 from camel_rp.flows.turns.protocol import Parsed, as_written, strip_markers
+from camel_rp.text.fences import with_closed_fence
 
 _BUILT_IN = {guard.__name__: guard for guard in guards.GUARDS}
 

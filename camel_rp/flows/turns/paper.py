@@ -2,7 +2,6 @@
 
 import re
 
-from camel_rp.flows.turns.fences import with_closed_fence
 from camel_rp.flows.turns.markers import (
     DONE_TOKEN,
     NOTHING,
@@ -15,9 +14,10 @@ from camel_rp.flows.turns.markers import (
     text_after,
 )
 from camel_rp.flows.turns.protocol import OWN_MARKER, Parsed, as_written, input_marker, strip_markers, with_marker
+from camel_rp.text.fences import TAGGED, with_closed_fence
 from camel_rp.text.strings import mask_literals, trim
 
-_WRAPPING = re.compile(r"(?:```|~~~)[a-z]*|[\W_]")
+_WRAPPING = re.compile(rf"{TAGGED}|[\W_]")
 _SIDE = r"[*#]{0,3} ?(?:AI )?(?i:user|assistant)\*{0,2}(?:[:：]|[ \t]*+(?:\n|\Z))"
 _AFTER_CLOSING = re.compile(
     rf"Next request\.\*{{0,2}}(?=(?i:user|assistant)|\s*+(?:{_SIDE}|[*#]{{0,3}} ?Instruction(?: \d{{1,3}})?\**[:：]))"

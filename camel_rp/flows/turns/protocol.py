@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 
-from camel_rp.flows.turns.fences import with_closed_fence
 from camel_rp.flows.turns.markers import (
     NOTHING,
     Marker,
@@ -15,12 +14,13 @@ from camel_rp.flows.turns.markers import (
     may_hold_done_token,
     text_after,
 )
+from camel_rp.text.fences import MARK, with_closed_fence
 from camel_rp.text.strings import mask_literals, trim
 
 OWN_MARKER = {"user": "instruction", "assistant": "solution"}
 LABEL = {"user": "Instruction:", "assistant": "Solution:"}
 _ENDING = {"user": "\nInput: None", "assistant": "\nNext request."}
-_BLOCK = re.compile(r"[ \t]|```|~~~|[-*+•] |\d{1,3}[.)] |#{1,6} |\||>|\$\$")
+_BLOCK = re.compile(MARK + r"|[ \t]|[-*+•] |\d{1,3}[.)] |#{1,6} |\||>|\$\$")
 _OUTPUT_LINE = re.compile(r"\n[*_]{0,2}(?:expected )?output[*_]{0,2}[:：]", re.IGNORECASE)
 
 

@@ -12,6 +12,7 @@ from camel_rp.sources.documents.formulas import fraction, lowered, raised, root,
 from camel_rp.sources.documents.list_markers import markers
 from camel_rp.sources.documents.tables import Cell, Row, Tables
 from camel_rp.sources.documents.unreadable import Unreadable
+from camel_rp.text.fences import MARK
 
 DEEPEST = 2000
 _NONE, _SPACE, _LINE, _PARAGRAPH = _GAPS = ("", " ", "\n", "\n\n")
@@ -37,7 +38,7 @@ _FORMULAS: dict[tuple[str, int], Callable[..., str]] = {
 _SHIFTED = re.compile(r"vertical-align\s*:\s*(su[pb])", re.IGNORECASE)
 _CLASS_RULE = re.compile(r"(?<![^\s{},])(?:span)?\.([\w-]++)\s*\{([^{}]*)")
 _WHITE_SPACE = re.compile(r"[ \t\r\n\f]+")
-_READS_AS_MARKDOWN = re.compile(r"#+(?: |$)|```|~~~|[-=]+$")
+_READS_AS_MARKDOWN = re.compile(rf"#+(?: |$)|{MARK}|[-=]+$")
 _NUMBER = re.compile(r"\s*([-+]?[0-9]{1,9})")
 _LONGEST_DATA_CELL, _WIDEST_CELL, _TALLEST_CELL = 2000, 1000, 65534
 

@@ -14,8 +14,9 @@ from pypdf.generic import ContentStream, NameObject
 from camel_rp.sources.documents.formulas import lowered, raised
 from camel_rp.sources.documents.unreadable import Unreadable
 from camel_rp.sources.documents.words import BROKEN_WORD
+from camel_rp.text.fences import MARK
 
-_MARKDOWN_AT_LINE_START = re.compile(r"^(?=[ \t]*(?:#|```|~~~|[-=]+[ \t]*$))", re.MULTILINE)
+_MARKDOWN_AT_LINE_START = re.compile(rf"^(?=[ \t]*(?:#|{MARK}|[-=]+[ \t]*$))", re.MULTILINE)
 _SOFT_HYPHEN = re.compile(r"\xad(?:[ \t]*\n[ \t]*)?")
 _WORD = re.compile(r"\w+(?:-\w+)*")
 _PAGE_NUMBER = re.compile(r"\n\d+\Z")

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from camel_rp.sources.taskfile.origin import ARRAY_END, MAX_ROW_CHARS, TOO_DEEP, TOO_LONG, Origin, RawRows, Unreadable
+from camel_rp.text.fences import TAGGED
 
 _REST_IS_LOST = " The rest of its array is lost."
 _DEEPEST_INDENT = 64
-_BETWEEN_VALUES = re.compile(r"(?:[\s,]++|```\w*+)*+")
+_BETWEEN_VALUES = re.compile(rf"(?:[\s,]++|{TAGGED})*+")
 # Unlike orjson, this keeps long integers exact and takes the NaN that Python programs write.
 _decode_value = json.JSONDecoder().raw_decode
 

@@ -10,14 +10,15 @@ from camel_rp.sources.taskfile.json_rows import json_rows
 from camel_rp.sources.taskfile.lines import whole_lines
 from camel_rp.sources.taskfile.origin import MAX_ROW_CHARS, TOO_LONG, Origin, RawRows
 from camel_rp.sources.taskfile.tables import HEAD_ROWS, Header, find_header, named_rows
+from camel_rp.text.fences import TAGGED
 
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 _TABLE_SUFFIXES = {".csv", ".tsv", ".tab"}
 _ONE_COLUMN = "\0"  # No text holds it, so a lone column may have commas without quotes.
 _SEPARATORS = (_ONE_COLUMN, ",", "\t", ";", "|")
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\n])"?[,;\s]*', re.IGNORECASE)
-_FENCE = re.compile(r"```\w*\s*")  # Left around a list that was copied from a chat.
-_OPENS_JSON = re.compile(r'\s*+(?:```\w*+\s*+)?(?:(?:\[\s*+)?\{\s*+["}]|\[\s*+(?:"|\]\s*+\Z))')
+_FENCE = re.compile(rf"{TAGGED}\s*")  # Left around a list that was copied from a chat.
+_OPENS_JSON = re.compile(rf"\s*+(?:{TAGGED}\s*+)?" + r'(?:(?:\[\s*+)?\{\s*+["}]|\[\s*+(?:"|\]\s*+\Z))')
 _BARE_HEADER = re.compile(r'\s*+[,;\t]?"?\w++"?(?:[,;\t]"?\w++"?)++\n', re.ASCII)
 
 

@@ -9,13 +9,13 @@ from collections.abc import Iterator, Sequence
 from html import escape
 from itertools import groupby
 
+from camel_rp.text.fences import fence_line
 from camel_rp.viewer.web.markup_code import code_block, looks_like_code, opens_code_block
 from camel_rp.viewer.web.markup_inline import inline
 
 _LONGEST_FORMATTED, _MOST_BRACKETS, _MOST_CELLS = 200_000, 5_000, 100_000
 _LINE_END = re.compile(r"\r\n?|\n")
 _MARKER_BEFORE_BLOCK = re.compile(r"((?:Instruction|Input|Solution):) *((?:```|#{2,6} |\| |[-*] \D|1\. ).*)")
-_FENCE = re.compile(r"(?P<indent> *)(?P<fence>`{3,}(?=[^`]*$)|~{3,}(?=[a-z]))(?P<info>.*)")
 _LANGUAGE = re.compile(r"[\w+#.-]*")
 _HEADING = re.compile(r"(#{1,6}) +(\S.*)")
 _ITEM = re.compile(r"( *(?:[-+*•]|\d{1,9}[.)]) +)(\S.*)")
@@ -41,19 +41,26 @@ def _blocks(lines: list[str]) -> Iterator[str]:
     while at < len(lines):
         if marked := _MARKER_BEFORE_BLOCK.fullmatch(lines[at]):
             lines[at : at + 1] = marked.groups()
-        if not (opening := _FENCE.fullmatch(lines[at])):
+        if not (opening := _opening(lines[at])):
             at += 1
             continue
         yield from _prose(lines[start:at])
         closings = (place for place in range(at + 1, len(lines)) if _closes(opening["fence"], lines[place]))
         end, language = next(closings, len(lines)), opening["info"].strip()
         if end < len(lines) and _LANGUAGE.fullmatch(language):
-            code = "\n".join(line.removeprefix(opening["indent"]) for line in lines[at + 1 : end])
+            code = "\n".join(line.removeprefix(opening["lead"]) for line in lines[at + 1 : end])
             yield code_block(code, language)
         else:
             yield _as_said(lines[at : end + 1])
         start = at = end + 1
     yield from _prose(lines[start:])
+
+
+def _opening(line: str) -> re.Match[str] | None:
+    """Tildes with no language behind them may be an underline."""
+    found = fence_line(line)
+    is_an_underline = found and found["fence"][0] == "~" and not found["info"][:1].islower()
+    return found if found and not found["lead"].strip(" ") and not is_an_underline else None
 
 
 def _closes(fence: str, line: str) -> bool:
