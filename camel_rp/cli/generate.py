@@ -14,14 +14,21 @@ from camel_rp.sources.files import expanded
 from camel_rp.text.strings import printable
 
 
-@click.command(cls=Verb)
+@click.command(cls=Verb, described_by_run=["Software company"])
 @click.argument("tasks_file")
 @click.option("--out", metavar="DIR", help="The run folder. [required]")
 @click.option("--dry-run", is_flag=True, default=None, help="Check the inputs and estimate the cost. Makes no call.")
 @flow_option
 @flags_of(GenerateOptions)
 def generate(tasks_file: str, **flags: Any) -> None:
-    """Act out every task in TASKS_FILE. The same command again continues where it stopped."""
+    """Act out every task in TASKS_FILE. The same command again continues where it stopped.
+
+    \b
+    A first run, with OPENAI_API_KEY set and your model's name for MODEL:
+      camel-rp generate tasks/starter.jsonl --out data/run --model MODEL --limit 3
+      camel-rp show data/run
+      camel-rp export data/run --out data/chat.jsonl
+    """
     from camel_rp import api
     from camel_rp.jobs.config import with_config
 

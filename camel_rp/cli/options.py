@@ -26,16 +26,27 @@ class Flag(click.Option):
 
 
 class Verb(click.Command):
-    """Its help has the flags in groups. Those that the verb declares itself come first."""
+    """Its help has the flags in groups. Those that the verb declares itself come first.
+
+    Of the groups in `described_by_run` it only names the flags, at the end, since few users of this verb need them.
+    """
+
+    def __init__(self, *arguments: Any, described_by_run: Sequence[str] = (), **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.described_by_run = described_by_run
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         groups = defaultdict[str, list[tuple[str, str]]](list, {_FIRST: []})
         for parameter in self.get_params(ctx):
             if isinstance(parameter, click.Option) and (row := parameter.get_help_record(ctx)):
                 groups[getattr(parameter, "heading", _FIRST)].append(row)
+        only_named = {heading: groups.pop(heading) for heading in self.described_by_run}
         for heading, rows in groups.items():
             with formatter.section(heading):
                 formatter.write_dl(rows)
+        for heading, rows in only_named.items():
+            with formatter.section(heading):
+                formatter.write_text(f"{', '.join(flag for flag, _ in rows)}. See camel-rp run --help.")
 
 
 def flags_of(kind: type) -> Callable[[Command], Command]:

@@ -10,6 +10,9 @@ REPLIES = {
     "You shelve": [calling(("shelve", {"shelf": "B2"})), "It is on B2."],
     "You route": [calling("transfer_to_billing")],
     "You handle": [calling(("refund", {"order": 7})), "DONE"],
+    "You ask": ["How do they see?"],
+    "You answer": ["They make their own light."],
+    "You sum": ["Both fish glow."],
 }
 
 
@@ -17,5 +20,7 @@ def answer(request):
     first = request["messages"][0]["content"]
     if first.startswith("You decide"):
         return "reviewer" if "[writer]" in first else "writer"
+    if "Score this" in request["messages"][-1]["content"]:
+        return '{"score": 8}'
     turn = sum(message["role"] == "assistant" for message in request["messages"])
     return REPLIES[" ".join(first.split()[:2])][turn]

@@ -1,9 +1,14 @@
+from tests.support.api import goal_writer
+from tests.support.dialogue import text_of
 from tests.support.teams import calling
 
 
 def answer(request):
-    if "tools" in request and len(request["messages"]) == 2:
-        return calling((request["tools"][0]["function"]["name"], {"item": "carrot"}))
-    if "tools" in request:
-        return f"Solution: {'Carrots keep well.' if len(request['messages']) == 4 else 'Simmer it all.'}\nNext request."
-    return None
+    if text_of(request).startswith("An assistant has these tools"):
+        return goal_writer(request)
+    tool = request["tools"][0]["function"]["name"] if "tools" in request else None
+    if tool not in ("reserve", "in_stock"):
+        return None
+    if len(request["messages"]) == 2:
+        return calling((tool, {"item": "carrot"}))
+    return "Carrots keep well." if len(request["messages"]) == 4 else "Simmer it all."
