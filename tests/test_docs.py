@@ -129,6 +129,13 @@ def test_examples(page, blocks, scripted, cli, monkeypatch):
             monkeypatch.setenv("OPENAI_BASE_URL", endpoint.url)
 
 
+def test_the_first_run_in_the_help(scripted, cli, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", scripted(usual_answer).url)
+    commands = re.findall(r"^ +(camel-rp .+)", cli("generate", "--help").stdout, re.M)
+    run_commands("\n".join(commands), cli, monkeypatch)
+    assert len(Path("data/chat.jsonl").read_text().splitlines()) == 3
+
+
 def prose_of(page):
     return BLOCK.sub("", page.read_text(encoding="utf-8"))
 

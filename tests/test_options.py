@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.support.dialogue import by_position, write
+from tests.support.dialogue import write
 from tests.support.endpoints import ROOT
 
 PROGRAM = """
@@ -43,12 +43,6 @@ def test_help_opens_with_what_a_first_run_needs(cli):
     flags = re.findall(r"^  (--[\w-]+)", first, re.MULTILINE)
     assert {"--out", "--model", "--base-url", "--dry-run", "--budget"} <= set(flags)
     assert (len(flags) <= 10, len(others) >= 5) == (True, True)
-
-
-def test_the_first_run_in_the_help_works(cli, scripted, monkeypatch):
-    monkeypatch.setenv("OPENAI_BASE_URL", scripted(by_position).url)
-    commands = re.findall(r"^ +camel-rp (.+)", cli("generate", "--help").stdout, re.MULTILINE)
-    assert [cli(*command.split()).exit_code for command in commands] == [0, 0, 0]
 
 
 def test_only_the_registry_imports_a_particular_flow():

@@ -1,10 +1,9 @@
 from tests.support.api import goal_writer
-from tests.support.dialogue import text_of
 from tests.support.teams import calling
 
 
 def answer(request):
-    if text_of(request).startswith("An assistant has these tools"):
+    if request["messages"][0]["content"].startswith("An assistant has these tools"):
         return goal_writer(request)
     tool = request["tools"][0]["function"]["name"] if "tools" in request else None
     if tool not in ("reserve", "in_stock"):
