@@ -74,7 +74,7 @@ def test_a_run_of_format_3_has_its_batch(tmp_path):
 
 def test_the_sample_opens():
     records = rp.Run(shutil.copytree(Path(__file__).parents[2] / "data/sample", "sample")).records()
-    assert [(record.stop_reason, record.turns) for record in records] == [("task_done", 3)] * 2
+    assert [(record.stop_reason, record.protocol) for record in records] == [("task_done", "brief")] * 12
 
 
 @pytest.mark.parametrize("folder", ["roleplay", "team"])
