@@ -193,7 +193,13 @@ def _task(incoming: Incoming) -> Task:
 
 
 def _steps(incoming: Incoming, origin: Json) -> list[Step]:
-    steps = given_steps(incoming.said, origin)
+    *before, last = incoming.said
+    if incoming.rejected and before:
+        # As an attempt that lost, it makes a pair with the answer that follows it.
+        steps = given_steps([*before, incoming.rejected, last], origin)
+        steps[-2].role, steps[-2].reading = "", Reading(incoming.rejected.content, "rejected")
+    else:
+        steps = given_steps(incoming.said, origin)
     clock = next((step.started for step in steps if step.started), time.time())
     for step in steps:
         step.started = step.started or clock

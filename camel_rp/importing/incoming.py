@@ -32,6 +32,8 @@ class Incoming:
     """The user's last words, if they are only a token that ends the task."""
     completion: int | None = None
     """The place in `said` where the row's completion begins, if it has one apart from its prompt."""
+    rejected: Said | None = None
+    """In a row of preferences, the answer that lost to its last one."""
     _unanswered: dict[str, Json] = field(default_factory=dict)
     _round: dict[str, Json] = field(default_factory=dict)
     """Those of the unanswered calls that were made last. Only they can be what a result without an id answers."""
@@ -102,7 +104,7 @@ def _is_json(value: Any) -> bool:
 def schemas(value: Any) -> list[Json]:
     """In the API's shape, whether they came so or as bare functions."""
     found = []
-    for tool in objects(value, "tools"):
+    for tool in (tool for given in objects(value, "tools") for tool in _declared_in(given)):
         function = tool.get("function") or {name: part for name, part in tool.items() if name != "type"}
         if not isinstance(function, dict):
             raise Unreadable("its tools are not a list of objects.")
@@ -112,6 +114,13 @@ def schemas(value: Any) -> list[Json]:
             {"type": "function", "function": function | {"name": text(function.get("name") or tool.get("type"))}}
         )
     return found
+
+
+def _declared_in(tool: Json) -> list[Json]:
+    """Gemini has several functions in one tool, and names a tool of its own by a key with no settings."""
+    if declared := tool.get("functionDeclarations") or tool.get("function_declarations"):
+        return objects(declared, "tools")
+    return [{"name": name} for name in tool] if list(tool.values()) == [{}] else [tool]
 
 
 def unix_time(value: Any) -> float:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from camel_rp.core.backend import Json
@@ -20,6 +21,11 @@ _ROLES = {
 }
 _IN_WORDS = {given for given, role in _ROLES.items() if role != "tool" and given not in _CALLERS}
 _WORDS = ("text", "input_text", "output_text", "refusal")
+_CALLS = ("tool_call", "tool_use", "server_tool_use", "mcp_tool_use")
+_GEMINI_PARTS = {
+    **dict.fromkeys(("function_call", "functionCall"), "tool_call"),
+    **dict.fromkeys(("function_response", "functionResponse"), "tool_call_response"),
+}
 _THOUGHT = re.compile(r"\s*<think>.*?</think>\s*", re.DOTALL)
 
 
@@ -59,10 +65,8 @@ def read_message(message: Json) -> Iterator[Said]:
         said.content = thought[0] if thought else ""
         said.calls = list(map(call_of, objects(content.removeprefix(said.content), "tool calls")))
     elif _is_in_parts(content, said.role):
-        results = list(_take_parts(content, said))
-        yield from results
-        if results and not (said.content or said.calls):
-            return
+        yield from _in_parts(content, said)
+        return
     else:
         said.content = text(content) or text(message.get("refusal"))
     yield said
@@ -95,32 +99,58 @@ def _is_in_parts(content: Any, role: str) -> bool:
     if role != "tool":
         return isinstance(content, list)
     # A tool's own result may be any list.
-    kinds = (
-        [part.get("type") if isinstance(part, dict) else None for part in content] if isinstance(content, list) else []
-    )
-    return bool(kinds) and all(kind in ("text", "tool_call_response", "tool_result") for kind in kinds)
+    return isinstance(content, list) and bool(content) and all(map(_is_of_a_result, content))
 
 
-def _take_parts(parts: list[Any], said: Said) -> Iterator[Said]:
-    """Words, reasoning and calls go into `said`. Results are messages of their own."""
-    words = []
+def _is_of_a_result(part: Any) -> bool:
+    kinds = ("text", "input_text", "tool_call_response", "tool_result")
+    return isinstance(part, dict) and (part.get("type") in kinds or not _GEMINI_PARTS.keys().isdisjoint(part))
+
+
+def _in_parts(given: list[Any], said: Said) -> Iterator[Said]:
+    """Results are messages of their own. Those of a server's tools stand amid the answer, and part it."""
+    parts, words, has_results = list(map(_typed, given)), list[str](), False
+    # Anthropic cuts a sentence into parts where a citation begins and ends.
+    between = "" if any(part.get("citations") for part in parts) else "\n"
     for part in parts:
-        part = _typed(part)
-        kind = part["type"]
+        kind = text(part["type"])
         if kind in _WORDS:
             words.append(_first(part, "text", "content", "refusal", "value"))
         elif kind in ("reasoning", "thinking"):
             said.reasoning += _first(part, "content", "thinking", "text", "value")
-        elif kind in ("tool_call", "tool_use"):
+        elif kind in _CALLS:
             said.calls += map(call_of, objects(part.get("value") or {"args": part.get("input")} | part, "tool calls"))
-        elif kind in ("tool_call_response", "tool_result"):
-            is_nested = _is_in_parts(part.get("content"), "tool")
-            result = words_of(part["content"]) if is_nested else _first(part, "response", "result", "content")
-            call_id, has_failed = _first(part, "id", "tool_use_id"), bool(part.get("is_error"))
-            yield Said("tool", result, _first(part, "name"), call_id=call_id, has_failed=has_failed)
-        else:
-            raise Unreadable(f"a message has a part that is not text ({text(kind)[:30]!r}). A run holds only text.")
-    said.content = "\n".join(words)
+        elif kind == "tool_call_response" or kind.endswith("tool_result"):
+            if said.calls:
+                yield replace(said, content=between.join(words))
+                said, words = replace(said, calls=[], reasoning=""), []
+            has_results = True
+            yield _result(part)
+        elif kind != "redacted_thinking":
+            raise not_text(kind)
+    said.content = between.join(words)
+    if said.content or said.calls or not has_results:
+        yield said
+
+
+def _result(part: Json) -> Said:
+    if _is_in_parts(part.get("content"), "tool"):
+        result = words_of(part["content"])
+    else:
+        result = _first(_readable(part), "response", "result", "content")
+    call_id, has_failed = _first(part, "id", "tool_use_id"), bool(part.get("is_error"))
+    return Said("tool", result, _first(part, "name"), call_id=call_id, has_failed=has_failed)
+
+
+def _readable(part: Json) -> Json:
+    """Only Anthropic can read the pages that its search found."""
+    if part["type"] != "web_search_tool_result" or not isinstance(pages := part.get("content"), list):
+        return part
+    return {"content": [{key: cell for key, cell in page.items() if key != "encrypted_content"} for page in pages]}
+
+
+def not_text(kind: Any) -> Unreadable:
+    return Unreadable(f"a message has a part that is not text ({text(kind)[:30]!r}). A run holds only text.")
 
 
 def _typed(part: Any) -> Json:
@@ -129,9 +159,13 @@ def _typed(part: Any) -> Json:
         return {"type": "text", "text": part}
     if part.get("type"):
         return part
-    for key, kind in (("function_call", "tool_call"), ("function_response", "tool_call_response")):
+    for key, kind in _GEMINI_PARTS.items():
         if part.get(key):
             return {**part[key], "type": kind}
+    if code := part.get("executableCode") or part.get("executable_code"):
+        return {"type": "tool_call", "name": "code_execution", "args": code}
+    if outcome := part.get("codeExecutionResult") or part.get("code_execution_result"):
+        return {"type": "tool_call_response", "response": outcome}
     return part | {"type": "unknown" if part.get("text") is None else "reasoning" if part.get("thought") else "text"}
 
 

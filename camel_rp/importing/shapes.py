@@ -2,20 +2,22 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 from camel_rp.core.backend import Json
 from camel_rp.core.given import Said
-from camel_rp.importing import autogen
+from camel_rp.importing import autogen, chatgpt, hermes, responses
 from camel_rp.importing.flaws import mark_by_columns
 from camel_rp.importing.incoming import Incoming, objects, schemas, text
-from camel_rp.importing.messages import is_message, plain_words, read_message, results_in, words_of
+from camel_rp.importing.messages import is_message, plain_words, read_message, results_in, role_of, words_of
 from camel_rp.sources.taskfile.origin import Unreadable
 from camel_rp.sources.taskfile.values import column_name, parsed
 
 _LISTS = ("messages", "conversations", "conversation", "chosen_messages")
+_ITEMS = ("items", "input", "output")
 _NUMBERED = re.compile(r"message_(\d{1,6})")
 _ROLE_TYPE = re.compile(r"_RoleType\.\w+\Z", re.IGNORECASE)
 _CAMEL_DONE = "<CAMEL_TASK_DONE>"
@@ -33,12 +35,15 @@ def read_row(row: Any) -> tuple[str, Incoming]:
         found = ", ".join(repr(name[:30]) for name in list(cells)[:8]) or "none"
         raise Unreadable(
             f"its keys ({found}) fit no shape. A row needs messages, conversations, instruction and output, prompt and"
-            " completion, message_1 or resourceSpans."
+            " completion, input and output items, contents, mapping, message_1 or resourceSpans."
         )
     incoming = Incoming(system=words_of(cells.pop("system", None) or cells.pop("system_prompt", None)))
+    sides = (cells["chosen"], cells["rejected"]) if _is_preference(cells) else None
     shape = read(cells, incoming)
     if _is_preference(cells) and incoming.said and incoming.said[-1].role != "assistant":
         _add_side(cells.pop("chosen"), "assistant", incoming)
+    if sides and incoming.said:
+        incoming.rejected = _rejected_answer(*sides, incoming.said[-1])
     # In a row of preferences, a label tells which side won.
     if shape != "preference" and "rejected" not in cells:
         mark_by_columns(cells, incoming)
@@ -59,7 +64,11 @@ def has_shape(row: Json) -> bool:
 
 
 def _cells_of(row: Json) -> Json:
-    return {column_name(name): cell for name, cell in row.items() if cell is not None}
+    cells = {column_name(name): cell for name, cell in row.items() if cell is not None}
+    if "preferred_output" in cells and isinstance(request := parsed(cells.get("input")), dict):  # OpenAI's DPO rows.
+        del cells["input"]
+        cells |= request | {"chosen": cells.pop("preferred_output"), "rejected": cells.pop("non_preferred_output", [])}
+    return cells
 
 
 def _reader_of(cells: Json) -> Callable[[Json, Incoming], str] | None:
@@ -71,7 +80,17 @@ def _reader_of(cells: Json) -> Callable[[Json, Incoming], str] | None:
         return _alpaca
     if cells.keys() >= {"prompt", "completion"}:
         return _prompt_and_completion
-    return _preference if _is_preference(cells) else None
+    if _is_preference(cells):
+        return _preference
+    if "current_node" in cells and isinstance(parsed(cells.get("mapping")), dict):
+        return _chatgpt
+    if _holds_objects(cells.get("contents")):
+        return _gemini
+    return _responses if any(_holds_objects(cells.get(name)) for name in _ITEMS) else None
+
+
+def _holds_objects(cell: Any) -> bool:
+    return isinstance(found := parsed(cell), list) and any(isinstance(item, dict) for item in found)
 
 
 def _list_in(cells: Json) -> str:
@@ -92,6 +111,40 @@ def _listed(cells: Json, incoming: Incoming) -> str:
     if messages and autogen.is_event(messages[0]):
         autogen.read_events(messages, incoming)
         return "AutoGen"
+    if hermes.has_tagged_calls(messages):
+        system = next(read_message(messages[0])).content if role_of(messages[0]) == "system" else ""
+        if not parsed(cells.get("tools")):
+            cells["tools"] = hermes.tools_in(incoming.system or system)
+        messages = list(hermes.as_messages(messages, has_tools=bool(cells["tools"])))
+    _add_all(responses.as_messages(messages) if any(map(responses.is_item, messages)) else messages, incoming)
+    return "ShareGPT" if messages and messages[0].get("from") else "messages"
+
+
+def _responses(cells: Json, incoming: Incoming) -> str:
+    incoming.system = incoming.system or words_of(cells.pop("instructions", None))
+    items = []
+    for name, role in zip(_ITEMS, ("user", "user", "assistant"), strict=True):
+        if cell := cells.pop(name, None):
+            items += objects(cell, "items") if _holds_objects(cell) else [{"role": role, "content": cell}]
+    _add_all(responses.as_messages(items), incoming)
+    return "Responses"
+
+
+def _gemini(cells: Json, incoming: Incoming) -> str:
+    system = parsed(cells.pop("systeminstruction", None) or cells.pop("system_instruction", None))
+    incoming.system = incoming.system or words_of(system.get("parts") if isinstance(system, dict) else system)
+    contents = objects(cells.pop("contents"), "contents")
+    _add_all([each | {"role": each.get("role") or "user"} for each in contents], incoming)
+    return "Gemini"
+
+
+def _chatgpt(cells: Json, incoming: Incoming) -> str:
+    items = chatgpt.items_of(parsed(cells.pop("mapping")), cells.pop("current_node"))
+    _add_all(responses.as_messages(items), incoming)
+    return "ChatGPT"
+
+
+def _add_all(messages: list[Json], incoming: Incoming) -> None:
     for message, following in pairwise([*messages, {}]):
         if plain := plain_words(message):
             incoming.add(plain)
@@ -104,7 +157,6 @@ def _listed(cells: Json, incoming: Incoming) -> str:
             else:
                 incoming.add(said)
     _mark_handoffs(incoming.said)
-    return "ShareGPT" if messages and messages[0].get("from") else "messages"
 
 
 def _mark_handoffs(said: list[Said]) -> None:
@@ -148,10 +200,24 @@ def _preference(cells: Json, incoming: Incoming) -> str:
     return "preference"
 
 
+def _rejected_answer(chosen: Any, rejected: Any, last: Said) -> Said | None:
+    """None unless the two sides differ in their last answers alone, and these are words."""
+    with suppress(Unreadable, ValueError):
+        (*before, good), (*before_bad, bad) = (_side(cell, "assistant") for cell in (chosen, rejected))
+        are_words = good.role == bad.role == "assistant" and not (good.calls or bad.calls)
+        if are_words and before == before_bad and good.content == last.content and parsed(rejected):
+            return replace(bad, speaker=last.speaker)
+    return None
+
+
 def _add_side(cell: Any, role: str, incoming: Incoming) -> None:
-    for message in _messages_in(cell) or [{"role": role, "content": text(cell)}]:
-        for said in read_message(message):
-            incoming.add(said)
+    for said in _side(cell, role):
+        incoming.add(said)
+
+
+def _side(cell: Any, role: str) -> list[Said]:
+    messages = _messages_in(cell) or [{"role": role, "content": text(cell)}]
+    return [said for message in messages for said in read_message(message)]
 
 
 def _messages_in(cell: Any) -> list[Json]:
