@@ -6,6 +6,7 @@ from camel_rp.core.journal import Step
 from camel_rp.core.marks import FLAWED, rejecting
 from camel_rp.core.records import Record
 from camel_rp.export.dialogue import Dialogue, JoiningPrompts, needs_speaker, speakers_of
+from camel_rp.export.flaws import Reach
 from camel_rp.export.formats import WORDS_ONLY
 from camel_rp.export.options import ExportOptions
 from camel_rp.export.system_message import SystemMessage
@@ -24,6 +25,7 @@ class Candidates:
         self._flow = setup.flow
         self._joining = JoiningPrompts(setup.prompts)
         self._own_style = ExportStyle(**reader.meta("export_style") or {})
+        self.reach = Reach(reader, options)
         self._best = self._best_of_each_task() if options["best_of_samples"] else None
 
     def admit(self, record: Record, steps: Sequence[Step]) -> Dialogue | str:
@@ -31,6 +33,11 @@ class Candidates:
         found = self._exportable(record, steps)
         is_outranked = self._best is not None and record.id not in self._best
         return "not_best" if is_outranked and isinstance(found, Dialogue) else found
+
+    def as_a_failure(self, record: Record, steps: Sequence[Step]) -> Dialogue | None:
+        """Its dialogue, if nothing but its marks keeps it out."""
+        found = self._exportable(record.model_copy(update={"marks": []}), steps)
+        return found if isinstance(found, Dialogue) else None
 
     def read(self, conversation: str) -> Dialogue:
         """Whether or not it is left out."""
@@ -63,13 +70,13 @@ class Candidates:
             return "fork"
         if record.stop_reason == "error" or not (record.completed or self._options["include_stopped"]):
             return record.stop_reason
-        if record.is_all_flawed:
+        if record.is_all_flawed and not self.reach.of(record).messages:
             return FLAWED
-        reasons = rejecting(record.marks)
+        reasons = [name for name in rejecting(record.marks) if name != FLAWED]
         return f"curated: {reasons[0]}" if reasons else ""
 
     def _dialogue(self, record: Record, steps: Sequence[Step]) -> Dialogue:
-        return Dialogue(record, steps, self._options, self._style(record), self._joining, self._system)
+        return Dialogue(record, steps, self._options, self._style(record), self._joining, self._system, self.reach)
 
     def _style(self, record: Record) -> ExportStyle:
         is_own_flow = record.flow == self._flow and record.flow not in BUILT_IN

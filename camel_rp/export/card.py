@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 from datasets import DatasetInfo, Features
@@ -26,12 +26,18 @@ Some or all of this data was imported into camel-rp, or goes on from earlier con
 It may hold errors, bias and personal data, and the terms of its sources and of any model below may apply."""
 
 
+class Config(NamedTuple):
+    name: str
+    files: dict[str, list[str]]
+    """By split."""
+    features: Features | None
+
+
 def card(
     options: ExportOptions,
     selection: Selection,
     rows: dict[str, int],
-    files: dict[str, list[str]],
-    features: Features,
+    configs: list[Config],
     fingerprint: str,
 ) -> str:
     counts = {
@@ -41,7 +47,7 @@ def card(
     }
     is_synthetic = not any(source.setup.flow in (IMPORTED, GOES_ON) for source in selection.sources)
     parts = [
-        f"---\n{_header(options, files, features, fingerprint, is_synthetic=is_synthetic)}\n---",
+        f"---\n{_header(options, configs, fingerprint, is_synthetic=is_synthetic)}\n---",
         _SYNTHETIC if is_synthetic else _FROM_ELSEWHERE,
         f"Licence: {options['license'] or 'not given'}.",
         "## Counts",
@@ -57,14 +63,14 @@ def card(
 def _row_options(options: ExportOptions) -> dict[str, Any]:
     # `prompts` is a local path. A newer flag is named only if it is given, so that a card keeps its bytes.
     known = declared(RowOptions)
-    unsaid = {name for name in ("best_of_samples", "context") if options.get(name) == known[name].option.default}
+    unsaid = {
+        name for name in ("best_of_samples", "context", "per_turn") if options.get(name) == known[name].option.default
+    }
     named = known.keys() - unsaid - {"prompts"}
     return {name: value for name, value in options.items() if name in named and value is not None}
 
 
-def _header(
-    options: ExportOptions, files: dict[str, list[str]], features: Features, fingerprint: str, *, is_synthetic: bool
-) -> str:
+def _header(options: ExportOptions, configs: list[Config], fingerprint: str, *, is_synthetic: bool) -> str:
     data = DatasetCardData(
         license=options["license"].lower() or None,
         task_categories=["text-generation"],
@@ -72,14 +78,16 @@ def _header(
         # Named one by one, so that no other file in the folder or repository is loaded with them.
         configs=[
             {
-                "config_name": "default",
+                "config_name": name,
                 # `load_dataset` keys its cache on this header and the folder's name, not on the data.
                 "description": f"Data fingerprint {fingerprint}",
                 "data_files": [{"split": split, "path": paths} for split, paths in files.items()],
             }
+            for name, files, _ in configs
         ],
     )
-    DatasetInfosDict(default=DatasetInfo(features=features)).to_dataset_card_data(data)
+    declared_types = {name: DatasetInfo(features=features) for name, _, features in configs if features}
+    DatasetInfosDict(declared_types).to_dataset_card_data(data)
     return data.to_yaml()
 
 

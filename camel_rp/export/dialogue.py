@@ -1,7 +1,6 @@
 """From a record to the messages that a trainer sees, whatever the format."""
 
 from collections.abc import Mapping, Sequence
-from copy import copy
 from functools import partial
 from itertools import pairwise
 
@@ -15,11 +14,12 @@ from camel_rp.core.records import BRIEF, Message, Record
 from camel_rp.core.replies.debris import split_reasoning
 from camel_rp.core.tool_use.failed_calls import invalid_results, without_mended_calls
 from camel_rp.core.transcript import opens_itself
-from camel_rp.export.messages import RowMessage, as_two_sides, turns_of, verbatim
+from camel_rp.export.flaws import Reach, has_a_row_a_turn, masked_steps, with_flaws
+from camel_rp.export.messages import RowMessage, as_two_sides, telling_its_step, turns_of, verbatim
 from camel_rp.export.options import ExportOptions
 from camel_rp.export.system_message import SystemMessage
 from camel_rp.flows.registry import BUILT_IN
-from camel_rp.flows.stored import input_of, without_markers
+from camel_rp.flows.stored import input_of, rewritten_files, without_markers
 from camel_rp.flows.traits import ExportStyle
 from camel_rp.sources.files import shipped
 from camel_rp.store.rows import dumps
@@ -52,15 +52,21 @@ class Dialogue:
         style: ExportStyle,
         joining: JoiningPrompts,
         system: SystemMessage,
+        reach: Reach,
     ) -> None:
-        self.is_cut = bool(record.flaw)
-        record = record.before_flaw() if self.is_cut else record
+        self.speaker = options["speaker"] or next(iter(speakers_of(record)), "")
+        self._is_among_others = style.sides == "team" or (style.sides == "either" and bool(options["speaker"]))
+        whole, record = record, reach.of(record)
+        # These are no flaws of the record: checks judge the finished project, and other roles' rows are whole.
+        if rewritten := {message.step for message in rewritten_files(record) if self.is_own(message)}:
+            record = with_flaws(record, rewritten, "rewritten")
+            whole, record = (record, record) if reach.can_mask else (whole, record.before_flaw())
+        self.is_cut = record is not whole
         self.record, self._style = record, style
         self.steps = {step.number: step for step in steps if not step.superseded}
-        self.speaker = options["speaker"] or next(iter(speakers_of(record)), "")
+        self._masked = masked_steps(record) if reach.can_mask and record.flaw else set()
         self.tools: list[Json] = record.tools.get(self.speaker, [])
         self._prompt = partial(joining.render, record)
-        self._is_among_others = style.sides == "team" or (style.sides == "either" and bool(options["speaker"]))
         # Only a role play needs the task told, and an imported one comes back whole in its own format.
         is_given = record.flow == IMPORTED and (not record.instructions_from or options["format"] == "camel")
         saw_the_row = record.protocol == BRIEF and self.speaker in record.system_prompts
@@ -76,8 +82,11 @@ class Dialogue:
             self.tools = list({dumps(tool): tool for tools in record.tools.values() for tool in tools}.values())
         self._strips_markers = not (options["keep_markers"] or self._is_verbatim)
         self._keeps_reasoning = options["keep_reasoning"]
+        self._needs_steps = self._keeps_reasoning or bool(self._masked) or has_a_row_a_turn(options)
         self.turns = self._answered_turns()
         """They alternate, from the user's to the assistant's, unless imported. Empty if the speaker said nothing."""
+        if self._keeps_reasoning or self._masked:
+            self._annotate()
 
     @property
     def closing(self) -> list[RowMessage]:
@@ -86,42 +95,32 @@ class Dialogue:
         is_closing = self._is_verbatim and not self.is_cut and last.kind == "say" and not last.role
         return [RowMessage("user", last.text)] if is_closing else []
 
-    def without_reasoning(self) -> "Dialogue":
-        if not self._keeps_reasoning:
-            return self
-        bare = copy(self)
-        bare._keeps_reasoning = False
-        bare.turns = bare._answered_turns()
-        return bare
-
     def before(self, number: int) -> list[RowMessage]:
         """The transcript up to a step. Where no user opened it, the task does."""
         said = self._said([message for message in self.record.messages if message.step < number])
         task = self.record.specified_task or self.record.task
         shown = [step for step in self._shown if step.number < number]
+        own_reply = telling_its_step if self._needs_steps else lambda _: None
         if self._is_among_others:
             is_named = self._style.sides == "team" or len(_voices(self.record) - {self.speaker}) > 1
-            view = Perspective(self.speaker, self._prompt, lambda _: None, named=is_named)
+            view = Perspective(self.speaker, self._prompt, own_reply, named=is_named)
             return turns_of(view.of("", "" if opens_itself(said) else task, said, shown))
-        view = Perspective("assistant", self._prompt, lambda _: None, named=False)
-        turns = turns_of(view.of("", "" if said and said[0].role == "user" else task, as_two_sides(said), shown))
+        view = Perspective("assistant", self._prompt, own_reply, named=False)
+        opening = "" if said and said[0].role == "user" else task
+        turns = turns_of(view.of("", opening, as_two_sides(said, self._masked), shown))
         return turns[:-1] if said and said[-1].role == "assistant" else turns
 
     def is_own(self, message: Message) -> bool:
         return message.role == "assistant" and (message.speaker == self.speaker or not self._is_among_others)
 
-    def words(self, step: Step, role: str = "assistant") -> str:
-        return self._unmarked(step.text, role)
+    def words(self, step: Step) -> str:
+        return self._unmarked(_parted(step)[1] if self._keeps_reasoning else step.text, "assistant")
+
+    def answer(self, step: Step) -> RowMessage:
+        return RowMessage("assistant", self.words(step), reasoning=_parted(step)[0] if self._keeps_reasoning else "")
 
     def _unmarked(self, text: str, role: str) -> str:
         return without_markers(self.record, text, role) if self._strips_markers else text
-
-    def content(self, step: Step, role: str = "assistant") -> str:
-        words = self.words(step, role)
-        is_shown = words or self._is_verbatim
-        if is_shown and role == "assistant" and self._keeps_reasoning and (reasoning := _reasoning(step)):
-            return f"<think>\n{reasoning}\n</think>\n\n{words}"
-        return words
 
     def last_request(self) -> tuple[str, str]:
         """The last answered turn of the user, as an instruction and its input."""
@@ -156,6 +155,15 @@ class Dialogue:
             own.pop()  # Not the speaker's words, but those that join a handoff to the next turn.
         return turns[: own[-1] + 1 if own else 0]
 
+    def _annotate(self) -> None:
+        said = self._said(self.record.messages) if self._keeps_reasoning else []
+        unread = [message.step for message in reversed(said) if self.is_own(message)]
+        for turn in (turn for turn in self.turns if turn.role == "assistant"):
+            thoughts = []
+            while unread and unread[-1] <= turn.step:
+                thoughts.append(_parted(self.steps[unread.pop()])[0])
+            turn.reasoning, turn.is_masked = "\n\n".join(filter(None, thoughts)), turn.step in self._masked
+
     def _said(self, messages: list[Message]) -> list[Message]:
         if invalid := invalid_results(messages, self.steps):
             messages = without_mended_calls(messages, invalid)
@@ -166,7 +174,7 @@ class Dialogue:
         if message.role == "tool":
             return message
         if self._keeps_reasoning and self.is_own(message):
-            content = self.content(self.steps[message.step], message.role)
+            content = self.words(self.steps[message.step])
         else:
             content = self._unmarked(message.content, message.role)
         return Message(message.step, message.speaker, message.role, content, message.tool_calls)
@@ -177,7 +185,7 @@ class Dialogue:
 
 def needs_every_step(options: ExportOptions) -> bool:
     """Otherwise a dialogue in plain words reads no step but its first."""
-    return options["keep_reasoning"] or options["format"] in ("preference", "camel")
+    return options["keep_reasoning"] or options["format"] in ("preference", "kto", "camel")
 
 
 def speakers_of(record: Record) -> list[str]:
@@ -203,7 +211,10 @@ def _voices(record: Record) -> set[str]:
     return {message.speaker for message in record.messages if message.role != "tool"}
 
 
-def _reasoning(step: Step) -> str:
-    # Given words keep any reasoning that was written among them.
-    within = split_reasoning(step.bought.text)[0] if step.bought else ""
-    return (step.reply.reasoning or within).strip() if step.reply else ""
+def _parted(step: Step) -> tuple[str, str]:
+    """Its reasoning and its words. Given words may still have reasoning written among them."""
+    within, words = split_reasoning((step.bought or step).text)
+    in_a_field = step.reply.reasoning.strip() if step.reply else ""
+    if step.bought or not within:
+        return in_a_field or within, step.text
+    return "\n\n".join(dict.fromkeys(filter(None, (in_a_field, within)))), words

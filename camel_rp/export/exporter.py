@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from camel_rp.core.errors import UsageError
 from camel_rp.core.settings.validation import checked
 from camel_rp.export.destination import Destination, is_jsonl
-from camel_rp.export.formats import LLAMA_FACTORY, MEDIA_TAGS
+from camel_rp.export.formats import LLAMA_FACTORY, MEDIA_TAGS, PER_TURN
 from camel_rp.export.options import ExportOptions
 from camel_rp.export.report import ExportReport
 from camel_rp.export.row_buffer import RowBuffer
@@ -66,6 +66,8 @@ def _checked(given: dict[str, Any]) -> ExportOptions:
     options = checked(ExportOptions, given)
     if options["public"] and not options["push"]:
         raise UsageError("--public applies to an upload. Add --push REPO.")
+    if options["per_turn"] and options["format"] not in PER_TURN:
+        raise UsageError(f"The {options['format']} format has no --per-turn. Choose one of: {', '.join(PER_TURN)}.")
     if storable(text := (options["system"] or "") + options["speaker"]) != text:
         raise UsageError("The system message or the speaker is not valid UTF-8. Check the terminal's encoding.")
     return options
@@ -101,4 +103,7 @@ def _write(folders: Sequence[Path], destination: Destination, options: ExportOpt
         uncurated=selection.uncurated,
         with_media_tags=with_media_tags,
         cut_short=selection.cut_short,
+        unchecked_rest=selection.unchecked_rest,
+        with_parallel_calls=buffer.with_parallel_calls,
+        has_plain_config=staging.has_plain_config,
     )

@@ -1,16 +1,22 @@
 """The rows of each format."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import groupby
 
 from camel_rp.core.backend import Json
 from camel_rp.core.given import IMPORTED
+from camel_rp.export import turn_rows
+from camel_rp.export.chat import chat, completion, prompt, tools_column
 from camel_rp.export.dialogue import Dialogue
 from camel_rp.export.messages import RowMessage
+from camel_rp.export.options import ExportOptions
 from camel_rp.export.pairs import Pair, pairs
 from camel_rp.flows.registry import BUILT_IN
 from camel_rp.store.rows import dumps
+
+Rows = Callable[[Dialogue], Iterator[Json]]
 
 _FROM_RECORD = (
     "id",
@@ -27,24 +33,32 @@ _THOUGHT = re.compile(r"\s*<think>.*?</think>\s*", re.DOTALL)
 _LEGACY_REASONS = {"task_done": "<CAMEL_TASK_DONE>", "max_turns": "max_num_messages"}
 
 
-def _hf(dialogue: Dialogue) -> Iterator[Json]:
+def _with_columns(rows_of: Rows, dialogue: Dialogue) -> Iterator[Json]:
     record = dialogue.record
-    yield {
-        "messages": _chat(dialogue.system, dialogue.turns),
-        **{name: getattr(record, name) for name in _FROM_RECORD},
-        # One text column: a user's `prompt` column would switch TRL to another kind of training.
-        "metadata": dumps(record.metadata | ({} if record.flow in BUILT_IN else record.context)),
-        **_tools(dialogue.tools),
-    }
+    columns = {name: getattr(record, name) for name in _FROM_RECORD}
+    # One text column: a user's `prompt` column would switch TRL to another kind of training.
+    columns["metadata"] = dumps(record.metadata | ({} if record.flow in BUILT_IN else record.context))
+    columns |= tools_column(dialogue.tools)
+    if record.needs:
+        columns["needs"] = record.needs
+    columns |= {f"score_{mark.name}": float(mark.score) for mark in record.marks if mark.score is not None}
+    for row in rows_of(dialogue):
+        row.pop("tools", None)  # Its place is among the others.
+        yield row | columns
 
 
 def _messages(dialogue: Dialogue) -> Iterator[Json]:
-    yield {"messages": _chat(dialogue.system, dialogue.turns), **_tools(dialogue.tools)}
+    yield {"messages": chat(dialogue.system, dialogue.turns), **tools_column(dialogue.tools)}
 
 
 def _openai(dialogue: Dialogue) -> Iterator[Json]:
-    messages = _chat(dialogue.system, dialogue.turns)
-    spellings = (call.as_given or dumps(call.arguments) for turn in dialogue.turns for call in turn.calls)
+    if not (turns := _to_the_last_target(dialogue.turns)):
+        return
+    messages = chat(dialogue.system, turns)
+    for message, turn in zip(messages[-len(turns) :], turns, strict=True):
+        if turn.is_masked:
+            message["weight"] = 0
+    spellings = (call.as_given or dumps(call.arguments) for turn in turns for call in turn.calls)
     for message in messages:
         if message["role"] == "tool":
             message.pop("name", None)
@@ -53,24 +67,34 @@ def _openai(dialogue: Dialogue) -> Iterator[Json]:
     yield {"messages": messages} | ({"tools": dialogue.tools} if dialogue.tools else {})
 
 
+def _to_the_last_target(turns: list[RowMessage]) -> list[RowMessage]:
+    """Masked turns at the end are context for nothing."""
+    own = [(count, turn) for count, turn in enumerate(turns, 1) if turn.role == "assistant"]
+    if not own or not own[-1][1].is_masked:
+        return turns
+    end = max((count for count, turn in own if turn.step and not (turn.is_masked or turn.calls)), default=0)
+    return turns[:end] if end > 1 else []
+
+
 def _sharegpt(dialogue: Dialogue) -> Iterator[Json]:
     groups = groupby(dialogue.turns, lambda turn: "results" if turn.role == "tool" else object())
     said = [_sharegpt_turn(list(turns)) for _, turns in groups]
-    yield {"conversations": said, "system": dialogue.system, **_tools([tool["function"] for tool in dialogue.tools])}
+    functions = [tool["function"] for tool in dialogue.tools]
+    yield {"conversations": said, "system": dialogue.system, **tools_column(functions)}
 
 
 def _sharegpt_turn(turns: list[RowMessage]) -> Json:
     """Calls made at once are one turn, and so are their results."""
     first = turns[0]
     if calls := [{"name": call.name, "arguments": call.arguments} for call in first.calls]:
-        thought = found[0] if (found := _THOUGHT.match(first.content)) else ""
+        thought = found[0] if (found := _THOUGHT.match(first.tagged)) else ""
         return {"from": "function_call", "value": thought + dumps(calls if len(calls) > 1 else calls[0])}
-    value = dumps([turn.content for turn in turns]) if len(turns) > 1 else first.content
+    value = dumps([turn.content for turn in turns]) if len(turns) > 1 else first.tagged
     return {"from": _SHAREGPT_ROLES[first.role], "value": value}
 
 
 def _alpaca(dialogue: Dialogue) -> Iterator[Json]:
-    *earlier, _, output = (turn.content for turn in dialogue.turns)
+    *earlier, _, output = (turn.tagged for turn in dialogue.turns)
     instruction, given = dialogue.last_request()
     yield {
         "instruction": instruction,
@@ -87,10 +111,10 @@ def _preference(dialogue: Dialogue) -> Iterator[Json]:
 
 def preference_row(dialogue: Dialogue, pair: Pair) -> Json:
     return {
-        "prompt": _chat(dialogue.system, pair.prompt),
-        "chosen": _chat("", pair.chosen),
-        "rejected": _chat("", pair.rejected),
-        **_tools(dialogue.tools),
+        "prompt": prompt(dialogue.system, pair.prompt),
+        "chosen": completion(pair.chosen),
+        "rejected": completion(pair.rejected),
+        **tools_column(dialogue.tools),
     }
 
 
@@ -102,7 +126,7 @@ def _camel(dialogue: Dialogue) -> Iterator[Json]:
             "role_type": turn.role.upper(),
             "role_name": names.get(turn.role, turn.role),
             "role": turn.role,
-            "content": turn.content,
+            "content": turn.tagged,
         }
         for number, turn in enumerate([*dialogue.turns, *dialogue.closing], 1)
     }
@@ -118,40 +142,23 @@ def _camel(dialogue: Dialogue) -> Iterator[Json]:
     }
 
 
-def _chat(system: str, turns: Iterable[RowMessage]) -> list[Json]:
-    opening = [RowMessage("system", system)] if system else []
-    return [_chat_message(turn) for turn in (*opening, *turns)]
+def rows_in(options: ExportOptions) -> Rows:
+    conversation = turn_rows.targets if options["per_turn"] else _messages
+    formats: dict[str, Rows] = {
+        "hf": partial(_with_columns, conversation),
+        "messages": conversation,
+        "openai": _openai,
+        "sharegpt": _sharegpt,
+        "alpaca": _alpaca,
+        "preference": _preference,
+        "kto": turn_rows.kto,
+        "prompts": partial(turn_rows.prompts, per_turn=options["per_turn"]),
+        "camel": _camel,
+    }
+    return formats[options["format"]]
 
 
-def _chat_message(turn: RowMessage) -> Json:
-    message: Json = {"role": turn.role, "content": turn.content}
-    if turn.name:
-        message["name"] = turn.name
-    if turn.answers:
-        message |= {"name": turn.answers.name, "tool_call_id": turn.answers.id}
-    if turn.calls:
-        message["tool_calls"] = [
-            {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
-            for call in turn.calls
-        ]
-    return message
-
-
-def _tools(schemas: list[Json]) -> Json:
-    """The schemas as JSON text, so that the column has one type."""
-    return {"tools": dumps(schemas)} if schemas else {}
-
-
-FORMATS: dict[str, Callable[[Dialogue], Iterator[Json]]] = {
-    "hf": _hf,
-    "messages": _messages,
-    "openai": _openai,
-    "sharegpt": _sharegpt,
-    "alpaca": _alpaca,
-    "preference": _preference,
-    "camel": _camel,
-}
-
+PER_TURN = ("hf", "messages", "kto", "prompts")
 WORDS_ONLY = ("alpaca", "camel")
 """The formats that have no place for a tool call."""
 

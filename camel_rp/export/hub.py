@@ -14,7 +14,7 @@ _LOG_IN = "Set HF_TOKEN to a token that may write there, or run: hf auth login"
 _COMMIT_TITLE = "Export with camel-rp"
 """Earlier uploads are known by it, so it never changes."""
 _PATHS_AT_ONCE = 50
-_EXPORT_FILE = re.compile(r"data/(train|test)-\d+-of-\d+\.parquet|(train|test)\.jsonl|dataset_info\.json")
+_EXPORT_FILE = re.compile(r"(data|plain)/(train|test)-\d+-of-\d+\.parquet|(train|test)\.jsonl|dataset_info\.json")
 
 
 def check_upload(repo: str) -> None:

@@ -1,11 +1,11 @@
 """A transcript's messages as the turns of a training row."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 import orjson
 
-from camel_rp.core.backend import Json
+from camel_rp.core.backend import Json, Reply
 from camel_rp.core.records import Message
 
 
@@ -25,6 +25,21 @@ class RowMessage:
     calls: Sequence[ToolCall] = ()
     answers: ToolCall | None = None
     name: str = ""
+    # Two conversations say the same if they differ only in these.
+    step: int = field(default=0, compare=False, repr=False)
+    """Of the speaker's own message, if the export has a use for it. Of several that are joined, the last."""
+    is_masked: bool = field(default=False, compare=False, repr=False)
+    reasoning: str = field(default="", compare=False, repr=False)
+
+    @property
+    def tagged(self) -> str:
+        """For a format that has no field for reasoning."""
+        return f"<think>\n{self.reasoning}\n</think>\n\n{self.content}" if self.reasoning else self.content
+
+
+def telling_its_step(message: Message) -> Reply:
+    """With this as a message's reply, a perspective passes its step on to `turns_of`."""
+    return Reply(tool_calls=message.calls, echo={"step": message.step})
 
 
 def turns_of(request: Iterable[Json]) -> list[RowMessage]:
@@ -39,7 +54,7 @@ def turns_of(request: Iterable[Json]) -> list[RowMessage]:
             by_id[sent["id"]] = ToolCall(f"call{count:05}", function["name"], orjson.loads(function["arguments"]))
             calls.append(by_id[sent["id"]])
         answers = by_id.get(message.get("tool_call_id", ""))
-        turns.append(RowMessage(message["role"], message["content"] or "", calls, answers))
+        turns.append(RowMessage(message["role"], message["content"] or "", calls, answers, "", message.get("step", 0)))
     return turns
 
 
@@ -53,15 +68,18 @@ def verbatim(said: Iterable[Message]) -> list[RowMessage]:
             calls = [ToolCall(c["id"], c["name"], orjson.loads(c["arguments"]), c["arguments"]) for c in message.calls]
             by_id |= {call.id: call for call in calls}
         name = "" if message.speaker == message.role or message.role == "tool" else message.speaker
-        turns.append(RowMessage(message.role, message.content, calls, by_id.get(message.tool_call_id), name))
+        turns.append(
+            RowMessage(message.role, message.content, calls, by_id.get(message.tool_call_id), name, message.step)
+        )
     return turns
 
 
-def as_two_sides(said: Iterable[Message]) -> list[Message]:
-    """Each message is spoken by its role, and consecutive ones of the assistant are joined."""
+def as_two_sides(said: Iterable[Message], masked: Container[int]) -> list[Message]:
+    """Each message is spoken by its role, and consecutive ones of the assistant are joined, if masked alike."""
     sides: list[Message] = []
     for message in said:
-        if sides and sides[-1].role == message.role == "assistant":
+        follows_up = sides and sides[-1].role == message.role == "assistant"
+        if follows_up and (sides[-1].step in masked) == (message.step in masked):
             content = f"{sides.pop().content}\n\n{message.content}".strip()
             sides.append(replace(message, speaker=message.role, content=content))
         else:

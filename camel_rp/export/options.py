@@ -27,11 +27,12 @@ class RowOptions(TypedDict, total=False):
     """Rows."""
 
     format: Annotated[
-        Literal["hf", "messages", "openai", "sharegpt", "alpaca", "preference", "camel"],
+        Literal["hf", "messages", "openai", "sharegpt", "alpaca", "preference", "kto", "prompts", "camel"],
         Option("hf", "The shape of a row.", usually="hf for a folder, messages for a .jsonl file", first=True),
     ]
+    per_turn: Annotated[bool, Option(False, "Write a row for each turn, as prompt and completion.")]
     keep_markers: Annotated[bool, Option(False, "Keep Instruction:, Solution: and the other markers.")]
-    keep_reasoning: Annotated[bool, Option(False, "Put the assistant's reasoning first, in <think> tags.")]
+    keep_reasoning: Annotated[bool, Option(False, "Keep the assistant's reasoning.")]
     context: Annotated[bool, Option(True, "Keep the passages where the assistant saw them.")]
     include_stopped: Annotated[bool, Option(False, "Add the good turns of conversations that were stopped.")]
     include_forks: Annotated[bool, Option(False, "Add the forks that replay made.")]

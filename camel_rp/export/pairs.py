@@ -37,8 +37,7 @@ def pairs(dialogue: Dialogue) -> Iterator[Pair]:
         for loser in losers:
             if not loser.message.tool_calls and (words := dialogue.words(loser)) not in seen:
                 seen.add(words)
-                chosen, rejected = (RowMessage("assistant", dialogue.content(step)) for step in (kept, loser))
-                yield Pair(prompt, [chosen], [rejected])
+                yield Pair(prompt, [dialogue.answer(kept)], [dialogue.answer(loser)])
 
 
 def _passed_over(steps: Mapping[int, Step]) -> defaultdict[int, list[Step]]:

@@ -6,7 +6,11 @@ from pathlib import Path
 import orjson
 
 from camel_rp.core.backend import Json
+from camel_rp.core.marks import FLAWED
 from camel_rp.export.selection import tally
+
+_KEPT_ELSEWHERE = "--format openai, --format kto and --per-turn keep the turns after a flawed answer."
+_UNCHECKED = "The run's checks read no further than a flawed answer, so no format keeps the turns after it."
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,10 @@ class ExportReport:
     with_media_tags: int = 0
     cut_short: int = 0
     """Exported conversations that end before a flawed answer."""
+    unchecked_rest: bool = False
+    with_parallel_calls: int = 0
+    """Rows."""
+    has_plain_config: bool = False
 
     def __str__(self) -> str:
         lines = [f"Conversations exported: {self.conversations:,}. Rows: {tally(self.rows)}."]
@@ -31,6 +39,15 @@ class ExportReport:
             lines.append(f"Cut short before a flawed answer: {self.cut_short:,}.")
         if self.left_out:
             lines.append(f"Left out: {sum(self.left_out.values()):,} ({tally(self.left_out)}).")
+        if self.cut_short or FLAWED in self.left_out:
+            lines.append(_UNCHECKED if self.unchecked_rest else _KEPT_ELSEWHERE)
+        if self.with_parallel_calls:
+            lines.append(
+                f"Warning: {self.with_parallel_calls:,} row(s) have parallel calls. Some chat templates refuse them"
+                " (Llama 3.1), or silently keep only the first (gpt-oss). Check your model's."
+            )
+        if self.has_plain_config:
+            lines.append('With datasets older than 4.7, load it with load_dataset(PATH, "plain").')
         if self.uncurated:
             lines.append(f"{self.uncurated:,} ended after the run was curated, and went unchecked. Curate it again.")
         if self.with_media_tags:

@@ -1,5 +1,6 @@
 """Rows parked on disk, so that a split is exact while memory stays flat."""
 
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import compress, islice
@@ -14,18 +15,23 @@ from camel_rp.store.transcripts import json_line
 
 _SPLITS = ("train", "test")
 _BUFFER_BYTES = 1 << 18
+_ANSWERS = ("completion", "chosen", "rejected")
+_MESSAGES = frozenset(("messages", "prompt", *_ANSWERS))
+
+_Traits = frozenset[str | tuple[str, str]]
+"""What a row tells `datasets` about types: the columns that it fills, and where a message has further keys."""
 
 
 class RowBuffer:
     def __init__(self, path: Path, test_size: float, seed: int) -> None:
         self._file = path.open("w+b", _BUFFER_BYTES)
         self._split = Split(test_size, seed) if test_size else None
-        self._widths, self._sides = bytearray(), b""
-        """For each row: how many columns it fills, and the place of its split."""
-        self._widest: Json = {}
-        self._free: Json = {}
-        """The first row with a call or a speaker's name."""
-        self._most_columns = -1
+        self._kinds: dict[_Traits, int] = {}
+        self._kind_of_row, self._sides = array("I"), b""
+        self._examples: list[Json] = []
+        """The rows that were the first with a trait."""
+        self._seen: _Traits = frozenset()
+        self.with_parallel_calls = 0
 
     def close(self) -> None:
         if self._split:
@@ -33,33 +39,48 @@ class RowBuffer:
         self._file.close()
 
     def add(self, row: Json, record: Record, series_columns: Iterable[str]) -> None:
-        columns, is_free = len(row) - list(row.values()).count([]), _is_free(row)
-        if columns > self._most_columns:
-            self._most_columns, self._widest = columns, row
-        if is_free and not self._free:
-            self._free = row
-        self._widths.append(columns + is_free)
+        free = [name for name in row.keys() & _MESSAGES if _is_free(row[name])]
+        traits = _traits(row, free)
+        if traits not in self._kinds:
+            self._kinds[traits] = len(self._kinds)
+            if not traits <= self._seen:
+                self._seen |= traits
+                self._examples.append(row)
+        self._kind_of_row.append(self._kinds[traits])
+        if free:
+            self.with_parallel_calls += any(len(each.get("tool_calls", ())) > 1 for name in free for each in row[name])
         self._file.write(json_line(orjson.dumps(row)))
         if self._split:
             self._split.add(record, series_columns)
 
     def split(self) -> dict[str, int]:
         """Once all rows are in: part them, and count those of each split."""
-        self._sides = self._split.held_out() if self._split else bytes(len(self._widths))
+        self._sides = self._split.held_out() if self._split else bytes(len(self._kind_of_row))
         return {name: count for side, name in enumerate(_SPLITS) if (count := self._sides.count(side))}
 
     @cached_property
     def fullest(self) -> Json:
-        """A row with a value in every column, and a call or a speaker's name if any has. Ask once all rows are in."""
-        free = self._free
-        return {name: free.get(name) or cell if isinstance(cell, list) else cell for name, cell in self._widest.items()}
+        """A row with a value in every column, and further keys in its messages if any has. Ask once all rows are in."""
+        found: Json = {}
+        for row in sorted(self._examples, key=len, reverse=True):
+            for name, cell in row.items():
+                if found.get(name, []) == [] or (name in _MESSAGES and _is_free(cell)):
+                    found[name] = cell
+        return found
 
     def rows(self, split: str) -> Iterator[bytes]:
-        """As lines. In order, except that the fullest is first: `datasets` takes its types from the start of a file."""
+        """As lines. In order, except that each trait comes early: `datasets` takes its types from a file's start."""
         wanted = bytearray(_SPLITS[side] == split for side in self._sides)
-        first = max(compress(range(len(wanted)), wanted), key=self._widths.__getitem__)
-        yield next(islice(self._lines(), first, None))
-        wanted[first] = False
+        firsts: dict[int, int] = {}
+        for place in compress(range(len(wanted)), wanted):
+            firsts.setdefault(self._kind_of_row[place], place)
+        kinds = list(self._kinds)
+        shown: _Traits = frozenset()
+        for kind in sorted(firsts, key=lambda kind: -len(kinds[kind])):
+            if not kinds[kind] <= shown:
+                shown |= kinds[kind]
+                wanted[firsts[kind]] = False
+                yield next(islice(self._lines(), firsts[kind], None))
         yield from compress(self._lines(), wanted)
 
     def count_holding(self, texts: Sequence[str]) -> int:
@@ -71,6 +92,15 @@ class RowBuffer:
         return iter(self._file)
 
 
-def _is_free(row: Json) -> bool:
-    """Whether a message has more than its role and its content."""
-    return max(map(len, row.get("messages") or row.get("prompt") or ()), default=0) > 2
+def _is_free(messages: list[Json]) -> bool:
+    """Whether one has more than its role and its content."""
+    return max(map(len, messages)) > 2
+
+
+def _traits(row: Json, free: list[str]) -> _Traits:
+    filled = frozenset([name for name, cell in row.items() if cell != []])
+    if not free:
+        return filled
+    # A conversation's messages differ among themselves, which tells `datasets` enough. Answers differ between rows.
+    keys = [(name, key) for name in free if name in _ANSWERS for message in row[name] for key in list(message)[2:]]
+    return filled.union(keys, [(name, "") for name in free])

@@ -7,6 +7,7 @@ from itertools import accumulate
 
 from camel_rp.core.backend import Json
 from camel_rp.core.requests import digest
+from camel_rp.export.chat import prompt
 from camel_rp.export.dialogue import Dialogue
 from camel_rp.export.formats import preference_row
 from camel_rp.export.messages import RowMessage
@@ -34,29 +35,29 @@ class SamplePairs:
         partners = [name for name in parents if name in passed and name not in failed]
         by_beginning = defaultdict[int, list[str]](list)
         for name in partners:
-            words = read(name).without_reasoning()
-            self._seen.update(digest(preference_row(words, pair)) for pair in pairs(words))
-            for beginning in _beginnings(words):
+            good = read(name)
+            self._seen.update(_key(good, pair) for pair in pairs(good))
+            for beginning in _beginnings(good):
                 by_beginning[beginning].append(name)
         mends = _mends(partners, parents)
         for name in parents:
             if not partners or name not in failed:
                 continue
             bad = read(name)
-            bad_words = bad.without_reasoning()
-            closest = next(filter(None, map(by_beginning.get, reversed(_beginnings(bad_words)))), [])
+            closest = next(filter(None, map(by_beginning.get, reversed(_beginnings(bad)))), [])
             mend = [mends[name]] if name in mends and mends[name] in closest else []
             for good in map(read, mend + closest[:_PARTNERS]):
-                words = good.without_reasoning()
-                if span := _span(words.turns, bad_words, failed[name]):
-                    if self._is_new(_row(words, bad_words, span)):
-                        yield good, _row(good, bad, span)
+                if span := _span(good.turns, bad, failed[name]):
+                    pair = Pair(good.turns[: span.start], good.turns[span], bad.turns[span])
+                    if (key := _key(good, pair)) not in self._seen:
+                        self._seen.add(key)
+                        yield good, preference_row(good, pair)
                     break
 
-    def _is_new(self, row: Json) -> bool:
-        is_new = (key := digest(row)) not in self._seen
-        self._seen.add(key)
-        return is_new
+
+def _key(dialogue: Dialogue, pair: Pair) -> str:
+    """Whatever the reasoning."""
+    return digest(dialogue.tools, [prompt(dialogue.system, side) for side in (pair.prompt, pair.chosen, pair.rejected)])
 
 
 def _beginnings(dialogue: Dialogue) -> list[int]:
@@ -97,7 +98,3 @@ def _end_of(bad: Dialogue, turn: int | None) -> int:
     if not bad.is_own(message) or not bad.words(bad.steps[message.step]):
         return 0
     return max(count for count, said in enumerate(bad.before(message.step + 1), 1) if said.role == "assistant")
-
-
-def _row(good: Dialogue, bad: Dialogue, span: slice) -> Json:
-    return preference_row(good, Pair(good.turns[: span.start], good.turns[span], bad.turns[span]))

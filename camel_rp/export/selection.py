@@ -10,14 +10,17 @@ from camel_rp.core.errors import UsageError
 from camel_rp.core.marks import FLAWED
 from camel_rp.export.candidates import NEEDS_SPEAKER, Candidates
 from camel_rp.export.dialogue import Dialogue, needs_every_step, speakers_of
-from camel_rp.export.formats import FORMATS
+from camel_rp.export.formats import rows_in
 from camel_rp.export.options import ExportOptions
 from camel_rp.export.row_buffer import RowBuffer
 from camel_rp.export.sample_pairs import SamplePairs
 from camel_rp.export.system_message import SystemMessage
+from camel_rp.export.turn_rows import kto_of_failure
 from camel_rp.store import samples
 from camel_rp.store.reader import RunReader, Setup
 from camel_rp.store.totals import Status
+
+THE_REST = "--format openai, --format kto and --per-turn keep the turns after it, unless the run has checks."
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,8 @@ class Selection:
     """Conversations that ended after their run was last curated."""
     cut_short: int = 0
     """Exported conversations that end before a flawed answer."""
+    unchecked_rest: bool = False
+    """A flaw cut something from a run whose checks stop there, so another format would not keep it."""
 
     def keep(self, dialogue: Dialogue) -> None:
         self.kept[dialogue.record.stop_reason] += 1
@@ -83,22 +88,29 @@ def _add_rows(
     buffer: RowBuffer,
     selection: Selection,
 ) -> None:
-    failed = samples.failures(reader) if options["format"] == "preference" else {}
+    rows_of, is_paired = rows_in(options), options["format"] == "preference"
+    failed = samples.failures(reader) if is_paired or options["format"] == "kto" else {}
     series = samples.series_columns(reader)
     has_rows: dict[str, bool] = {}  # Of those that passed, and only if there are failures to pair them with.
     for record, steps in reader.marked_traces(in_full=needs_every_step(options)):
         selection.speakers.update(speakers_of(record))
-        if isinstance(found := candidates.admit(record, steps), str):
+        selection.unchecked_rest |= candidates.reach.is_checked and bool(record.flaw)
+        found, rows = candidates.admit(record, steps), []
+        if isinstance(found, Dialogue):
+            rows = list(rows_of(found))
+            if failed and is_paired:
+                has_rows[record.id] = bool(rows)
+        elif record.id in failed and not is_paired and (failure := candidates.as_a_failure(record, steps)):
+            rows = list(kto_of_failure(failure, failed[record.id]))
+            found = failure if rows else found
+        if isinstance(found, str):
             selection.left_out[found] += 1
-            continue
-        if rows := list(FORMATS[options["format"]](found)):
+        elif rows:
             selection.keep(found)
         else:
-            selection.left_out["no_pair"] += 1
+            selection.left_out["no_pair" if is_paired else FLAWED if found.record.flaw else "no_answer"] += 1
         for row in rows:
             buffer.add(row, record, series)
-        if failed:
-            has_rows[record.id] = bool(rows)
     for parents in samples.tasks_with_failures(reader) if has_rows else ():
         for good, row in sample_pairs.of_task(parents, has_rows, failed, candidates.read):
             record = good.record
@@ -125,7 +137,9 @@ def _nothing_to_export(left_out: Counter[str]) -> str:
         "curated": "Curate again with looser filters.",
         "curated: tests": "To take projects whose tests failed, run: camel-rp curate DIR --tests passed,failed",
         "no_answer": "See what went wrong with camel-rp show.",
-        FLAWED: "An answer that is marked as bad is no training target, and these have no turn before it.",
+        FLAWED: (
+            f"An answer that is marked as bad is no training target, and these have no turn before it. {THE_REST}"
+        ),
         "other_speakers": "Choose another --speaker.",
         "tool_calls": "This format has no place for tool calls: choose hf, messages, openai or sharegpt.",
         "no_pair": (

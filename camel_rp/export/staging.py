@@ -26,6 +26,7 @@ class Staging:
         """In the order in which to install them: data before the files that refer to it."""
         self.unregistered: Json = {}
         """Entries for a `dataset_info.json` that is not ours to change."""
+        self.has_plain_config = False
         self._checksums: dict[str, str] = {}
         self._destination = destination
         self._options = options
@@ -38,12 +39,24 @@ class Staging:
                 entry = entry | {"columns": entry["columns"] | {"tools": "tools"}}
             self._register({Path(name).stem: {"file_name": name, **entry} for name in self.names})
         if not self._destination.file:
-            from camel_rp.export.card import card
-            from camel_rp.export.tables import features_of
+            self._add_card(buffer, rows, selection, files)
 
-            fingerprint = digest(list(self.checksums().values()))
-            text = card(self._options, selection, rows, files, features_of(buffer.fullest), fingerprint)
-            self._add(_CARD, text.encode())
+    def _add_card(
+        self, buffer: RowBuffer, rows: dict[str, int], selection: Selection, files: dict[str, list[str]]
+    ) -> None:
+        from camel_rp.export.card import Config, card
+        from camel_rp.export.tables import features_of, plain_features, write_shards
+
+        features = features_of(buffer.fullest)
+        configs = [Config("default", files, features)]
+        if self._options["format"] == "hf" and (plain := plain_features(features)):
+            copies = {split: write_shards(self.folder / "plain", split, buffer.rows(split), plain) for split in rows}
+            self.names += [name for names in copies.values() for name in names]
+            # An old `datasets` cannot read a card that names the JSON type. A new one finds it in the Parquet files.
+            configs = [Config("default", files, None), Config("plain", copies, plain)]
+            self.has_plain_config = True
+        fingerprint = digest(list(self.checksums().values()))
+        self._add(_CARD, card(self._options, selection, rows, configs, fingerprint).encode())
 
     def checksums(self) -> dict[str, str]:
         """Of the files so far, in their order."""
@@ -54,7 +67,7 @@ class Staging:
         if self._options["format"] == "hf":
             from camel_rp.export.tables import features_of, write_shards
 
-            return write_shards(self.folder, split, buffer.rows(split), features_of(buffer.fullest))
+            return write_shards(self.folder / "data", split, buffer.rows(split), features_of(buffer.fullest))
         name, rows = self._jsonl_name(split), buffer.rows(split)
         if self._maps_tools(buffer):
             rows = (json_line(orjson.dumps({"tools": ""} | orjson.loads(row))) for row in rows)

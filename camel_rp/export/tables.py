@@ -12,6 +12,7 @@ from datasets import Features, List, Value
 from datasets import Json as AnyJson
 
 from camel_rp.core.backend import Json
+from camel_rp.export.chat import REASONING_FIELDS
 
 # The Hub's viewer refuses large row groups.
 _GROUP_BYTES = 2 << 20
@@ -19,10 +20,22 @@ _GROUPS_PER_SHARD = 128
 _ROWS_AT_ONCE = 32  # More would outlive the garbage collector's young generations, and cost it dearly.
 # A struct would give every call the arguments of all the others, as nulls.
 _FREE_MESSAGES = List(AnyJson())
+_FURTHER_KEYS = {"tool_calls", "function", "name", "weight", *REASONING_FIELDS}
+_TEXT = Value("string")
+_PLAIN_MESSAGES = List(
+    dict.fromkeys(("role", "content", "name", "tool_call_id", *REASONING_FIELDS), _TEXT)
+    | {"tool_calls": List({"id": _TEXT, "type": _TEXT, "function": {"name": _TEXT, "arguments": _TEXT}})}
+)
 
 
 def features_of(row: Json) -> Features:
     return Features({name: _feature(value) for name, value in row.items()})
+
+
+def plain_features(features: Features) -> Features | None:
+    """For `datasets` before 4.7, which has no type for JSON. None if it reads these as they are."""
+    plain = Features({name: _PLAIN_MESSAGES if each == _FREE_MESSAGES else each for name, each in features.items()})
+    return None if plain == features else plain
 
 
 def tables(rows: Iterable[bytes], features: Features) -> Iterator[pa.Table]:
@@ -39,12 +52,12 @@ def tables(rows: Iterable[bytes], features: Features) -> Iterator[pa.Table]:
 
 
 def write_shards(folder: Path, split: str, rows: Iterable[bytes], features: Features) -> list[str]:
-    """Returns their paths within the folder."""
-    (folder / "data").mkdir(exist_ok=True)
+    """Returns their paths, from the folder's name on."""
+    folder.mkdir(exist_ok=True)
     groups = tables(rows, features)
     shards: list[Path] = []
     for first in groups:
-        shards.append(folder / "data" / f"{split}-{len(shards):05}")
+        shards.append(folder / f"{split}-{len(shards):05}")
         with (
             shards[-1].open("wb") as file,
             pq.ParquetWriter(file, first.schema, write_page_index=True) as out,
@@ -52,12 +65,13 @@ def write_shards(folder: Path, split: str, rows: Iterable[bytes], features: Feat
             for group in chain([first], islice(groups, _GROUPS_PER_SHARD - 1)):
                 out.write_table(group)
     named = [shard.rename(f"{shard}-of-{len(shards):05}.parquet") for shard in shards]
-    return [f"data/{shard.name}" for shard in named]
+    return [f"{folder.name}/{shard.name}" for shard in named]
 
 
 def _table(lines: list[bytes], features: Features) -> pa.Table:
     schema = stored = features.arrow_schema
     free = [name for name, feature in features.items() if feature == _FREE_MESSAGES]
+    plain = [name for name, feature in features.items() if feature == _PLAIN_MESSAGES]
     for name in free:
         stored = stored.set(stored.get_field_index(name), pa.field(name, pa.list_(pa.string())))
     row_type, batches = pa.struct(stored), []
@@ -66,6 +80,9 @@ def _table(lines: list[bytes], features: Features) -> pa.Table:
         for name, row in product(free, rows):
             if name in row:
                 row[name] = [orjson.dumps(message).decode() for message in row[name]]
+        for name, row in product(plain, rows):
+            for call in (call for message in row[name] for call in message.get("tool_calls", ())):
+                call["function"]["arguments"] = orjson.dumps(call["function"]["arguments"]).decode()
         batches.append(pa.RecordBatch.from_struct_array(pa.array(rows, row_type)))
     return pa.Table.from_batches(batches).cast(schema)
 
@@ -74,8 +91,8 @@ def _feature(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _feature(inner) for name, inner in value.items()}
     if isinstance(value, list):
-        if any(isinstance(item, dict) and item.keys() & {"tool_calls", "function", "name"} for item in value):
+        if any(isinstance(item, dict) and item.keys() & _FURTHER_KEYS for item in value):
             return _FREE_MESSAGES
         # Only Alpaca's history, a list of pairs, can be empty in every row.
         return List(_feature(value[0] if value else [""]))
-    return Value("int64" if isinstance(value, int) else "string")
+    return Value({bool: "bool", int: "int64", float: "float64"}.get(type(value), "string"))

@@ -4,14 +4,24 @@ from collections.abc import Iterator
 
 from camel_rp.core.backend import Json
 from camel_rp.core.journal import Step
-from camel_rp.core.records import Record
+from camel_rp.core.records import Message, Record
+from camel_rp.flows.company.markdown import file_in, latest
 from camel_rp.flows.registry import BUILT_IN, DEFAULT, built_in
 from camel_rp.flows.roleplay.critic import as_numbered
 from camel_rp.flows.roleplay.stock import stock_in
 from camel_rp.flows.traits import ExportStyle
 from camel_rp.flows.turns.protocol import split_input, strip_markers
 
-__all__ = ["as_numbered", "declared_routes", "export_style", "input_of", "members", "to_do_at", "without_markers"]
+__all__ = [
+    "as_numbered",
+    "declared_routes",
+    "export_style",
+    "input_of",
+    "members",
+    "rewritten_files",
+    "to_do_at",
+    "without_markers",
+]
 
 
 def export_style(record: Record) -> ExportStyle:
@@ -28,6 +38,14 @@ def without_markers(record: Record, text: str, role: str) -> str:
 def input_of(request: str) -> str:
     """The part of a user's message that is material to work on, and no instruction."""
     return split_input(request)[1]
+
+
+def rewritten_files(record: Record) -> list[Message]:
+    """The messages that hand in a file otherwise than the project has it in the end."""
+    if record.flow != "company":
+        return []
+    final = latest(record.messages)
+    return [each for each in record.messages if (file := file_in(each.content)) and file[1] != final[file[0]]]
 
 
 def to_do_at(step: Step) -> list[str]:

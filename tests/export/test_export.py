@@ -90,8 +90,10 @@ def test_only_the_assistants_reasoning_is_kept_and_only_on_request(rows):
         call("assistant", "Solution: D", raw="<think>tags</think>Solution: D"),
     ]
     assert said(*rows(conversation(steps=steps), system="")) == ["A", "B", "C", "D"]
-    kept = said(*rows(conversation(steps=steps), system="", keep_reasoning=True))
-    assert kept == ["A", "<think>\nfield\n</think>\n\nB", "C", "<think>\ntags\n</think>\n\nD"]
+    [row] = rows(conversation(steps=steps), system="", keep_reasoning=True)
+    assert said(row) == ["A", "B", "C", "D"]
+    for field in ("reasoning_content", "thinking"):
+        assert [message.get(field) for message in row["messages"]] == [None, "field", None, "tags"]
 
 
 def test_sharegpt_and_alpaca_have_llama_factorys_shapes(rows, tmp_path):

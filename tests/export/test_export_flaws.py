@@ -36,13 +36,13 @@ def run():
     return make_run(Path("run"), [conversation("Cut", cut), conversation("Gone", chat("ask", "BAD", "again", "LATER"))])
 
 
-@pytest.mark.parametrize("shape", ["hf", "messages", "openai", "sharegpt", "alpaca", "preference", "camel"])
+@pytest.mark.parametrize("shape", ["hf", "messages", "sharegpt", "alpaca", "preference", "camel"])
 def test_a_row_ends_before_the_first_flawed_turn(run, shape):
     [row] = to_dataset([run], format=shape)
     assert "good" in str(row) and not any(word in str(row) for word in ("UNANSWERED", "BAD", "LATER"))
     report = export([run], Path("out"), format=shape)
     assert (report.conversations, report.cut_short, report.left_out) == (1, 1, {"flawed": 1})
-    assert "flawed answer: 1" in str(report)
+    assert "flawed answer: 1" in str(report) and "--per-turn keep" in str(report)
 
 
 @pytest.mark.parametrize("is_kept_by_hand", [False, True])

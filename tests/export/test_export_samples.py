@@ -132,7 +132,7 @@ def test_no_pair_is_written_twice():
     assert pairs_of(make(*samples), make(sample("q A"), samples[2], folder="other")) == ["q | A | X", "q | A | Y"]
 
 
-def test_reasoning_is_shown_but_not_compared():
+def test_reasoning_is_not_compared():
     def thought(reasoning, last):
         return [
             call("user", "q"),
@@ -142,7 +142,7 @@ def test_reasoning_is_shown_but_not_compared():
         ]
 
     run = make(sample(thought("Hm", "B")), sample(thought("Oh", "X"), wrong()), sample(thought("Ah", "B"), wrong()))
-    assert pairs_of(run, keep_reasoning=True) == ["q <think>\nHm\n</think>\n\nA r | B | X"]
+    assert pairs_of(run, keep_reasoning=True) == ["q A r | B | X"]
 
 
 def test_in_a_team_the_bad_turn_must_be_the_speakers():

@@ -49,9 +49,16 @@ def test_reasoning_comes_back_when_asked_for_and_once():
     calling = said("assistant", None, reasoning="Ask.", tool_calls=[call("a", "Oslo")])
     written_in = said("assistant", "<think>Again.</think>Wait.", tool_calls=[call("b", "Oslo")])
     imported([{"messages": [said("user", "Oslo?"), calling, said("tool", "3"), written_in]}])
-    for keeps, words in ((False, ""), (True, "<think>\nAsk.\n</think>\n\n")):
-        [row] = exported("messages", keep_reasoning=keeps)
-        assert [message["content"] for message in row["messages"][1::2]] == [words, written_in["content"]]
+    assert [each["content"] for each in exported("messages")[0]["messages"][1::2]] == ["", written_in["content"]]
+    [row] = exported("messages", keep_reasoning=True)
+    assert [(m["reasoning_content"], m["content"]) for m in row["messages"][1::2]] == [
+        ("Ask.", ""),
+        ("Again.", "Wait."),
+    ]
+    [row] = exported("sharegpt", keep_reasoning=True)
+    assert [turn["value"].partition("{")[0] for turn in row["conversations"][1::2]] == [
+        f"<think>\n{trace}\n</think>\n\n" for trace in ("Ask.", "Again.")
+    ]
 
 
 def test_camels_records_lose_their_markers_in_another_format():

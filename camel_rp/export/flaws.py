@@ -1,0 +1,52 @@
+"""What an export does about answers that are context, and no training target."""
+
+from dataclasses import replace
+
+from camel_rp.core.given import IMPORTED
+from camel_rp.core.marks import CONTAMINATED
+from camel_rp.core.records import Message, Record
+from camel_rp.export.options import ExportOptions
+from camel_rp.runner.checking.in_force import InForce
+from camel_rp.store.reader import RunReader
+
+
+def has_a_row_a_turn(options: ExportOptions) -> bool:
+    return options["per_turn"] or options["format"] in ("kto", "prompts")
+
+
+class Reach:
+    """How far into a flawed conversation the rows of one run go."""
+
+    def __init__(self, reader: RunReader, options: ExportOptions) -> None:
+        self.can_mask = has_a_row_a_turn(options) or options["format"] == "openai"
+        checks, filters = set(InForce.of(reader).marks) - {"tests"}, reader.meta("curation") or {}
+        self.is_checked = bool(checks or filters.get("max_turns") or filters.get("max_chars"))
+        """By checks that read no further than the first flaw. What follows it has not passed them."""
+        self._takes_the_flaw = options["format"] == "kto" and CONTAMINATED not in checks
+        """A bad example need pass no check, but it must not show a benchmark's text."""
+
+    def of(self, record: Record) -> Record:
+        """The record itself, if rows take all of it."""
+        if not record.flaw or (self.can_mask and not self.is_checked):
+            return record
+        if not self._takes_the_flaw:
+            return record.before_flaw()
+        end = next(count for count, message in enumerate(record.messages, 1) if message.flaw)
+        return record if end == len(record.messages) else record.model_copy(update={"messages": record.messages[:end]})
+
+
+def masked_steps(record: Record) -> set[int]:
+    """A verdict on an answer is one on the calls of its turn too. A file's marks say what they mean."""
+    if record.flow == IMPORTED:
+        return {message.step for message in record.messages if message.flaw}
+    turns: list[list[Message]] = [[]]
+    for message in record.messages:
+        turns[-1].append(message)
+        if message.ends_turn:
+            turns.append([])
+    return {each.step for turn in turns if any(each.flaw for each in turn) for each in turn if each.role == "assistant"}
+
+
+def with_flaws(record: Record, steps: set[int], flaw: str) -> Record:
+    messages = [replace(message, flaw=flaw) if message.step in steps else message for message in record.messages]
+    return record.model_copy(update={"messages": messages})
