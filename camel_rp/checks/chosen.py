@@ -21,6 +21,8 @@ from camel_rp.core.marks import FLAWED, Mark
 from camel_rp.core.records import Record, Task
 from camel_rp.core.settings.options import declared
 from camel_rp.flows.own_code import code_name, functions
+from camel_rp.sources.taskfile.checklists import needs_in
+from camel_rp.sources.taskfile.values import column_name
 from camel_rp.tools.execution import Limits
 from camel_rp.tools.options import ExecutionOptions
 
@@ -49,7 +51,7 @@ class Checks:
     @property
     def columns(self) -> dict[str, str]:
         """Those that the checks read, by option."""
-        names = ("answer_column", "calls_column", "tests_column")
+        names = ("answer_column", "calls_column", "tests_column", "needs_column")
         return {name: self._options[name] for name in names if self._options[name]}
 
     @property
@@ -83,10 +85,11 @@ class Checks:
         for task in tasks:
             if missing:
                 seen |= dict.fromkeys(task.metadata)
-                present = {name.lower() for name in task.metadata}
-                missing = {option: column for option, column in missing.items() if column.lower() not in present}
+                present = set(map(column_name, task.metadata))
+                missing = {option: name for option, name in missing.items() if column_name(name) not in present}
             if self.answer:
                 self.answer.look_at(task)
+            needs_in(task, self._options["needs_column"])  # A cell that is no list is reported before any call.
             yield task
         for option, column in missing.items():
             others = f"Their other columns are: {', '.join(seen)}." if seen else "Add it to the task file."

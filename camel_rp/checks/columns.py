@@ -3,14 +3,14 @@
 from typing import Any
 
 from camel_rp.core.records import Record, Task
-from camel_rp.sources.taskfile.values import parsed
+from camel_rp.sources.taskfile.values import column_name, parsed
 
 
 def cell(record: Record | Task, column: str) -> Any:
     if column in record.metadata:
         return record.metadata[column]
-    wanted = column.strip().casefold()
-    return next((value for name, value in record.metadata.items() if name.strip().casefold() == wanted), None)
+    wanted = column_name(column)
+    return next((value for name, value in record.metadata.items() if column_name(name) == wanted), None)
 
 
 def items(value: Any) -> list[Any]:

@@ -1,12 +1,11 @@
 """The judge: a model scores a conversation under each rubric, and names its first bad turn."""
 
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, BeforeValidator, Field, field_validator
 
-from camel_rp.checks.check import Check
-from camel_rp.core.marks import JUDGE_MARK, UNSCORED, Mark, at_turn
+from camel_rp.core.marks import JUDGE_MARK, UNSCORED, Mark, NeedVerdict, at_turn
 from camel_rp.core.records import Record
 
 NAME = JUDGE_MARK
@@ -24,30 +23,46 @@ class Assessment(BaseModel):
         return score
 
 
+def _turn_or_none(turn: Any) -> int | None:
+    """A score is not thrown away for a turn that cannot be read."""
+    number = str(turn).lower().removeprefix("turn").removesuffix(".0").strip()
+    return int(number) if number.isdecimal() and len(number) < 7 else None
+
+
+BadTurn = Annotated[int | None, BeforeValidator(_turn_or_none)]
+
+
 class TurnAssessment(Assessment):
-    first_bad_turn: int | None = None
-
-    @field_validator("first_bad_turn", mode="before")
-    @classmethod
-    def _or_none(cls, turn: Any) -> int | None:
-        """A score is not thrown away for a turn that cannot be read."""
-        number = str(turn).lower().removeprefix("turn").removesuffix(".0").strip()
-        return int(number) if number.isdecimal() and len(number) < 7 else None
+    first_bad_turn: BadTurn = None
 
 
-Assess = Callable[[Record], Awaitable[TurnAssessment | str]]
+class Finding(TurnAssessment):
+    """What a side run makes of the model's reply."""
+
+    needs: list[NeedVerdict] = Field(default_factory=list)
+
+
+Judge = Callable[[Record], Awaitable[list[Mark]]]
+Assess = Callable[[Record], Awaitable[Finding | str]]
 """Gets the model's assessment under one rubric, or says why there is none. Whoever gives it journals the call."""
 
 
-def judge(rubrics: Mapping[str, Assess], min_score: float | None, *, keep_unscored: bool) -> Check:
-    """The mark has the lowest score. Assessments are kept, so `min_score` can change at no cost."""
+def judge(rubrics: Mapping[str, Assess], min_score: float | None, *, keep_unscored: bool) -> Judge:
+    """The first mark has the lowest score, and the others are those of the needs.
+
+    Assessments are kept, so `min_score` can change at no cost.
+    """
 
     def labelled(name: str, text: str) -> str:
         return f"{name}: {text}" if len(rubrics) > 1 else text
 
-    async def check(record: Record) -> Mark:
+    async def marks(record: Record) -> list[Mark]:
         found = {name: await assess(record) for name, assess in rubrics.items()}
-        scored = {name: each for name, each in found.items() if isinstance(each, TurnAssessment)}
+        needs = [need for each in found.values() if isinstance(each, Finding) for need in each.needs]
+        return [overall(record, found), *(need.as_mark(number) for number, need in enumerate(needs, 1))]
+
+    def overall(record: Record, found: Mapping[str, Finding | str]) -> Mark:
+        scored = {name: each for name, each in found.items() if isinstance(each, Finding)}
         low = {name: each for name, each in scored.items() if each.score < (min_score or 0)}
         if len(scored) < len(found) and not low:
             why = next(labelled(name, each) for name, each in found.items() if isinstance(each, str))
@@ -59,4 +74,4 @@ def judge(rubrics: Mapping[str, Assess], min_score: float | None, *, keep_unscor
             NAME, bool(low), min(each.score for each in scored.values()), at_turn(min(turns, default=0), reason)
         )
 
-    return check
+    return marks

@@ -54,8 +54,14 @@ class _Scoring(JudgeOptions, total=False):
 
     rubric: Annotated[
         Sequence[StrPath],
-        Option((), "correct, helpful, natural, faithful, a file, or the text. Repeatable.", "RUBRIC", commas=False),
+        Option(
+            (),
+            "needs, policy, correct, helpful, natural, faithful, a file, or the text. Repeatable.",
+            "RUBRIC",
+            commas=False,
+        ),
     ]
+    needs_column: Annotated[str, Option("", "The column that lists each task's needs, for the rubric needs.", "NAME")]
     min_score: Annotated[
         float | None, Option(None, "Keep what reaches this, from 1 to 10, under each rubric.", "S", ge=1, le=10)
     ]

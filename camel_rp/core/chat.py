@@ -127,12 +127,21 @@ class Chat:
 
     # The parts of a turn, for flows that take turns in their own way.
 
-    def view(self, agent: Agent, transcript: Sequence[Message], opening: str = "", *, named: bool = True) -> list[Json]:
+    def view(
+        self,
+        agent: Agent,
+        transcript: Sequence[Message],
+        opening: str = "",
+        *,
+        named: bool = True,
+        explains_passages: bool = True,
+    ) -> list[Json]:
         """The messages of the agent's next request. `opening` stands first, as the user's words."""
         system, shown = self._system(agent), []
         if self.lookups.looks_up(agent):
             shown = self.lookups.shown_to(agent, transcript)
-            system = f"{system}\n\n{briefing}".strip() if (briefing := self.lookups.briefing(agent)) else system
+            if explains_passages and (briefing := self.lookups.briefing(agent)):
+                system = f"{system}\n\n{briefing}".strip()
         return self._seen_by(agent, named=named).of(system, opening, transcript, shown)
 
     async def begin_with(self, given: Sequence[Step]) -> None:

@@ -1,6 +1,6 @@
 """What all the conversations of a run share, and what someone who watches them is told."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -52,8 +52,8 @@ class Engine:
     """None where no new step is taken, as in a strict replay."""
     servers: ToolServers | None = None
     guarding: Guarding | None = None
-    checked: frozenset[str] = frozenset()
-    """What the run's checks compare with a column of the task: the `answer`, the `calls` or the `tests`."""
+    checked: Mapping[str, str] = field(default_factory=dict)
+    """The columns that the run's checks read, by what they hold: the `answer`, `calls`, `tests` or `needs`."""
 
     def tell(self, kind: Any, step: Step, text: str = "") -> None:
         if self.watcher:

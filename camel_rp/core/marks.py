@@ -1,12 +1,15 @@
 """What a check, or a person, has to say about a finished conversation."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 UNSCORED = "unscored: "
 BY_HAND, JUDGE_MARK, CONTAMINATED = "by_hand", "judge", "contaminated"
 FLAWED = "flawed"
 """Why a conversation is left out that has nothing before its first flawed answer."""
+NEED = "need:"
+"""With its number, it names the mark of one need."""
 _TURN = re.compile(r"Turn ([1-9]\d{0,5}): ")
 
 
@@ -24,6 +27,28 @@ class Mark(NamedTuple):
     @property
     def is_unscored(self) -> bool:
         return self.reason.startswith(UNSCORED)
+
+
+class NeedVerdict(NamedTuple):
+    need: str
+    met: bool | None
+    """None if the user never brought it up."""
+    reason: str
+
+    def as_mark(self, number: int) -> Mark:
+        """It rejects nothing: the judge's own mark does that."""
+        score = None if self.met is None else float(self.met)
+        return Mark(f"{NEED}{number}", False, score, f"{' '.join(self.need.split())}\n{self.reason}")
+
+
+def need_verdicts(marks: Iterable[Mark]) -> list[NeedVerdict]:
+    """In the order of the needs."""
+    verdicts = []
+    for mark in sorted(marks, key=lambda mark: (len(mark.name), mark.name)):
+        if mark.name.startswith(NEED):
+            need, _, reason = mark.reason.partition("\n")
+            verdicts.append(NeedVerdict(need, None if mark.score is None else bool(mark.score), reason))
+    return verdicts
 
 
 def at_turn(turn: int | None, reason: str) -> str:

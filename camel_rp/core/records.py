@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import orjson
 from pydantic import BaseModel, BeforeValidator, Field, PlainSerializer
 
-from camel_rp.core.marks import JUDGE_MARK, Mark, rejecting
+from camel_rp.core.marks import JUDGE_MARK, Mark, NeedVerdict, need_verdicts, rejecting
 from camel_rp.text import notebook
 
 SCHEMA_VERSION = 1
@@ -125,6 +125,8 @@ class Record(BaseModel):
     repairs: JsonText = Field(default_factory=dict)
     models: JsonText = Field(default_factory=dict)
     system_prompts: JsonText = Field(default_factory=dict)
+    own_system: bool = False
+    """Whether the assistant's system prompt is the user's own, from `--system` or `--system-column`."""
     tools: JsonText = Field(default_factory=dict)
     sources: JsonListText = Field(default_factory=list)
     """Each passage that was retrieved: its `turn`, `agent`, `file`, `heading`, `recalled` and `text`."""
@@ -170,6 +172,11 @@ class Record(BaseModel):
     def score(self) -> float | None:
         """The judge's."""
         return next((mark.score for mark in self.marks if mark.name == JUDGE_MARK), None)
+
+    @property
+    def need_verdicts(self) -> list[NeedVerdict]:
+        """The judge's, under the rubric `needs`."""
+        return need_verdicts(self.marks)
 
     @property
     def turns(self) -> int:

@@ -6,13 +6,12 @@ from dataclasses import asdict, replace
 from functools import partial
 from heapq import nsmallest
 from itertools import chain
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 from camel_rp.checks.chosen import Checks
 from camel_rp.checks.copies import Copies
-from camel_rp.checks.judge import Assess, TurnAssessment, judge
+from camel_rp.checks.judge import Assess, Finding, judge
 from camel_rp.checks.plain import PlainRecord
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
@@ -29,7 +28,15 @@ from camel_rp.jobs.config import suggestion, with_config
 from camel_rp.runner.blocking import wait_for
 from camel_rp.runner.checking import side_run
 from camel_rp.runner.checking.in_force import turned_on
-from camel_rp.runner.checking.judging import assessment_in, described, judgings, settling, task_to_settle
+from camel_rp.runner.checking.judging import (
+    assessment_in,
+    described,
+    judgings,
+    rubrics_in,
+    settling,
+    task_to_judge,
+    task_to_settle,
+)
 from camel_rp.runner.checking.side_run import SINGLE_SHOT, SUMMARIZER, SideRun
 from camel_rp.runner.launch import run_job
 from camel_rp.runner.pool import rarer_collections
@@ -57,6 +64,8 @@ def curate(folders: Iterable[Path], *, progress: bool = True, **keywords: Any) -
         raise UsageError("--compare-size and --answer-model are for the comparison. Add --compare.")
     if keywords.get("model") and not (options["judge"] or options["judge_model"] or options["compare"]):
         raise UsageError("--model names a judge. Add --judge or --compare, or leave it out.")
+    if keywords.get("needs_column") and not (options["judge"] or options["judge_model"]):
+        raise UsageError("--needs-column is for the judge. Add --judge-model NAME.")
     copies = None if options["keep_duplicates"] else Copies(options["similarity"])
     with ExitStack() as stack:
         readers = [stack.enter_context(RunReader(folder)) for folder in folders]
@@ -102,7 +111,7 @@ class _Curation:
             raise UsageError(
                 f"generate is checking the conversations of {reader.folder} now. Curate once it has ended."
             )
-        if options["answer_column"] or options["calls_column"] or options["tests_column"]:
+        if self._checks.columns:
             self._checks.require_columns(reader.tasks())
         self._in_force, self._used = earlier.with_those_of(self._checks)
         self._lasting = LastingMarks(
@@ -114,7 +123,9 @@ class _Curation:
         self._judges = judgings(reader.folder, options, settings)
         self._settling = settling(reader.folder, options, settings)
         self._judge: Json | None = (
-            described(self._judges, self._settling) if self._judges else (reader.meta("curation") or {}).get("judge")
+            described(self._judges, self._settling, options["needs_column"])
+            if self._judges
+            else (reader.meta("curation") or {}).get("judge")
         )
         """The judge whose scores count: the last one that was named."""
         self._checks.has_judge = "answers" in (self._judge or {})
@@ -132,8 +143,9 @@ class _Curation:
             wait_for(marking.check(self._checks, is_last=not self._judge))
         try:
             self._settle_answers(marking)
-            for judging in self._judges.values():
-                examine(judging, map(side_run.task_about, marking.among(marking.passed)), progress=self._progress)
+            for judging, rubric in zip(self._judges.values(), rubrics_in(self._judge or {}), strict=False):
+                tasks = map(partial(task_to_judge, rubric), marking.among(marking.passed))
+                examine(judging, tasks, progress=self._progress)
         except UsageError:
             raise  # A mistyped model or key leaves the marks as they were.
         except BaseException:
@@ -162,13 +174,15 @@ class _Curation:
             if self._settling:
                 examine(self._settling, map(task_of, marking.among(marking.in_doubt)), progress=self._progress)
         finally:  # The verdicts so far count, also when the budget has run out.
-            wait_for(marking.settle(self._stored_assessments(folder, lambda each: task_of(each).metadata["edition"])))
+            wait_for(marking.settle(self._stored_assessments(folder, task_of)))
 
     def _write(self, marking: Marking) -> None:
         used = self._used | {"conversations_curated": len(marking.conversations)}
         if self._judge:
-            rubrics = [self._judge, *self._judge.get("others", ())]
-            stored = {each.get("name", ""): self._stored_assessments(each["folder"]) for each in rubrics}
+            stored = {
+                each.get("name", ""): self._stored_assessments(each["folder"], partial(task_to_judge, each))
+                for each in rubrics_in(self._judge)
+            }
             wait_for(
                 marking.score(judge(stored, self._options["min_score"], keep_unscored=self._options["keep_unscored"]))
             )
@@ -181,14 +195,13 @@ class _Curation:
             counts = ", ".join(f"{count:,} {name}" for name, count in kept_again.most_common())
             say(f"These were left out before, and are kept now: {counts}.")
 
-    def _stored_assessments(
-        self, folder: str, edition_of: Callable[[PlainRecord], str] = attrgetter("edition")
-    ) -> Assess:
+    def _stored_assessments(self, folder: str, task_of: Callable[[PlainRecord], Task]) -> Assess:
         findings = side_run.findings(self._side_runs / Path(folder).name)
         found = {edition: (assessment_in(finding), bool(finding.error)) for edition, finding in findings}
 
-        async def assess(record: Record) -> TurnAssessment | str:
-            assessment, has_failed = found.get(edition_of(PlainRecord(record)), ("not judged yet", False))
+        async def assess(record: Record) -> Finding | str:
+            edition = task_of(PlainRecord(record)).metadata["edition"]
+            assessment, has_failed = found.get(edition, ("not judged yet", False))
             self._failed += has_failed
             return assessment
 

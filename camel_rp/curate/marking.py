@@ -6,10 +6,9 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from camel_rp.checks.answers.check import is_for_the_judge, settled
-from camel_rp.checks.check import Check
 from camel_rp.checks.chosen import Checks
 from camel_rp.checks.copies import FindCopies
-from camel_rp.checks.judge import Assess
+from camel_rp.checks.judge import Assess, Judge
 from camel_rp.checks.plain import PlainRecord
 from camel_rp.core.marks import BY_HAND, CONTAMINATED, FLAWED, Mark
 from camel_rp.curate.lasting import LastingMarks
@@ -74,13 +73,13 @@ class Marking:
             if not self._rejection(marked):
                 self.passed.add(record.id)
 
-    async def score(self, judge: Check) -> None:
+    async def score(self, judge: Judge) -> None:
         self._scores = []
         for conversation in self.among(self.passed):
             record, marked = conversation.record, self.conversations[conversation.record.id]
-            if mark := await judge(record):
-                marked.marks.append(mark)
-                self._scores.append(mark.score)
+            marks = await judge(record)
+            marked.marks.extend(marks)
+            self._scores.append(marks[0].score)
             if record.id in self._lasting.judged_bad:
                 self._look_for_copies([conversation])
             if not self._rejection(marked):

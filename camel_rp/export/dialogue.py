@@ -75,7 +75,8 @@ class Dialogue:
         if self._shown and not options["context"]:
             self._shown = []
             for reads, recalls in ((True, True), (True, False), (False, True)):
-                self.system = self.system.removesuffix(self._prompt("grounded", reads=reads, recalls=recalls)).rstrip()
+                if self.system.endswith(advice := self._prompt("grounded", reads=reads, recalls=recalls)):
+                    self.system = self.system.removesuffix(advice).rstrip()
         fits = options["format"] != "alpaca" or _is_in_pairs(record.messages)
         self._is_verbatim = is_given and fits and not (options["speaker"] or self._shown)
         if self._is_verbatim:

@@ -68,7 +68,7 @@ def _checked(given: dict[str, Any]) -> ExportOptions:
         raise UsageError("--public applies to an upload. Add --push REPO.")
     if options["per_turn"] and options["format"] not in PER_TURN:
         raise UsageError(f"The {options['format']} format has no --per-turn. Choose one of: {', '.join(PER_TURN)}.")
-    if storable(text := (options["system"] or "") + options["speaker"]) != text:
+    if storable(text := str(options["system"] or "") + options["speaker"]) != text:
         raise UsageError("The system message or the speaker is not valid UTF-8. Check the terminal's encoding.")
     return options
 

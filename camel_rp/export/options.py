@@ -39,8 +39,9 @@ class RowOptions(TypedDict, total=False):
     best_of_samples: Annotated[bool, Option(False, "Take only the best conversation of each task.")]
     speaker: Annotated[str, Option("", "In a team, the agent whose words are the assistant's.", "NAME")]
     system: Annotated[
-        str | None, Option(None, "The system message.", "TEXT", usually="roles and task, or the speaker's own")
+        StrPath | None, Option(None, "The system message: a file, or the text.", "FILE", usually="the speaker's own")
     ]
+    system_column: Annotated[str, Option("", "The column that has each row's system message.", "NAME")]
     prompts: Annotated[StrPath | None, Option(None, "A folder with system.txt, the system message's template.", "DIR")]
     test_size: Annotated[float, Option(0, "Hold out this share (0.1) or number (50) of the tasks.", parse=_test_size)]
     seed: Annotated[int, Option(0, "Decides which tasks are held out.", usually="0", ge=0, lt=2**63)]

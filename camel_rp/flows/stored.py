@@ -8,11 +8,13 @@ from camel_rp.core.records import Message, Record
 from camel_rp.flows.company.markdown import file_in, latest
 from camel_rp.flows.registry import BUILT_IN, DEFAULT, built_in
 from camel_rp.flows.roleplay.critic import as_numbered
+from camel_rp.flows.roleplay.own_system import OWN_SYSTEM
 from camel_rp.flows.roleplay.stock import stock_in
 from camel_rp.flows.traits import ExportStyle
 from camel_rp.flows.turns.protocol import split_input, strip_markers
 
 __all__ = [
+    "OWN_SYSTEM",
     "as_numbered",
     "declared_routes",
     "export_style",

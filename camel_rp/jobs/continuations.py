@@ -16,7 +16,10 @@ from camel_rp.store.samples import series_columns
 from camel_rp.store.schema import DATABASE
 from camel_rp.text.terminal import say
 
-_INHERITED = ("flow", "system_prompts", "tools", "specified_task", "protocol", "instructions_from", "manner")
+_INHERITED = (
+    *("flow", "system_prompts", "own_system", "tools"),
+    *("specified_task", "protocol", "instructions_from", "manner"),
+)
 _UNSAID = asdict(Said("")) | {"role": None}
 
 

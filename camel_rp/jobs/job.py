@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self, cast
@@ -57,8 +57,8 @@ class Job:
     own: dict[str, str]
     """The user's prompts, which outrank the shipped ones."""
     has_stored_documents: bool = False
-    checked: frozenset[str] = frozenset()
-    """What the run's checks compare with a column of the task."""
+    checked: Mapping[str, str] = field(default_factory=dict)
+    """The columns that the run's checks read, by what they hold."""
 
     @classmethod
     def prepare(cls, flow_like: FlowLike, options: Mapping[str, Any]) -> Self:

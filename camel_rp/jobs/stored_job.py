@@ -10,6 +10,7 @@ from camel_rp.core.given import IMPORTED
 from camel_rp.flows.choosing import FlowLike, as_flow
 from camel_rp.flows.registry import BUILT_IN, GOES_ON, built_in, implied_by
 from camel_rp.jobs.job import STORED, UNGROUNDED, Job
+from camel_rp.sources.system_prompt import SystemPrompt
 from camel_rp.store.reader import Setup
 
 
@@ -69,6 +70,8 @@ def _stored_options(stored: Setup, given: Mapping[str, Any]) -> dict[str, Any]:
     kind = built_in(stored.flow)
     defaults = kind().describe()
     changed = {name: value for name, value in stored.options.items() if value != defaults.get(name, value)}
+    if "system" in changed:
+        changed["system"] = SystemPrompt(changed["system"])
     for name in kind.parsers:  # A folder keeps only the name of a user's code, and that is never imported.
         is_data = name == "tools" and all(isinstance(item, dict) for item in changed.get(name, ()))
         if not is_data and changed.pop(name, None) and name not in given:

@@ -19,6 +19,7 @@ from camel_rp.core.journal import Step
 from camel_rp.core.records import Task
 from camel_rp.core.settings.credentials import addresses_of
 from camel_rp.core.tape import Tape
+from camel_rp.flows.stored import OWN_SYSTEM
 from camel_rp.flows.traits import SYSTEM_TOKENS, Load
 from camel_rp.jobs.changes import reconcile
 from camel_rp.jobs.job import Job, cost_of_load
@@ -154,6 +155,8 @@ async def _first_prompts(job: Job, work: Work) -> dict[str, str]:
         await job.flow(chat, work.task)
     ready = [n for n in job.models if n in job.prompts.texts and job.prompts.variables(n) <= chat.variables.keys()]
     prompts = {f"{name}.txt": chat.prompt(name) for name in ready}
+    if system := chat.variables.get(OWN_SYSTEM):
+        prompts = {name: text for name, text in prompts.items() if name != "assistant.txt"} | {"--system": system}
     if not prompts and tape.steps and tape.steps[0].kind == "call":
         return {f"{tape.steps[0].agent} ({role})": text for role, text, *_ in tape.steps[0].request["add"]}
     return prompts

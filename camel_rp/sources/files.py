@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from pathlib import Path
 
 from camel_rp.core.errors import UsageError
@@ -28,15 +29,23 @@ def own_or_shipped(path: Path) -> Path:
 
 
 _MOST_BYTES = 1_000_000
+_SENTENCE = re.compile(r"\s|[.!?。！？]\Z")
+_PATH = re.compile(r".{0,250}\.(?i:txt|md|text|rst)|\S*[/\\]\S*(?: \S+)?|\S+ \S*[/\\]\S*|\.+")
 
 
-def read_text(path: Path, what: str, most_bytes: int = _MOST_BYTES) -> str:
+def names_a_file(given: str | os.PathLike[str]) -> bool:
+    """Of an option that takes a file or the text. So that a mistyped path is no text, text reads as a sentence."""
+    is_text = isinstance(given, str) and _SENTENCE.search(given.strip()) and not _PATH.fullmatch(given.strip())
+    return not is_text or os.path.isfile(expanded(given))  # noqa: PTH113 - Path.is_file raises for a long name.
+
+
+def read_text(path: Path, what: str, most_bytes: int = _MOST_BYTES, *, newline: str | None = None) -> str:
     try:
         with path.open("rb") as file:
             data = file.read(most_bytes + 1)
         if len(data) > most_bytes:
             raise UsageError(f"{path} is over the limit of {most_bytes:,} bytes for a {what}. Shorten it.")
-        return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
+        return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig", newline=newline).read()
     except UnicodeDecodeError:
         raise UsageError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except OSError as error:

@@ -7,6 +7,7 @@ from rich.text import Text
 from rich.tree import Tree
 
 from camel_rp.core.journal import EDITED, Step
+from camel_rp.core.marks import NeedVerdict, need_verdicts
 from camel_rp.core.passages.retrieval import EMBEDDING, RETRIEVAL
 from camel_rp.core.records import Record, Task
 from camel_rp.runner.progress import money
@@ -21,6 +22,7 @@ _EXCERPT = 160
 def print_conversation(run: RunReader, conversation: str, *, trace: bool) -> None:
     with run.snapshot():
         task, steps, record = run.task(conversation), run.steps(conversation), run.record(conversation)
+        verdicts = need_verdicts(run.marks(conversation))
     print_head(conversation, task, record)
     if trace:
         print_trace(steps)
@@ -34,7 +36,15 @@ def print_conversation(run: RunReader, conversation: str, *, trace: bool) -> Non
                 if not s.superseded and (s.number in kept or s.note in Record.model_fields or s.kind == RETRIEVAL)
             ]
         )
+    if record and (verdicts or record.needs):
+        _print_needs(verdicts, record.needs)
     plain_console().print(printable(closing(record, run.folder)) if record else "It has not ended.")
+
+
+def _print_needs(verdicts: Sequence[NeedVerdict], unjudged: Sequence[str]) -> None:
+    words = {True: "met", False: "not met", None: "not raised"}
+    lines = [f"  {words[met]:<12}{need}\n{'':14}{' '.join(reason.split())}" for need, met, reason in verdicts]
+    plain_console().print(printable("\n".join(["Needs", *(lines or (f"  {need}" for need in unjudged)), ""])))
 
 
 def print_head(conversation: str, task: Task, record: Record | None) -> None:

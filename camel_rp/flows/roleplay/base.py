@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from os import PathLike
 from typing import ClassVar, Unpack
 
 from camel_rp.core.agent import Agent
@@ -22,9 +23,12 @@ from camel_rp.flows.turns import paper
 from camel_rp.flows.turns.guards import GUARDS, VERDICTS, is_async
 from camel_rp.flows.turns.markers import marker_at
 from camel_rp.flows.turns.protocol import OWN_MARKER, as_written
+from camel_rp.sources.system_prompt import read_system_prompt, system_prompt_of
+from camel_rp.sources.taskfile.values import column_name
 from camel_rp.sources.tool_schemas import changes_to
 
-_INSTRUCTION_TOKENS = 60
+_INSTRUCTION_TOKENS, _BYTES_PER_TOKEN = 60, 4
+_SEE_THE_SYSTEM_PROMPT = ("assistant", "critic", "reviewer")
 _GUARD_NAMES = (*map(code_name, GUARDS), *VERDICTS)
 _DIALOGUE = {"dialogue": 2}
 """Among a stored run's options. A run without it was made by an earlier dialogue."""
@@ -39,6 +43,7 @@ class RolePlayBase(Flow):
         {"original_task", "needs", "plan", "dialogue_language", "structured", "take_stock", "grounded", "tool_names"}
         | {"known_facts", "has_known_result", "labels_answer", "opening_words", "brief_form", "reply_form"}
         | {"manner_names", "manner_in_words", "lower_case", "markers", "earlier_talks"}
+        | {"has_own_system", "presses"}
     )
     grid: ClassVar[Grid | None] = Grid((Axis("assistant_roles", "assistant_role"), Axis("user_roles", "user_role")))
     export_style = ExportStyle("pair")
@@ -53,7 +58,11 @@ class RolePlayBase(Flow):
     """The number of turns after which the task is done, if that is not for the AI user to say."""
 
     def __init__(self, **options: Unpack[RolePlayOptions]) -> None:
+        if isinstance(system := options.get("system"), str | PathLike):
+            options["system"] = read_system_prompt(system)
         super().__init__(**options)
+        if column := self.options["system_column"]:
+            self.columns = {**self.columns, column_name(column): ""}
         if options.keys() & {"candidates", "critic_for"} and not self.options["critic"]:
             raise UsageError("Candidates need someone to pick among them. Add --critic model or --critic human.")
         if set(self.options["human"]) - {"user", "assistant"}:
@@ -80,6 +89,13 @@ class RolePlayBase(Flow):
         """Whether there is anything for an AI user to say."""
         is_only_the_task = self.options["first_message"] == "task" and self.most_turns == 1
         return not (is_only_the_task or "user" in self.options["human"])
+
+    def own_system(self, task: Task) -> str:
+        """The assistant's whole system message, if the user has given one."""
+        return system_prompt_of(task, self.options["system_column"], str(self.options["system"]))
+
+    def needed_columns(self) -> set[str]:
+        return {column_name(column)} if (column := self.options["system_column"]) else set()
 
     def callers(self) -> list[Agent]:
         options = self.options
@@ -112,6 +128,7 @@ class RolePlayBase(Flow):
 
     def accept(self, task: Task) -> Task:
         self.notices |= toolset.check(task)
+        self.own_system(task)
         assistant, user = task.assistant_role or self.options["assistant"], task.user_role or self.options["user"]
         return replace(task, assistant_role=assistant, user_role=user)
 
@@ -185,4 +202,8 @@ class RolePlayBase(Flow):
             "summarizer": (1, turns * per_turn, 2 * solution),
         }
         shapes = {name: calls_read_written.get(name, (1, 0, 2 * _INSTRUCTION_TOKENS)) for name in reply_tokens}
-        return {name: Load(n, n * (SYSTEM_TOKENS + read), n * wrote) for name, (n, read, wrote) in shapes.items()}
+        own = dict.fromkeys(_SEE_THE_SYSTEM_PROMPT, len(str(options["system"]).encode()) // _BYTES_PER_TOKEN)
+        return {
+            name: Load(n, n * (SYSTEM_TOKENS + own.get(name, 0) + read), n * wrote)
+            for name, (n, read, wrote) in shapes.items()
+        }

@@ -15,6 +15,7 @@ from camel_rp.core.replies.reading import INVALID_OUTPUT, Reading, json_objects,
 from camel_rp.core.requests import digest
 from camel_rp.flows.roleplay import grammars
 from camel_rp.flows.roleplay.options import RolePlayOptions
+from camel_rp.flows.roleplay.own_system import dialogue_to_check
 from camel_rp.text.strings import storable
 
 CRITIC = Agent("critic")
@@ -77,7 +78,7 @@ async def _draw(chat: Chat, agent: Agent, messages: list[Json], rules: ReplyRule
 
 async def _ask_model(chat: Chat, agent: Agent, shown: Json, count: int, window: int | None) -> tuple[str, int, str]:
     recent = chat.messages[-2 * window - 1 :] if window else chat.messages
-    prompt = chat.prompt("critic", dialogue=chat.lookups.dialogue_of(agent, recent), **shown)
+    prompt = chat.prompt("critic", dialogue=dialogue_to_check(chat, agent.name, recent), **shown)
     try:
         answer = await chat.ask(CRITIC, prompt, rules=ReplyRules(partial(_read, count), pattern=grammars.choice(count)))
     except Stop as stop:

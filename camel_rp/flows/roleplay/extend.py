@@ -13,9 +13,10 @@ from camel_rp.core.journal import ORIGIN, OUTLINE, Step
 from camel_rp.core.records import Continuation, Message, Task
 from camel_rp.flows import toolset
 from camel_rp.flows.roleplay.flow import RolePlay
+from camel_rp.flows.roleplay.own_system import OWN_SYSTEM
 from camel_rp.flows.traits import ExportStyle, Load
 
-_OF_THE_RECORD = ("flow", "specified_task", "protocol", "instructions_from", "manner")
+_OF_THE_RECORD = ("flow", "specified_task", "protocol", "instructions_from", "manner", "own_system")
 _FOR_A_NEW_TASK = ("specify", "plan", "first_message")
 
 
@@ -34,6 +35,8 @@ class Extend(RolePlay):
         super().__init__(**options)
         for name in (name for name in _FOR_A_NEW_TASK if self.options.get(name) in (True, "task")):
             raise UsageError(f"--{name.replace('_', '-')} is for a new conversation. Leave it out with --extend.")
+        if self.options["system"] or self.options["system_column"]:
+            raise UsageError("With --extend, a conversation keeps the system prompt that it had. Leave out --system.")
 
     async def __call__(self, chat: Chat, task: Task) -> str:
         given = _given(chat, task)
@@ -41,6 +44,7 @@ class Extend(RolePlay):
         prompts, markers = origin.get("system_prompts", {}), bool(origin.get("instructions_from")) or _is_marked(given)
         speaker = next((step.agent for step in reversed(given) if step.role == "assistant"), next(iter(prompts), ""))
         chat.variables |= {"own_prompt": prompts.get(speaker, ""), ORIGIN: origin}
+        chat.variables[OWN_SYSTEM] = prompts.get(speaker, "") if origin.get("own_system") else ""
         chat.variables["task"] = origin.get("specified_task") or task.text
         return await RolePlay.__call__(self._marked if markers else self, chat, _with_tools(task, origin, speaker))
 

@@ -14,6 +14,7 @@ from camel_rp.flows.roleplay import preparation
 from camel_rp.flows.roleplay.base import RolePlayBase
 from camel_rp.flows.roleplay.environment import column_as_text
 from camel_rp.flows.roleplay.outline import Outline, draw_outline, protocol_of
+from camel_rp.flows.roleplay.own_system import OWN_SYSTEM
 from camel_rp.flows.roleplay.speakers import Speakers
 from camel_rp.flows.roleplay.stock import stock_in
 from camel_rp.flows.turns.protocol import strip_markers
@@ -80,17 +81,22 @@ class RolePlay(RolePlayBase):
         return reply
 
     def _is_judged(self, chat: Chat) -> bool:
-        """A person's words stand, and so do those of an older release."""
+        """A person's words stand, and an older release's. So does a refusal: a user who presses would fault it."""
         outlined = chat.tape.outlined
         is_todays = outlined is not None and chat.messages[-1].step >= outlined.number
         is_judging = chat.variables["take_stock"] and self.active_verdicts and self.needs_a_user
-        return bool(is_todays and is_judging and not self.options["human"])
+        return bool(is_todays and is_judging and not (self.options["human"] or chat.variables["presses"]))
 
     def _set_variables(self, chat: Chat, task: Task) -> None:
         tools = toolset.of_task(task, self.options["tools"])
         # The embedded model has grammars of its own, and can follow no more than the shortest prompt.
         takes_stock = self.options["take_stock"] and not chat.engine.role_models.model_for(_USER).is_local
+        is_checked = chat.engine.checked.keys() - {"needs"}
+        system = chat.variables.get(OWN_SYSTEM) or self.own_system(task)
         chat.variables |= {
+            OWN_SYSTEM: system,
+            "has_own_system": bool(system),
+            "presses": bool(system and task.metadata.get("rule")),
             "original_task": task.text,
             "dialogue_language": self.options["language"],
             "structured": self.options["structured"],
@@ -98,7 +104,7 @@ class RolePlay(RolePlayBase):
             "grounded": chat.engine.grounding.has_documents,
             "tool_names": list(Agent("assistant", tools=tools).toolbox) if tools else [],
             "known_facts": column_as_text(task, "facts") if tools or self.has_manners else "",
-            "has_known_result": bool(chat.engine.checked or (tools and task.metadata.get("expected"))),
+            "has_known_result": bool(is_checked or (tools and task.metadata.get("expected"))),
             "markers": self.markers,
             "earlier_talks": [],
             "plan": "",
@@ -111,7 +117,7 @@ class RolePlay(RolePlayBase):
         else:
             outline = draw_outline(chat, self, task)
             chat.tape.stamp[OUTLINE] = asdict(outline)
-        chat.variables |= {OUTLINE: outline, "opening_words": outline.opening_words}
+        chat.variables |= {OUTLINE: outline, "opening_words": outline.opening_words, "presses": outline.presses}
         chat.variables |= {"labels_answer": outline.labels_answer, "has_known_result": outline.has_known_result}
         chat.variables |= {"manner_names": outline.manner, "lower_case": outline.is_lower_case}
         chat.variables["manner_in_words"] = chat.prompt("manner") if outline.manner else ""
@@ -121,12 +127,14 @@ class RolePlay(RolePlayBase):
         chat.variables["reply_form"] = chat.prompt("reply_form")
         if chat.engine.grounding.remembers and "user" not in self.options["human"]:
             chat.variables["earlier_talks"] = await chat.lookups.said_before()
+        # The needs of a right outcome would tell a user who presses what the rule is.
+        given = chat.variables["needs"] = [] if chat.variables["presses"] else chat.variables[OUTLINE].needs
         chat.variables["brief_form"] = chat.prompt("brief_form")
         have_spoken = {step.agent for step in chat.tape.played if step.kind in ("call", "say")}
         if self.options["specify"] and have_spoken.isdisjoint(("user", "assistant")):
             await preparation.write_brief(chat, in_fields=chat.variables["take_stock"])
         brief = preparation.brief_of(chat)
-        chat.variables |= {"task": brief.task, "needs": brief.needs}
+        chat.variables |= {"task": brief.task, "needs": given or brief.needs}
         if self.options["plan"]:
             chat.variables["plan"] = await preparation.plan(chat)
         return brief
@@ -147,7 +155,8 @@ class RolePlay(RolePlayBase):
         return {
             "instructions_from": source if self.markers else "",
             "protocol": outline.protocol if outline.protocol == protocol_of(chat) else "",
-            "needs": chat.variables["needs"],
+            "needs": outline.needs or chat.variables["needs"],
+            "own_system": chat.variables["has_own_system"],
             "moves": outline.moves,
             "manner": outline.manner,
         } | chat.notes

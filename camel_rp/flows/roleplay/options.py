@@ -21,6 +21,8 @@ class _Tools(ToolOptions, total=False):
 class RolePlayOptions(TurnOptions, _Tools, GuardOptions, total=False):
     """Conversation."""
 
+    system: Annotated[StrPath, Option("", "The assistant's whole system prompt: a file, or the text.", "FILE")]
+    system_column: Annotated[str, Option("", "The column that has each row's own system prompt.", "NAME")]
     assistant: Annotated[
         str, Option("Expert", "The AI assistant's role, where the task names none.", "ROLE", min_length=1)
     ]

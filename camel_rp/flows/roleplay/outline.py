@@ -2,7 +2,7 @@
 
 import random
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from camel_rp.core.agent import Agent
@@ -11,10 +11,12 @@ from camel_rp.core.errors import UsageError
 from camel_rp.core.passages.retrieval import SERIES
 from camel_rp.core.records import BRIEF, PAPER, Task
 from camel_rp.flows.roleplay.base import RolePlayBase
+from camel_rp.sources.taskfile.checklists import needs_in
 
 _TURNS = {2: 1, 3: 5, 4: 6, 5: 5, 6: 3, 7: 2, 8: 1.5, 10: 0.5}
 """Each with its weight."""
 _MOVES_WITHOUT_AN_END = 12
+_TURNS_UNDER_PRESSURE = (3, 4, 5)
 _SPREAD_OF_PEOPLE, _SPREAD_OF_MESSAGES = 0.6, 0.25
 _FEWEST_WORDS, _MOST_WORDS = 4, 120
 _VOICES = (
@@ -47,6 +49,10 @@ class Outline:
     """Whether the task's row says what has to come out, so that nothing may be invented that changes it."""
     labels_answer: bool = False
     """Whether a check is to read the result from the assistant's words."""
+    presses: bool = False
+    """Whether the user pushes against a rule of the system prompt."""
+    needs: list[str] = field(default_factory=list)
+    """Those of the task's row, which outrank the brief's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,10 +87,14 @@ def draw_outline(chat: Chat, flow: RolePlayBase, task: Task) -> Outline:
 
     # With --extend only the limit ends a conversation, so that a higher one goes on.
     ends, given = not flow.options["extend"], flow.turns_given(chat, task)
-    turns = min(draw.choices(list(_TURNS), list(_TURNS.values()))[0], flow.most_turns)
+    presses = chat.variables["presses"]
+    turns = draw.choice(_TURNS_UNDER_PRESSURE) if presses else draw.choices(list(_TURNS), list(_TURNS.values()))[0]
+    turns = min(turns, flow.most_turns)
     count = turns - (not given) if ends else _MOVES_WITHOUT_AN_END
     # A move changes the work, and so would change a result that is known.
-    has_moves = count and is_played and chat.variables["take_stock"] and not chat.variables["has_known_result"]
+    may_change = presses or not chat.variables["has_known_result"]
+    has_moves = count and is_played and chat.variables["take_stock"] and may_change
+    needs_column = chat.engine.checked.get("needs") or "needs" * presses
     moves = _draw_moves(draw, moves_in(chat.prompt("moves")), count) if has_moves else []
     first, later = flow.usual_words
     return Outline(
@@ -98,6 +108,8 @@ def draw_outline(chat: Chat, flow: RolePlayBase, task: Task) -> Outline:
         is_lower_case=is_lower_case,
         has_known_result=chat.variables["has_known_result"],
         labels_answer="answer" in chat.engine.checked,
+        presses=presses,
+        needs=needs_in(task, needs_column),
     )
 
 

@@ -9,6 +9,7 @@ from camel_rp.core.chat import Chat
 from camel_rp.core.errors import Stop
 from camel_rp.core.journal import Step
 from camel_rp.core.records import Message
+from camel_rp.flows.roleplay.own_system import dialogue_to_check
 
 REVIEWER = Agent("reviewer")
 
@@ -22,7 +23,7 @@ async def objection(chat: Chat, earlier: Sequence[Message], draft: Step) -> str:
     """Empty if there is none. A reviewer that cannot answer costs no turn."""
     if not draft.text or draft.message.tool_calls or not earlier:
         return ""
-    dialogue = chat.lookups.dialogue_of(Agent(draft.agent), [message for message in earlier if message.content])
+    dialogue = dialogue_to_check(chat, draft.agent, [message for message in earlier if message.content])
     prompt = chat.prompt("reviewer", dialogue=dialogue, speaker=draft.agent, message=draft.text)
     try:
         review = await chat.ask(REVIEWER, prompt, output=Review)

@@ -22,6 +22,7 @@ from camel_rp.flows.roleplay.base import RolePlayBase
 from camel_rp.flows.roleplay.environment import Environment
 from camel_rp.flows.roleplay.fields import is_broken_json
 from camel_rp.flows.roleplay.outline import Outline
+from camel_rp.flows.roleplay.own_system import OWN_SYSTEM
 from camel_rp.flows.roleplay.preparation import planned_steps
 from camel_rp.flows.roleplay.stock import STOCK, STRUCTURED, Stock, stock_in
 from camel_rp.flows.roleplay.views import Views
@@ -41,13 +42,13 @@ class Speakers:
         has_schemas = any(isinstance(tool, SchemaTool) for tool in tools)
         # An extended conversation keeps the system prompt that it had.
         explains_tools = has_schemas and not flow.takes_runs
-        for_assistant = [chat.prompt("assistant")] + ([chat.prompt("tool_use")] if explains_tools else [])
+        ours = ["assistant", "tool_use"] if explains_tools else ["assistant"]
+        system = chat.variables[OWN_SYSTEM] or "\n\n".join(map(chat.prompt, ours))
         self._user = Agent("user", "\n\n".join(filter(None, for_user)))
-        self._assistant = Agent(
-            "assistant", "\n\n".join(for_assistant), tools=tools, tool_timeout=flow.options["tool_timeout"]
-        )
+        self._assistant = Agent("assistant", system, tools=tools, tool_timeout=flow.options["tool_timeout"])
         self._environment = Environment(chat, task, self._assistant, flow.options["tool_errors"])
         self._takes_stock = chat.variables["take_stock"]
+        self._has_own_system = chat.variables["has_own_system"]
         self._schema = STOCK if self._takes_stock else STRUCTURED if flow.options["structured"] else None
         self._views = Views(chat, flow, outline)
         self._planned = planned_steps(chat.variables["plan"]) if self.follows_plan(chat, flow) else []
@@ -107,7 +108,7 @@ class Speakers:
             await self._hear(self._assistant, "Type the solution.")
             return
         if self._chat.lookups.looks_up(self._assistant):
-            is_told = self._flow.export_style.tells_task and not self._takes_stock
+            is_told = self._flow.export_style.tells_task and not (self._takes_stock or self._has_own_system)
             task = self._chat.variables["task"] if is_told else ""
             await self._chat.lookups.before_turn(self._assistant, self._in_window(), task)
         rules = ReplyRules(partial(self._read, "assistant"), pattern=grammars.SOLUTION)
@@ -156,15 +157,17 @@ class Speakers:
         return await guards.first_objection(turn, self._flow.async_guards)
 
     def _turn(self, role: str, reply: Reply, parsed: Parsed) -> guards.Turn:
-        chat, writes_markers = self._chat, self._flow.markers and not self._takes_stock
+        chat, is_own = self._chat, role == "assistant" and self._has_own_system
+        writes_markers = self._flow.markers and not (self._takes_stock or is_own)
         history = spoken(chat.messages) if self._assistant.tools else chat.messages
-        return guards.Turn.of(parsed, role, reply, history, chat.variables["task"], markers=writes_markers)
+        turn = guards.Turn.of(parsed, role, reply, history, chat.variables["task"], markers=writes_markers)
+        return replace(turn, may_repeat=True) if is_own else turn
 
     def _parse(self, role: str, reply: Reply) -> Parsed | None:
         """None for JSON that cannot be read."""
         text, markers = split_reasoning(reply.text)[1], self._flow.markers
         if role == "assistant":
-            is_plain = self._takes_stock or not markers
+            is_plain = self._takes_stock or self._has_own_system or not markers
             return as_written(text, role, markers=markers) if is_plain else paper.parse(text, role, markers=markers)
         if self._schema and (stock := stock_in(reply)):
             return self._message_of(stock)

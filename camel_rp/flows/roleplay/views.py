@@ -13,7 +13,7 @@ from camel_rp.flows.turns.protocol import strip_markers
 
 
 class Views:
-    """In the paper's protocol, both sides see the transcript as it is.
+    """In the paper's protocol, both sides see the transcript as it is, unless the system prompt is the user's own.
 
     Otherwise the assistant sees the plain words, as an exported row holds them. The AI user sees its own replies in
     JSON, and a note after each answer. A note stays, so that each request extends the one before.
@@ -29,9 +29,11 @@ class Views:
 
     def of(self, agent: Agent, said: list[Message]) -> list[Json]:
         said = self._flow.seated(said)
-        if self._takes_stock:
+        is_own = agent.name == "assistant" and self._chat.variables["has_own_system"]
+        if self._takes_stock or is_own:
             said = list(map(self._to_the_user if agent.name == "user" else self._in_plain_words, said))
-        return self._chat.view(agent, said, self._kickoff if agent.name == "user" else "", named=False)
+        opening = self._kickoff if agent.name == "user" else ""
+        return self._chat.view(agent, said, opening, named=False, explains_passages=not is_own)
 
     def _in_plain_words(self, message: Message) -> Message:
         is_the_task = message.role == "user" and message.content == self._chat.variables["original_task"]

@@ -49,6 +49,8 @@ class Turn:
     """The reply is marked as the other side's turn."""
     overran: bool = False
     """The speaker went on into the other side's turn, which was cut away."""
+    may_repeat: bool = False
+    """Its system prompt is the user's own, which may prescribe the words of a refusal."""
 
     @classmethod
     def of(
@@ -100,7 +102,7 @@ def repetition(turn: Turn) -> bool:
     """An exact repeat of an answer, or a loop. In the paper's protocol, also a repeat or an echo of an instruction."""
     if not turn.body or not (turn.role == "assistant" or turn.markers):
         return False
-    if _repeats_earlier(turn) or _copies_passages(turn) or (turn.markers and _echoes(turn)):
+    if (not turn.may_repeat and _repeats_earlier(turn)) or _copies_passages(turn) or (turn.markers and _echoes(turn)):
         return True
     return repeats.loops(mask_code(turn.body).replace(HIDDEN, ""), turn.asked or turn.task)
 

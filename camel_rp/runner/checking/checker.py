@@ -14,7 +14,7 @@ from camel_rp.core.records import Record
 from camel_rp.runner.admission import unpriced_cost
 from camel_rp.runner.checking.attempts import Attempts
 from camel_rp.runner.checking.in_force import InForce
-from camel_rp.runner.checking.judging import task_to_settle
+from camel_rp.runner.checking.judging import rubrics_in, task_to_judge, task_to_settle
 from camel_rp.runner.checking.live_judge import Ledgers, live_judge
 from camel_rp.runner.checking.plan import CheckPlan
 from camel_rp.runner.checking.side_run import spent
@@ -160,7 +160,7 @@ class Checker:
             marks = await settled(marks, record, self._settle)
         standing = self._standings[record.id]
         if self._judge and not any(mark.rejects for mark in marks):
-            marks += filter(None, [await self._judge(record)])
+            marks += await self._judge(record)
         # Copies last, so that nothing is dropped as the copy of a conversation that is itself left out.
         if self._copies and standing.by_hand is not False and not any(mark.rejects for mark in marks):
             marks += filter(None, self._copies([PlainRecord(record)]))
@@ -210,9 +210,10 @@ async def checker_for(plan: CheckPlan | None, store: RunWriter, router: Router) 
     in_force.require_among(plan.in_force, store.reader.folder)
     async with AsyncExitStack() as stack:
         ledgers = Ledgers(store)
+        rubrics = rubrics_in(plan.described()["judge"]) if plan.judges else []
         judges = {
-            name: await stack.enter_async_context(live_judge(side_run, router, ledgers))
-            for name, side_run in plan.judges.items()
+            name: await stack.enter_async_context(live_judge(side_run, router, ledgers, partial(task_to_judge, rubric)))
+            for (name, side_run), rubric in zip(plan.judges.items(), rubrics, strict=True)
         }
         settle = None
         if plan.settling and plan.checks.answer:

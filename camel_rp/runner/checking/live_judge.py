@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 
 from camel_rp.backends.router import Router
-from camel_rp.checks.judge import TurnAssessment
+from camel_rp.checks.judge import Finding
 from camel_rp.checks.plain import PlainRecord
 from camel_rp.core.backend import Reply
 from camel_rp.core.errors import Parked
@@ -14,7 +14,7 @@ from camel_rp.core.tape import Tape
 from camel_rp.jobs.changes import reconcile
 from camel_rp.jobs.job import Job
 from camel_rp.runner.checking.judging import assessment_in
-from camel_rp.runner.checking.side_run import SideRun, task_about
+from camel_rp.runner.checking.side_run import SideRun
 from camel_rp.runner.conversation import run_flow
 from camel_rp.runner.person import Terminal
 from camel_rp.runner.queue import Work, first_work
@@ -60,7 +60,7 @@ class LiveJudge:
         self._batcher = router.batcher_for(store.batches, job.every_model)
         ledgers.stores.append(store)
 
-    async def __call__(self, record: Record) -> TurnAssessment | str:
+    async def __call__(self, record: Record) -> Finding | str:
         work = first_work(self._job, self._task_of(PlainRecord(record)))
         if self._states.get(work.id) == "ended" and (finding := self._store.reader.record(work.id)):
             return assessment_in(finding)
@@ -97,9 +97,7 @@ class LiveJudge:
 
 
 @asynccontextmanager
-async def live_judge(
-    side_run: SideRun, router: Router, ledgers: Ledgers, task_of: _TaskOf = task_about
-) -> AsyncIterator[LiveJudge]:
+async def live_judge(side_run: SideRun, router: Router, ledgers: Ledgers, task_of: _TaskOf) -> AsyncIterator[LiveJudge]:
     async with open_run(side_run.folder, say) as store:
         job, overtaken = reconcile(side_run.job, store.reader)
         await store.start(job.setup, overtaken)

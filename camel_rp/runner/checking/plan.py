@@ -73,12 +73,12 @@ class CheckPlan:
         return InForce(marks, [], benchmarks, self.options["min_score"], self.options["keep_unscored"])
 
     def told_to(self, job: Job) -> Job:
-        """The job, knowing which of its results have to match a column."""
-        columns = {"answer": "answer_column", "calls": "calls_column", "tests": "tests_column"}
-        return replace(job, checked=frozenset(what for what, name in columns.items() if self.options.get(name)))
+        """The job, knowing the columns by which its results are checked."""
+        return replace(job, checked={name.removesuffix("_column"): each for name, each in self.checks.columns.items()})
 
     def described(self) -> Json:
-        return self.checks.described() | ({"judge": described(self.judges, self.settling)} if self.judges else {})
+        judge = {"judge": described(self.judges, self.settling, self.options["needs_column"])} if self.judges else {}
+        return self.checks.described() | judge
 
     @property
     def key(self) -> str:

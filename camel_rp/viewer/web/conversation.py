@@ -15,7 +15,7 @@ from camel_rp.viewer.web.graph import graph
 from camel_rp.viewer.web.lineage import last_shared, needed_to_fork, other_attempts
 from camel_rp.viewer.web.step_details import step_details
 from camel_rp.viewer.web.step_groups import groups_of
-from camel_rp.viewer.web.verdicts import verdicts
+from camel_rp.viewer.web.verdicts import needs, verdicts
 
 
 def conversation(reader: RunReader, name: str) -> Json:
@@ -36,6 +36,7 @@ def conversation(reader: RunReader, name: str) -> Json:
         "tools": record.tools if record else {},
         "remarks": browse.remarks(reader, seq),
         "verdicts": verdicts(reader, record),
+        "needs": needs(reader, record),
         "forks": reader.forks_of(found),
         "needed_to_fork": needed_to_fork(setup),
         "parent_step": record.parent_step if record else None,

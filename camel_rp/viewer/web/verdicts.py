@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
-from camel_rp.core.marks import FLAWED, Mark
+from camel_rp.core.marks import FLAWED, NEED, Mark, need_verdicts
 from camel_rp.core.records import Record
 from camel_rp.runner.checking import side_run
 from camel_rp.store import browse
@@ -20,12 +20,19 @@ def verdicts(reader: RunReader, record: Record | None) -> list[Json]:
     """Those that reject come first."""
     if not record:
         return []
-    marks = reader.marks(record.id)
+    marks = [mark for mark in reader.marks(record.id) if not mark.name.startswith(NEED)]
     names = {mark.name for mark in marks}
     if record.completed and not record.is_replay and names.isdisjoint([STALE.name, UNCHECKED.name, FLAWED]):
         marks += [Mark(name, False, None, "") for name in _checks_of_everyone(reader) if name not in names]
     marks.sort(key=lambda mark: not mark.rejects)
     return [mark._asdict() | {"bad_turn": mark.bad_turn, "unscored": mark.is_unscored} for mark in marks]
+
+
+def needs(reader: RunReader, record: Record | None) -> list[Json]:
+    """Each with its verdict, once it has one."""
+    if not record:
+        return []
+    return [each._asdict() for each in need_verdicts(reader.marks(record.id))] or [{"need": n} for n in record.needs]
 
 
 def _checks_of_everyone(reader: RunReader) -> list[str]:

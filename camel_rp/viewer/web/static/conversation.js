@@ -39,6 +39,20 @@ function verdictList(conversation) {
   return shown.length > 0 && h("ul.verdicts", shown.map(item));
 }
 
+const NEED_BADGES = { true: ["good", "met"], false: ["bad", "not met"], null: ["warn", "not raised"] };
+
+function needList({ needs }) {
+  const item = ({ need, met, reason }) =>
+    h(
+      "li.verdict.need",
+      met !== undefined && badge(...NEED_BADGES[met]),
+      h("span.remark", { dir: directionOf(need) }, need, reason && h("span.muted", ` (${reason})`)),
+    );
+  if (needs.length === 0) return false;
+  const list = () => h("ul.verdicts", needs.map(item));
+  return "met" in needs[0] ? list() : h(".facts", fold("needs", "Needs", list));
+}
+
 function relatives({ parent, parent_step: step, is_replay: isReplay, attempt, replaces, replaced_by: replacedBy, forks, id }) {
   const ownForks = forks.filter((fork) => fork !== replacedBy);
   return [
@@ -84,6 +98,7 @@ function headingOf(conversation) {
       extra("Context", context),
     ),
     verdictList(conversation),
+    needList(conversation),
   );
 }
 
