@@ -1,5 +1,6 @@
 """What the benchmarks share: the simulated endpoint, and child processes with their costs measured."""
 
+import compileall
 import json
 import os
 import socket
@@ -91,12 +92,14 @@ def checked_out(commit: str, scratch: Path) -> list[object]:
     (folder := scratch / commit).mkdir()
     archive = subprocess.check_output(["git", "-C", HERE.parents[1], "archive", commit])
     subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    for tree in (folder, HERE.parents[1]):
+        compileall.compile_dir(tree / "camel_rp", quiet=1)  # As pip does, so that no timed command pays for it.
     return ["env", f"PYTHONPATH={folder}", sys.executable, "-P"]
 
 
 def start(command: Sequence[object], stderr: object = subprocess.DEVNULL) -> subprocess.Popen:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENAI_")}
-    return subprocess.Popen([str(part) for part in command], stderr=stderr, env=environment)
+    return subprocess.Popen([str(part) for part in command], stdout=subprocess.DEVNULL, stderr=stderr, env=environment)
 
 
 def measure(command: Sequence[object], exit_codes: Sequence[int] = (0,)) -> Cost:

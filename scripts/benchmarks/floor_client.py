@@ -7,18 +7,33 @@ from collections.abc import Iterator
 import aiohttp
 import orjson
 
+_TEXT = {"type": "string"}
+_TEXTS = {"type": "array", "items": _TEXT}
+_BRIEF = {"case": _TEXT, "needs": _TEXTS, "opening": _TEXT}
+_STOCK = {"last_answer": _TEXT, "to_do": _TEXTS, "message": _TEXT}
+
 
 async def converse(session: aiohttp.ClientSession, url: str, numbers: Iterator[int]) -> None:
+    """The exchange of a role play: a brief and a user in JSON, and an assistant in plain words."""
+
+    async def ask(model: str, messages: list[dict], said: str, fields: dict | None = None) -> str:
+        messages.append({"role": "user", "content": said})
+        body = {"model": model, "messages": messages}
+        if fields:
+            schema = {"name": "reply", "schema": {"type": "object", "properties": fields}}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        async with session.post(url, data=orjson.dumps(body)) as answer:
+            messages.append(orjson.loads(await answer.read())["choices"][0]["message"])
+        return messages[-1]["content"]
+
     for number in numbers:
-        said = f"Build tool number {number}"
-        views = {model: [{"role": "system", "content": said}] for model in ("sim-user", "sim-assistant")}
-        while said != "<TASK_DONE>":
-            for model, messages in views.items():
-                messages.append({"role": "user", "content": said})
-                async with session.post(url, data=orjson.dumps({"model": model, "messages": messages})) as answer:
-                    messages.append(orjson.loads(await answer.read())["choices"][0]["message"])
-                if (said := messages[-1]["content"]) == "<TASK_DONE>":
-                    break
+        brief = orjson.loads(await ask("sim", [], f"Build tool number {number}", _BRIEF))
+        said = brief["opening"]
+        assistant = [{"role": "system", "content": "You are an assistant."}]
+        user = [{"role": "system", "content": brief["case"]}, {"role": "assistant", "content": said}]
+        while said:
+            answer = await ask("sim-assistant", assistant, said)
+            said = orjson.loads(await ask("sim-user", user, answer, _STOCK))["message"]
 
 
 async def main(base_url: str, conversations: int, in_flight: int) -> None:

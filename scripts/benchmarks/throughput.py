@@ -33,7 +33,7 @@ def main() -> None:
     parser.add_argument("--in-flight", type=int, default=512)
     parser.add_argument("--conversations", type=int, default=3072, help="for camel-rp and the floor")
     parser.add_argument("--autogen-conversations", type=int, default=512, help="0 leaves AutoGen out")
-    parser.add_argument("--beside", metavar="COMMIT", help="also measure this version of camel-rp")
+    parser.add_argument("--beside", metavar="COMMIT", default="88839ae", help="an earlier version; '' leaves it out")
     parser.add_argument("--rounds", type=int, default=3, help="the figures are medians of these")
     options = parser.parse_args()
 
@@ -60,12 +60,16 @@ def main() -> None:
                 shutil.rmtree(run)
 
     rates = {name: median(rate for rate, _ in rounds) for name, rounds in measured.items()}
-    print(f"{'Client':<10}{'Calls a second':>16}{'CPU per call':>15}{'camel-rp makes':>17}")
-    for name, rounds in measured.items():
-        cpu = 1000 * median(seconds for _, seconds in rounds)
-        print(f"{name:<10}{rates[name]:>16,.0f}{cpu:>12.2f} ms{rates['camel-rp'] / rates[name]:>11.2f} times")
+    cpu_ms = {name: 1000 * median(seconds for _, seconds in rounds) for name, rounds in measured.items()}
+    print("| Client | Calls a second | camel-rp makes | CPU for a call |\n| --- | --- | --- | --- |")
+    for name, rate in rates.items():
+        print(f"| {name} | {rate:,.0f} | {rates['camel-rp'] / rate:.2f} times that | {cpu_ms[name]:.3f} ms |")
+    misses = []
     if rates["camel-rp"] < _SHARE_OF_THE_FLOOR * rates["floor"]:
-        sys.exit(f"That misses the target of {_SHARE_OF_THE_FLOOR:.0%} of the floor.")
+        misses.append(f"That misses the target of {_SHARE_OF_THE_FLOOR:.0%} of the floor.")
+    if commit and cpu_ms["camel-rp"] > cpu_ms[commit]:
+        misses.append(f"A call takes more CPU than in {commit}.")
+    sys.exit("\n".join(misses) or None)
 
 
 if __name__ == "__main__":
