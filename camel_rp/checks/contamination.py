@@ -1,16 +1,14 @@
 """Overlap between conversations and a benchmark, by runs of words."""
 
-from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import sha256
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 from camel_rp.checks.check import rejection
 from camel_rp.checks.plain import plain
-from camel_rp.checks.words import ngrams, share_of_a_word, words
+from camel_rp.checks.words import ngrams, real_words, runs_of_words, words
 from camel_rp.core.errors import UsageError
 from camel_rp.core.journal import Step
 from camel_rp.core.marks import CONTAMINATED, Mark
@@ -22,7 +20,6 @@ from camel_rp.text.strings import storable
 _FEWEST_WORDS = 6
 """A shorter text, such as "none of the above", turns up by chance. It counts only as a whole request."""
 _FEWEST_IN_A_REQUEST = 3
-_ROUNDING = 0.01
 
 Run = tuple[str, ...]
 
@@ -60,7 +57,9 @@ class Benchmark:
         if is_request and said in self._requests:
             yield said, self._requests[said]
         if self._long:
-            yield from ((run, self._long[hash(run)]) for run in _runs(said, self._size) if hash(run) in self._long)
+            yield from (
+                (run, self._long[hash(run)]) for run in runs_of_words(said, self._size) if hash(run) in self._long
+            )
         for start, opening in enumerate(ngrams(said, self._fewest) if self._short else ()):
             if known := self._short.get(opening):
                 runs = (said[start : start + size] for size in set(map(len, known)))
@@ -71,9 +70,9 @@ class Benchmark:
         is_usable = False
         for said in map(_words, _texts(row)):
             self._content.update(" ".join([*said, "\n"]).encode())
-            length = _lengths(said)[-1] + _ROUNDING
+            length = real_words(said)
             if length >= self._size:
-                for run in _runs(said, self._size):
+                for run in runs_of_words(said, self._size):
                     self._long.setdefault(hash(run), number)
             elif length >= self._fewest:
                 self._short[said[: self._fewest]].setdefault(said, number)
@@ -115,20 +114,6 @@ def _exportable(record: Record, steps: Iterable[Step]) -> Iterator[str]:
 
 def _words(text: str) -> Run:
     return tuple(words(text))
-
-
-def _lengths(said: Run) -> list[float]:
-    """In real words, up to each place."""
-    return list(accumulate([share_of_a_word(word[0]) for word in said], initial=0.0))
-
-
-def _runs(said: Run, size: int) -> Iterable[Run]:
-    """From each place, the shortest that holds as much as this many real words."""
-    if "".join(said).isascii():
-        return ngrams(said, size)
-    lengths = _lengths(said)
-    ends = (bisect_left(lengths, before + size - _ROUNDING) for before in lengths)
-    return (said[start:end] for start, end in enumerate(ends) if end <= len(said))
 
 
 def _texts(value: Any) -> Iterator[str]:

@@ -23,7 +23,7 @@ class PlainRecord:
 
     @cached_property
     def texts(self) -> list[str]:
-        return [self._text_of(message) for message in self.record.messages]
+        return [self.text_of(message) for message in self.record.messages]
 
     @cached_property
     def text(self) -> str:
@@ -53,7 +53,7 @@ class PlainRecord:
         """Names the conversation as it stands: one that goes on later gets another name."""
         return f"{self.record.id}-{digest([message.content for message in self.record.messages])}"
 
-    def _text_of(self, message: Message) -> str:
+    def text_of(self, message: Message) -> str:
         said = message.content
         if message.role != "tool":
             said = without_markers(self.record, said, message.role)

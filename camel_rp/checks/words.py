@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
+from itertools import accumulate
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -11,6 +13,7 @@ Item = TypeVar("Item")
 _WORD_PER_CHARACTER = {"CJK": 1 / 2, "YI ": 1 / 2, "HIRAGANA": 1 / 3, "KATAKANA": 1 / 3}
 _WORD_PER_CLUSTER = dict.fromkeys(("THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN"), 1 / 3)
 """Scripts without spaces, each with about how much of a real word one of its characters or clusters is."""
+_ROUNDING = 0.01
 
 # It opens with one class of characters, which `re` skips to quickly. What follows drops those that are punctuation.
 _NUMBER_OR_SIGN = re.compile(
@@ -64,6 +67,25 @@ def share_of_a_word(initial: str) -> float:
     return next(
         (share for script, share in (_WORD_PER_CHARACTER | _WORD_PER_CLUSTER).items() if name.startswith(script)), 1
     )
+
+
+def real_words(said: Sequence[str]) -> float:
+    """How many these of `words` amount to."""
+    return sum(share_of_a_word(word[0]) for word in said) + _ROUNDING
+
+
+def word_count(text: str) -> int:
+    """As a person would count: "don't" and "3.5" are one word each."""
+    return round(sum(1 if part.isascii() else max(real_words(words(part)) - _ROUNDING, 1) for part in text.split()))
+
+
+def runs_of_words(said: tuple[str, ...], size: int) -> Iterable[tuple[str, ...]]:
+    """From each place, the shortest that holds as much as this many real words."""
+    if "".join(said).isascii():
+        return ngrams(said, size)
+    lengths = list(accumulate([share_of_a_word(word[0]) for word in said], initial=0.0))
+    ends = (bisect_left(lengths, before + size - _ROUNDING) for before in lengths)
+    return (said[start:end] for start, end in enumerate(ends) if end <= len(said))
 
 
 @lru_cache(64)  # A row's first text is read for its sketch, and again when it is compared.

@@ -6,6 +6,7 @@ from difflib import unified_diff
 from typing import Any
 
 from camel_rp.curate.comparison import Comparison
+from camel_rp.curate.people_report import side_by_side
 from camel_rp.curate.profile import Profile, Spread, Variety
 from camel_rp.curate.report import wins_in_words
 from camel_rp.runner.progress import money
@@ -43,6 +44,8 @@ class PilotReport:
         rows += [(name, _short(first), _short(second)) for name, (first, second) in self.settings.items()]
         widths = [max(len(row[column]) for row in rows) + 2 for column in (0, 1)]
         lines = [f"{name:<{widths[0]}}{first:<{widths[1]}}{second}" for name, first, second in rows]
+        if people := side_by_side(self.a.profile.people, self.b.profile.people):
+            lines += ["", people]
         for name, (first, second) in self.prompts.items():
             lines += ["", f"{name}.txt, from A to B:", *_changes(first, second)]
         return "\n".join([*lines, "", *self._conclusions()])

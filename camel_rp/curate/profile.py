@@ -4,12 +4,15 @@ import random
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Generic, Self, TypeVar
 
 from camel_rp.checks.plain import PlainRecord
 from camel_rp.checks.turns import turns_begun
 from camel_rp.checks.words import ngrams, spaced, words
 from camel_rp.core.backend import BYTES_PER_TOKEN
+from camel_rp.curate.people import People
+
+Item = TypeVar("Item")
 
 _TRAINER_LIMITS = (1024, 2048, 4096, 8192)
 _DRAWN = 1000
@@ -41,29 +44,37 @@ class Variety:
     """The commonest first words, with their share of that sample."""
 
 
-class _Texts:
+class _Sample(Generic[Item]):
     def __init__(self) -> None:
-        self._count = 0
-        self._hashes: set[int] = set()
-        self._drawn: list[str] = []
+        self.count = 0
+        self.drawn: list[Item] = []
         self._random = random.Random(0)
 
+    def add(self, item: Item) -> None:
+        self.count += 1
+        if self.count <= _DRAWN:
+            self.drawn.append(item)
+        elif (place := int(self._random.random() * self.count)) < _DRAWN:
+            self.drawn[place] = item
+
+
+class _Texts:
+    def __init__(self) -> None:
+        self._hashes: set[int] = set()
+        self._sample = _Sample[str]()
+
     def add(self, text: str) -> None:
-        self._count += 1
         self._hashes.add(hash(spaced(text).replace(" ", "")))
-        if self._count <= _DRAWN:
-            self._drawn.append(text)
-        elif (place := int(self._random.random() * self._count)) < _DRAWN:
-            self._drawn[place] = text
+        self._sample.add(text)
 
     def variety(self) -> Variety | None:
-        if not self._count:
+        if not self._sample.count:
             return None
-        drawn = list(map(words, self._drawn))
+        drawn = list(map(words, self._sample.drawn))
         pairs = Counter(pair for said in drawn for pair in ngrams(said, 2))
         openings = Counter(" ".join(said[:_OPENING_WORDS]) for said in drawn).most_common(_OPENINGS)
-        shares = {opening: count / len(self._drawn) for opening, count in openings}
-        return Variety(self._count, len(self._hashes), len(pairs) / (pairs.total() or 1), shares)
+        shares = {opening: count / len(drawn) for opening, count in openings}
+        return Variety(self._sample.count, len(self._hashes), len(pairs) / (pairs.total() or 1), shares)
 
 
 @dataclass(frozen=True)
@@ -78,19 +89,23 @@ class Profile:
     """How many conversations a trainer would cut at each usual limit."""
     tool_calls: dict[str, int]
     """By tool, the commonest first. One that was offered and never called has 0."""
+    people: People | None = None
+    """How the users write, in up to 1,000 conversations."""
 
 
 class Profiler:
     def __init__(self, offered_tools: Iterable[str] = ()) -> None:
         self._tool_calls = Counter(dict.fromkeys(sorted(offered_tools), 0))
         self._tasks, self._instructions = _Texts(), _Texts()
+        self._users = _Sample[list[str]]()
         self._turns: list[int] = []
         self._characters: list[int] = []
         self._tokens: list[int] = []
 
     def add(self, conversation: PlainRecord) -> None:
         self._tasks.add(conversation.task)
-        for instruction in conversation.instructions:
+        self._users.add(instructions := conversation.instructions)
+        for instruction in instructions:
             self._instructions.add(instruction)
         if conversation.record.tools:
             self._tool_calls.update(dict.fromkeys(sorted(conversation.record.offered_tools), 0))
@@ -102,6 +117,5 @@ class Profiler:
     def profile(self) -> Profile:
         over = {limit: sum(count > limit for count in self._tokens) for limit in _TRAINER_LIMITS}
         spreads = Spread.of(self._turns), Spread.of(self._characters), Spread.of(self._tokens)
-        return Profile(
-            self._tasks.variety(), self._instructions.variety(), *spreads, over, dict(self._tool_calls.most_common())
-        )
+        calls, people = dict(self._tool_calls.most_common()), People.of(self._users.drawn)
+        return Profile(self._tasks.variety(), self._instructions.variety(), *spreads, over, calls, people)

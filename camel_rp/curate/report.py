@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from camel_rp.curate.comparison import Comparison
+from camel_rp.curate.people_report import beside_real_people
 from camel_rp.curate.profile import Profile, Spread, Variety
 from camel_rp.runner.progress import money
 from camel_rp.text.strings import labelled
@@ -50,7 +51,7 @@ class CurationReport:
             "Failed calls": f"{self.failed:,}; the same command tries them again" if self.failed else "",
             "Cost of judging": money(self.cost) if self.scores or self.comparison else "",
         }
-        return labelled(lines, 19)
+        return "\n\n".join(filter(None, [labelled(lines, 19), beside_real_people(profile.people)]))
 
 
 def _spread(spread: Spread | None) -> str:

@@ -28,8 +28,10 @@ from camel_rp.sources.documents.listing import list_files
 from camel_rp.sources.documents.shelf import Shelf
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import INDEXES
-from camel_rp.taskmaker import from_documents, from_tools
+from camel_rp.taskmaker import from_documents, from_examples, from_tools
+from camel_rp.taskmaker.describer import Describer
 from camel_rp.taskmaker.from_documents import DocumentPlan
+from camel_rp.taskmaker.from_examples import ExamplePlan
 from camel_rp.taskmaker.from_tools import ToolPlan
 from camel_rp.taskmaker.lister import LISTER, BoughtLists, Lister, prompt_for
 from camel_rp.taskmaker.maker import make_rows
@@ -39,7 +41,7 @@ from camel_rp.taskmaker.own_lists import read_values
 from camel_rp.taskmaker.plan import Plan
 from camel_rp.text.terminal import say
 
-AnyPlan = Plan | DocumentPlan | ToolPlan
+AnyPlan = Plan | DocumentPlan | ToolPlan | ExamplePlan
 
 # One config file can serve both verbs.
 _FOR_GENERATE = {
@@ -47,12 +49,15 @@ _FOR_GENERATE = {
     *declared(FlowOptions),
     *(declared(GroundingOptions).keys() - {"documents"}),
 }
+_OTHER_SOURCES = ("documents", "tools", "mcp")
 
 
 def with_its_config(given: Mapping[str, Any]) -> Json:
     options = with_config(given)
     if not given.get("tools") and all(map(names_code, as_list(options.get("tools", ())))):
         options.pop("tools", None)  # A config file's functions are for `generate`.
+    if options.get("like"):  # So are its documents and tools, where examples are given.
+        return {name: value for name, value in options.items() if name in given or name not in _OTHER_SOURCES}
     return options
 
 
@@ -89,16 +94,24 @@ async def _prepared(given: Mapping[str, Any], indexes: Path) -> AsyncIterator[tu
     if paths and has_tools:
         raise UsageError("Tasks are written from --documents or from tools. Make a file from each, and join the two.")
     more_columns = from_documents.COLUMNS if paths else from_tools.COLUMNS if has_tools else ()
-    job = Job.prepare(Lister(grid.axes, more_columns), rest)
+    if options["like"] and (paths or has_tools):
+        raise UsageError("--like takes the subjects from its examples. Give --documents and tools to generate.")
+    if options["failed"] and not options["like"]:
+        raise UsageError("--failed is for tasks that are like a run's conversations. Add --like RUN.")
+    lister = Describer(grid.axes, from_examples.COLUMNS) if options["like"] else Lister(grid.axes, more_columns)
+    job = Job.prepare(lister, rest)
     prompts = {axis.name: axis.prompt for axis in grid.axes} | {options["flow"]: grid.prompt}
     job = replace(job, shipped=job.shipped | {name: text for name, text in prompts.items() if text})
     if options["unanswerable"] and not paths:
         raise UsageError("--unanswerable is for tasks that are written from documents. Add --documents PATH.")
-    if not (paths or has_tools):
+    if not (paths or has_tools or options["like"]):
         yield Plan.make(options, grid, files, job), job
         return
     encoding, seed = job.settings["encoding"], job.settings["seed"] or 0
     columns = {axis.column: read_values(files[axis.name], axis, encoding) for axis in grid.axes if axis.name in files}
+    if options["like"]:
+        yield ExamplePlan.make(options, grid, seed, columns), job
+        return
     if has_tools:
         schemas = await _schemas(given.get("tools", ()), job)
         yield ToolPlan.make(options, grid, schemas, seed, columns), replace(job, settings=job.settings | {"mcp": ()})

@@ -31,6 +31,7 @@ class Demand:
     most_per_cell: int
     list_length: int
     has_names: bool = False
+    is_allowed: Callable[[Cell, str], bool] = lambda cell, text: True
 
 
 class _Supply:
@@ -131,7 +132,9 @@ def _novelty(demand: Demand) -> Callable[[Cell, str], bool]:
         names.add((cell, name.casefold()))
         return len(names) > known
 
-    def is_new_task(_: Cell, text: str) -> bool:
+    def is_new_task(cell: Cell, text: str) -> bool:
+        if not demand.is_allowed(cell, text):
+            return False
         is_new = text not in texts and similar.add([(text, likeness.Row.of_text(text))]) == [None]
         texts.add(text)
         return is_new

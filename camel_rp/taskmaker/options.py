@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typing_extensions import TypedDict
 
-from camel_rp.core.settings.options import Option
+from camel_rp.core.settings.options import Option, StrPath
 from camel_rp.flows.options import ToolOptions
 from camel_rp.flows.registry import DEFAULT, ListOptions
 from camel_rp.jobs.options import BatchOptions, DocumentOptions, ServerOptions
@@ -42,6 +42,8 @@ class TaskOptions(TypedDict, total=False):
     unanswerable: Annotated[
         float, Option(0, "With --documents: the share of tasks that they do not answer.", "SHARE", ge=0, le=1)
     ]
+    like: Annotated[StrPath, Option("", "Write tasks like the conversations of this run.", "RUN")]
+    failed: Annotated[bool, Option(False, "With --like: like those that failed a check, and aimed at why.")]
 
 
 class TaskFlags(TaskOptions, DocumentOptions, ToolOptions, ServerOptions, ListOptions, BatchOptions, total=False):

@@ -12,6 +12,7 @@ from camel_rp.core.passages.retrieval import SERIES
 from camel_rp.core.records import BRIEF, PAPER, Task
 from camel_rp.flows.roleplay.base import RolePlayBase
 from camel_rp.sources.taskfile.checklists import needs_in
+from camel_rp.flows.roleplay.row_plan import RowPlan
 
 _TURNS = {2: 1, 3: 5, 4: 6, 5: 5, 6: 3, 7: 2, 8: 1.5, 10: 0.5}
 """Each with its weight."""
@@ -45,6 +46,10 @@ class Outline:
     ends: bool = True
     """Whether the conversation is to end after its moves. If not, they come round again."""
     is_lower_case: bool = False
+    language: str = ""
+    """The user's, if the task's row names it."""
+    has_set_length: bool = False
+    """Whether the task's row says how many messages the user sends."""
     has_known_result: bool = False
     """Whether the task's row says what has to come out, so that nothing may be invented that changes it."""
     labels_answer: bool = False
@@ -85,11 +90,13 @@ def draw_outline(chat: Chat, flow: RolePlayBase, task: Task) -> Outline:
     scale = person.lognormvariate(0, _SPREAD_OF_PEOPLE)
     manner, is_lower_case = _draw_manner(person, task) if flow.has_manners and is_played else ("", False)
 
+    row = RowPlan() if flow.takes_runs else RowPlan.of(task)
+
     # With --extend only the limit ends a conversation, so that a higher one goes on.
     ends, given = not flow.options["extend"], flow.turns_given(chat, task)
     presses = chat.variables["presses"]
     turns = draw.choice(_TURNS_UNDER_PRESSURE) if presses else draw.choices(list(_TURNS), list(_TURNS.values()))[0]
-    turns = min(turns, flow.most_turns)
+    turns = min(row.turns or turns, flow.most_turns)
     count = turns - (not given) if ends else _MOVES_WITHOUT_AN_END
     # A move changes the work, and so would change a result that is known.
     may_change = presses or not chat.variables["has_known_result"]
@@ -100,12 +107,14 @@ def draw_outline(chat: Chat, flow: RolePlayBase, task: Task) -> Outline:
     return Outline(
         protocol="" if chat.messages else protocol_of(chat),
         manner=manner,
-        opening_words=_draw_words(draw, first * scale),
+        opening_words=row.words_of(0) or _draw_words(draw, first * scale),
         moves=moves,
-        words=[_draw_words(draw, later * scale) for _ in moves],
+        words=[row.words_of(place + 1) or _draw_words(draw, later * scale) for place in range(len(moves))],
         turns_before=given or 1,
         ends=ends or not moves,
         is_lower_case=is_lower_case,
+        language=row.language if flow.has_manners else "",
+        has_set_length=bool(row.turns and (moves or turns == 1)),
         has_known_result=chat.variables["has_known_result"],
         labels_answer="answer" in chat.engine.checked,
         presses=presses,
