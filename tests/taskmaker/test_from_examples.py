@@ -70,7 +70,7 @@ def test_tasks_keep_the_proportions_and_no_personal_data_reaches_the_model(cli, 
 def test_failed_conversations_are_the_examples_and_no_task_is_close_to_any_of_the_run(cli, scripted):
     examples = imported(cli, {"cooking": 12, "chess": 2})
     assert "has failed a check" in make(cli, scripted({}), "--like", "real", "--failed").stderr
-    rp.curate("real", keep_if=lambda record: "too vague" if "chess" in record.task else True, progress=False)
+    rp.Run("real").curate(keep_if=lambda record: ("chess" not in record.task, 0, "too vague"))
     passed = examples[9]["messages"][0]["content"]
     endpoint = scripted(model([f"Explain {passed} in 12 steps", "Write to Ottoline about the garden"]))
     assert make(cli, endpoint, "--like", "real", "--failed", "--count", 6).exit_code == 0
@@ -96,7 +96,7 @@ def test_the_plan_follows_the_columns_of_a_row(cli, scripted):
     endpoint = scripted({"other": [brief], "user": asks, "assistant": ["Da iawn.", "Achos hynny.", "Yn y dref."]})
     table = write("goals.csv", 'task,language,turns,message_words\nChat,Welsh,3,"[777, 555, 333]"')
     assert cli("generate", table, "--flow", "natural", "--out", "run", *endpoint.flags).exit_code == 0
-    (record,) = rp.Run("run")
+    (record,) = rp.Run("run").records()
     assert len(record.moves) == 2
     assert all(part in text_of(endpoint.sent_to("other")[0]) for part in ("Welsh", "777"))
     assert re.search("(?s)Welsh.*555.*333", text_of(endpoint.sent_to("user")[-1]))

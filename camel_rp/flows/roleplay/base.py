@@ -18,6 +18,7 @@ from camel_rp.flows import toolset
 from camel_rp.flows.base import Flow
 from camel_rp.flows.own_code import code_name, functions
 from camel_rp.flows.roleplay.options import RolePlayOptions
+from camel_rp.flows.roleplay.row_plan import RowPlan
 from camel_rp.flows.traits import SYSTEM_TOKENS, Axis, ExportStyle, Grid, Load
 from camel_rp.flows.turns import paper
 from camel_rp.flows.turns.guards import GUARDS, VERDICTS, is_async
@@ -129,6 +130,7 @@ class RolePlayBase(Flow):
     def accept(self, task: Task) -> Task:
         self.notices |= toolset.check(task)
         self.own_system(task)
+        RowPlan.of(task)
         assistant, user = task.assistant_role or self.options["assistant"], task.user_role or self.options["user"]
         return replace(task, assistant_role=assistant, user_role=user)
 

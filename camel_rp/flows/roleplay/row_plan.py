@@ -27,7 +27,7 @@ class RowPlan:
         counts = [_COUNT.fullmatch(each) for each in re.findall(r"[^\s,;\[\]]+", lengths)]
         if not all(counts):
             raise UsageError(
-                f"The column message_words has {lengths[:40]!r}. Give a number of words for each message, as in 12 8 30."
+                f"The column message_words has {lengths[:40]!r}. Give each message's number of words, as in 12 8 30."
             )
         # Some public files have the messages themselves under `turns`.
         number = _COUNT.fullmatch(turns)
