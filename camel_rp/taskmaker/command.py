@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, closing
 from dataclasses import replace
+from functools import partial
 from os import fspath
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,10 +27,12 @@ from camel_rp.jobs.served_tools import with_served_tools
 from camel_rp.runner.progress import money, tokens
 from camel_rp.sources.documents.listing import list_files
 from camel_rp.sources.documents.shelf import Shelf
+from camel_rp.sources.system_prompt import read_system_prompt
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import INDEXES
-from camel_rp.taskmaker import from_documents, from_examples, from_tools
+from camel_rp.taskmaker import for_assistant, from_documents, from_examples, from_tools
 from camel_rp.taskmaker.describer import Describer
+from camel_rp.taskmaker.for_assistant import AssistantPlan
 from camel_rp.taskmaker.from_documents import DocumentPlan
 from camel_rp.taskmaker.from_examples import ExamplePlan
 from camel_rp.taskmaker.from_tools import ToolPlan
@@ -41,22 +44,22 @@ from camel_rp.taskmaker.own_lists import read_values
 from camel_rp.taskmaker.plan import Plan
 from camel_rp.text.terminal import say
 
-AnyPlan = Plan | DocumentPlan | ToolPlan | ExamplePlan
+AnyPlan = Plan | DocumentPlan | ToolPlan | ExamplePlan | AssistantPlan
 
 # One config file can serve both verbs.
 _FOR_GENERATE = {
     *("limit", "samples", "columns", "roles", "user_model", "assistant_model", "out"),
-    *declared(FlowOptions),
+    *(declared(FlowOptions).keys() - declared(TaskOptions).keys()),
     *(declared(GroundingOptions).keys() - {"documents"}),
 }
-_OTHER_SOURCES = ("documents", "tools", "mcp")
+_OTHER_SOURCES = ("documents", "tools", "mcp", "system", "language")
 
 
 def with_its_config(given: Mapping[str, Any]) -> Json:
     options = with_config(given)
     if not given.get("tools") and all(map(names_code, as_list(options.get("tools", ())))):
         options.pop("tools", None)  # A config file's functions are for `generate`.
-    if options.get("like"):  # So are its documents and tools, where examples are given.
+    if options.get("like"):  # So are these, where examples are given.
         return {name: value for name, value in options.items() if name in given or name not in _OTHER_SOURCES}
     return options
 
@@ -91,20 +94,15 @@ async def _prepared(given: Mapping[str, Any], indexes: Path) -> AsyncIterator[tu
                 f"--{flag} is for the {owner} flow, not {options['flow']}. Add --flow {owner}, or leave it out."
             )
     has_tools = bool(given.get("tools") or given.get("mcp"))
-    if paths and has_tools:
-        raise UsageError("Tasks are written from --documents or from tools. Make a file from each, and join the two.")
-    more_columns = from_documents.COLUMNS if paths else from_tools.COLUMNS if has_tools else ()
-    if options["like"] and (paths or has_tools):
-        raise UsageError("--like takes the subjects from its examples. Give --documents and tools to generate.")
-    if options["failed"] and not options["like"]:
-        raise UsageError("--failed is for tasks that are like a run's conversations. Add --like RUN.")
-    lister = Describer(grid.axes, from_examples.COLUMNS) if options["like"] else Lister(grid.axes, more_columns)
-    job = Job.prepare(lister, rest)
+    system = str(read_system_prompt(options["system"]))
+    _check_together(options, has_documents=bool(paths), has_tools=has_tools)
+    is_for_an_assistant = system or (paths and has_tools)
+    of_one_source = from_documents.COLUMNS if paths else from_tools.COLUMNS if has_tools else ()
+    lister = Lister(grid.axes, for_assistant.COLUMNS if is_for_an_assistant else of_one_source, options["language"])
+    job = Job.prepare(Describer(grid.axes, from_examples.COLUMNS) if options["like"] else lister, rest)
     prompts = {axis.name: axis.prompt for axis in grid.axes} | {options["flow"]: grid.prompt}
     job = replace(job, shipped=job.shipped | {name: text for name, text in prompts.items() if text})
-    if options["unanswerable"] and not paths:
-        raise UsageError("--unanswerable is for tasks that are written from documents. Add --documents PATH.")
-    if not (paths or has_tools or options["like"]):
+    if not (paths or has_tools or system or options["like"]):
         yield Plan.make(options, grid, files, job), job
         return
     encoding, seed = job.settings["encoding"], job.settings["seed"] or 0
@@ -112,13 +110,30 @@ async def _prepared(given: Mapping[str, Any], indexes: Path) -> AsyncIterator[tu
     if options["like"]:
         yield ExamplePlan.make(options, grid, seed, columns), job
         return
-    if has_tools:
-        schemas = await _schemas(given.get("tools", ()), job)
-        yield ToolPlan.make(options, grid, schemas, seed, columns), replace(job, settings=job.settings | {"mcp": ()})
-        return
+    schemas = await _schemas(given.get("tools", ()), job) if has_tools else []
+    job = replace(job, settings=job.settings | {"mcp": ()})
     with closing(Shelf(indexes, encoding, say)) as shelf:
-        index = await shelf.index_of(list_files(paths, encoding, say))
-        yield DocumentPlan.make(options, grid, index, seed, columns), job
+        index = await shelf.index_of(list_files(paths, encoding, say)) if paths else None
+        if is_for_an_assistant:
+            yield AssistantPlan.make(options, grid, system, schemas, index, seed, columns), job
+        elif index:
+            yield DocumentPlan.make(options, grid, index, seed, columns), job
+        else:
+            yield ToolPlan.make(options, grid, schemas, seed, columns), job
+
+
+def _check_together(options: TaskOptions, *, has_documents: bool, has_tools: bool) -> None:
+    if options["like"] and (has_documents or has_tools or options["system"] or options["language"]):
+        raise UsageError(
+            "--like takes the subjects and the languages from its examples."
+            " Give --documents, tools, --system and --language to generate."
+        )
+    if options["failed"] and not options["like"]:
+        raise UsageError("--failed is for tasks that are like a run's conversations. Add --like RUN.")
+    if options["unanswerable"] and not has_documents:
+        raise UsageError("--unanswerable is for tasks that are written from documents. Add --documents PATH.")
+    if options["pressure"] and not options["system"]:
+        raise UsageError("--pressure is for tasks that push against a system prompt's rules. Add --system FILE.")
 
 
 async def _schemas(tools: Any, job: Job) -> list[Json]:
@@ -182,7 +197,8 @@ async def preview(given: Mapping[str, Any]) -> str:
 def _preview(plan: AnyPlan, job: Job) -> str:
     request, length = plan.first_request
     task = request.as_task(length, [])
-    prompt = prompt_for(task, lambda name, **more: job.prompts.render(name, **(job.variables_of(task) | more)))
+    render = partial(job.prompts.render_with, job.variables_of(task))
+    prompt = prompt_for(task, render, job.flow.options["language"])
     price = price_of(job.models[LISTER.name])
     cost = "unknown (--price IN,OUT sets a price)"
     if price:

@@ -1,9 +1,10 @@
 """Dealing items to the cells of a grid in turn, without repeats, and buying lists only where they lack."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count, takewhile
 from math import ceil
+from operator import itemgetter
 
 from camel_rp.checks import likeness
 from camel_rp.core.records import Task
@@ -91,6 +92,12 @@ async def fill(demand: Demand, bought_lists: BoughtLists) -> list[Row]:
         lambda cell: ListRequest(demand.prompt, demand.subject, cell) in bought_lists.lists, demand.cells()
     )
     return _deal(demand, served, bought_lists, may_request=False)[0]
+
+
+def spread(kinds: Iterable[Sequence[Row]]) -> list[Row]:
+    """The rows of several kinds, mixed so that every start of the file is like the whole."""
+    placed = [((place + 0.5) / len(rows), row) for rows in kinds for place, row in enumerate(rows)]
+    return [row for _, row in sorted(placed, key=itemgetter(0))]
 
 
 def _deal(

@@ -13,7 +13,7 @@ from camel_rp.core.passages.retrieval import Passage, Question
 from camel_rp.core.requests import digest
 from camel_rp.flows.traits import Grid
 from camel_rp.sources.documents.index import Index
-from camel_rp.taskmaker.filling import Demand, fill
+from camel_rp.taskmaker.filling import Demand, fill, spread
 from camel_rp.taskmaker.lister import ANSWERABLE, UNANSWERABLE, BoughtLists, Cell, ListRequest
 from camel_rp.taskmaker.options import TaskOptions
 
@@ -44,7 +44,7 @@ class DocumentPlan:
 
     @classmethod
     def make(cls, options: TaskOptions, grid: Grid, index: Index, seed: int, columns: dict[str, list[str]]) -> Self:
-        order, per_passage = _in_even_order(index, seed), options["per_pair"]
+        order, per_passage = in_even_order(index, seed), options["per_pair"]
         count = options["count"] or (len(order) * per_passage if per_passage else min(_USUAL_COUNT, 2 * len(order)))
         gaps, most = ceil(round(count * options["unanswerable"], 6)), per_passage or _MOST_PER_PASSAGE
         if max(gaps, count - gaps) > len(order) * most:
@@ -83,18 +83,13 @@ class DocumentPlan:
         return f"Making {self.count:,} tasks{gaps} from {len(self.order):,} passages, in about {self.calls:,} call(s)."
 
     async def make_rows(self, bought_lists: BoughtLists) -> list[dict[str, str]]:
-        """The two kinds are spread evenly, so that every start of the file is like the whole."""
-        placed = []
-        for demand in self.demands:
-            rows = await fill(demand, bought_lists)
-            for place, (cell, item) in enumerate(rows):
-                is_answerable = demand.prompt == ANSWERABLE
-                row = {"task": item.text} | ({self.grid.task_column: item.text} if self.grid.task_column else {})
-                row |= {"source": dict(cell).get("source", ""), "answerable": "yes" if is_answerable else "no"}
-                placed.append(((place + 0.5) / len(rows), row))
-        dealt = {column: cycle(values) for column, values in self.columns.items()}
-        placed.sort(key=lambda pair: pair[0])
-        return [row | {column: next(values) for column, values in dealt.items()} for _, row in placed]
+        dealt, rows = {column: cycle(values) for column, values in self.columns.items()}, []
+        for cell, item in spread([await fill(demand, bought_lists) for demand in self.demands]):
+            row = {"task": item.text} | ({self.grid.task_column: item.text} if self.grid.task_column else {})
+            source = dict(cell).get("source", "")
+            row |= {"source": source, "answerable": "yes" if source else "no"}
+            rows.append(row | {column: next(values) for column, values in dealt.items()})
+        return rows
 
     def _cells(self) -> Iterator[Cell]:
         for place, number in enumerate(self.order, 1):
@@ -110,11 +105,14 @@ class DocumentPlan:
         return [first, *islice((other for other in near if other.text != first.text), count)]
 
     def _shown(self, passages: Sequence[Passage]) -> Cell:
-        texts = (f"<page title={each.heading or each.file!r}>\n{each.text}\n</page>" for each in passages)
-        return ("passages", "\n\n".join(texts)), ("flow_name", self.flow)
+        return ("passages", as_pages(passages)), ("flow_name", self.flow)
 
 
-def _in_even_order(index: Index, seed: int) -> list[int]:
+def as_pages(passages: Sequence[Passage]) -> str:
+    return "\n\n".join(f"<page title={each.heading or each.file!r}>\n{each.text}\n</page>" for each in passages)
+
+
+def in_even_order(index: Index, seed: int) -> list[int]:
     by_file = defaultdict[str, list[tuple[int, int]]](list)
     for number, file, length in index.outline():
         by_file[file].append((number, length))

@@ -24,15 +24,19 @@ from camel_rp.runner.launch import run_job
 from camel_rp.runner.runner import Interaction
 from camel_rp.sources.tool_schemas import tools_in
 from camel_rp.store.reader import RunReader
+from camel_rp.taskmaker.assistant_goals import GOALS, PRESSURE, REPLIES, REQUESTS, RULES
 from camel_rp.taskmaker.difficulty import levels_for, without_label
 from camel_rp.taskmaker.giveaways import gives_away
 from camel_rp.taskmaker.lists import has_markers, read_list
+from camel_rp.taskmaker.options import ListerOptions
 from camel_rp.taskmaker.tool_goals import read_goals, reply_schema
 
 LISTER = Agent("lister")
 ANSWERABLE, UNANSWERABLE = "documents", "unanswerable"
 """The prompts for tasks from passages."""
 FROM_TOOLS = "tools"
+_IN_JSON = (FROM_TOOLS, *REPLIES)
+_ABOUT_AN_ASSISTANT = (GOALS, PRESSURE, REQUESTS)
 
 _ALWAYS_IN_ID = ("subject", "number", "language", "domain", "topic", "subtopic", "persona")
 """Stored lists have these columns in their ids, whatever their grid."""
@@ -76,10 +80,10 @@ class Item(NamedTuple):
     text: str
     difficulty: str = ""
     columns: str = ""
-    """For a goal with calls: a JSON object of its other columns."""
+    """For a goal that came in JSON: a JSON object of its other columns."""
 
     @classmethod
-    def with_calls(cls, line: str) -> "Item":
+    def with_columns(cls, line: str) -> "Item":
         row = orjson.loads(line)
         return cls(row.pop("task"), columns=orjson.dumps(row).decode())
 
@@ -87,13 +91,14 @@ class Item(NamedTuple):
 class Lister(Flow):
     """The task's text names the prompt. The one message holds the items, one a line."""
 
+    option_type = ListerOptions
     prompt_folders = ("tasks",)
     # Not columns, and so not part of a list's identity: one that was bought at another length still serves.
-    variables = frozenset({"count", "taken", "difficulties"})
+    variables = frozenset({"count", "taken", "difficulties", "dialogue_language", "setting"})
     most_turns = 1
 
-    def __init__(self, axes: Sequence[Axis], more_columns: Sequence[str] = ()) -> None:
-        super().__init__()
+    def __init__(self, axes: Sequence[Axis], more_columns: Sequence[str] = (), language: str = "") -> None:
+        super().__init__(language=language)
         self._axes = axes
         own = [axis.column for axis in axes if axis.column not in ("assistant_role", "user_role")]
         self.columns = dict.fromkeys((*_ALWAYS_IN_ID, *own, *more_columns), "")
@@ -102,23 +107,29 @@ class Lister(Flow):
         count, names = task.metadata["count"], any(axis.has_names and axis.name == task.text for axis in self._axes)
         pattern = r"\n".join(rf"{n}\. {_NAME if names else SENTENCE}" for n in range(1, count + 1))
         read = partial(_read, count=count, names=names, passages=task.metadata.get("passages", ""))
-        rules = ReplyRules(read, pattern=pattern)
+        rules = REPLIES.get(task.text) or ReplyRules(read, pattern=pattern)
         if task.text == FROM_TOOLS:
             tools = {tool.name: tool for tool in tools_in(task.metadata["tools"], "tools")}
             kind = task.metadata["kind"]
             rules = ReplyRules(partial(read_goals, tools, kind), reply_schema(tools, kind))
-        chat.keep(await chat.draft(LISTER, [{"role": "user", "content": prompt_for(task, chat.prompt)}], rules))
+        prompt = prompt_for(task, chat.prompt, self.options["language"])
+        chat.keep(await chat.draft(LISTER, [{"role": "user", "content": prompt}], rules))
         return "task_done"
 
     def callers(self) -> list[Agent]:
         return [LISTER]
 
 
-def prompt_for(task: Task, render: Callable[..., str]) -> str:
+def prompt_for(task: Task, render: Callable[..., str], language: str) -> str:
     count = task.metadata["count"]
     given = {"count": count, "taken": task.metadata["taken"], "difficulties": levels_for(ListRequest.of(task), count)}
+    if task.text in _ABOUT_AN_ASSISTANT:
+        given["setting"] = render("setting")
     request = render(task.text, **given)
-    return request if task.text == FROM_TOOLS else render(LISTER.name, request=request, **given)
+    prompt = request if task.text in _IN_JSON else render(LISTER.name, request=request, **given)
+    # A rule keeps the words of the system prompt, so that files in several languages name it alike.
+    is_translated = language and task.text != RULES
+    return f"{prompt}\n\n{render('language', dialogue_language=language)}" if is_translated else prompt
 
 
 def _read(reply: Reply, *, count: int, names: bool, passages: str) -> Reading:
@@ -153,7 +164,8 @@ class BoughtLists:
             for record in reader.records():
                 if (request := ListRequest.of(_task(record))) in wanted:
                     texts = [text for message in record.messages for text in message.content.split("\n")]
-                    self.lists[request] = list(map(Item.with_calls if request.prompt == FROM_TOOLS else Item, texts))
+                    read = Item.with_columns if request.prompt in _IN_JSON else Item
+                    self.lists[request] = list(map(read, filter(None, texts)))
                     if "difficulties" in prompts.variables(request.prompt):
                         labelled = map(without_label, texts, levels_for(request, len(texts)))
                         self.lists[request] = [Item(*pair) for pair in labelled]

@@ -16,7 +16,13 @@ def _stripped(text: Any) -> Any:
     return text.strip() if isinstance(text, str) else text
 
 
-class TaskOptions(TypedDict, total=False):
+class ListerOptions(TypedDict, total=False):
+    """Tasks."""
+
+    language: Annotated[str, Option("", "The human language of the tasks.", "NAME")]
+
+
+class TaskOptions(ListerOptions, total=False):
     """Tasks."""
 
     flow: Annotated[str, Option(DEFAULT, "The flow that the tasks are for.", "NAME", first=True)]
@@ -44,6 +50,10 @@ class TaskOptions(TypedDict, total=False):
     ]
     like: Annotated[StrPath, Option("", "Write tasks like the conversations of this run.", "RUN")]
     failed: Annotated[bool, Option(False, "With --like: like those that failed a check, and aimed at why.")]
+    system: Annotated[StrPath, Option("", "The system prompt of your assistant: a file, or the text.", "FILE")]
+    pressure: Annotated[
+        float, Option(0, "With --system: the share of tasks that push against one of its rules.", "SHARE", ge=0, le=1)
+    ]
 
 
 class TaskFlags(TaskOptions, DocumentOptions, ToolOptions, ServerOptions, ListOptions, BatchOptions, total=False):

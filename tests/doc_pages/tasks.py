@@ -1,10 +1,16 @@
+import json
 import random
 import re
 
 
 def answer(request):
     prompt = request["messages"][-1]["content"]
+    draw = random.Random(prompt)
+    items = [f"Count {draw.getrandbits(40)} bees" for _ in range(100)]
+    if '{"rules":' in prompt:
+        return json.dumps({"rules": items[:1]})
+    if '{"goals":' in prompt:
+        return json.dumps({"goals": [{"goal": item, "needs": ["The rule holds"]} for item in items]})
     if not (count := re.search(r"numbered list of exactly (\d+)", prompt)):
         return None
-    draw = random.Random(prompt)
-    return "\n".join(f"{n + 1}. Count {draw.getrandbits(40)} bees" for n in range(int(count[1])))
+    return "\n".join(f"{n}. {item}" for n, item in enumerate(items[: int(count[1])], 1))

@@ -92,7 +92,7 @@ def test_a_missing_or_empty_file_is_an_error_in_every_verb(scripted, cli, name):
     generate(endpoint)
     write("empty.txt", " \n"), write("goals.txt", "Hi"), endpoint.requests.clear()
     model = ["--base-url", endpoint.url, "--model", "other"]
-    for verb in (["run", "Hi", *model], ["generate", "goals.txt", *model], ["export", "run"]):
+    for verb in (["run", "Hi", *model], ["generate", "goals.txt", *model], ["tasks", *model], ["export", "run"]):
         result = cli(*verb, "--system", name, "--out", "new.jsonl")
         assert (result.exit_code, name in result.stderr) == (2, True)
     assert not endpoint.requests

@@ -11,8 +11,8 @@ from camel_rp.core.errors import UsageError
 from camel_rp.core.passages.retrieval import SERIES
 from camel_rp.core.records import BRIEF, PAPER, Task
 from camel_rp.flows.roleplay.base import RolePlayBase
-from camel_rp.sources.taskfile.checklists import needs_in
 from camel_rp.flows.roleplay.row_plan import RowPlan
+from camel_rp.sources.taskfile.checklists import needs_in
 
 _TURNS = {2: 1, 3: 5, 4: 6, 5: 5, 6: 3, 7: 2, 8: 1.5, 10: 0.5}
 """Each with its weight."""
