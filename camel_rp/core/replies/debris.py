@@ -5,6 +5,8 @@ A token that is in code, in a quotation or in the middle of a sentence is being 
 
 import re
 
+import orjson
+
 from camel_rp.text.fences import count_fences, open_fence
 from camel_rp.text.strings import HIDDEN, mask_literals, trim
 
@@ -47,10 +49,11 @@ _SPACE = re.compile(r"\s*")
 
 def split_reasoning(text: str) -> tuple[str, str]:
     """Part a reply into (reasoning, answer). A reply with no debris comes back untouched."""
-    if not (any(map(text.__contains__, _SIGNS)) or _BARE_OPENING.match(text)):
+    if not (any(map(text.__contains__, _SIGNS)) or _BARE_OPENING.match(text)) or _is_an_object(text):
         return "", text
     thoughts, answer = _thoughts_and_answer(text)
-    answer = answer[: _end_of_turn(answer)]
+    if not _is_an_object(answer):
+        answer = answer[: _end_of_turn(answer)]
     if answer == text:
         return "", text
     return "\n\n".join(filter(None, map(str.strip, thoughts))), trim(answer)
@@ -59,6 +62,14 @@ def split_reasoning(text: str) -> tuple[str, str]:
 def has_end_token(text: str) -> bool:
     """Whether the model ended its turn, even if the server then let it write on."""
     return bool(_TOKEN.search(text)) and _end_of_turn(_thoughts_and_answer(text)[1]) is not None
+
+
+def _is_an_object(text: str) -> bool:
+    """Any token in valid JSON is inside one of its strings."""
+    try:
+        return isinstance(orjson.loads(text), dict)
+    except ValueError:
+        return False
 
 
 def _thoughts_and_answer(text: str) -> tuple[list[str], str]:

@@ -1,5 +1,6 @@
 """Replies in JSON. An endpoint without schemas may wrap one in prose, bend a type, or answer in plain words."""
 
+import json
 import re
 from collections.abc import Collection
 from typing import Any
@@ -15,16 +16,22 @@ TEXTS: Json = {"type": "array", "items": TEXT}
 _OPENS_AS_JSON = re.compile(rf'\s*+(?:{MARK}(?:json)?\s*+)?\{{\s*+(?:"\w+"\s*+:|\}}|\Z)')
 
 
-def fields_in(reply: Reply, names: Collection[str], telling: Collection[str]) -> Json:
-    """Empty if it has none. Beside prose, an object counts only by a `telling` name: another may be pasted material."""
+def fields_in(reply: Reply, names: Collection[str], telling: Collection[set[str]]) -> Json:
+    """Empty if it has none. Beside prose, an object counts only by a `telling` set of names: another may be pasted."""
     text = split_reasoning(reply.text)[1]
-    wanted = names if _OPENS_AS_JSON.match(text) else telling
-    return next((found for found in json_objects(text) if not found.keys().isdisjoint(wanted)), {})
+    wanted = [{name} for name in names] if is_meant_as_json(text) else telling
+    return next((found for found in json_objects(text) if any(each <= found.keys() for each in wanted)), {})
 
 
-def is_broken_json(text: str) -> bool:
-    """Of a reply in which `fields_in` found nothing."""
-    return bool(_OPENS_AS_JSON.match(text))
+def is_meant_as_json(text: str) -> bool:
+    """It opens as an object, which is broken or has no words after it."""
+    if not _OPENS_AS_JSON.match(text):
+        return False
+    try:
+        _, end = json.JSONDecoder(strict=False).raw_decode(text, text.index("{"))
+    except (ValueError, RecursionError):
+        return True
+    return not any(map(str.isalnum, text[end:]))
 
 
 def text_of(value: Any) -> str:

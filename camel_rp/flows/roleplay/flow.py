@@ -77,7 +77,7 @@ class RolePlay(RolePlayBase):
                 chat.mark_flawed(stock.verdict)
             else:
                 chat.send_back(stock.verdict)
-                await speakers.answer()
+                await speakers.answer(is_redrawn=True)
         return reply
 
     def _is_judged(self, chat: Chat) -> bool:

@@ -11,7 +11,7 @@ from camel_rp.core.chat import Chat
 from camel_rp.core.drafts import ReplyRules
 from camel_rp.core.replies.reading import INVALID_OUTPUT, Reading, closed_object, plain
 from camel_rp.flows.roleplay import grammars
-from camel_rp.flows.roleplay.fields import TEXT, TEXTS, fields_in, is_broken_json, text_of, texts_of
+from camel_rp.flows.roleplay.fields import TEXT, TEXTS, fields_in, is_meant_as_json, text_of, texts_of
 
 SPECIFIED_TASK = "specified_task"
 _SPECIFIER, _PLANNER = Agent("specifier"), Agent("planner")
@@ -55,7 +55,7 @@ def planned_steps(plan: str) -> list[str]:
 
 
 def _brief_in(reply: Reply) -> dict[str, Any]:
-    return fields_in(reply, _BRIEF["properties"], telling=("case", "opening"))
+    return fields_in(reply, _BRIEF["properties"], telling=({"case"}, {"opening"}))
 
 
 def _read_brief(task: str, reply: Reply) -> Reading:
@@ -64,7 +64,7 @@ def _read_brief(task: str, reply: Reply) -> Reading:
     if reading.fault:
         return reading
     found = _brief_in(reply)
-    if not found and is_broken_json(reading.text):
+    if not found and is_meant_as_json(reading.text):
         return Reading(reading.text, INVALID_OUTPUT)
     case = text_of(found.get("case")) if found else reading.text
     return Reading(case if task.rstrip(".") in case else f"{task}\n\n{case}".strip())

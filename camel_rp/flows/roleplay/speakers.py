@@ -20,11 +20,10 @@ from camel_rp.flows.people import hear
 from camel_rp.flows.roleplay import critic, grammars, review
 from camel_rp.flows.roleplay.base import RolePlayBase
 from camel_rp.flows.roleplay.environment import Environment
-from camel_rp.flows.roleplay.fields import is_broken_json
 from camel_rp.flows.roleplay.outline import Outline
 from camel_rp.flows.roleplay.own_system import OWN_SYSTEM
 from camel_rp.flows.roleplay.preparation import planned_steps
-from camel_rp.flows.roleplay.stock import STOCK, STRUCTURED, Stock, stock_in
+from camel_rp.flows.roleplay.stock import STOCK, STRUCTURED, Stock, is_broken_stock, stock_in
 from camel_rp.flows.roleplay.views import Views
 from camel_rp.flows.turns import guards, paper
 from camel_rp.flows.turns.protocol import Parsed, as_written
@@ -103,11 +102,11 @@ class Speakers:
         pattern = grammars.INSTRUCTION if self._flow.markers and not self._schema else ""
         return self._draft(self._user, ReplyRules(partial(self._read, "user"), self._schema, pattern))
 
-    async def answer(self) -> None:
+    async def answer(self, *, is_redrawn: bool = False) -> None:
         if "assistant" in self._options["human"]:
             await self._hear(self._assistant, "Type the solution.")
             return
-        if self._chat.lookups.looks_up(self._assistant):
+        if self._chat.lookups.looks_up(self._assistant) and not is_redrawn:
             is_told = self._flow.export_style.tells_task and not (self._takes_stock or self._has_own_system)
             task = self._chat.variables["task"] if is_told else ""
             await self._chat.lookups.before_turn(self._assistant, self._in_window(), task)
@@ -171,7 +170,7 @@ class Speakers:
             return as_written(text, role, markers=markers) if is_plain else paper.parse(text, role, markers=markers)
         if self._schema and (stock := stock_in(reply)):
             return self._message_of(stock)
-        if self._schema and is_broken_json(text):
+        if self._schema and is_broken_stock(text):
             return None
         answer = self._chat.messages[-1].content if self._chat.messages else ""
         if self._takes_stock and not paper.is_in_protocol(text):

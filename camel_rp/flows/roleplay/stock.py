@@ -1,12 +1,13 @@
 """The AI user's reply under a schema: its verdict on the last answer, what is still to do, and its message."""
 
+import re
 from dataclasses import dataclass
 
 import orjson
 
 from camel_rp.core.backend import Reply
 from camel_rp.core.replies.reading import closed_object
-from camel_rp.flows.roleplay.fields import TEXT, TEXTS, fields_in, text_of, texts_of
+from camel_rp.flows.roleplay.fields import TEXT, TEXTS, fields_in, is_meant_as_json, text_of, texts_of
 from camel_rp.flows.turns.guards import VERDICTS
 
 FINE = "fine"
@@ -15,7 +16,8 @@ STOCK = closed_object({"last_answer": TEXT | {"enum": [FINE, *VERDICTS]}, "to_do
 STRUCTURED = closed_object({"instruction": TEXT, "input": TEXT, "done": {"type": "boolean"}})
 """For the paper's protocol, under `--structured`."""
 _NAMES = ("message", "instruction", "done")
-_TELLING = ("last_answer", "to_do", "done")
+_TELLING = ({"last_answer"}, {"to_do", "message"}, {"instruction", "done"})
+_VERDICT_FIELD = re.compile(r"\blast_answer\W{0,3}[:：=]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,3 +42,8 @@ def stock_in(reply: Reply | None) -> Stock | None:
     return Stock(
         verdict if verdict in VERDICTS else FINE, texts_of(found.get("to_do")), message, text_of(found.get("input"))
     )
+
+
+def is_broken_stock(text: str) -> bool:
+    """Of a reply in which `stock_in` found nothing. Said as it stands, it would show the assistant the private list."""
+    return is_meant_as_json(text) or bool(_VERDICT_FIELD.search(text))

@@ -109,7 +109,7 @@ def repetition(turn: Turn) -> bool:
 
 def placeholder(turn: Turn) -> bool:
     """A slot of the protocol was copied instead of filled."""
-    parts = turn.body.split("\n\n", 2) if turn.role == "user" else [turn.body]
+    parts = turn.body.split("\n\n", 2) if turn.role == "user" and turn.markers else [turn.body]
     if _ONLY_SLOT.fullmatch(parts[0]) or parts[-1] == "<YOUR_INPUT>":
         return True
     if turn.body in ("...", "…"):
