@@ -24,6 +24,8 @@ class Tape:
         """The first of the steps that wrap the conversation up. They are set aside if it is reopened."""
         self.stamp: Json = {}
         """Goes into the request of the next new step."""
+        self.was_all_older = False
+        """Every recorded step was an older release's, and was passed over."""
         self._unused: Step | None = None
         self._journal = journal
         self._is_performing = False
@@ -54,6 +56,7 @@ class Tape:
         if not older:
             return []
         self.next_number += len(older)
+        self.was_all_older = not outlined
         last = older[-1]
         if last.kind == "pick" and (chosen := self.steps[last.result["chosen"] - 1]).text and not chosen.role:
             chosen.role = chosen.agent  # The kill came before the critic's pick was entered in the transcript.

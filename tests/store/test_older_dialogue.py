@@ -93,3 +93,21 @@ def test_a_finished_one_forks_under_todays_prompts(scripted):
     assert said(fork)[:2] == said(finished)[:2]
     assert (fork.turns, len(endpoint.requests)) == (2, 3)
     assert finished.task not in endpoint.sent_to("assistant")[0]["messages"][0]["content"]
+
+
+def test_one_that_had_no_answer_yet_is_exported_as_the_assistant_saw_it(scripted):
+    [finished] = rp.Run("roleplay").records()
+    endpoint = scripted(two_turns)
+    fork = rp.Run("roleplay").fork(finished.id, at=2, **endpoint.options)
+    rp.Run("roleplay").export("rows.jsonl", include_forks=True)
+    assert said(fork)[0] == said(finished)[0]
+    assert lines_of("rows.jsonl")[-1]["messages"][:-1] == endpoint.sent_to("assistant")[-1]["messages"]
+
+
+def test_a_finished_one_replays_though_it_would_not_end_there_today():
+    [finished] = rp.Run("roleplay").records()
+    with closing(sqlite3.connect("roleplay/run.sqlite")) as db, db:
+        last_step = "SELECT max(id) FROM steps WHERE conversation = 1"
+        db.execute(f"DELETE FROM verdicts WHERE step = ({last_step})")
+        db.execute(f"DELETE FROM steps WHERE id = ({last_step})")
+    assert rp.Run("roleplay").replay(finished.id).stop_reason == finished.stop_reason

@@ -34,7 +34,7 @@ class Outline:
     """Advice to the AI user, never a stop. It is stored, so it holds when a limit is raised and in a fork."""
 
     protocol: str
-    """Empty if the conversation began under another."""
+    """Empty if the assistant first answered under another."""
     manner: str
     opening_words: int
     moves: list[str]
@@ -104,8 +104,9 @@ def draw_outline(chat: Chat, flow: RolePlayBase, task: Task) -> Outline:
     needs_column = chat.engine.checked.get("needs") or "needs" * presses
     moves = _draw_moves(draw, moves_in(chat.prompt("moves")), count) if has_moves else []
     first, later = flow.usual_words
+    was_answered = any(step.agent == "assistant" and step.kind in ("call", "say") for step in chat.tape.played)
     return Outline(
-        protocol="" if chat.messages else protocol_of(chat),
+        protocol="" if was_answered else protocol_of(chat),
         manner=manner,
         opening_words=row.words_of(0) or _draw_words(draw, first * scale),
         moves=moves,

@@ -51,9 +51,12 @@ async def difference_from(run: RunReader, conversation: str, job: Job, task: Tas
     try:
         replayed, _ = await run_flow(job, job.engine(nobody, nobody), tape, task)
     except Diverged as error:
+        if recorded and tape.was_all_older:
+            return ""  # It ended by rules that are gone.
         assert isinstance(error.wanted, Step)
         return printable(f"In {conversation}, {error}:\n{_difference(error.wanted, steps)}")
-    if recorded and len(tape.played) == len(steps) and replayed.stop_reason == recorded.stop_reason:
+    is_alike = recorded and len(tape.played) == len(steps) and replayed.stop_reason == recorded.stop_reason
+    if is_alike or (recorded and tape.was_all_older):
         return ""
     now = f"{replayed.stop_reason} after step {len(tape.played)}" + f" ({replayed.error})" * bool(replayed.error)
     was = f"ended as {recorded.stop_reason}" if recorded else "is still open"
