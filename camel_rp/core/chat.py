@@ -140,7 +140,8 @@ class Chat:
         system, shown = self._system(agent), []
         if self.lookups.looks_up(agent):
             shown = self.lookups.shown_to(agent, transcript)
-            if explains_passages and (briefing := self.lookups.briefing(agent)):
+            # The system prompt of an extended conversation may have it already.
+            if explains_passages and (briefing := self.lookups.briefing(agent)) not in system:
                 system = f"{system}\n\n{briefing}".strip()
         return self._seen_by(agent, named=named).of(system, opening, transcript, shown)
 

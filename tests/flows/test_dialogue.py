@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from collections import Counter
 from statistics import median
 
@@ -33,7 +34,7 @@ def exported(**options):
 
 
 def words(record):
-    return [text.partition(" ")[2].removesuffix("\nInput: None") for text in said(record)]
+    return [re.sub(r"^\w+:\s", "", text).removesuffix("\nInput: None") for text in said(record)]
 
 
 def ends_at_once(request):
@@ -139,11 +140,71 @@ def test_an_ending_before_any_answer_is_asked_for_again(scripted):
         ('It gave {"message": "Not found"}. Why?', 'It gave {"message": "Not found"}. Why?'),
         ('{"last_answer": null, "to_do": "more", "message": "And Tuesday?"}', "And Tuesday?"),
         (stock("Thanks, bye!"), "Thanks, bye!"),
+        ('It gave {"id": 1, "done": false}. Why?', 'It gave {"id": 1, "done": false}. Why?'),
+        ('{"message": "Not found"}\n\nWhy?', '{"message": "Not found"}\n\nWhy?'),
+        ('```json\n{"a": 1}\n```\nAs YAML?', '```json\n{"a": 1}\n```\nAs YAML?'),
+        (stock('It prints "a" </think> B'), 'It prints "a" </think> B'),
+        ("<think>Hm.</think>" + stock('Log: "a\n<|endoftext|>\nB'), 'Log: "a\n<|endoftext|>\nB'),
+        (stock("[Task]\n\nA poem."), "[Task]\n\nA poem."),
     ],
 )
 def test_an_endpoint_without_schemas_is_understood(scripted, reply, message):
     record = play(scripted(script(reply, "<TASK_DONE>")))
     assert (record.stop_reason, words(record)[2:], record.repairs) == ("task_done", [message, ANSWERS[1]], {})
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        'Sure: {"last_answer": "fine", "to_do": ["SECRET"], "message": "Say "hi"."}',
+        "{'last_answer': 'fine', 'to_do': ['SECRET'], 'message': 'More.'}",
+        "**last_answer**: fine\n**to_do**: SECRET\n**message**: More.",
+    ],
+)
+def test_fields_that_cannot_be_read_are_never_said(scripted, reply):
+    record = play(scripted(script(reply, stock("More."), stock())))
+    assert (words(record)[2:], record.repairs) == (["More.", ANSWERS[1]], {"invalid_output": 1})
+
+
+def test_a_reviewers_objection_cannot_tell_the_assistant_the_task(scripted):
+    replies = [json.dumps(each) for each in (BRIEF, {"reason": "Sound.", "ok": True})]
+    endpoint = scripted(script(stock()) | {"other": replies})
+    play(endpoint, "natural", review=True)
+    [_, review] = endpoint.sent_to("other")
+    assert ANSWERS[0] in text_of(review)
+    assert TASK not in text_of(review)
+
+
+def test_a_redrawn_answer_keeps_its_passages_and_makes_a_pair(scripted):
+    write("help/meals.md", "# Meals\n\nPlan meals around soup on Monday.")
+    play(scripted(script(stock("No.", "mistake"), stock())), documents=["help"])
+    rp.Run("run").export("pairs.jsonl", format="preference")
+    [pair] = lines_of("pairs.jsonl")
+    assert "around soup" in pair["prompt"][-1]["content"]
+    assert (pair["chosen"][0]["content"], pair["rejected"][0]["content"]) == (ANSWERS[1], ANSWERS[0])
+
+
+def test_an_extended_row_with_documents_has_the_prompt_that_the_assistant_had(scripted):
+    write("help/meals.md", "# Meals\n\nPlan meals around soup on Monday.")
+    play(scripted(script(stock())), documents=["help"])
+    endpoint = scripted(script(stock("Which soup?"), stock(), assistant=ANSWERS[1:]))
+    rp.generate("roleplay", "run", out="longer", extend=1, documents=["help"], **endpoint.options).export("rows.jsonl")
+    assert lines_of("rows.jsonl")[0]["messages"][:-1] == endpoint.sent_to("assistant")[-1]["messages"]
+
+
+def test_a_verdict_that_sent_an_answer_back_cannot_be_edited_into_a_message(scripted):
+    endpoint = scripted(script(stock("No.", "mistake"), stock()))
+    record = play(endpoint)
+    with pytest.raises(rp.UsageError, match="Step 4 sent the answer of step 3 back"):
+        rp.Run("run").fork(record.id, at=4, edit="And Tuesday?", **endpoint.options)
+
+
+def test_a_failed_attempt_is_mended_from_its_flaw(scripted):
+    user = [stock("No.", "mistake"), stock("Not stew.", "mistake"), stock()]
+    endpoint = scripted(script(*user, assistant=[*ANSWERS[:2], "", "", "", ANSWERS[2]]))
+    run = rp.generate("roleplay", [TASK], out="run", target=1, **endpoint.options)
+    assert [words(record) for record in run.records() if record.kept] == [[BRIEF["opening"], ANSWERS[2]]]
+    assert len(endpoint.sent_to("other")) == 1
 
 
 @pytest.mark.parametrize("verdict", ["mistake", "flake"])

@@ -64,7 +64,7 @@ def _nth(first: Work, number: int) -> Work:
 def _last_good_step(record: Record, bad_turn: int | None) -> int:
     """0 to start afresh. The bad turn's request stays, unless a second answer to it has failed as well."""
     if not record.completed and record.stop_reason != CONTEXT_LIMIT:
-        bad_turn = record.turns + 1
+        bad_turn = record.before_flaw().turns + 1
     ends = [0, *(place for place, message in enumerate(record.messages, 1) if message.ends_turn)]
     if not bad_turn or bad_turn > len(ends):
         return 0

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from camel_rp.core.backend import Reply
+from camel_rp.core.drafts import SENT_BACK
 from camel_rp.core.errors import UsageError
 from camel_rp.core.journal import EDITED, OFFERED, ORIGIN, OUTLINE, RESTORED, Step
 from camel_rp.core.records import Record
@@ -50,6 +51,12 @@ def edited(live: list[Step], at: int, text: str, flow: Flow) -> Step:
     nearest = sorted(live, key=lambda other: (other.number < at, abs(other.number - at)))
     place = next((other for other in nearest if other.agent == step.agent and (other.role or other.note)), None)
     role = place.role if place else step.agent * (step.agent in ("user", "assistant"))
+    heard = [other for other in live[: at - 1] if other.role or (other.reading and other.reading.detail == SENT_BACK)]
+    if role == "user" and heard and not heard[-1].role:
+        raise UsageError(
+            f"Step {at} sent the answer of step {heard[-1].number} back, so no message can stand there. Edit that"
+            " answer, or the message after the next one. --trace shows the steps."
+        )
     reading = flow.as_said(text, role) if role else Reading(text)
     if reading.done or not (role or place):
         if step.kind != "call":
