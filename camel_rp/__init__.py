@@ -4,7 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from camel_rp.api import Run, agenerate, arun, astream, compare, estimate, generate, import_run, run, stream, tasks
+    from camel_rp.api import (
+        Run,
+        agenerate,
+        arun,
+        astream,
+        compare,
+        estimate,
+        generate,
+        import_run,
+        reward,
+        run,
+        stream,
+        tasks,
+    )
     from camel_rp.core import stop
     from camel_rp.core.agent import Agent
     from camel_rp.core.chat import Chat
@@ -45,6 +58,7 @@ __all__ = [
     "estimate",
     "generate",
     "import_run",
+    "reward",
     "run",
     "stop",
     "stream",
@@ -62,6 +76,7 @@ _HOMES = {
         "estimate",
         "generate",
         "import_run",
+        "reward",
         "run",
         "stream",
         "tasks",

@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
@@ -18,6 +18,7 @@ from camel_rp.importing.options import ImportOptions
 from camel_rp.jobs.config import with_config
 from camel_rp.jobs.job import Job
 from camel_rp.jobs.options import GenerateOptions, RunOptions
+from camel_rp.rewards.options import RewardOptions
 from camel_rp.runner.blocking import iterate, wait_for
 from camel_rp.runner.checking.plan import CheckPlan
 from camel_rp.runner.dry_run import Estimate, dry_run
@@ -260,6 +261,13 @@ def import_run(source: Folder | Iterable[Any], *, out: Folder, **options: Unpack
         raise UsageError('Name the run folder, such as out="data/run".')
     say(str(wait_for(import_into(expanded(out), source, **options))))
     return Run(out)
+
+
+def reward(**options: Unpack[RewardOptions]) -> Callable[..., list[float | None]]:
+    """The checks as a function that TRL's `GRPOTrainer` takes. It gives None for a row that it cannot score."""
+    from camel_rp.rewards.scoring import Reward
+
+    return Reward(options)
 
 
 def new_folder() -> Path:

@@ -30,7 +30,7 @@ class FilterOptions(TypedDict, total=False):
     ngram: Annotated[int, Option(13, "Words in a row that make an overlap.", ge=2, le=100)]
 
 
-class _Correctness(TypedDict, total=False):
+class CorrectnessOptions(TypedDict, total=False):
     """Right and wrong."""
 
     keep_if: Annotated[
@@ -49,7 +49,7 @@ class JudgeOptions(TypedDict, total=False):
     judge: Annotated[bool, Option(False, "Judge with --model, or the model of [roles.judge].")]
 
 
-class _Scoring(JudgeOptions, total=False):
+class ScoringOptions(JudgeOptions, total=False):
     """The judge."""
 
     rubric: Annotated[
@@ -68,5 +68,5 @@ class _Scoring(JudgeOptions, total=False):
     keep_unscored: Annotated[bool, Option(False, "With --min-score, keep what the judge failed to score.")]
 
 
-class CheckOptions(_Correctness, _Scoring, FilterOptions, ExecutionOptions, total=False):
+class CheckOptions(CorrectnessOptions, ScoringOptions, FilterOptions, ExecutionOptions, total=False):
     """Of both verbs."""

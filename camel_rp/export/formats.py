@@ -7,6 +7,7 @@ from itertools import groupby
 
 from camel_rp.core.backend import Json
 from camel_rp.core.given import IMPORTED
+from camel_rp.core.marks import NEED
 from camel_rp.export import turn_rows
 from camel_rp.export.chat import chat, completion, prompt, tools_column
 from camel_rp.export.dialogue import Dialogue
@@ -39,9 +40,11 @@ def _with_columns(rows_of: Rows, dialogue: Dialogue) -> Iterator[Json]:
     # One text column: a user's `prompt` column would switch TRL to another kind of training.
     columns["metadata"] = dumps(record.metadata | ({} if record.flow in BUILT_IN else record.context))
     columns |= tools_column(dialogue.tools)
-    if record.needs:
-        columns["needs"] = record.needs
-    columns |= {f"score_{mark.name}": float(mark.score) for mark in record.marks if mark.score is not None}
+    columns |= turn_rows.needs_column(record)
+    if verdicts := record.need_verdicts:
+        columns["needs_met"] = [verdict.met for verdict in verdicts]
+    scored = (mark for mark in record.marks if not mark.name.startswith(NEED))
+    columns |= {f"score_{mark.name}": float(mark.score) for mark in scored if mark.score is not None}
     for row in rows_of(dialogue):
         row.pop("tools", None)  # Its place is among the others.
         yield row | columns

@@ -21,6 +21,8 @@ _ROWS_AT_ONCE = 32  # More would outlive the garbage collector's young generatio
 # A struct would give every call the arguments of all the others, as nulls.
 _FREE_MESSAGES = List(AnyJson())
 _FURTHER_KEYS = {"tool_calls", "function", "name", "weight", *REASONING_FIELDS}
+# Only the verdict on a need can be None.
+_DTYPES = {str: "string", int: "int64", float: "float64", bool: "bool", type(None): "bool"}
 _TEXT = Value("string")
 _PLAIN_MESSAGES = List(
     dict.fromkeys(("role", "content", "name", "tool_call_id", *REASONING_FIELDS), _TEXT)
@@ -95,4 +97,4 @@ def _feature(value: Any) -> Any:
             return _FREE_MESSAGES
         # Only Alpaca's history, a list of pairs, can be empty in every row.
         return List(_feature(value[0] if value else [""]))
-    return Value({bool: "bool", int: "int64", float: "float64"}.get(type(value), "string"))
+    return Value(_DTYPES[type(value)])

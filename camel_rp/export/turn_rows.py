@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from camel_rp.checks.columns import items
 from camel_rp.core.backend import Json
+from camel_rp.core.records import Record
 from camel_rp.export.chat import completion, prompt, tools_column
 from camel_rp.export.dialogue import Dialogue
 from camel_rp.export.messages import RowMessage
@@ -46,11 +48,17 @@ def prompts(dialogue: Dialogue, *, per_turn: bool) -> Iterator[Json]:
     record, turns = dialogue.record, dialogue.turns
     places = [place for place, _ in _answers(turns) if turns[place - 1].role == "user"]
     ours: Json = {"id": record.id, "task": record.task, "metadata": dumps(record.metadata)}
-    ours |= tools_column(dialogue.tools) | ({"needs": record.needs} if record.needs else {})
+    ours |= tools_column(dialogue.tools) | needs_column(record)
     # As text, so that a column has one type.
     cells = {name: cell if isinstance(cell, str) else dumps(cell) for name, cell in _filled(record.metadata)}
     for place in places if per_turn else places[-1:]:
         yield {"prompt": prompt(dialogue.system, turns[:place]), **cells, **ours}
+
+
+def needs_column(record: Record) -> Json:
+    """Those that were judged, or else the brief's or the task's own."""
+    needs = [verdict.need for verdict in record.need_verdicts] or record.needs or items(record.metadata.get("needs"))
+    return {"needs": list(map(str, needs))} if needs else {}
 
 
 def _filled(columns: Json) -> Iterator[tuple[str, object]]:

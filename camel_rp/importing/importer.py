@@ -61,7 +61,7 @@ class ImportReport:
         flaws = "; ".join(f"{count:,} {flaw!r}" for flaw, count in self.flawed.most_common(_FLAWS_NAMED))
         lines = {
             "Imported": f"{self.added.total():,}" + f" ({shapes})" * bool(shapes),
-            "With a flaw": f"{self.flawed.total():,} ({flaws}). Exports end before that answer." if flaws else "",
+            "With a flaw": f"{self.flawed.total():,} ({flaws}). That answer is no training target." if flaws else "",
             "Already there": f"{self.known:,}" if self.known else "",
             "Not read": f"{self.unread.total():,}" if self.unread else "",
         }

@@ -8,7 +8,7 @@ import pytest
 
 import camel_rp as rp
 from camel_rp.core.drafts import SENT_BACK
-from camel_rp.core.marks import Mark
+from camel_rp.core.marks import Mark, NeedVerdict
 from camel_rp.core.replies.reading import Reading
 from camel_rp.export.exporter import export, to_dataset
 from camel_rp.flows.company.markdown import as_message
@@ -127,12 +127,21 @@ def test_prompts_have_the_tasks_columns_as_text():
 
 
 def test_the_dataset_has_the_scores_and_the_needs(tmp_path):
-    marked = [sample("q a", Mark("keep_if:short", False, 1, "")), sample("q b", Mark("judge", False, 7.5, ""))]
+    verdicts = [NeedVerdict("Kind", None, "").as_mark(1), NeedVerdict("Right", True, "").as_mark(2)]
+    marked = [
+        sample("q a", Mark("keep_if:short", False, 1, "")),
+        sample("q b", Mark("judge", False, 7.5, ""), *verdicts),
+    ]
     needy = make_run(Path("needy"), [conversation(needs=["Short"])])
     export([make(*marked), needy], Path("out"))
     table = load("out", tmp_path, split="train")
-    found = [(row["score_keep_if:short"], row["score_judge"], row["needs"]) for row in table]
-    assert found == [(1, None, None), (None, 7.5, None), (None, None, ["Short"])]
+    names = ("score_keep_if:short", "score_judge", "needs", "needs_met")
+    assert set(table.column_names[-4:]) == set(names)
+    assert [tuple(map(row.get, names)) for row in table] == [
+        (None, 7.5, ["Kind", "Right"], [None, True]),
+        (1, None, None, None),
+        (None, None, ["Short"], None),
+    ]
 
 
 def test_rows_that_tell_a_type_come_first():

@@ -18,14 +18,14 @@ from tests.support.endpoints import ROOT
 from tests.test_docs import blocks_of, run_commands, usual_answer
 
 TRAINER = ROOT / ".venv/trainer/bin/python"
+# Offline, `datasets` does not report the load to its maker.
+OFFLINE = {"HF_DATASETS_OFFLINE": "1", "HF_DATASETS_CACHE": "cache", "DO_NOT_TRACK": "1"}
+OFFLINE["OMP_NUM_THREADS"] = "1"  # More would spin while other tests hold the cores.
 
 
 def train(script, model):
     """Returns the log of each step, and a hash of the saved weights."""
-    # Offline, `datasets` does not report the load to its maker.
-    environment = os.environ | {"HF_DATASETS_OFFLINE": "1", "HF_DATASETS_CACHE": "cache", "DO_NOT_TRACK": "1"}
-    environment["OMP_NUM_THREADS"] = "1"  # More would spin while other tests hold the cores.
-    result = subprocess.run([TRAINER, script], env=environment, capture_output=True, text=True, timeout=900)
+    result = subprocess.run([TRAINER, script], env=os.environ | OFFLINE, capture_output=True, text=True, timeout=900)
     assert result.returncode == 0, result.stderr[-3000:]
     history = json.loads(Path(model, "checkpoint-3/trainer_state.json").read_text())["log_history"]
     return [step for step in history if "loss" in step], sha256(Path(model, "model.safetensors").read_bytes()).digest()

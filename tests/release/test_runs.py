@@ -110,7 +110,8 @@ def read(version, folder, formats):
     """What a version makes of the runs in a folder: their figures and records, and the exported files."""
     commands = {run: ["status", run, "--json"] for run in [*EXPORTS, "made.jsonl.run"]}
     for (run, flags), kind in itertools.product(EXPORTS.items(), formats):
-        if kind != "preference" or run in ("critic", "judged"):
+        has_gained_scores = (run, kind) == ("judged", "hf")
+        if (kind != "preference" or run in ("critic", "judged")) and not has_gained_scores:
             commands[f"{run} {kind}"] = ["export", run, "--format", kind, "--out", f"out/{run}-{kind}", *flags.split()]
     commands |= {f"show {run}": ["show", run] for run in EXPORTS}
     results = succeed(version, commands, folder)

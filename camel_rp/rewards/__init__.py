@@ -1,0 +1,1 @@
+"""The checks as a reward function, for training with reinforcement learning."""
