@@ -167,6 +167,7 @@ def closing(record: Record, folder: object) -> str:
     lines = {
         "Stopped": f"{record.stop_reason}, after {turns}" + (f": {record.error}" if record.error else ""),
         "Repairs": ", ".join(f"{guard} {count}" for guard, count in record.repairs.items()),
+        "Flaw": record.flaw and f"{record.flaw} in turn {record.before_flaw().turns + 1}, so exports end before it",
         "Tokens": tokens(record.usage) + reused(record.usage),
         "Tests": record.tests.replace("not_run", "not run (--execute runs them)"),
         "Cost": money(record.cost),

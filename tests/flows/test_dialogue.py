@@ -229,6 +229,11 @@ def test_after_a_second_verdict_the_answer_stands_as_flawed_and_the_row_ends_bef
     assert rp.Run("run").replay(record.id) == record
 
 
+def test_run_says_which_turn_is_flawed(scripted, cli):
+    endpoint = scripted(script(stock("Tuesday?"), stock("No.", "flake"), stock("", "flake")))
+    assert "flake in turn 2" in cli("run", TASK, *endpoint.flags).output
+
+
 @pytest.mark.parametrize("off", ["mistake", "all"])
 def test_a_verdict_can_be_switched_off(scripted, off):
     record = play(scripted(script(stock("Not soup.", "mistake"), stock())), guards_off=[off])
