@@ -110,7 +110,8 @@ def test_every_flow_is_clean_and_the_reasoning_can_be_exported(scripted):
     team = rp.GroupChat([rp.Agent("cook", "You cook.")], stop=rp.stop.text("DONE"))
     assert said(rp.run(team, "Cook", out="run", base_url=endpoint.url, model="m")) == ["Soup. DONE"]
     rp.Run("run").export("out.jsonl", keep_reasoning=True)
-    assert lines_of(Path("out.jsonl"))[0]["messages"][-1]["content"] == "<think>\nHmm.\n</think>\n\nSoup. DONE"
+    answer = lines_of(Path("out.jsonl"))[0]["messages"][-1]
+    assert (answer["reasoning_content"], answer["content"]) == ("Hmm.", "Soup. DONE")
 
 
 def test_a_reply_that_ran_past_its_end_token_to_the_cap_is_whole(scripted):
