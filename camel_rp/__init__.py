@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from camel_rp.api import (
         Run,
+        aevaluate,
         agenerate,
         arun,
         astream,
         compare,
         estimate,
+        evaluate,
         generate,
         import_run,
         reward,
@@ -25,6 +27,8 @@ if TYPE_CHECKING:
     from camel_rp.core.errors import Diverged, Error, Paused, UsageError
     from camel_rp.core.records import Record, Task
     from camel_rp.core.tool_use.functions import Context, Handoff
+    from camel_rp.evaluation.figures import Evaluation
+    from camel_rp.evaluation.measurement import BelowTheBar
     from camel_rp.flows.company.flow import Company
     from camel_rp.flows.company.stages import Stage
     from camel_rp.flows.group.flow import GroupChat
@@ -34,11 +38,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent",
+    "BelowTheBar",
     "Chat",
     "Company",
     "Context",
     "Diverged",
     "Error",
+    "Evaluation",
     "Event",
     "GroupChat",
     "Handoff",
@@ -51,11 +57,13 @@ __all__ = [
     "Task",
     "Turn",
     "UsageError",
+    "aevaluate",
     "agenerate",
     "arun",
     "astream",
     "compare",
     "estimate",
+    "evaluate",
     "generate",
     "import_run",
     "reward",
@@ -69,11 +77,13 @@ __all__ = [
 _HOMES = {
     "api": (
         "Run",
+        "aevaluate",
         "agenerate",
         "arun",
         "astream",
         "compare",
         "estimate",
+        "evaluate",
         "generate",
         "import_run",
         "reward",
@@ -87,6 +97,8 @@ _HOMES = {
     "core.engine": ("Event",),
     "core.records": ("Record", "Task"),
     "core.tool_use.functions": ("Context", "Handoff"),
+    "evaluation.figures": ("Evaluation",),
+    "evaluation.measurement": ("BelowTheBar",),
     "flows.company.flow": ("Company",),
     "flows.company.stages": ("Stage",),
     "flows.group.flow": ("GroupChat",),

@@ -12,6 +12,7 @@ from camel_rp.core.engine import Event, Person, Watcher
 from camel_rp.core.errors import UsageError
 from camel_rp.core.records import Record, Task
 from camel_rp.curate.options import CompareOptions, CurateOptions
+from camel_rp.evaluation.options import EvaluateOptions
 from camel_rp.export.options import ExportOptions, RowOptions
 from camel_rp.flows.choosing import FlowLike
 from camel_rp.importing.options import ImportOptions
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
 
     from camel_rp.curate.pilot_report import PilotReport
     from camel_rp.curate.report import CurationReport
+    from camel_rp.evaluation.figures import Evaluation
     from camel_rp.export.report import ExportReport
 
 Folder = str | PathLike[str]
@@ -159,11 +161,10 @@ async def agenerate(
     **options: Unpack[GenerateOptions],
 ) -> Run:
     """Have a conversation for each task that `out` lacks one for."""
-    if not out:
-        raise UsageError('Name the run folder, such as out="data/run".')
-    plan, rest = CheckPlan.split_off(with_config(options, GenerateOptions), expanded(out))
+    folder = _run_folder(out)
+    plan, rest = CheckPlan.split_off(with_config(options, GenerateOptions), folder)
     job, interaction = _job(flow, rest), Interaction(progress, None, person, gave_the_tasks=progress)
-    await run_job(job, job.read(tasks, expanded(out)), expanded(out), interaction, plan)
+    await run_job(job, job.read(tasks, folder), folder, interaction, plan)
     return Run(out)
 
 
@@ -191,6 +192,36 @@ def generate(
 ) -> Run:
     """Have a conversation for each task that `out` lacks one for."""
     return wait_for(agenerate(flow, tasks, out=out, progress=progress, person=person, **options))
+
+
+async def aevaluate(
+    flow: FlowLike,
+    tasks: Tasks,
+    *,
+    out: Folder,
+    progress: bool = True,
+    person: Person | None = None,
+    **options: Unpack[EvaluateOptions],
+) -> "Evaluation":
+    """Measure the assistant, unaided, on tasks or on the people of a run. Raises `BelowTheBar` under `fail_under`."""
+    from camel_rp.evaluation.measurement import Measurement
+
+    folder = _run_folder(out)
+    interaction = Interaction(progress, None, person, gave_the_tasks=progress)
+    return await Measurement.prepare(flow, tasks, folder, options).take(folder, interaction)
+
+
+def evaluate(
+    flow: FlowLike,
+    tasks: Tasks,
+    *,
+    out: Folder,
+    progress: bool = True,
+    person: Person | None = None,
+    **options: Unpack[EvaluateOptions],
+) -> "Evaluation":
+    """Measure the assistant, unaided, on tasks or on the people of a run. Raises `BelowTheBar` under `fail_under`."""
+    return wait_for(aevaluate(flow, tasks, out=out, progress=progress, person=person, **options))
 
 
 async def astream(
@@ -257,9 +288,7 @@ def import_run(source: Folder | Iterable[Any], *, out: Folder, **options: Unpack
     """Add conversations from elsewhere to a run: a file, a list of files, or the rows themselves."""
     from camel_rp.importing.importer import import_into
 
-    if not out:
-        raise UsageError('Name the run folder, such as out="data/run".')
-    say(str(wait_for(import_into(expanded(out), source, **options))))
+    say(str(wait_for(import_into(_run_folder(out), source, **options))))
     return Run(out)
 
 
@@ -272,6 +301,12 @@ def reward(**options: Unpack[RewardOptions]) -> Callable[..., list[float | None]
 
 def new_folder() -> Path:
     return Path("data", f"run-{datetime.now():%Y%m%d-%H%M%S}-{secrets.token_hex(2)}")
+
+
+def _run_folder(out: Folder) -> Path:
+    if not out:
+        raise UsageError('Name the run folder, such as out="data/run".')
+    return expanded(out)
 
 
 def _job(flow: FlowLike, options: Mapping[str, Any]) -> Job:

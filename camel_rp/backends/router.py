@@ -152,7 +152,7 @@ class Router:
         return self._senders.endpoint(_urls(model)[0], model)
 
     def _reuse_or(self, call: Call, buy: Callable[[], Awaitable[Reply]]) -> Awaitable[Reply]:
-        if not self._policy.cache:
+        if not (self._policy.cache and call.cache_key):
             return buy()
         self._cache = self._cache or Cache(self._policy.cache)
         addresses = [""] if call.model.is_local else sorted(addresses_of(call.model.base_url))

@@ -17,7 +17,7 @@ from camel_rp.checks.turns import guards
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
 from camel_rp.core.journal import Step
-from camel_rp.core.marks import FLAWED, Mark
+from camel_rp.core.marks import FLAWED, Mark, at_turn
 from camel_rp.core.records import Record, Task
 from camel_rp.core.settings.options import declared
 from camel_rp.flows.own_code import code_name, functions
@@ -63,9 +63,9 @@ class Checks:
         """That of the first filter to object, and those of the benchmarks and the checks, on what an export takes."""
         if not record.completed and (mark := await self._ending(record)):
             return [mark]
-        if record.is_all_flawed:
+        if record.is_all_flawed and not record.evaluated:
             return [Mark(FLAWED, True, None, f"Its first answer is no training target: {record.flaw}.")]
-        record, marks = record.before_flaw(), []
+        record, marks = record.as_checked(), []
         for check in (self._ending, *self._filters):
             if mark := await check(record):
                 marks.append(mark)
@@ -76,6 +76,8 @@ class Checks:
             if mark := await check(record):
                 marks.append(mark)
                 self._report(record, mark)
+        if record.flaw:
+            marks.append(Mark(FLAWED, True, None, at_turn(record.flawed_turn, f"It has a flaw: {record.flaw}.")))
         return marks
 
     def with_their_columns(self, tasks: Iterable[Task]) -> Iterator[Task]:

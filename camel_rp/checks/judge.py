@@ -47,7 +47,9 @@ Assess = Callable[[Record], Awaitable[Finding | str]]
 """Gets the model's assessment under one rubric, or says why there is none. Whoever gives it journals the call."""
 
 
-def judge(rubrics: Mapping[str, Assess], min_score: float | None, *, keep_unscored: bool) -> Judge:
+def judge(
+    rubrics: Mapping[str, Assess], min_score: float | None, *, keep_unscored: bool, every_need: bool = False
+) -> Judge:
     """The first mark has the lowest score, and the others are those of the needs.
 
     Assessments are kept, so `min_score` can change at no cost.
@@ -56,6 +58,9 @@ def judge(rubrics: Mapping[str, Assess], min_score: float | None, *, keep_unscor
     def labelled(name: str, text: str) -> str:
         return f"{name}: {text}" if len(rubrics) > 1 else text
 
+    def is_low(finding: Finding) -> bool:
+        return finding.score < (min_score or 0) or (every_need and any(need.met is False for need in finding.needs))
+
     async def marks(record: Record) -> list[Mark]:
         found = {name: await assess(record) for name, assess in rubrics.items()}
         needs = [need for each in found.values() if isinstance(each, Finding) for need in each.needs]
@@ -63,11 +68,11 @@ def judge(rubrics: Mapping[str, Assess], min_score: float | None, *, keep_unscor
 
     def overall(record: Record, found: Mapping[str, Finding | str]) -> Mark:
         scored = {name: each for name, each in found.items() if isinstance(each, Finding)}
-        low = {name: each for name, each in scored.items() if each.score < (min_score or 0)}
+        low = {name: each for name, each in scored.items() if is_low(each)}
         if len(scored) < len(found) and not low:
             why = next(labelled(name, each) for name, each in found.items() if isinstance(each, str))
             return Mark(NAME, bool(min_score) and not keep_unscored, None, UNSCORED + why)
-        telling, last = low or scored, record.before_flaw().turns
+        telling, last = low or scored, record.as_checked().turns
         turns = [turn for each in telling.values() if 0 < (turn := each.first_bad_turn or 0) <= last]
         reason = " ".join(labelled(f"{name} {each.score:g}", each.reason) for name, each in telling.items())
         return Mark(

@@ -15,7 +15,7 @@ class PlainRecord:
 
     @cached_property
     def record(self) -> Record:
-        return self.whole.before_flaw()
+        return self.whole.as_checked()
 
     @property
     def task(self) -> str:

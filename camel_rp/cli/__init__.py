@@ -8,7 +8,21 @@ from typing import Any, NoReturn
 
 import click
 
-from camel_rp.cli import compare, curate, export, generate, import_, prompts, replay, run, show, status, tasks, view
+from camel_rp.cli import (
+    compare,
+    curate,
+    evaluate,
+    export,
+    generate,
+    import_,
+    prompts,
+    replay,
+    run,
+    show,
+    status,
+    tasks,
+    view,
+)
 from camel_rp.core.errors import Error, Paused, UsageError
 from camel_rp.text.strings import printable
 
@@ -57,6 +71,7 @@ def _leave(code: int, message: str) -> NoReturn:
         view.view,
         replay.replay,
         curate.curate,
+        evaluate.evaluate,
         compare.compare,
         export.export,
         prompts.prompts,

@@ -18,7 +18,7 @@ from camel_rp.text.strings import printable
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 @flags_of(CompareOptions)
 def compare(a: Path, b: Path, as_json: bool, **flags: Any) -> None:
-    """Say which of two pilot runs is better: what differs, what a kept conversation costs, and who wins."""
+    """Say which of two pilot runs is better, and at what cost. Two evaluations are paired task by task."""
     from camel_rp.curate.pilots import compare as compare_runs
 
     report = compare_runs(a, b, **flags)

@@ -1,7 +1,8 @@
 """`camel-rp generate`"""
 
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -37,16 +38,26 @@ def generate(tasks_file: str, **flags: Any) -> None:
     if options.pop("dry_run", False):
         click.echo(printable(str(api.estimate(flow, tasks_file, out=folder, **options))))
         return
-    if not folder:
-        raise UsageError("Name the run folder with --out DIR, such as --out data/run.")
-    out = expanded(folder)
-    try:
+    out = run_folder(folder)
+    with reporting_a_pause(out):
         api.generate(flow, tasks_file, out=out, **options)
+    sys.exit(_report(out))
+
+
+def run_folder(given: str | None) -> Path:
+    if not given:
+        raise UsageError("Name the run folder with --out DIR, such as --out data/run.")
+    return expanded(given)
+
+
+@contextmanager
+def reporting_a_pause(out: Path) -> Iterator[None]:
+    try:
+        yield
     except (Paused, Diverged, KeyboardInterrupt):
         with suppress(UsageError, Paused):
             _report(out, is_paused=True)
         raise
-    sys.exit(_report(out))
 
 
 def _report(folder: Path, *, is_paused: bool = False) -> bool:

@@ -45,6 +45,8 @@ class Request:
     """Tells apart equal requests: the conversation's draw, and how many times it has asked this."""
     embeds: bool = False
     """It asks for an embedding of each message, and for no words."""
+    is_fresh: bool = False
+    """No cache may answer it."""
 
     @classmethod
     def to_embed(cls, model: Model, texts: Iterable[str], conversation: str) -> "Request":
@@ -63,7 +65,8 @@ class Call:
 
     @classmethod
     def of(cls, request: Request, *, cached: bool) -> "Call":
-        return cls(request.model, request.conversation, request, _cache_key(request) if cached else "")
+        key = _cache_key(request) if cached and not request.is_fresh else ""
+        return cls(request.model, request.conversation, request, key)
 
     @property
     def prompt_bytes(self) -> int:

@@ -146,13 +146,13 @@ class Chat:
         return self._seen_by(agent, named=named).of(system, opening, transcript, shown)
 
     async def begin_with(self, given: Sequence[Step]) -> None:
-        """Enter the steps of an earlier conversation, from `given_steps`."""
+        """Enter steps that were taken elsewhere, such as those of `given_steps`."""
 
         async def perform(_: Step) -> None:
             pass
 
         for step in given:
-            self.keep(await self.tape.play(step, perform), step.role)
+            self._restore(await self.tape.play(step, perform))
 
     def draft(self, agent: Agent, messages: list[Json], rules: ReplyRules = ANY_TEXT) -> Coroutine[Any, Any, Step]:
         """A reply that has passed the rules, and is not yet in the transcript."""
@@ -186,7 +186,7 @@ class Chat:
     def mark_flawed(self, flaw: str) -> None:
         """The last message stands, and is not to be learnt from."""
         step = self.tape.steps[self.messages[-1].step - 1]
-        step.reading = Reading(step.text, flaw=flaw)
+        step.reading = Reading(step.text, flaw=step.message.flaw or flaw)
         self.tape.amend(step)
         self.messages[-1] = step.message
 

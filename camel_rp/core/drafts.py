@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
-from camel_rp.core.agent import Agent
+from camel_rp.core.agent import Agent, Model
 from camel_rp.core.backend import BAD_SAMPLE, CONTEXT_LIMIT, Json, Reply, Request
 from camel_rp.core.engine import Engine, Vet
 from camel_rp.core.errors import Stop
@@ -38,6 +38,10 @@ class ReplyRules:
     """May still reject a reply in words that `read` has passed. Like `read`, it sees a reply once."""
     review: Callable[[Step], Awaitable[str]] | None = None
     """Takes steps of its own to find an objection to a reply that has been read without one."""
+    stands: bool = False
+    """The first reply stands, and is never one from a cache. A fault in it becomes its flaw."""
+    given: tuple[str, str] | None = None
+    """Who wrote the reply, and its text, where that was no model."""
 
 
 ANY_TEXT = ReplyRules()
@@ -74,8 +78,9 @@ class Drafter:
 
     async def _call(self, agent: Agent, messages: list[Json], rules: ReplyRules) -> tuple[Step, Request]:
         engine, number, conversation = self._engine, self._tape.next_number, self._tape.conversation
-        model = engine.role_models.model_for(agent)
+        model = Model(model=rules.given[0]) if rules.given else engine.role_models.model_for(agent)
         request = Request(model, messages, conversation, None, rules.schema, rules.pattern, rules.tools)
+        request.is_fresh = rules.stands
         key = self._key(agent, request, number)
         if model.seed is not None:
             retries = [self._failed[key]] if self._failed[key] else []
@@ -84,6 +89,9 @@ class Drafter:
         request.draw = (self._tape.draw, self._draws[key])
 
         async def perform(step: Step) -> None:
+            if rules.given:
+                step.reply = Reply(rules.given[1], cost=0)
+                return
             listener = partial(engine.tell, "text", step) if engine.watcher else None
             step.reply = await engine.backend.complete(request, listener)
             if rules.complete:
@@ -129,6 +137,8 @@ class Drafter:
                 if rules.vet and not (reading.fault or reply.tool_calls):
                     reading = await rules.vet(reply) or reading
                 step.reading = reading
+            if rules.stands and step.reading.fault:
+                step.reading = Reading(step.text, flaw=step.reading.fault)
             self._tape.amend(step)
         elif step.reading.detail == SENT_BACK:
             step.reading = Reading(step.text)  # It had passed, and the flow will send it back again.

@@ -45,11 +45,11 @@ class Said:
         return cls(*words, message.has_failed, reasoning, step.model, step.started, step.seconds, message.flaw)
 
 
-def given_steps(said: list[Said], origin: Json) -> list[Step]:
+def given_steps(said: list[Said], origin: Json | None = None, first: int = 1) -> list[Step]:
     """`origin` has the fields of the record that no step tells, such as `system_prompts`. The first step keeps it."""
     steps: list[Step] = []
     calls: dict[str, Json] = {}
-    for number, each in enumerate(said, 1):
+    for number, each in enumerate(said, first):
         step = Step(number, "say", each.speaker or each.role, "", {}, each.model)
         step.reading = Reading(each.content, flaw=each.flaw)
         step.role, step.started, step.seconds = each.role, each.started, each.seconds
@@ -61,5 +61,6 @@ def given_steps(said: list[Said], origin: Json) -> list[Step]:
             step.kind, step.request = "tool", dict(calls[each.call_id])
             step.result = {"error": each.has_failed} | ({"handoff": each.handoff} if each.handoff else {})
         steps.append(step)
-    steps[0].request[ORIGIN] = origin
+    if origin is not None:
+        steps[0].request[ORIGIN] = origin
     return steps

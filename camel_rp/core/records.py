@@ -47,6 +47,9 @@ class Task:
     def with_roles(self, assistant: str | None, user: str | None) -> "Task":
         return replace(self, assistant_role=assistant or self.assistant_role, user_role=user or self.user_role)
 
+    def for_sample(self, sample: int) -> "Task":
+        return self
+
 
 @dataclass(frozen=True, slots=True)
 class Continuation(Task):
@@ -56,6 +59,23 @@ class Continuation(Task):
     origin: dict[str, Any] = field(default_factory=dict)
     series_columns: list[str] = field(default_factory=list)
     """Those that made series of the conversations that are gone on with."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rerun(Task):
+    """A task of an earlier run, with the people who brought it there."""
+
+    row: str = ""
+    """Its id in the first run that had it."""
+    people: list[dict[str, Any]] = field(default_factory=list)
+    """One for each sample: the `outline`, the `notes` of the side calls, and the `opening`."""
+
+    @property
+    def person(self) -> dict[str, Any]:
+        return self.people[0]
+
+    def for_sample(self, sample: int) -> "Task":
+        return replace(self, people=[self.people[(sample - 1) % len(self.people)]])
 
 
 @dataclass(slots=True, unsafe_hash=True)  # Never changed, but a frozen one takes four times as long to make.
@@ -135,6 +155,8 @@ class Record(BaseModel):
     parent_step: int = 0
     attempt: int = 1
     """Above 1 if an earlier conversation for its task failed a check. With a `parent`, it mends that one."""
+    evaluated: bool = False
+    """Whether `evaluate` made it, so that every answer is the assistant's first."""
     metadata: JsonText = Field(default_factory=dict)
     marks: list[Mark] = Field(default_factory=list, exclude=True)
     """As they stood when the record was read from its run. They change, so a line of JSON has none."""
@@ -153,6 +175,14 @@ class Record(BaseModel):
     def is_all_flawed(self) -> bool:
         """Whether nothing is left before its first flaw."""
         return bool(self.flaw) and not self.before_flaw().messages
+
+    @property
+    def flawed_turn(self) -> int:
+        return 1 + sum(message.ends_turn for message in takewhile(lambda message: not message.flaw, self.messages))
+
+    def as_checked(self) -> "Record":
+        """What checks read: all of an evaluation, and of training data what an export takes."""
+        return self if self.evaluated else self.before_flaw()
 
     def before_flaw(self) -> "Record":
         """What an export takes of it: the whole turns before its first flawed answer. Itself, if it has none."""

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from math import sqrt
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, field_validator
@@ -11,9 +10,9 @@ from pydantic import BaseModel, field_validator
 from camel_rp.core.agent import Agent
 from camel_rp.core.chat import Chat
 from camel_rp.core.records import Record, Task
+from camel_rp.evaluation.statistics import wilson
 from camel_rp.runner.checking.side_run import JUDGE, SINGLE_SHOT, SUMMARIZER, SideFlow
 
-_Z_95 = 1.96
 _OUTCOMES = {("A", "B"): "win", ("B", "A"): "loss"}
 """By the judge's picks with ours shown first, then second. Picks that disagree are a tie."""
 
@@ -70,11 +69,5 @@ class Comparison:
     def of(cls, findings: Iterable[Record]) -> Self:
         counts = Counter(finding.messages[-1].content if finding.messages else "" for finding in findings)
         wins, decided = counts["win"], counts["win"] + counts["loss"]
-        rate, interval = (wins / decided, _wilson(wins, decided)) if decided else (None, None)
+        rate, interval = (wins / decided, wilson(wins, decided)) if decided else (None, None)
         return cls(wins, counts["tie"], counts["loss"], counts[""], rate, interval)
-
-
-def _wilson(successes: int, trials: int) -> tuple[float, float]:
-    centre = (successes + _Z_95**2 / 2) / (trials + _Z_95**2)
-    margin = _Z_95 * sqrt(successes * (trials - successes) / trials + _Z_95**2 / 4) / (trials + _Z_95**2)
-    return max(centre - margin, 0), min(centre + margin, 1)

@@ -24,6 +24,7 @@ from camel_rp.curate.lasting import EarlierChecks, LastingMarks
 from camel_rp.curate.marking import Marking
 from camel_rp.curate.options import CurateOptions
 from camel_rp.curate.report import CurationReport
+from camel_rp.evaluation.outcomes import is_an_evaluation
 from camel_rp.jobs.config import suggestion, with_config
 from camel_rp.runner.blocking import wait_for
 from camel_rp.runner.checking import side_run
@@ -97,6 +98,11 @@ def _name_of(reader: RunReader) -> str:
 class _Curation:
     def __init__(self, reader: RunReader, given: Json, other_runs: list[str], *, progress: bool) -> None:
         """Checks all that the user gave, before a mark is written or a call is made."""
+        if is_an_evaluation(reader):
+            raise UsageError(
+                f"{reader.folder} is an evaluation, and curating it would change its pass rate. Give the checks to its"
+                " evaluate command instead, which checks the stored conversations anew."
+            )
         asked = checked(CurateOptions, given)
         earlier = EarlierChecks(reader, asked["lift"])
         # One that is turned off, as by `guards=False`, is not lifted by that.

@@ -9,6 +9,9 @@ from camel_rp.curate.comparison import Comparison
 from camel_rp.curate.people_report import side_by_side
 from camel_rp.curate.profile import Profile, Spread, Variety
 from camel_rp.curate.report import wins_in_words
+from camel_rp.evaluation import wording
+from camel_rp.evaluation.figures import Evaluation
+from camel_rp.evaluation.pairing import Pairing
 from camel_rp.runner.progress import money
 
 _LINES_A_SIDE, _LONGEST_VALUE = 6, 40
@@ -26,6 +29,9 @@ class Pilot:
     """In US dollars, with the judge's calls. None if a price is unknown, or nothing is kept."""
     tokens_per_kept: float | None
     profile: Profile
+    repairs: dict[str, int]
+    """Replies that were sent back, by fault."""
+    evaluation: Evaluation | None
 
 
 @dataclass(frozen=True)
@@ -37,10 +43,15 @@ class PilotReport:
     prompts: dict[str, tuple[str, str]]
     wins: Comparison | None
     """Of A over B, on the tasks that both kept."""
+    paired: Pairing | None
+    """Of two evaluations."""
 
     def __str__(self) -> str:
-        a, b = _figures(self.a), _figures(self.b)
-        rows = [("", f"A: {self.a.folder}", f"B: {self.b.folder}"), *((name, a[name], b[name]) for name in a)]
+        a, b = map(_measures if self.paired else _figures, (self.a, self.b))
+        rows = [
+            ("", f"A: {self.a.folder}", f"B: {self.b.folder}"),
+            *((name, a.get(name, "-"), b.get(name, "-")) for name in a | b),
+        ]
         rows += [(name, _short(first), _short(second)) for name, (first, second) in self.settings.items()]
         widths = [max(len(row[column]) for row in rows) + 2 for column in (0, 1)]
         lines = [f"{name:<{widths[0]}}{first:<{widths[1]}}{second}" for name, first, second in rows]
@@ -53,21 +64,30 @@ class PilotReport:
     def _conclusions(self) -> Iterator[str]:
         if any(name.startswith("checks.") for name in self.settings):
             yield "The runs had different checks. Curate both alike for pass rates that can be compared."
+        if self.paired:
+            yield from wording.paired(self.paired)
+        elif self.a.evaluation or self.b.evaluation:
+            yield "Only one run is an evaluation. The other's assistant had help, so the pass rates differ in kind."
+        else:
+            yield self._cheaper()
+        if self.wins:
+            low, high = self.wins.interval or (0, 1)
+            found = "prefers A" if low > 0.5 else "prefers B" if high < 0.5 else "has no clear preference"
+            yield f"The judge {found}. For A: {wins_in_words(self.wins)}."
+        elif not self.paired:
+            yield "To learn whose conversations are better, add --judge-model NAME."
+
+    def _cheaper(self) -> str:
         is_priced = self.a.cost_per_kept and self.b.cost_per_kept
         a, b = (each.cost_per_kept if is_priced else each.tokens_per_kept for each in (self.a, self.b))
         if not (self.a.kept and self.b.kept):
-            yield f"{'A' if self.a.kept else 'B'} is better: the other kept nothing." if a or b else "Neither kept any."
-        elif a and b and (saving := 1 - min(a, b) / max(a, b)) >= _WORTH_NAMING:
+            return (
+                f"{'A' if self.a.kept else 'B'} is better: the other kept nothing." if a or b else "Neither kept any."
+            )
+        if a and b and (saving := 1 - min(a, b) / max(a, b)) >= _WORTH_NAMING:
             unit = "cost" if is_priced else "tokens"
-            yield f"{'A' if a < b else 'B'} is cheaper: {saving:.0%} less {unit} for each kept conversation."
-        else:
-            yield "A kept conversation costs about the same in both."
-        if not self.wins:
-            yield "To learn whose conversations are better, add --judge-model NAME."
-            return
-        low, high = self.wins.interval or (0, 1)
-        found = "prefers A" if low > 0.5 else "prefers B" if high < 0.5 else "has no clear preference"
-        yield f"The judge {found}. For A: {wins_in_words(self.wins)}."
+            return f"{'A' if a < b else 'B'} is cheaper: {saving:.0%} less {unit} for each kept conversation."
+        return "A kept conversation costs about the same in both."
 
 
 def _changes(first: str, second: str) -> Iterator[str]:
@@ -85,12 +105,18 @@ def _figures(pilot: Pilot) -> dict[str, str]:
     return {
         "Kept": f"{pilot.kept:,} of {pilot.ended:,}",
         "Pass rate": f"{pilot.pass_rate:.0%}",
+        "Repairs": _short(", ".join(f"{fault} {count:,}" for fault, count in pilot.repairs.items()) or "none"),
         "Cost per kept": money(pilot.cost_per_kept),
         "Tokens per kept": "-" if pilot.tokens_per_kept is None else f"{pilot.tokens_per_kept:,.0f}",
         "Median turns": _median(profile.turns),
         "Median characters": _median(profile.characters),
         "Variety of instructions": _variety(profile.instructions),
     }
+
+
+def _measures(pilot: Pilot) -> dict[str, str]:
+    assert pilot.evaluation
+    return wording.column(pilot.evaluation)
 
 
 def _median(spread: Spread | None) -> str:

@@ -21,6 +21,9 @@ from camel_rp.curate.curation import examine
 from camel_rp.curate.options import CompareOptions
 from camel_rp.curate.pilot_report import Pilot, PilotReport
 from camel_rp.curate.profile import Profiler
+from camel_rp.evaluation.figures import Evaluation
+from camel_rp.evaluation.outcomes import is_an_evaluation
+from camel_rp.evaluation.pairing import Pairing
 from camel_rp.jobs.config import suggestion, with_config
 from camel_rp.runner.checking import side_run
 from camel_rp.runner.checking.side_run import JUDGE, SideFlow, SideRun
@@ -50,13 +53,16 @@ class _Read:
     setup: Setup
     settings: Json
     kept: dict[str, str]
-    """The first kept conversation of each task."""
+    """For the judge: the first kept conversation of each task, or in an evaluation the first that has an answer."""
 
     @classmethod
     def of(cls, run: RunReader) -> Self:
         ended = {name: each for name, each in standings(run).items() if each.state != "open"}
         profiler, kept, passed = Profiler(), dict[str, str](), 0
+        evaluation = Evaluation.read(run) if is_an_evaluation(run) else None
         for record in run.records(briefed=False):
+            if evaluation and record.id in ended and record.turns:
+                kept.setdefault(digest(record.task), record.id)
             if record.id in ended and ended[record.id].has_passed and turns_begun(record):
                 passed += 1
                 profiler.add(PlainRecord(record))
@@ -67,7 +73,10 @@ class _Read:
         cost = None if status.cost is None or judging is None else status.cost + judging
         tokens = status.usage.prompt_tokens + status.usage.completion_tokens
         usd, used = [None if amount is None or not passed else amount / passed for amount in (cost, tokens)]
-        pilot = Pilot(str(run.folder), len(ended), passed, passed / len(ended), usd, used, profiler.profile())
+        rate = (evaluation.pass_rate or 0) if evaluation else passed / len(ended)
+        pilot = Pilot(
+            str(run.folder), len(ended), passed, rate, usd, used, profiler.profile(), status.repairs, evaluation
+        )
         setup, checks = run.setup(), run.meta("curation") or {}
         settings = {"flow": setup.flow, **setup.options, **setup.models, "checks": checks}
         return cls(pilot, setup, dict(_flat(settings)), kept)
@@ -81,6 +90,7 @@ def compare(first: Path, second: Path, *, progress: bool = True, **keywords: Any
     options = checked(CompareOptions, given)
     with RunReader(first) as run_a, RunReader(second) as run_b:
         a, b, wins = _Read.of(run_a), _Read.of(run_b), None
+        paired = Pairing.of(run_a, run_b) if a.pilot.evaluation and b.pilot.evaluation else None
         if options["judge"] or options["judge_model"]:
             roles = {*a.setup.models, *b.setup.models, *a.setup.casting.get("roles", ())}
             judging = SideRun(first, _Versus(), side_run.side_settings(given, other_roles=roles))
@@ -93,7 +103,9 @@ def compare(first: Path, second: Path, *, progress: bool = True, **keywords: Any
             editions = {task.metadata["edition"] for task in tasks}
             findings = [found for edition, found in side_run.findings(judging.folder) if edition in editions]
             wins = Comparison.of(findings)
-    return PilotReport(a.pilot, b.pilot, _differing(a.settings, b.settings), _differing_prompts(a.setup, b.setup), wins)
+    return PilotReport(
+        a.pilot, b.pilot, _differing(a.settings, b.settings), _differing_prompts(a.setup, b.setup), wins, paired
+    )
 
 
 def _match(run_a: RunReader, id_a: str, run_b: RunReader, id_b: str) -> Task:

@@ -1,12 +1,22 @@
 """A user's own code, named as `module:name` in a flag or a config file. A stored run never names any."""
 
+import os
 import sys
+import sysconfig
+import traceback
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from camel_rp.core.errors import UsageError
 from camel_rp.core.settings.options import as_list
+
+LONGEST_ERROR = 2000
+_LIBRARIES = (
+    f"{Path(__file__).parents[1]}{os.sep}",
+    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
+    "<frozen",
+)
 
 
 def import_code(reference: str) -> Any:
@@ -33,3 +43,10 @@ def functions(given: Any) -> list[Any]:
 def code_name(code: Any) -> str:
     """Without its module, which is `__main__` in a script and something else when it is imported."""
     return str(getattr(code, "__name__", type(code).__name__))
+
+
+def described(failure: BaseException) -> str:
+    """With the innermost line of the user's own code, and no folder, since a run may be shared."""
+    own = [frame for frame in traceback.extract_tb(failure.__traceback__) if not frame.filename.startswith(_LIBRARIES)]
+    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return f"{type(failure).__name__}: {failure}"[:LONGEST_ERROR] + place

@@ -32,6 +32,10 @@ class FlowOptions(RolePlayOptions, TeamOptions, CompanyOptions, total=False):
     """Those of every built-in flow."""
 
 
+class MeasuredOptions(RolePlayOptions, total=False):
+    """Those of the flows that have an assistant to evaluate."""
+
+
 class ListOptions(RolePlayLists, total=False):
     """The lists from which `camel-rp tasks` makes their grids."""
 

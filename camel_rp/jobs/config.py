@@ -23,7 +23,7 @@ class _OfAJob(Settings, registry.FlowOptions, total=False):
     pass
 
 
-_ONLY_OF_CURATE = {"compare", "compare_size", "answer_model", "include_stopped"}
+_OF_OTHER_VERBS = {"compare", "compare_size", "answer_model", "include_stopped", "by", "fail_under"}
 ROLES_BESIDE_THE_FLOW = ("judge", "single_shot", EMBEDDER)
 
 
@@ -53,7 +53,7 @@ def with_config(options: Mapping[str, Any], kind: type = _OfAJob) -> dict[str, A
     _drop_what_flags_outdate(stored, given)
     if "judge_model" in declared(kind) and "user_model" not in declared(kind):
         _leave_the_price_to_the_judge(stored, given)
-    for name in (known.keys() | _ONLY_OF_CURATE) - declared(kind).keys():
+    for name in (known.keys() | _OF_OTHER_VERBS) - declared(kind).keys():
         stored.pop(name, None)
     if "json" not in options:
         stored.pop("json", None)  # Only `run` prints a record.
@@ -109,6 +109,8 @@ def split_options(flow_like: FlowLike, options: Mapping[str, Any]) -> tuple[Flow
     for name in given.keys() - declared(Settings).keys():
         raise UsageError(_unknown(name, flow))
     settings = checked(Settings, given)
+    if settings["assistant_model"] and flow.options.get("assistant_function"):
+        raise UsageError("The assistant has one seat. Give either --assistant-function or --assistant-model.")
     if settings["workers"] and not settings["ray"]:
         raise UsageError(
             "--workers are Ray's. Add --ray, or set how many conversations run at once with --concurrency."

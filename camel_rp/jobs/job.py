@@ -173,7 +173,7 @@ class Job:
     @property
     def concurrency(self) -> int:
         # The embedded model writes one reply at a time, so more would only delay the first result.
-        is_local = all(model.is_local for model in self.models.values())
+        is_local = self.models and all(model.is_local for model in self.models.values())
         return self.settings["concurrency"] or (1 if is_local else _CONCURRENCY)
 
     @property

@@ -1,13 +1,9 @@
 """One conversation, from its recorded steps to its record."""
 
 import asyncio
-import os
 import re
-import sysconfig
-import traceback
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import orjson
@@ -26,17 +22,12 @@ from camel_rp.core.requests import briefings
 from camel_rp.core.tape import Tape
 from camel_rp.core.tool_use.failed_calls import with_bad_calls_flawed
 from camel_rp.flows.base import Flow
+from camel_rp.flows.own_code import LONGEST_ERROR, described
 from camel_rp.jobs.job import Job
 from camel_rp.text.strings import storable
 
 _LEAVE_IT_OPEN = (UsageError, Paused, Halted, Diverged, OverBudget)
-_LONGEST_ERROR = 2000
 _AN_EXCEPTION = re.compile(r"\w+: ")
-_LIBRARIES = (
-    f"{Path(__file__).parents[1]}{os.sep}",
-    *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
-    "<frozen",
-)
 
 
 async def run_flow(job: Job, engine: Engine, tape: Tape, task: Task) -> tuple[Record, int]:
@@ -53,7 +44,7 @@ async def run_flow(job: Job, engine: Engine, tape: Tape, task: Task) -> tuple[Re
         raise
     except Exception as failure:
         stop_reason = "error"
-        error = str(failure)[:_LONGEST_ERROR] if isinstance(failure, CallFailed) else _described(failure)
+        error = str(failure)[:LONGEST_ERROR] if isinstance(failure, CallFailed) else described(failure)
     try:
         variables = _storable_context(chat.context)
     except TypeError as failure:
@@ -86,13 +77,6 @@ async def run_flow(job: Job, engine: Engine, tape: Tape, task: Task) -> tuple[Re
 def has_crashed(record: Record) -> bool:
     """Whether it ended in an exception of the flow's code, and not in a failed call."""
     return bool(_AN_EXCEPTION.match(record.error))
-
-
-def _described(failure: Exception) -> str:
-    """With the innermost line of the user's own code, and no folder, since a run may be shared."""
-    own = [frame for frame in traceback.extract_tb(failure.__traceback__) if not frame.filename.startswith(_LIBRARIES)]
-    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
-    return f"{type(failure).__name__}: {failure}"[:_LONGEST_ERROR] + place
 
 
 def _storable_context(context: Json) -> Json:

@@ -123,13 +123,16 @@ class WorkQueue:
         query = """SELECT id, row_id, task, state, occurrence, sample
                    FROM pending CROSS JOIN tasks USING (position) ORDER BY pending.rowid"""
         for conversation, row_id, task, state, occurrence, sample in self._db.execute(query):
-            yield Work(conversation, row_id, read_task(task), state, (occurrence, sample))
+            yield Work(conversation, row_id, read_task(task).for_sample(sample), state, (occurrence, sample))
 
     def pending_series(self) -> Iterator[list[Work]]:
         """Each from its start, ended conversations included. A row of no series is one by itself."""
         for series, sample, last in self._db.execute(_PENDING_SERIES):
             members = self._db.execute(_MEMBERS, {"series": series, "sample": sample, "last": last})
-            yield [Work(name, row, read_task(task), state, (nth, sample)) for name, row, task, state, nth in members]
+            yield [
+                Work(name, row, read_task(task).for_sample(sample), state, (nth, sample))
+                for name, row, task, state, nth in members
+            ]
 
     def first(self) -> Work:
         query = "SELECT row_id, task FROM tasks JOIN rows USING (position) WHERE position = 1"

@@ -11,7 +11,7 @@ import orjson
 from camel_rp.core.backend import Reply
 from camel_rp.core.journal import Step
 from camel_rp.core.passages.retrieval import sources_of
-from camel_rp.core.records import Continuation, Message, Record, Task
+from camel_rp.core.records import Continuation, Message, Record, Rerun, Task
 from camel_rp.core.replies.reading import Reading
 from camel_rp.core.requests import briefings
 from camel_rp.core.tool_use.failed_calls import with_bad_calls_flawed
@@ -124,6 +124,8 @@ def read_task(text: str) -> Task:
     fields = orjson.loads(text)
     if "said" in fields:
         return Continuation(**fields)
+    if "people" in fields:
+        return Rerun(**fields)
     # Format 3 has further fields in some tasks.
     return Task(fields["text"], fields["assistant_role"], fields["user_role"], fields["metadata"])
 

@@ -16,6 +16,7 @@ from camel_rp.core.marks import UNSCORED, Mark, at_turn
 from camel_rp.core.records import Record, Task
 
 NAME = "answer"
+NO_VERDICT = "It is in doubt, and has no verdict"
 _LONGEST_EXPECTED = 200
 _RIGHT_FROM, _WRONG_UP_TO = 8, 3
 _NO_VALUE = re.compile(r"\W*|nan|#(?:N/A|(?:REF|VALUE|DIV/0|NUM)!|NAME\?)", re.IGNORECASE)
@@ -88,7 +89,7 @@ async def settled(marks: list[Mark], record: Record, assess: Assess) -> list[Mar
     """The marks, with the judge's verdict in place of the doubt."""
     turn, found = _last_reply(record)[0], await assess(record)
     if isinstance(found, str):
-        mark = Mark(NAME, True, None, UNSCORED + at_turn(turn, f"It is in doubt, and has no verdict: {found}"))
+        mark = Mark(NAME, True, None, UNSCORED + at_turn(turn, f"{NO_VERDICT}: {found}"))
     elif found.score >= _RIGHT_FROM:
         mark = Mark(NAME, False, None, f"By the judge: {found.reason}")
     else:

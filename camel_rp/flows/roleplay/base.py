@@ -17,6 +17,7 @@ from camel_rp.core.tool_use.schemas import SchemaTool
 from camel_rp.flows import toolset
 from camel_rp.flows.base import Flow
 from camel_rp.flows.own_code import code_name, functions
+from camel_rp.flows.roleplay import own_agent
 from camel_rp.flows.roleplay.options import RolePlayOptions
 from camel_rp.flows.roleplay.row_plan import RowPlan
 from camel_rp.flows.traits import SYSTEM_TOKENS, Axis, ExportStyle, Grid, Load
@@ -38,13 +39,13 @@ _DIALOGUE = {"dialogue": 2}
 class RolePlayBase(Flow):
     options: RolePlayOptions
     option_type = RolePlayOptions
-    parsers: ClassVar = {"guards": functions, "tools": toolset.load}
+    parsers: ClassVar = {"guards": functions, "tools": toolset.load, "assistant_function": own_agent.load}
     prompt_folders: ClassVar[tuple[str, ...]] = ("roleplay",)
     variables = frozenset(
         {"original_task", "needs", "plan", "dialogue_language", "structured", "take_stock", "grounded", "tool_names"}
         | {"known_facts", "has_known_result", "labels_answer", "opening_words", "brief_form", "reply_form"}
         | {"manner_names", "manner_in_words", "lower_case", "markers", "earlier_talks"}
-        | {"has_own_system", "presses"}
+        | {"has_own_system", "is_own_assistant", "presses"}
     )
     grid: ClassVar[Grid | None] = Grid((Axis("assistant_roles", "assistant_role"), Axis("user_roles", "user_role")))
     export_style = ExportStyle("pair")
@@ -68,6 +69,13 @@ class RolePlayBase(Flow):
             raise UsageError("Candidates need someone to pick among them. Add --critic model or --critic human.")
         if set(self.options["human"]) - {"user", "assistant"}:
             raise UsageError("Bad human: a person can take the seat 'user' or 'assistant'.")
+        if self.options["assistant_function"] and "assistant" in self.options["human"]:
+            raise UsageError("The assistant has one seat. Give either --assistant-function or --human assistant.")
+        if self.answers_stand and self.options["critic"] and self.options["critic_for"] != "user":
+            raise UsageError(
+                "In an evaluation, and with --assistant-function, each answer is drawn once, so a critic has nothing"
+                " to pick from. Leave out --critic, or add --critic-for user."
+            )
         if self.options["first_message"] == "task":
             if options.get("specify"):
                 raise UsageError("With --first-message task, the task stands word for word. Leave out --specify.")
@@ -84,6 +92,11 @@ class RolePlayBase(Flow):
         own = functions(self.options["guards"])
         self.active_guards += [guard for guard in own if not is_async(guard)]
         self.async_guards = list(filter(is_async, own))
+
+    @property
+    def answers_stand(self) -> bool:
+        """A measurement coaches nobody. And the user's own agent may have acted, or remember what it was asked."""
+        return bool(self.options["evaluation"] or self.options["assistant_function"])
 
     @property
     def needs_a_user(self) -> bool:
@@ -104,7 +117,7 @@ class RolePlayBase(Flow):
             "specifier": options["specify"],
             "planner": options["plan"],
             "user": self.needs_a_user,
-            "assistant": "assistant" not in options["human"],
+            "assistant": not ("assistant" in options["human"] or options["assistant_function"]),
             "critic": options["critic"] == "model",
             "reviewer": options["review"],
             "summarizer": options["final_answer"],
@@ -176,9 +189,8 @@ class RolePlayBase(Flow):
         return self.length or self.options["max_turns"]
 
     def loads(self, reply_tokens: Mapping[str, int]) -> dict[str, Load]:
-        if "assistant" not in reply_tokens:
-            return super().loads(reply_tokens)
-        options, turns, solution = self.options, self.most_turns, reply_tokens["assistant"]
+        options, turns = self.options, self.most_turns
+        solution = reply_tokens.get("assistant") or max(reply_tokens.values(), default=0)
         per_turn = solution + _INSTRUCTION_TOKENS
         history = sum(min(turn, options["window"] or turns) for turn in range(turns)) / turns * per_turn
         picked = [

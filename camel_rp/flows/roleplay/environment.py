@@ -49,7 +49,7 @@ class Environment:
             earlier=self._earlier_calls(),
             schema=orjson.dumps(tool.schema()["function"]).decode(),
             output=orjson.dumps(tool.output).decode() if tool.output else "",
-            call=_written(call),
+            call=written(call),
         )
         return await chat.ask(ENVIRONMENT, prompt, rules=ReplyRules(partial(_read, tool))), {"simulated": True}
 
@@ -57,13 +57,13 @@ class Environment:
         calls: dict[str, str] = {}
         earlier = []
         for message in self._chat.messages:
-            calls |= {call["id"]: _written(call) for call in message.calls}
+            calls |= {call["id"]: written(call) for call in message.calls}
             if message.role == "tool":
                 earlier.append((calls[message.tool_call_id], message.content))
         return earlier
 
 
-def _written(call: Json) -> str:
+def written(call: Json) -> str:
     return f"{call['name']}({call['arguments']})"
 
 

@@ -76,7 +76,8 @@ class Extend(RolePlay):
     def record_fields(self, chat: Chat) -> Json:
         origin = chat.variables.get(ORIGIN, {})
         moves = outline.moves[: self.most_turns] if (outline := chat.variables.get(OUTLINE)) else []
-        return {name: origin[name] for name in _OF_THE_RECORD if name in origin} | {"moves": moves} | chat.notes
+        own = {"moves": moves, "evaluated": self.options["evaluation"]}
+        return {name: origin[name] for name in _OF_THE_RECORD if name in origin} | own | chat.notes
 
     @property
     def most_turns(self) -> int:

@@ -15,6 +15,7 @@ from camel_rp.flows.roleplay.base import RolePlayBase
 from camel_rp.flows.roleplay.environment import column_as_text
 from camel_rp.flows.roleplay.outline import Outline, draw_outline, protocol_of
 from camel_rp.flows.roleplay.own_system import OWN_SYSTEM
+from camel_rp.flows.roleplay.same_person import meet_again, their_outline
 from camel_rp.flows.roleplay.speakers import Speakers
 from camel_rp.flows.roleplay.stock import stock_in
 from camel_rp.flows.turns.protocol import strip_markers
@@ -29,6 +30,7 @@ class RolePlay(RolePlayBase):
         chat.take_over()
         self._set_variables(chat, task)
         outline = self._outline(chat, task)
+        await meet_again(chat, task)
         brief = await self._prepare(chat)
         speakers = Speakers(chat, self, task, outline)
         await self._open(chat, task)
@@ -63,8 +65,8 @@ class RolePlay(RolePlayBase):
             chat.keep(reply, "user")
 
     async def _reaction(self, chat: Chat, speakers: Speakers, *, is_last: bool) -> Step | None:
-        """The AI user's reply to an answer. One that it faults is drawn again once, with no note."""
-        for is_second in (False, True):
+        """The AI user's reply to an answer. One that it faults is drawn again once, with no note, or stands."""
+        for stands in (self.answers_stand, True):
             try:
                 reply = await speakers.draft_message()
             except Stop:
@@ -73,11 +75,11 @@ class RolePlay(RolePlayBase):
                 raise
             if not (stock := stock_in(reply.reply)) or stock.verdict not in self.active_verdicts:
                 break
-            if is_second:
+            if stands:
                 chat.mark_flawed(stock.verdict)
-            else:
-                chat.send_back(stock.verdict)
-                await speakers.answer(is_redrawn=True)
+                break
+            chat.send_back(stock.verdict)
+            await speakers.answer(is_redrawn=True)
         return reply
 
     def _is_judged(self, chat: Chat) -> bool:
@@ -90,12 +92,14 @@ class RolePlay(RolePlayBase):
     def _set_variables(self, chat: Chat, task: Task) -> None:
         tools = toolset.of_task(task, self.options["tools"])
         # The embedded model has grammars of its own, and can follow no more than the shortest prompt.
-        takes_stock = self.options["take_stock"] and not chat.engine.role_models.model_for(_USER).is_local
+        is_small = chat.engine.role_models.model_for(_USER).is_local and bool(self.callers())
+        takes_stock = self.options["take_stock"] and not is_small
         is_checked = chat.engine.checked.keys() - {"needs"}
         system = chat.variables.get(OWN_SYSTEM) or self.own_system(task)
         chat.variables |= {
             OWN_SYSTEM: system,
             "has_own_system": bool(system),
+            "is_own_assistant": bool(system or self.options["assistant_function"]),
             "presses": bool(system and task.metadata.get("rule")),
             "original_task": task.text,
             "dialogue_language": self.options["language"],
@@ -115,7 +119,7 @@ class RolePlay(RolePlayBase):
         if stored := chat.tape.outlined:
             outline = Outline(**stored.request[OUTLINE])
         else:
-            outline = draw_outline(chat, self, task)
+            outline = their_outline(task, draw_outline(chat, self, task))
             chat.tape.stamp[OUTLINE] = asdict(outline)
         chat.variables |= {OUTLINE: outline, "opening_words": outline.opening_words, "presses": outline.presses}
         chat.variables |= {"labels_answer": outline.labels_answer, "has_known_result": outline.has_known_result}
@@ -158,5 +162,6 @@ class RolePlay(RolePlayBase):
             "needs": outline.needs or chat.variables["needs"],
             "own_system": chat.variables["has_own_system"],
             "moves": outline.moves,
+            "evaluated": self.options["evaluation"],
             "manner": outline.manner,
         } | chat.notes

@@ -1,7 +1,7 @@
 """What a user can ask of a role play."""
 
-from collections.abc import Sequence
-from typing import Annotated, Literal
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Literal
 
 from typing_extensions import TypedDict
 
@@ -27,6 +27,10 @@ class RolePlayOptions(TurnOptions, _Tools, GuardOptions, total=False):
         str, Option("Expert", "The AI assistant's role, where the task names none.", "ROLE", min_length=1)
     ]
     user: Annotated[str, Option("Client", "The AI user's role, where the task names none.", "ROLE", min_length=1)]
+    assistant_function: Annotated[
+        Callable[..., Any] | str, Option("", "Your own agent takes the assistant's seat.", "MODULE:FUNCTION")
+    ]
+    evaluation: Annotated[bool, Option(False, "Every answer stands. The verb evaluate sets it.", flag=None)]
     extend: Annotated[int, Option(0, "Take a run as the tasks, and add up to N turns to each conversation.", ge=0)]
     first_message: Annotated[
         Literal["user", "task"], Option("user", "With task, the task is the user's first message, word for word.")

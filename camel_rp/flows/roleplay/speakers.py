@@ -4,22 +4,26 @@ from collections.abc import Awaitable
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter, countOf
+from typing import NoReturn
 
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Reply
 from camel_rp.core.chat import Chat
-from camel_rp.core.drafts import ReplyRules
+from camel_rp.core.drafts import REVIEW, ReplyRules
+from camel_rp.core.errors import Stop
 from camel_rp.core.journal import Step
+from camel_rp.core.marks import AGENT_ERROR
 from camel_rp.core.records import Message, Task
 from camel_rp.core.replies.debris import split_reasoning
 from camel_rp.core.replies.reading import INVALID_OUTPUT, Reading
 from camel_rp.core.tool_use.schemas import SchemaTool
 from camel_rp.core.transcript import spoken
 from camel_rp.flows import toolset
+from camel_rp.flows.own_code import code_name
 from camel_rp.flows.people import hear
-from camel_rp.flows.roleplay import critic, grammars, review
+from camel_rp.flows.roleplay import critic, grammars, own_agent, review
 from camel_rp.flows.roleplay.base import RolePlayBase
-from camel_rp.flows.roleplay.environment import Environment
+from camel_rp.flows.roleplay.environment import Environment, written
 from camel_rp.flows.roleplay.outline import Outline
 from camel_rp.flows.roleplay.own_system import OWN_SYSTEM
 from camel_rp.flows.roleplay.preparation import planned_steps
@@ -42,12 +46,13 @@ class Speakers:
         # An extended conversation keeps the system prompt that it had.
         explains_tools = has_schemas and not flow.takes_runs
         ours = ["assistant", "tool_use"] if explains_tools else ["assistant"]
+        ours = [] if flow.options["assistant_function"] and not flow.takes_runs else ours
         system = chat.variables[OWN_SYSTEM] or "\n\n".join(map(chat.prompt, ours))
         self._user = Agent("user", "\n\n".join(filter(None, for_user)))
         self._assistant = Agent("assistant", system, tools=tools, tool_timeout=flow.options["tool_timeout"])
         self._environment = Environment(chat, task, self._assistant, flow.options["tool_errors"])
         self._takes_stock = chat.variables["take_stock"]
-        self._has_own_system = chat.variables["has_own_system"]
+        self._is_own_assistant = chat.variables["is_own_assistant"]
         self._schema = STOCK if self._takes_stock else STRUCTURED if flow.options["structured"] else None
         self._views = Views(chat, flow, outline)
         self._planned = planned_steps(chat.variables["plan"]) if self.follows_plan(chat, flow) else []
@@ -107,12 +112,43 @@ class Speakers:
             await self._hear(self._assistant, "Type the solution.")
             return
         if self._chat.lookups.looks_up(self._assistant) and not is_redrawn:
-            is_told = self._flow.export_style.tells_task and not (self._takes_stock or self._has_own_system)
+            is_told = self._flow.export_style.tells_task and not (self._takes_stock or self._is_own_assistant)
             task = self._chat.variables["task"] if is_told else ""
             await self._chat.lookups.before_turn(self._assistant, self._in_window(), task)
-        rules = ReplyRules(partial(self._read, "assistant"), pattern=grammars.SOLUTION)
-        draft = partial(self._draft, self._assistant, rules)
-        await self._chat.respond(self._assistant, draft, self._environment.stand_in)
+        rules = ReplyRules(partial(self._read, "assistant"), pattern=grammars.SOLUTION, stands=self._flow.answers_stand)
+        draft = partial(self._only_draft, rules) if rules.stands else partial(self._draft, self._assistant, rules)
+        answer = await self._chat.respond(self._assistant, draft, self._environment.stand_in)
+        if rules.stands and self._options["review"]:
+            step = self._chat.tape.steps[answer.step - 1]
+            if await review.objection(self._chat, self._in_window()[:-1], step):
+                self._chat.mark_flawed(REVIEW)
+
+    async def _only_draft(self, rules: ReplyRules) -> Step:
+        """A reply that stands. The conversation ends if nobody could go on from it."""
+        chat, agent, first = self._chat, self._assistant, self._chat.tape.next_number
+        if function := self._options["assistant_function"]:
+            asked, is_measured = self._views.of(agent, self._in_window()), self._options["evaluation"]
+            if (words := await own_agent.take_turn(chat, agent, function, asked, is_measured=is_measured)) is None:
+                await self._end_on("", AGENT_ERROR, first)
+            # It has made its own calls. The schemas are for the record.
+            tools = [tool.schema() for tool in agent.toolbox.values()] or None
+            rules = replace(rules, given=(f"function:{code_name(function)}", words), tools=tools)
+            agent = replace(agent, tools=())
+        step = await self._draft(agent, rules)
+        said = step.message
+        if said.tool_calls and said.flaw:
+            await self._end_on("\n".join(map(written, said.calls)), said.flaw, first)
+        if not (said.tool_calls or said.content):
+            await self._end_on("", said.flaw or guards.empty_reply.__name__, first)
+        return step
+
+    async def _end_on(self, words: str, flaw: str, first_step: int) -> NoReturn:
+        """In an evaluation it is a flawed answer, which no restart draws again."""
+        if not self._options["evaluation"]:
+            raise Stop(flaw, first_step)
+        await self._chat.say(self._assistant, words)
+        self._chat.mark_flawed(flaw)
+        raise Stop(flaw)
 
     def drop_unanswered(self) -> None:
         while self.awaits_answer:
@@ -133,7 +169,7 @@ class Speakers:
         messages = self._views.of(agent, said)
         if self._flow.async_guards:
             rules = replace(rules, vet=partial(self._vet, agent.name))
-        if self._options["review"]:
+        if self._options["review"] and not rules.stands:
             rules = replace(rules, review=partial(review.objection, self._chat, list(said)))
         if self._options["critic"] and self._options["critic_for"] in (agent.name, "both"):
             return critic.best_draft(self._chat, agent, messages, rules, self._options)
@@ -156,7 +192,7 @@ class Speakers:
         return await guards.first_objection(turn, self._flow.async_guards)
 
     def _turn(self, role: str, reply: Reply, parsed: Parsed) -> guards.Turn:
-        chat, is_own = self._chat, role == "assistant" and self._has_own_system
+        chat, is_own = self._chat, role == "assistant" and self._is_own_assistant
         writes_markers = self._flow.markers and not (self._takes_stock or is_own)
         history = spoken(chat.messages) if self._assistant.tools else chat.messages
         turn = guards.Turn.of(parsed, role, reply, history, chat.variables["task"], markers=writes_markers)
@@ -166,7 +202,7 @@ class Speakers:
         """None for JSON that cannot be read."""
         text, markers = split_reasoning(reply.text)[1], self._flow.markers
         if role == "assistant":
-            is_plain = self._takes_stock or self._has_own_system or not markers
+            is_plain = self._takes_stock or self._is_own_assistant or not markers
             return as_written(text, role, markers=markers) if is_plain else paper.parse(text, role, markers=markers)
         if self._schema and (stock := stock_in(reply)):
             return self._message_of(stock)

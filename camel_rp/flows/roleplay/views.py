@@ -29,7 +29,7 @@ class Views:
 
     def of(self, agent: Agent, said: list[Message]) -> list[Json]:
         said = self._flow.seated(said)
-        is_own = agent.name == "assistant" and self._chat.variables["has_own_system"]
+        is_own = agent.name == "assistant" and self._chat.variables["is_own_assistant"]
         if self._takes_stock or is_own:
             said = list(map(self._to_the_user if agent.name == "user" else self._in_plain_words, said))
         opening = self._kickoff if agent.name == "user" else ""

@@ -10,6 +10,7 @@ from camel_rp.checks.copies import Copies
 from camel_rp.checks.judge import Assess, judge
 from camel_rp.checks.plain import PlainRecord
 from camel_rp.core.errors import Parked, Paused
+from camel_rp.core.marks import FLAWED
 from camel_rp.core.records import Record
 from camel_rp.runner.admission import unpriced_cost
 from camel_rp.runner.checking.attempts import Attempts
@@ -41,7 +42,8 @@ class Checker:
         self.spent_elsewhere = spent((store.reader.folder / SIDE_RUNS).glob("*"))
         self.target = Target(options["target"])
         self._plan, self._store, self._key, self._settle = plan, store, plan.key, settle
-        self._judge = judge(judges, options["min_score"], keep_unscored=options["keep_unscored"]) if judges else None
+        bar = {"keep_unscored": options["keep_unscored"], "every_need": plan.wants_every_need}
+        self._judge = judge(judges, options["min_score"], **bar) if judges else None
         self._copies = (
             None if options["keep_duplicates"] else Copies(options["similarity"]).check_for("", store.reader.transcript)
         )
@@ -159,7 +161,8 @@ class Checker:
         if self._settle and is_for_the_judge(marks):
             marks = await settled(marks, record, self._settle)
         standing = self._standings[record.id]
-        if self._judge and not any(mark.rejects for mark in marks):
+        # An evaluation wants the judge's verdicts on a flawed conversation too.
+        if self._judge and not any(mark.rejects and not (record.evaluated and mark.name == FLAWED) for mark in marks):
             marks += await self._judge(record)
         # Copies last, so that nothing is dropped as the copy of a conversation that is itself left out.
         if self._copies and standing.by_hand is not False and not any(mark.rejects for mark in marks):

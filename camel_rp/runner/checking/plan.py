@@ -24,7 +24,7 @@ from camel_rp.text.terminal import say
 from camel_rp.tools.options import ExecutionOptions
 
 _ATTEMPTS_FOR_A_TARGET = 3
-_SCORE_FOR_A_TARGET = 7
+PASSING_SCORE = 7
 """Below it, the shipped rubric has a real error."""
 
 
@@ -36,21 +36,24 @@ class CheckPlan:
     """By the name of the rubric."""
     settling: SideRun | None
     """The judge of answers that are in doubt."""
+    wants_every_need: bool = False
+    """Whether one need that is not met fails a conversation, whatever its score."""
 
     @classmethod
     def split_off(cls, given: Mapping[str, Any], folder: Path) -> tuple[Self | None, Json]:
         """The plan, if any check is asked for, and the options that are left for the job."""
+        options, rest = _split(given)
         ours, shared = declared(CheckingOptions), declared(ExecutionOptions)
-        options = checked(CheckingOptions, {name: value for name, value in given.items() if name in ours})
-        # A flow that runs code takes the same limits.
-        left = set() if options["run_code"] and not given.get("execute") else shared.keys()
-        rest = {name: value for name, value in given.items() if name not in ours or name in left}
-        if all(value == ours[name].option.default for name, value in options.items() if name not in shared):
-            return None, rest
+        is_unasked = all(value == ours[name].option.default for name, value in options.items() if name not in shared)
+        return (None, rest) if is_unasked else cls.of(given, folder)
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any], folder: Path) -> tuple[Self, Json]:
+        options, rest = _split(given)
         options["keep_duplicates"] |= not (options["target"] or "similarity" in given)
         if options["target"] and (options["judge"] or options["judge_model"]) and not options["min_score"]:
-            options["min_score"] = _SCORE_FOR_A_TARGET
-            say(f"The target counts what the judge scores {_SCORE_FOR_A_TARGET} or more. --min-score changes that.")
+            options["min_score"] = PASSING_SCORE
+            say(f"The target counts what the judge scores {PASSING_SCORE} or more. --min-score changes that.")
         checks = Checks({**options, "encoding": given.get("encoding", "utf-8")}, say)
         settings = side_settings(given, other_roles=given.get("roles", ()), has_speakers=True)
         judges = judgings(folder, options, settings)
@@ -78,7 +81,7 @@ class CheckPlan:
 
     def described(self) -> Json:
         judge = {"judge": described(self.judges, self.settling, self.options["needs_column"])} if self.judges else {}
-        return self.checks.described() | judge
+        return self.checks.described() | judge | ({"every_need": True} if self.wants_every_need else {})
 
     @property
     def key(self) -> str:
@@ -87,6 +90,15 @@ class CheckPlan:
         files = list(map(expanded, self.options["decontaminate"]))
         sizes = [file.stat().st_size for file in files if file.is_file()]
         return digest(self.described(), limits, sizes, list(map(_source_of, self.checks.functions)))
+
+
+def _split(given: Mapping[str, Any]) -> tuple[CheckingOptions, Json]:
+    ours, shared = declared(CheckingOptions), declared(ExecutionOptions)
+    options = checked(CheckingOptions, {name: value for name, value in given.items() if name in ours})
+    # A flow that runs code takes the same limits.
+    left = set() if options["run_code"] and not given.get("execute") else shared.keys()
+    rest = {name: value for name, value in given.items() if name not in ours or name in left}
+    return options, rest
 
 
 def _source_of(function: Any) -> str:

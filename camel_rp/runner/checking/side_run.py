@@ -73,21 +73,21 @@ def side_settings(given: Mapping[str, Any], *, other_roles: Iterable[str], has_s
 
 def findings(folder: Path) -> Iterator[tuple[str, Record]]:
     """The side run's records, each with the edition of the conversation that it examined."""
-    for reader in _begun([folder]):
+    for reader in begun([folder]):
         yield from ((record.metadata["edition"], record) for record in reader.records())
 
 
 def cost(folders: Iterable[Path]) -> float | None:
-    costs = [reader.status().cost for reader in _begun(folders)]
+    costs = [reader.status().cost for reader in begun(folders)]
     return None if None in costs else sum(filter(None, costs))
 
 
 def spent(folders: Iterable[Path]) -> float:
-    totals = [reader.totals() for reader in _begun(folders)]
+    totals = [reader.totals() for reader in begun(folders)]
     return sum(each["money", "cost"] + each["money", "reserved"] for each in totals) / NANO
 
 
-def _begun(folders: Iterable[Path]) -> Iterator[RunReader]:
+def begun(folders: Iterable[Path]) -> Iterator[RunReader]:
     for folder in folders:
         # A run that was killed as it began leaves an empty database.
         with suppress(FileNotFoundError, NotADirectoryError):
