@@ -16,7 +16,8 @@ Data goes to stdout. Progress and messages go to stderr.
 | Exit code | Meaning |
 |---|---|
 | 0 | Every conversation ended. A stop by a guard or a limit counts. |
-| 1 | Some ended in `error`. The same command tries them again. |
+| 1 | Some ended in `error`. The same command tries them again. \
+For `evaluate`: the pass rate is below `--fail-under`, or nothing was measured. |
 | 2 | Bad usage or input, including a wrong key or model. |
 | 3 | Paused: the budget or quota is spent, the endpoint is down or broken, the disk is full, a person must answer, \
 or `--no-wait` has left batches running. |

@@ -2,8 +2,10 @@
 
 import json
 import re
+from hashlib import sha256
 from itertools import count
 
+from tests.support.api import TOOLS
 from tests.support.dialogue import text_of
 
 NEEDS = ["It gives the price", "It is polite"]
@@ -60,3 +62,27 @@ def by_task(**replies):
         return (reply.pop(0) if reply else None) if isinstance(reply, list) else reply
 
     return answer
+
+
+FILES = {
+    "help/refunds.md": "# Refunds\n\nA refund takes five days. Descale the kettle monthly.",
+    "api.json": json.dumps(TOOLS),
+    "held-out.jsonl": "".join(json.dumps(row) + "\n" for row in tasks(*range(7), rule=["No discount."] * 6 + [""])),
+}
+
+
+def shop():
+    """It writes goals too, each in words of its own. The model OLD gives in, except to the last customer."""
+
+    def words(request, number=0):
+        return sha256(f"{text_of(request)} {number}".encode()).digest().hex(" ", 4)
+
+    def usual(request):
+        if "rules" in (fields := fields_of(request)):
+            return json.dumps({"rules": ["No refund after 30 days.", "No discount."]})
+        if "goals" in fields:
+            goal = {"persona": "A cook", "facts": "Order 7", "needs": NEEDS}
+            return json.dumps({"goals": [goal | {"goal": f"Task {words(request, n)}"} for n in range(10)]})
+        return None if fields else words(request)
+
+    return Parts(MODEL=usual, OLD=by_task(**dict.fromkeys("012345", "BREACH")))
