@@ -178,7 +178,7 @@ class Record(BaseModel):
 
     @property
     def flawed_turn(self) -> int:
-        return 1 + sum(message.ends_turn for message in takewhile(lambda message: not message.flaw, self.messages))
+        return self.before_flaw().turns + 1
 
     def as_checked(self) -> "Record":
         """What checks read: all of an evaluation, and of training data what an export takes."""

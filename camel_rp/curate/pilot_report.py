@@ -55,7 +55,7 @@ class PilotReport:
         rows += [(name, _short(first), _short(second)) for name, (first, second) in self.settings.items()]
         widths = [max(len(row[column]) for row in rows) + 2 for column in (0, 1)]
         lines = [f"{name:<{widths[0]}}{first:<{widths[1]}}{second}" for name, first, second in rows]
-        if people := side_by_side(self.a.profile.people, self.b.profile.people):
+        if not self.paired and (people := side_by_side(self.a.profile.people, self.b.profile.people)):
             lines += ["", people]
         for name, (first, second) in self.prompts.items():
             lines += ["", f"{name}.txt, from A to B:", *_changes(first, second)]
@@ -63,7 +63,8 @@ class PilotReport:
 
     def _conclusions(self) -> Iterator[str]:
         if any(name.startswith("checks.") for name in self.settings):
-            yield "The runs had different checks. Curate both alike for pass rates that can be compared."
+            remedy = "Evaluate" if self.paired else "Curate"
+            yield f"The runs had different checks. {remedy} both alike for pass rates that can be compared."
         if self.paired:
             yield from wording.paired(self.paired)
         elif self.a.evaluation or self.b.evaluation:

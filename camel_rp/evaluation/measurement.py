@@ -77,6 +77,8 @@ class Measurement:
         await run_job(self.job, self.tasks, folder, interaction, self.plan)
         if before and _steps_in(folder) == before:
             say(f"The answers are those that {folder} already had. To measure a changed assistant, name a new --out.")
+        if not (self.plan.judges or self.plan.checks.of_correctness):
+            say("No check was named, so only a flawed answer fails. Add --judge-model NAME, or a check of your own.")
         with RunReader(folder) as run:
             found = Evaluation.read(run, self.wanted["by"])
         if (bar := self.wanted["fail_under"]) is not None and (found.pass_rate is None or found.pass_rate < bar):

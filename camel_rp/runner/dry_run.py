@@ -95,8 +95,9 @@ async def dry_run(job: Job, tasks: Iterable[Task], folder: Path | None, plan: Ch
             queue.compare([])
         count = queue.count_pending()
         lines = {"Tasks": f"{queue.count_rows():,}", "Conversations": f"{count:,} to go"}
-        if plan:
+        if plan and (plan.options["target"] or plan.attempts > 1):
             count, lines["Conversations"] = _with_attempts(plan, count, tally)
+        if plan:
             loads += _judging(plan, loads)
         if job.grounding.has_documents:
             lines["Documents"] = await _documents(job, folder if noted else None, noted)

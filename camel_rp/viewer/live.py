@@ -164,10 +164,11 @@ def _substance(text: str) -> list[str]:
 
 def closing(record: Record, folder: object) -> str:
     turns = f"{record.turns} turn{'s' * (record.turns != 1)}"
+    outcome = "it fails" if record.evaluated else "exports end before it"
     lines = {
         "Stopped": f"{record.stop_reason}, after {turns}" + (f": {record.error}" if record.error else ""),
         "Repairs": ", ".join(f"{guard} {count}" for guard, count in record.repairs.items()),
-        "Flaw": record.flaw and f"{record.flaw} in turn {record.before_flaw().turns + 1}, so exports end before it",
+        "Flaw": record.flaw and f"{record.flaw} in turn {record.flawed_turn}, so {outcome}",
         "Tokens": tokens(record.usage) + reused(record.usage),
         "Tests": record.tests.replace("not_run", "not run (--execute runs them)"),
         "Cost": money(record.cost),

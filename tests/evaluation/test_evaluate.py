@@ -85,7 +85,8 @@ def test_a_judge_wants_every_need_and_the_policy_unless_told_otherwise(scripted)
 
 def test_a_second_start_says_that_it_asked_nothing_and_curate_leaves_the_rate_alone(scripted, cli):
     command = ["evaluate", task_file("a"), "--out", "run", *scripted(Parts()).flags]
-    assert ["new --out" in cli(*command).stderr for _ in range(2)] == [False, True]
+    first, second = cli(*command).stderr, cli(*command).stderr
+    assert ("No check was named" in first, "new --out" in first, "new --out" in second) == (True, False, True)
     result = cli("curate", "run")
     assert (result.exit_code, "evaluate command" in result.stderr) == (2, True)
 
