@@ -1,10 +1,10 @@
-"""OpenAI's Batch API on loopback, in front of any chat endpoint on this machine.
+"""OpenAI's Batch API on loopback, in front of any chat or Responses endpoint on this machine.
 
     sim_endpoint.py --port 8765 &
     sim_batches.py --port 8766 --upstream http://127.0.0.1:8765/v1
 
 It takes files and batches as OpenAI documents them, sends each line to the upstream endpoint, and
-passes ordinary chat calls through. Results come back shuffled. Like the real service it has no
+passes ordinary calls through. Results come back shuffled. Like the real service it has no
 idempotency: a batch created twice is run and billed twice.
 
 GET /stats counts `batches`, the lines that were `batched`, the `live` calls, `polls` and the `files_left`,
@@ -60,7 +60,7 @@ class Service:
 
     async def chat(self, request: web.Request) -> web.Response:
         self.counts["live"] += 1
-        return await self.upstream("POST", "/chat/completions", await request.read())
+        return await self.upstream("POST", request.path.removeprefix("/v1"), await request.read())
 
     async def models(self, _: web.Request) -> web.Response:
         return await self.upstream("GET", "/models")
@@ -104,7 +104,9 @@ class Service:
             request.transport.abort()
         return json_response(batch)
 
-    def objection(self, lines: list[Json], tokens: int) -> str:
+    def objection(self, lines: list[Json], route: str, tokens: int) -> str:
+        if any(line["url"] != route for line in lines):
+            return "mismatched_url"
         if not 0 < len(lines) <= self.options.max_lines:
             return "maximum_requests_exceeded" if lines else "empty_file"
         if len({line["custom_id"] for line in lines}) < len(lines):
@@ -115,7 +117,7 @@ class Service:
 
     async def work(self, batch: Json, content: bytes) -> None:
         lines, tokens = [orjson.loads(line) for line in content.splitlines()], len(content) // 4
-        if code := self.objection(lines, tokens):
+        if code := self.objection(lines, batch["endpoint"], tokens):
             self.counts[f"failed:{code}"] += 1
             batch.update(
                 status="failed", errors={"object": "list", "data": [{"code": code, "message": code, "line": None}]}
@@ -148,7 +150,7 @@ class Service:
 
     async def answer(self, line: Json) -> Json:
         self.counts["batched"] += 1
-        reply: Any = await self.upstream("POST", "/chat/completions", orjson.dumps(line["body"]))
+        reply: Any = await self.upstream("POST", line["url"].removeprefix("/v1"), orjson.dumps(line["body"]))
         response = {"status_code": reply.status, "request_id": "x", "body": orjson.loads(reply.body)}
         return {"custom_id": line["custom_id"], "response": response, "error": None}
 
@@ -199,6 +201,7 @@ def main() -> None:
     app = web.Application(client_max_size=200_000_000, middlewares=[service.count_keys])
     app.cleanup_ctx.append(service.connect)
     app.router.add_post("/v1/chat/completions", service.chat)
+    app.router.add_post("/v1/responses", service.chat)
     app.router.add_get("/v1/models", service.models)
     app.router.add_post("/v1/files", service.upload)
     app.router.add_get("/v1/files/{id}/content", service.content)

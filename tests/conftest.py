@@ -7,7 +7,7 @@ from tests.support.endpoints import Batches, Scripted, Sim
 
 @pytest.fixture(autouse=True)
 def _no_paid_endpoint(monkeypatch, tmp_path):
-    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "ANTHROPIC_API_KEY"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.chdir(tmp_path)
 

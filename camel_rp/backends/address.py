@@ -11,7 +11,7 @@ from urllib.parse import SplitResult, quote, unquote, urlsplit
 
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
-from camel_rp.core.settings.credentials import full_url, secrets_in
+from camel_rp.core.settings.credentials import ANTHROPIC_KEY, base_path, full_url, is_anthropic, secrets_in
 
 _GENERAL_KEY = "OPENAI_API_KEY"
 _AZURE_HOSTS = (".openai.azure.com", ".cognitiveservices.azure.com", ".api.microsoft.com")
@@ -27,26 +27,30 @@ class Address:
     """Prints without credentials or query."""
 
     def __init__(self, base_url: str, api_key_env: str, *, is_general: bool = True) -> None:
-        """An address that is not the general one gets no key but that which `api_key_env` names."""
+        """An address that is not the general one gets no key but its own, or that which `api_key_env` names."""
         parts = _split(full_url(base_url))
         if parts is None:
             raise UsageError(
                 "The base URL is not a valid http:// or https:// address. "
                 "Give --base-url or OPENAI_BASE_URL one such as http://localhost:8000/v1."
             )
-        path = parts.path.rstrip("/").removesuffix("/chat/completions")
+        at_anthropic = is_anthropic(base_url)
+        path = base_path(parts.path) or "/v1" * at_anthropic  # Its SDK takes the address without a path.
         self._base = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{path}"
         self._query = f"?{parts.query}" if parts.query else ""
         host = parts.hostname or ""
         self.is_openai = host.endswith((".openai.com", *_AZURE_HOSTS))
         self.is_azure, self.is_groq = host.endswith((".azure.com", *_AZURE_HOSTS)), host.endswith(".groq.com")
-        variable = api_key_env or (_GENERAL_KEY if is_general else "")
+        self.is_openrouter = f".{host}".endswith(".openrouter.ai")
+        self.usual_api = "messages" if at_anthropic else "responses" if self.is_openai and not self.is_azure else "chat"
+        is_general = is_general and not at_anthropic
+        variable = api_key_env or (ANTHROPIC_KEY if at_anthropic else _GENERAL_KEY if is_general else "")
         self.key_advice = (
             f"Set {variable} to a valid one."
             if variable
             else "A role with its own base-url is not sent the general key: name its key with api-key-env in its table."
         )
-        needs_a_key = parts.hostname == "api.openai.com"
+        needs_a_key = at_anthropic or host == "api.openai.com"
         if needs_a_key and not variable:
             raise UsageError(f"{self._base} needs a key. {self.key_advice}")
         key = variable and _key(variable, required=bool(api_key_env) or needs_a_key)

@@ -1,24 +1,25 @@
-"""An OpenAI-compatible endpoint. A call is one attempt: retries and pacing are built around it."""
+"""An endpoint, through one API. A call is one attempt: retries and pacing are built around it."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache
 from math import inf
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from urllib.parse import urljoin, urlsplit
 
 from camel_rp.backends.address import Address
+from camel_rp.backends.apis import APIS
+from camel_rp.backends.apis.base import caps_in
 from camel_rp.backends.capacity import Deadlines
+from camel_rp.backends.dialect import Dialect
 from camel_rp.backends.failures import Failure, TimedOut, Transient, header_number
 from camel_rp.backends.prices import Price
 from camel_rp.backends.replies import cost_of, read_reply, refused_reply
 from camel_rp.backends.vectors import read_vectors
-from camel_rp.backends.wire import Answer, as_object, decode, encode, text_of
+from camel_rp.backends.wire import Answer, as_object, text_of
 from camel_rp.core.agent import Model
 from camel_rp.core.backend import CONTEXT_LIMIT, Json, Reply, Request, TextListener
-from camel_rp.core.errors import CallFailed, Paused, UsageError
+from camel_rp.core.errors import Paused, Refused, UsageError
 from camel_rp.core.settings.credentials import secrets_in
 from camel_rp.core.start_up import starting_up
 
@@ -26,7 +27,8 @@ if TYPE_CHECKING:
     from camel_rp.backends.transport import Transport
 
 _LISTING_SECONDS = 10
-_CHAT = "chat/completions"
+_SHORTEST_INPUT, _SHORTENING = 64, 0.75
+"""Of a text to embed that is refused: in bytes, and the share of it that is tried next."""
 
 
 class Endpoint:
@@ -38,48 +40,55 @@ class Endpoint:
         say: Callable[[str], None] = lambda _: None,
         *,
         is_general: bool = True,
+        api: str | None = None,
     ) -> None:
         self._address = Address(base_url, api_key_env, is_general=is_general)
         self.address, self.is_groq = str(self._address), self._address.is_groq
         self._on_limits, self._say = on_limits, say
-        self._dialects = defaultdict[str, Dialect](lambda: Dialect(is_openai=self._address.is_openai))
+        self.api = APIS[api or self._address.usual_api]
+        self.api.check()
+        self._dialects: dict[str, Dialect] = {}
+        self._longest_input: dict[str, int] = {}
         self._deadlines = Deadlines()
         self._transport: Transport | None = None
-        self._chat_url = self._address.url(_CHAT)
+        self._url = self._address.url(self.api.route)
 
     async def complete(
         self, request: Request, listener: TextListener | None = None, price: Price | None = None
     ) -> Reply:
         if request.embeds:
             return await self._embed(request, price)
-        stream = listener is not None
-        outcome: Reply | Json = self._dialects[request.model.model].body(request, stream=stream)
+        outcome: Reply | Json = self._dialect(request).body(request, stream=listener is not None)
         while isinstance(outcome, dict):
-            url = self._chat_url
-            answer = await self._post(url, request.model, outcome, listener)
+            url, body = self._url, self.api.write(outcome)
+            answer = await self._post(url, request.model, body, listener)
             if 300 <= answer.status < 400:
-                answer = await self._follow(url, answer, request.model, outcome, listener)
-            outcome = await self._read(request, outcome, answer, price)
+                answer = await self._follow(url, answer, request.model, body, listener)
+            outcome = await self._read(request, outcome, self.api.read(answer, outcome), price)
         if listener and outcome.text and not answer.streamed:
             listener(outcome.text)
         return outcome
 
     def batched_body(self, request: Request, form: Json | None) -> tuple[Json, Json]:
         """The request's body for a batch file, and the `Dialect.form_of` that it was written in."""
-        dialect = self._dialects[request.model.model]
+        dialect = self._dialect(request)
         if form:
             dialect.recall(form)
         body = dialect.body(request, stream=False, room=(form or {}).get("room") or inf)
         if request.model.flex:
             del body["service_tier"]
-        return body, dialect.form_of(body)
+        return self.api.write(body), dialect.form_of(body)
 
     async def read_batched(self, request: Request, form: Json, answer: Answer, price: Price | None) -> Reply | Json:
         """The reply, or else the form in which to ask again."""
-        dialect, then = self._dialects[request.model.model], Dialect(is_openai=self._address.is_openai)
+        api = APIS[form.get("api", "chat")]  # A batch is read in the API that it was sent in.
+        dialect, then = self._dialect(request), Dialect(self._address, api, request.model.model, lambda _: None)
         for each in (dialect, then):
             each.recall(form)
-        outcome = await self._read(request, then.body(request, stream=False, room=form["room"] or inf), answer, price)
+        sent = then.body(request, stream=False, room=form["room"] or inf)
+        if api is not self.api and answer.status >= 300:
+            return dialect.form_of(sent)
+        outcome = await self._read(request, sent, api.read(answer, sent), price)
         return outcome if isinstance(outcome, Reply) else dialect.form_of(outcome)
 
     def connection(self) -> tuple[Address, "Transport"]:
@@ -88,10 +97,7 @@ class Endpoint:
     async def _read(self, request: Request, sent: Json, answer: Answer, price: Price | None) -> Reply | Json:
         """The reply or, if the server refused a field that has another form, the body to send instead."""
         if not (reply := read_reply(answer, request)):
-            dialect, failure = (
-                self._dialects[request.model.model],
-                Failure(answer, self._address, request.model.extra_body),
-            )
+            dialect, failure = self._dialect(request), Failure(answer, self._address, request.model.extra_body)
             room = dialect.lower_cap(failure, sent) if failure.finish == CONTEXT_LIMIT else 0
             if room or not failure.finish:
                 return await self._reworded(request, sent, failure, room)
@@ -101,32 +107,45 @@ class Endpoint:
         return reply
 
     async def _reworded(self, request: Request, sent: Json, failure: Failure, room: int) -> Json:
-        dialect = self._dialects[request.model.model]
+        dialect = self._dialect(request)
         if not room:
-            dialect.learn(failure, sent)
-        body = dialect.body(request, stream="stream" in sent, room=room or min(_caps(sent).values(), default=inf))
+            dialect.learn(failure, request, sent)
+        body = dialect.body(request, stream="stream" in sent, room=room or min(caps_in(sent).values(), default=inf))
         if body == sent or not (failure.is_bad_request or failure.finish or failure.refuses_system_role):
-            raise await self._explain(failure, request.model.model, dialect.settings(request))
+            raise await self._explain(failure, request)
         return body
 
     async def _embed(self, request: Request, price: Price | None) -> Reply:
-        model = request.model
-        body = model.extra_body | {"model": model.model, "input": [message["content"] for message in request.messages]}
-        answer = await self._post(self._address.url("embeddings"), model, body, None)
-        if answer.status < 300 and (reply := read_vectors(answer, request)):
-            reply.cost = cost_of(reply, answer, price)
-            return reply
-        failure = Failure(answer, self._address, model.extra_body)
+        """A single text that is refused is tried shorter. The length that worked then holds for all."""
+        model, url = request.model, self._address.url("embeddings")
+        longest = self._longest_input.get(model.model)
+        while True:
+            texts = [message["content"].encode()[:longest].decode(errors="ignore") for message in request.messages]
+            answer = await self._post(url, model, model.extra_body | {"model": model.model, "input": texts}, None)
+            if answer.status < 300 and (reply := read_vectors(answer, request)):
+                if longest:
+                    self._longest_input[model.model] = min(longest, self._longest_input.get(model.model, longest))
+                reply.cost = cost_of(reply, answer, price)
+                return reply
+            failure = Failure(answer, self._address, model.extra_body)
+            error = self._explain_embeddings(failure, answer, model)
+            longest = int(len(texts[0].encode()) * _SHORTENING)
+            if len(texts) > 1 or longest < _SHORTEST_INPUT or not (isinstance(error, Refused) and failure.may_be_size):
+                raise error
+
+    def _explain_embeddings(self, failure: Failure, answer: Answer, model: Model) -> Exception:
         if (
             failure.is_not_found
             or answer.status in (405, 501)
             or (answer.status < 400 and "error" not in as_object(answer.body))
         ):
-            raise UsageError(
+            return UsageError(
                 f"{self.address} gives no embeddings with {model.model!r} ({failure.said}). Check --embedding-model,"
                 " or give it an endpoint of its own under [roles.embedder]."
             )
-        raise failure.error()
+        if isinstance(error := failure.error(), Refused) or failure.is_too_large:
+            return failure.refusal("Change --embedding-model, or its settings under [roles.embedder].")
+        return error
 
     async def model_names(self) -> list[str]:
         """The models on offer, or none if the endpoint does not list them."""
@@ -147,12 +166,17 @@ class Endpoint:
         if transport:
             await transport.close()
 
+    def _dialect(self, request: Request) -> Dialect:
+        if not (dialect := self._dialects.get(model := request.model.model)):
+            dialect = self._dialects[model] = Dialect(self._address, self.api, model, self._say)
+        return dialect
+
     def _connect(self) -> "Transport":
         if self._transport is None:
             with starting_up():
                 from camel_rp.backends.transport import Transport
 
-                self._transport = Transport(self._address)
+                self._transport = Transport(self._address, self.api)
         return self._transport
 
     async def _follow(
@@ -166,8 +190,8 @@ class Endpoint:
         if answer.status in (307, 308) and is_safe:
             with suppress(UsageError):
                 answer = await self._post(target, model, body, listener)
-                if answer.status < 300 and self._chat_url != target:
-                    self._chat_url = target
+                if answer.status < 300 and self._url != target:
+                    self._url = target
                     self._say(advice)
                 if not (300 <= answer.status < 400 or answer.status in (401, 404, 405)):
                     return answer
@@ -178,7 +202,7 @@ class Endpoint:
         with suppress(ValueError):
             target = urlsplit(urljoin(url, location := answer.headers.get("location", "")))
             if location and target.scheme in ("http", "https") and target.hostname:
-                path = target.path.rstrip("/").removesuffix(f"/{_CHAT}")
+                path = target.path.rstrip("/").removesuffix(f"/{self.api.route}")
                 base = f"{target.scheme}://{target.netloc.rpartition('@')[2]}{path}"
                 return target.geturl(), self._address.quote(base)
         raise UsageError(f"{self.address} redirects to no usable address (HTTP {answer.status}). Check --base-url.")
@@ -190,20 +214,23 @@ class Endpoint:
             answer = await self._deadlines.within(model.timeout, sending)
         except TimeoutError:
             raise TimedOut(f"{self.address} gave no reply in {model.timeout:g} s", maybe_billed=True) from None
-        rpm = header_number(answer.headers, "x-ratelimit-limit-requests")
+        rpm = header_number(answer.headers, self.api.rpm_header)
         tpm = header_number(answer.headers, "x-ratelimit-limit-tokens")
         if rpm or tpm:
             self._on_limits(model.model, rpm, tpm)
         return answer
 
-    async def _explain(self, failure: Failure, model: str, settings: Json) -> Exception:
-        error = failure.error()
+    async def _explain(self, failure: Failure, request: Request) -> Exception:
+        error, model, said = failure.error(), request.model.model, failure.said
+        if self.api.name == "chat" and failure.points_to_responses:
+            return UsageError(f"{self.address} wants another API for {model!r} ({said}). Give --api responses.")
         if failure.is_not_found and not isinstance(error, Paused):
-            return UsageError(f"{self.address} {await self._what_is_missing(model, failure.said)}")
-        if isinstance(error, CallFailed) and (field := next(filter(failure.blames, settings), None)):
+            return UsageError(f"{self.address} {await self._what_is_missing(model, said)}")
+        if isinstance(error, Refused) and (setting := self._dialect(request).blamed_setting(failure, request)):
+            or_else = "" if self.api.name == "chat" else ", or try --api chat"
             return UsageError(
-                f"{self.address} does not accept {field} as set for {model!r} ({failure.said}). "
-                "Change that setting or leave it out."
+                f"{self.address} does not accept {setting} as set for {model!r} ({said}). "
+                f"Change that setting or leave it out{or_else}."
             )
         return error
 
@@ -212,139 +239,9 @@ class Endpoint:
             names = await self.model_names()
         except UsageError:  # A key may be allowed to chat but not to list.
             names = []
+        if model in names and self.api.name != "chat":
+            return f"does not serve {model!r} through the {self.api.name} API ({said}). Choose another with --api."
         if not names:
-            return f"did not find {model!r} ({said}). Check --model, and --base-url, which usually ends in /v1."
+            return f"did not find {model!r} ({said}). Check --model, --api, and --base-url, which usually ends in /v1."
         offer = ", ".join(names[:20]) + (f" and {len(names) - 20} more" if len(names) > 20 else "")
         return f"does not serve chats with {model!r} ({said}). Give --model one that it offers: {offer}."
-
-
-_OTHER_CAP = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
-_SCHEMA_WORDS = ("response_format", "response format", "json_schema", "schema", "structured outputs")
-_SHORTEST_REPLY, _SHORTEST_GUESS = 16, 128
-_FEWEST_BYTES_PER_TOKEN = 2.5
-
-
-class Dialect:
-    """Writes a request as one model at one endpoint accepts it. It learns from refusals: no trial call is made."""
-
-    def __init__(self, *, is_openai: bool) -> None:
-        self._first_cap = self._cap = "max_completion_tokens" if is_openai else "max_tokens"
-        self._unknown: set[str] = set()
-        """What the server has refused, such as `response_format` or the `system` role."""
-        self._context: float = inf
-        """Known once the server has refused a prompt and a cap that together exceed it."""
-        self._longest_reply: float = inf
-
-    def settings(self, request: Request) -> Json:
-        """The fields that the user set."""
-        model = request.model
-        settings = dict(model.extra_body)
-        for name, value in (
-            ("temperature", model.temperature),
-            ("top_p", model.top_p),
-            ("seed", request.seed),
-            (self._cap, model.max_tokens),
-            ("service_tier", "flex" if model.flex else None),
-        ):
-            if value is not None:
-                settings[name] = value
-        return settings
-
-    def body(self, request: Request, *, stream: bool, room: float = inf) -> Json:
-        """`room` is the most that the context leaves for the reply."""
-        messages = _without_system(request.messages) if "system" in self._unknown else request.messages
-        body = self.settings(request) | {"model": request.model.model, "messages": messages}
-        body.pop("stream", None)
-        if request.tools:
-            body["tools"] = request.tools
-        if request.schema is not None and "response_format" not in self._unknown:
-            schema = {"name": "reply", "strict": True, "schema": _strict_form(encode(request.schema))}
-            body["response_format"] = {"type": "json_schema", "json_schema": schema}
-        if stream:
-            body["stream"] = True
-            if "stream_options" not in self._unknown:
-                body["stream_options"] = {"include_usage": True}
-        # Fit the cap to what the context probably leaves. If that is little, a refusal will give the exact figure.
-        if room == inf and self._context < inf and (likely := self._likely_room(body)) > self._context / 2:
-            room = likely
-        if (most := min(room, self._longest_reply)) < inf:
-            body |= {name: min(cap, most) for name, cap in _caps(body).items()}
-        return body
-
-    def learn(self, failure: Failure, sent: Json) -> None:
-        """Note what the server refused. No change is ever undone, so resending cannot loop."""
-        if _caps(sent) and failure.longest_reply:
-            self._longest_reply = min(self._longest_reply, failure.longest_reply)
-        elif self._first_cap in sent and failure.lacks(self._first_cap):
-            self._cap = _OTHER_CAP[self._first_cap]
-        elif "stream_options" in sent and any(map(failure.blames, ("stream_options", "include_usage"))):
-            self._unknown.add("stream_options")
-        elif "response_format" in sent and any(map(failure.blames, _SCHEMA_WORDS)):
-            self._unknown.add("response_format")
-        elif sent["messages"][0]["role"] == "system" and failure.refuses_system_role:
-            self._unknown.add("system")
-
-    def form_of(self, body: Json) -> Json:
-        """What has been learned, and this body's reply cap. It is stored, as a later start may collect the batch."""
-        return {
-            "unknown": sorted(self._unknown | {"cap"} if self._cap != self._first_cap else self._unknown),
-            "longest_reply": 0 if self._longest_reply == inf else self._longest_reply,
-            "room": min(_caps(body).values(), default=0),
-        }
-
-    def recall(self, form: Json) -> None:
-        self._unknown.update(form["unknown"])
-        self._longest_reply = min(self._longest_reply, form["longest_reply"] or inf)
-        if "cap" in self._unknown:
-            self._cap = _OTHER_CAP[self._first_cap]
-
-    def lower_cap(self, overflow: Failure, sent: Json) -> int:
-        """A cap under which the prompt may fit, or 0 if it never will."""
-        cap = min(_caps(sent).values(), default=0)
-        context, prompt = overflow.context_size, overflow.prompt_size
-        if context and prompt:
-            lower = context - prompt if _SHORTEST_REPLY <= context - prompt < cap else 0
-        else:
-            may_fit = len(encode(sent["messages"])) / 8 < context if context else overflow.mentions_cap
-            lower = min(cap, context or cap) // 2 if may_fit and cap >= 2 * _SHORTEST_GUESS else 0
-        if lower and context:
-            self._context = context
-            likely = self._likely_room(sent)
-            return likely if not prompt and lower < likely < cap else lower
-        return lower
-
-    def _likely_room(self, body: Json) -> int:
-        return int(self._context - len(encode((body["messages"], body.get("tools")))) / _FEWEST_BYTES_PER_TOKEN)
-
-
-def _caps(body: Json) -> dict[str, int]:
-    return {name: body[name] for name in _OTHER_CAP if isinstance(body.get(name), int)}
-
-
-def _without_system(messages: list[Json]) -> list[Json]:
-    """The system prompt opens the first user message instead."""
-    if messages[0]["role"] != "system":
-        return messages
-    system, first, *rest = messages
-    return [first | {"content": f"{system['content']}\n\n{first['content']}"}, *rest]
-
-
-@lru_cache(256)
-def _strict_form(schema: bytes) -> Any:
-    return _strict(decode(schema))
-
-
-def _strict(schema: Any) -> Any:
-    """Strict mode wants every property required, and no others allowed."""
-    if isinstance(schema, list):
-        return [_strict(item) for item in schema]
-    if not isinstance(schema, dict):
-        return schema
-    strict = {name: value for name, value in schema.items() if name != "default"}
-    for name in strict.keys() & {"items", "prefixItems", "anyOf", "oneOf", "allOf"}:
-        strict[name] = _strict(strict[name])
-    for name in strict.keys() & {"properties", "$defs"}:
-        strict[name] = {field: _strict(value) for field, value in strict[name].items()}
-    if "properties" in strict:
-        strict |= {"required": list(strict["properties"]), "additionalProperties": False}
-    return strict

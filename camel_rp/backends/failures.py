@@ -10,7 +10,7 @@ from typing import Any
 from camel_rp.backends.address import Address
 from camel_rp.backends.wire import Answer, as_object, first_choice, text_of
 from camel_rp.core.backend import BAD_SAMPLE, CONTEXT_LIMIT, Json
-from camel_rp.core.errors import CallFailed, Error, Paused, UsageError
+from camel_rp.core.errors import Error, Paused, Refused, UsageError
 
 
 class Unreachable(UsageError):
@@ -88,7 +88,7 @@ _NO_SYSTEM_ROLE = re.compile(
 )
 _BAD_SAMPLE = re.compile(r"tool_use_failed|json_validate_failed|output_parse_failed")
 _FILTERED = re.compile(
-    r"content_filter|content_policy_violation|content management policy|(?:input|prompt) was flagged"
+    r"content_filter|_policy_violation|bio_policy|content management policy|(?:input|prompt) was flagged"
     r"|content exists risk|data_inspection_failed"
 )
 _QUOTA = re.compile(
@@ -101,6 +101,8 @@ _UNKNOWN_MODEL = re.compile(
     r"model_not_found|model_decommissioned|(?:unknown|invalid|no such|not a valid)[_ ]model\b"
     r"|\bmodel\b:? (?:\S+ )?(?:does not exist|not exist|(?:is |was )?not found)"
 )
+_BAD_SEAL = re.compile(r"invalid\W+signature|invalid_encrypted_content|thinking\W+blocks?\b|of type \Wreasoning")
+_TOOLS = re.compile(r"\b(?:tools?|functions?|input_schema)\b")
 _UNSUPPORTED = re.compile(
     r"unsupported|not support|unknown|unrecogni[sz]ed|unexpected|extra|not (?:permitted|allowed)|deprecated"
 )
@@ -154,6 +156,25 @@ class Failure:
     def refuses_system_role(self) -> bool:
         return bool(_NO_SYSTEM_ROLE.search(self._clues))
 
+    @property
+    def refuses_a_seal(self) -> bool:
+        """Whether it will not take back signed or encrypted reasoning, such as that of another account."""
+        return self.is_bad_request and bool(_BAD_SEAL.search(self._clues))
+
+    @property
+    def points_to_responses(self) -> bool:
+        return self._status in (400, 404) and "v1/responses" in self._clues
+
+    @property
+    def is_too_large(self) -> bool:
+        """llama.cpp answers 500 to a text that is too long to embed."""
+        return self.finish == CONTEXT_LIMIT or "too large to process" in self._clues
+
+    @property
+    def may_be_size(self) -> bool:
+        """Services word a limit on the size of a text in too many ways to know them all."""
+        return self.is_too_large or (self._status in (400, 413, 422) and not self.finish)
+
     def blames(self, field: str) -> bool:
         return self.is_bad_request and bool(re.search(rf"\b{re.escape(field.lower())}\b", self._clues))
 
@@ -185,17 +206,22 @@ class Failure:
             if status != 403 or _WRONG_KEY.search(self._clues):
                 return UsageError(message)
             forbidden = Forbidden(message)
-            forbidden.said = f"{address} refused the request ({self.said})."
+            forbidden.said = str(self.refusal("Reword the task, or use a key or a --model that allows it."))
             return forbidden
         if status == 407:
             return UsageError("The proxy wants a login. Put it in the proxy's URL: http://USER:PASSWORD@HOST.")
         if status == 429 and "request too large" in self._clues:
-            return CallFailed(f"One request exceeds the rate limit of {address} ({self.said}). Lower --max-tokens.")
+            return self.refusal("One request exceeds its rate limit. Lower --max-tokens.")
         if status < 300 or status in (408, 409, 429, 498) or status >= 500 or (status == 400 and self._is_busy):
             kind = CacheFull if _CACHE_FULL.search(self._clues) else Transient
             wait, billed = _wait(self._headers), self._maybe_billed
             return kind(f"{address} failed ({self.said})", status=status, wait=wait, maybe_billed=billed)
-        return CallFailed(f"{address} refused the request ({self.said}).")
+        if _TOOLS.search(self._clues):
+            return self.refusal("Change the tools, or give a --model or an --api that takes them.")
+        return self.refusal("Change the task or the prompt, or give a --model or an --api that takes it.")
+
+    def refusal(self, remedy: str) -> Refused:
+        return Refused(f"{self._address} {Refused.WORDS} ({self.said}). {remedy}")
 
     @property
     def _is_busy(self) -> bool:

@@ -1,17 +1,17 @@
-"""Reading a chat completion with its tool calls, whole or in chunks."""
+"""Reading a chat completion with its tool calls."""
 
 from typing import Any
 
 import orjson
 
 from camel_rp.backends.prices import Price, Tokens
-from camel_rp.backends.wire import Answer, as_object, encode, first_choice, text_of
+from camel_rp.backends.reasoning import SEALED, binding
+from camel_rp.backends.wire import Answer, as_object, encode, first_choice, objects_in, text_of, whole_number
 from camel_rp.core.backend import BYTES_PER_TOKEN, CONTEXT_LIMIT, Json, Reply, Request
 from camel_rp.core.requests import digest
 from camel_rp.core.tool_use.call_rules import CALL_ID_LENGTH
 from camel_rp.text.strings import storable
 
-_NUMBER = (int, float)
 _BROKEN_FINISHES = ("error", "abort", "insufficient_system_resource")
 
 
@@ -24,14 +24,14 @@ def read_reply(answer: Answer, request: Request) -> Reply | None:
     message = as_object(choice.get("message"))
     if answer.body.get("error") or choice.get("error") or not (message or finish):
         return None
-    text, reasoning, refusal = _texts(message)
+    text, reasoning, refusal = texts_of(message)
     if finish == "model_context_window_exceeded":
         finish = CONTEXT_LIMIT
     reply = Reply(storable(text), storable(finish) or "stop")
     if reasoning or refusal:
         reply.reasoning, reply.refusal = storable(reasoning), storable(refusal)
     if request.tools:
-        reply.tool_calls, reply.echo = read_calls(message, request), read_echo(message)
+        reply.tool_calls, reply.echo = read_calls(message, request), _read_echo(message, request)
     _count_tokens(reply, as_object(answer.body.get("usage")), request)
     return reply
 
@@ -59,42 +59,13 @@ def cost_of(reply: Reply, answer: Answer, price: Price | None) -> float | None:
     if not reply.prompt_tokens:
         return 0
     written = as_object(usage.get("prompt_tokens_details")).get("cache_write_tokens")
-    written = _count(written or usage.get("cache_creation_input_tokens"))
+    written = whole_number(written or usage.get("cache_creation_input_tokens"))
     tokens = Tokens(reply.prompt_tokens, reply.completion_tokens, reply.cached_tokens, written)
     return price.of(tokens, text_of(body.get("service_tier")))
 
 
-class Chunks:
-    """Gathers the chunks of a stream into the body that an unstreamed call would get."""
-
-    def __init__(self) -> None:
-        self.finish = self._tier = ""
-        self._usage: Json = {}
-        self._texts: list[tuple[str, str, str]] = []
-        self._calls = CallChunks()
-
-    def add(self, chunk: Json) -> str:
-        """Take a chunk, and return the text that it adds to the reply."""
-        choice = first_choice(chunk)
-        self._usage = as_object(chunk.get("usage")) or self._usage
-        self._tier = text_of(chunk.get("service_tier")) or self._tier
-        if not choice or choice.get("index"):
-            return ""
-        self.finish = text_of(choice.get("finish_reason")) or self.finish
-        self._texts.append(_texts(as_object(choice.get("delta"))))
-        self._calls.add(as_object(choice.get("delta")))
-        return storable(self._texts[-1][0])
-
-    def body(self) -> Json:
-        if not self._texts:
-            return {}
-        texts = map("".join, zip(*self._texts, strict=True))
-        message = dict(zip(("content", "reasoning", "refusal"), texts, strict=True)) | self._calls.fields()
-        choice = {"message": message, "finish_reason": self.finish}
-        return {"choices": [choice], "usage": self._usage, "service_tier": self._tier}
-
-
-def _texts(message: Json) -> tuple[str, str, str]:
+def texts_of(message: Json) -> tuple[str, str, str]:
+    """The words, the reasoning and the refusal."""
     content = message.get("content")
     reasoning = text_of(message.get("reasoning_content")) or text_of(message.get("reasoning"))
     refusal = text_of(message.get("refusal"))
@@ -108,11 +79,11 @@ def _texts(message: Json) -> tuple[str, str, str]:
 
 
 def _count_tokens(reply: Reply, usage: Json, request: Request, withheld: str = "") -> None:
-    reply.prompt_tokens = _count(usage.get("prompt_tokens"))
-    reply.completion_tokens = _count(usage.get("completion_tokens"))
+    reply.prompt_tokens = whole_number(usage.get("prompt_tokens"))
+    reply.completion_tokens = whole_number(usage.get("completion_tokens"))
     if reply.prompt_tokens:
         # xAI and Gemini bill reasoning, yet count it only in the total.
-        beyond_prompt = _count(usage.get("total_tokens")) - reply.prompt_tokens
+        beyond_prompt = whole_number(usage.get("total_tokens")) - reply.prompt_tokens
         reply.completion_tokens = max(reply.completion_tokens, beyond_prompt)
     else:  # Some servers send zeros in place of counts.
         prompt = "".join(text_of(message.get("content")) for message in request.messages)
@@ -124,15 +95,11 @@ def _count_tokens(reply: Reply, usage: Json, request: Request, withheld: str = "
         if said := reply.text + reply.reasoning + reply.refusal + called + withheld:
             reply.completion_tokens, reply.estimated = _estimate(said), True
     cached = as_object(usage.get("prompt_tokens_details")).get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
-    reply.cached_tokens = min(_count(cached), reply.prompt_tokens) if cached else 0
-
-
-def _count(value: Any) -> int:
-    return int(value) if isinstance(value, _NUMBER) and 0 < value < 2**32 else 0
+    reply.cached_tokens = min(whole_number(cached), reply.prompt_tokens) if cached else 0
 
 
 def _amount(value: Any) -> float | None:
-    is_number = isinstance(value, _NUMBER) and not isinstance(value, bool)
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
     return float(value) if is_number and 0 <= value < 10**6 else None
 
 
@@ -145,7 +112,7 @@ def _estimate(text: str) -> int:
 def read_calls(message: Json, request: Request) -> list[Json]:
     calls: list[Json] = []
     taken = {earlier.get("tool_call_id") for earlier in request.messages}
-    for raw in _objects(message.get("tool_calls")):
+    for raw in objects_in(message.get("tool_calls")):
         function, identifier = as_object(raw.get("function")), storable(text_of(raw.get("id")))
         if not identifier or identifier in taken:
             identifier = digest(len(request.messages), len(calls))[:CALL_ID_LENGTH]
@@ -162,50 +129,13 @@ def read_calls(message: Json, request: Request) -> list[Json]:
     return calls
 
 
-def read_echo(message: Json) -> Json:
-    echo: Json = {}
+def _read_echo(message: Json, request: Request) -> Json:
+    echo = {name: _as_stored(message[name]) for name in SEALED if message.get(name)}
     if isinstance(message.get("reasoning_content"), str):  # DeepSeek
         echo["reasoning_content"] = ""
-    if details := message.get("reasoning_details"):  # OpenRouter
-        echo["reasoning_details"] = _as_stored(details)
-    return echo
-
-
-class CallChunks:
-    """Gathers tool calls, and the fields that go back with them, from the deltas of a stream."""
-
-    def __init__(self) -> None:
-        self._calls: list[Json] = []
-        self._by_index: dict[str, Json] = {}
-        self._details: list[Json] = []
-        self._has_reasoning_content = False
-
-    def add(self, delta: Json) -> None:
-        self._has_reasoning_content |= isinstance(delta.get("reasoning_content"), str)
-        self._details += _objects(delta.get("reasoning_details"))
-        for piece in _objects(delta.get("tool_calls")):
-            call, function = self._call_of(piece), as_object(piece.get("function"))
-            call["function"]["name"] = call["function"]["name"] or text_of(function.get("name"))
-            arguments = function.get("arguments") or ""
-            call["function"]["arguments"] += arguments if isinstance(arguments, str) else encode(arguments).decode()
-            call |= {name: piece[name] for name in ("id", "extra_content") if piece.get(name)}
-
-    def fields(self) -> Json:
-        fields: Json = {"tool_calls": self._calls, "reasoning_details": self._details}
-        return fields | ({"reasoning_content": ""} if self._has_reasoning_content else {})
-
-    def _call_of(self, piece: Json) -> Json:
-        """Some servers give every call the same index, or none; a new id then marks a new call."""
-        index = str(piece.get("index"))
-        call = self._by_index.get(index)
-        if call is None or (piece.get("id") and piece["id"] != call.get("id", piece["id"])):
-            call = self._by_index[index] = {"function": {"name": "", "arguments": ""}}
-            self._calls.append(call)
-        return call
-
-
-def _objects(value: Any) -> list[Json]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+    elif isinstance(message.get("reasoning"), str) and not echo:  # vLLM and Ollama
+        echo["reasoning"] = ""
+    return echo and echo | binding(echo, request)
 
 
 def _as_stored(value: Any) -> Any:

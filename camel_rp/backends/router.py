@@ -192,7 +192,7 @@ class Router:
         return capacity.in_slot(rank, partial(self._pacer(url, call.model.model).in_turn, call, rank, attempt))
 
     def _route(self, model: Model) -> _Route:
-        reached_by = (model.base_url, model.api_key_env, model.has_own_address, model.model)
+        reached_by = (model.base_url, model.api_key_env, model.has_own_address, model.api, model.model)
         priced_by = (model.price, model.price_is_borrowed, model.flex, str(model.extra_body.get("service_tier")))
         if (route := self._routes.get(key := reached_by + priced_by)) is None:
             route = self._routes[key] = self._new_route(model)
@@ -253,7 +253,7 @@ class Senders:
     def __init__(self, on_limits: OnLimits, say: Callable[[str], None]) -> None:
         self._on_limits, self._say = on_limits, say
         self._embedded = Embedded(say)
-        self._endpoints: dict[tuple[str, str, bool], Endpoint] = {}
+        self._endpoints: dict[tuple[object, ...], Endpoint] = {}
 
     def send(self, request: Request, listener: TextListener | None, url: str, price: Price | None) -> Awaitable[Reply]:
         if request.model.is_local:
@@ -262,9 +262,11 @@ class Senders:
 
     def endpoint(self, url: str, model: Model) -> Endpoint:
         """Raises if the address or the key is unusable."""
-        if (key := (url, model.api_key_env, model.has_own_address)) not in self._endpoints:
+        if (key := (url, model.api_key_env, model.has_own_address, model.api)) not in self._endpoints:
             on_limits, is_general = partial(self._on_limits, url), not model.has_own_address
-            self._endpoints[key] = Endpoint(url, model.api_key_env, on_limits, self._say, is_general=is_general)
+            self._endpoints[key] = Endpoint(
+                url, model.api_key_env, on_limits, self._say, is_general=is_general, api=model.api
+            )
         return self._endpoints[key]
 
     async def aclose(self) -> None:

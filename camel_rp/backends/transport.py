@@ -2,6 +2,7 @@
 
 import errno
 import os
+import socket
 import ssl
 from collections.abc import Iterator
 from functools import cache
@@ -12,16 +13,24 @@ import httpx2
 import openai
 
 from camel_rp.backends.address import Address
+from camel_rp.backends.apis.base import Api
 from camel_rp.backends.failures import Transient, Unreachable
-from camel_rp.backends.replies import Chunks
 from camel_rp.backends.wire import Answer, as_object, decode, encode, first_choice
 from camel_rp.core.backend import Json, TextListener
 from camel_rp.core.errors import UsageError
+from camel_rp.text.strings import storable
 
 _CONNECT_SECONDS = 20
 _LONGEST_HEADER = 2**16
 # vLLM's web server closes a connection after 5 idle seconds. We let go first, so no request meets a closing one.
 _IDLE_SECONDS = 4
+# A NAT gateway forgets a connection after a silent minute or more, and a model may think for longer than that.
+_PROBE_SECONDS = 30
+_KEEP_ALIVE = [(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)] + [
+    (socket.IPPROTO_TCP, getattr(socket, name), _PROBE_SECONDS)
+    for name in ("TCP_KEEPIDLE", "TCP_KEEPALIVE", "TCP_KEEPINTVL")  # The second is macOS's name for the first.
+    if hasattr(socket, name)
+]
 _PASSING_ERRNOS = (errno.EMFILE, errno.ENFILE, errno.ECONNRESET, errno.EADDRNOTAVAIL)
 _NOT_CONNECTED = (
     aiohttp.ClientConnectorError,
@@ -32,8 +41,8 @@ _NOT_CONNECTED = (
 
 
 class Transport:
-    def __init__(self, address: Address) -> None:
-        self._address = address
+    def __init__(self, address: Address, api: Api) -> None:
+        self._address, self._api = address, api
         self._answered = False
         tls = _tls_context(os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR"))
         self._client = openai.AsyncOpenAI(
@@ -42,7 +51,11 @@ class Transport:
             max_retries=0,
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
             http_client=openai.DefaultAsyncHttpxClient(
-                verify=tls, proxy=address.proxy, trust_env=False, follow_redirects=False
+                transport=httpx2.AsyncHTTPTransport(
+                    verify=tls, proxy=address.proxy, limits=openai.DEFAULT_CONNECTION_LIMITS, socket_options=_KEEP_ALIVE
+                ),
+                trust_env=False,
+                follow_redirects=False,
             ),
         )
         withheld = {name.lower() for name in address.withheld_headers}
@@ -51,9 +64,10 @@ class Transport:
             **{name: openai.omit for name in usual if name.lower() in withheld},
             "Authorization": address.authorization or openai.omit,
             **{name: value for name, value in usual.items() if name.lower() not in withheld},
+            **api.headers,
         }
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=tls, keepalive_timeout=_IDLE_SECONDS),
+            connector=aiohttp.TCPConnector(limit=0, ssl=tls, keepalive_timeout=_IDLE_SECONDS, socket_factory=_socket),
             timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
             cookie_jar=aiohttp.DummyCookieJar(),
             proxy=address.proxy,
@@ -136,7 +150,7 @@ class Transport:
 
     async def _gather(self, response: httpx2.Response, listener: TextListener) -> Json:
         # The client's own iterator hides [DONE], and with it whether the stream was cut.
-        chunks = Chunks()
+        chunks = self._api.stream()
         async for event in httpx2.EventSource(response):
             if event.data.startswith("[DONE]"):
                 return chunks.body()
@@ -144,12 +158,12 @@ class Transport:
             if chunk and not isinstance(chunk, dict) and event.event == "message":
                 break
             chunk = as_object(chunk)
-            if event.event == "error" or chunk.get("object") == "error":
+            if event.event == "error" or "error" in (chunk.get("object"), chunk.get("type")):
                 return chunks.body() | {"error": chunk.get("error") or chunk or event.data}
             if error := chunk.get("error") or first_choice(chunk).get("error"):
                 return chunks.body() | {"error": error}
             if text := chunks.add(chunk):
-                listener(text)
+                listener(storable(text))
         if not chunks.finish:
             raise Transient(f"{self._address} cut its reply short", maybe_billed=True)
         return chunks.body()
@@ -178,6 +192,13 @@ class Transport:
             return Transient(f"Cannot connect to {place} ({detail})")
         remedy = "Check the proxy, or add the host to NO_PROXY" if address.proxy else "Check that the server is running"
         return Unreachable(f"Cannot connect to {place} ({detail}). {remedy}, and check --base-url.")
+
+
+def _socket(address: aiohttp.AddrInfoType) -> socket.socket:
+    made = socket.socket(*address[:3])
+    for option in _KEEP_ALIVE:
+        made.setsockopt(*option)
+    return made
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

@@ -10,6 +10,8 @@ import orjson
 from camel_rp.core.backend import Json
 from camel_rp.text.strings import storable
 
+_NUMBER = (int, float)
+
 
 @dataclass(slots=True)
 class Answer:
@@ -38,6 +40,15 @@ def decode(data: bytes) -> Any:
 
 def as_object(value: Any) -> Json:
     return value if isinstance(value, dict) else {}
+
+
+def objects_in(value: Any) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def whole_number(value: Any) -> int:
+    """0 unless it is a likely count."""
+    return int(value) if isinstance(value, _NUMBER) and 0 < value < 2**32 else 0
 
 
 def first_choice(body: Any) -> Json:

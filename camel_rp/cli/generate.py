@@ -62,19 +62,19 @@ def reporting_a_pause(out: Path) -> Iterator[None]:
 
 def _report(folder: Path, *, is_paused: bool = False) -> bool:
     """Returns whether any conversation failed."""
-    from camel_rp.runner.progress import summary
+    from camel_rp.runner.progress import about_failures, summary
     from camel_rp.store.reader import RunReader
     from camel_rp.store.schema import TRANSCRIPTS
     from camel_rp.text.terminal import say
 
     with RunReader(folder) as reader:
-        status, error = reader.status(), reader.an_error()
+        status, failures = reader.status(), about_failures(reader.errors())
         usual = next(iter(status.stop_reasons), "error")
         is_mostly_stopped = usual != "error" and reader.ended_in_failure(usual)
     say(f"{summary(status)}\n{'Saved in:':<15}{folder / TRANSCRIPTS}")
     if is_mostly_stopped and not is_paused:
         say(f"Most stopped as {usual}. See why with camel-rp show, and try them again with --retry {usual}.")
-    if error:
-        say(f"The same command tries the failed ones again. One of them said: {error}")
+    if failures:
+        say(failures)
     is_met = status.checks and status.checks.target and status.checks.kept >= status.checks.target
     return bool(status.failed) and not is_met

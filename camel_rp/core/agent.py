@@ -34,8 +34,14 @@ class Model(model_of(RoleOptions)):  # type: ignore[misc]
 
     @property
     def reply_cap(self) -> int | None:
-        in_body = self.extra_body.get("max_completion_tokens") or self.extra_body.get("max_tokens")
+        body = self.extra_body
+        in_body = body.get("max_completion_tokens") or body.get("max_tokens") or body.get("max_output_tokens")
         return self.max_tokens or (in_body if isinstance(in_body, int) else None)
+
+    @property
+    def effort(self) -> tuple[str, ...]:
+        """For a request's hashes, which must stay as they were for a model that is given none."""
+        return (self.reasoning_effort,) if self.reasoning_effort else ()
 
     @property
     def is_local(self) -> bool:

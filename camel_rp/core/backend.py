@@ -29,6 +29,7 @@ _FILTERED = frozenset(
     {"content_filter", "content_filtered", "refusal", "safety", "sensitive", "blocklist", "prohibited_content", "spii"}
     | {"guardrail_intervened", "error_toxic"}
 )
+_BANS = ("prohibited_content", "blocklist")
 
 
 @dataclass(slots=True)
@@ -81,7 +82,7 @@ class Call:
 
 def _cache_key(request: Request) -> str:
     model = request.model
-    sampling = (model.temperature, model.top_p, model.max_tokens, model.seed, model.extra_body)
+    sampling = (model.temperature, model.top_p, model.max_tokens, model.seed, model.extra_body, *model.effort)
     asked = (request.messages, request.schema, request.pattern if model.is_local else "", request.tools)
     return sha256(orjson.dumps((model.model, sampling, asked, request.draw), option=orjson.OPT_SORT_KEYS)).hexdigest()
 
@@ -109,11 +110,21 @@ class Reply:
     def is_cut_off(self) -> bool:
         """A finish reason that we do not know counts: servers have many names for a reply that stopped early."""
         finish = self.finish.lower()
-        return finish not in _WHOLE and finish not in _FILTERED and not has_end_token(self.text)
+        return finish not in _WHOLE and not _names_a_filter(finish) and not has_end_token(self.text)
 
     @property
     def is_filtered(self) -> bool:
-        return bool(self.refusal) or self.finish.lower() in _FILTERED
+        return bool(self.refusal) or _names_a_filter(self.finish.lower())
+
+    @property
+    def is_blocked(self) -> bool:
+        """Whether a filter objects to the prompt, or to its very subject. Another draw would fare no better."""
+        return self.is_filtered and (not self.completion_tokens or self.finish.lower().endswith(_BANS))
+
+
+def _names_a_filter(finish: str) -> bool:
+    """Gemini adds a reason, as in `content_filter: PROHIBITED_CONTENT`."""
+    return finish.partition(":")[0] in _FILTERED
 
 
 class Backend(Protocol):

@@ -21,6 +21,7 @@ REVIEW = "review"
 """The fault of a reply that its reviewer rejected."""
 SENT_BACK = "The one who received it sent it back."
 """The detail of a reply that had entered the transcript, and was taken out again."""
+_BLOCKED = "The filter blocks this prompt, so it is not asked again."
 _UNPARSED = "Its tool call or its JSON could not be read. Write it exactly in the form that is asked for."
 
 
@@ -68,7 +69,7 @@ class Drafter:
                 self.packer.know(step)
                 return step
             self._engine.tell("rejected", step, reading.fault)
-            if reading.fault == CONTEXT_LIMIT:
+            if reading.fault == CONTEXT_LIMIT or reading.detail == _BLOCKED:
                 break
             note = self._prompt(
                 "repair", fault=reading.fault, detail=reading.detail, speaker=agent.name, attempt=attempt
@@ -130,6 +131,8 @@ class Drafter:
                 step.reading = Reading(fault=CONTEXT_LIMIT, detail=DROPPED.format(tokens=reply.prompt_tokens))
             elif reply.finish == CONTEXT_LIMIT:
                 step.reading = Reading(fault=CONTEXT_LIMIT)
+            elif reply.finish != "stop" and reply.is_blocked:
+                step.reading = Reading(plain(reply).text, "refusal", _BLOCKED)
             elif reply.finish == BAD_SAMPLE:
                 step.reading = Reading(fault=INVALID_OUTPUT, detail=_UNPARSED)
             else:

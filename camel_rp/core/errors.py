@@ -34,6 +34,13 @@ class CallFailed(Error):
     """One request cannot be served. Only its conversation ends, in `error`."""
 
 
+class Refused(CallFailed):
+    """The provider will not take this request, however often it is sent. The message says what to change."""
+
+    WORDS = "refused the request"
+    """In each such message. A record keeps only the text of its error."""
+
+
 class Diverged(Error):
     """A conversation asked for something other than what its journal recorded."""
 

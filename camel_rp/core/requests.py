@@ -30,9 +30,9 @@ def request_key(request: Request) -> str:
 
 
 def _settings(request: Request) -> tuple[Any, ...]:
-    """Leaves out the reply cap, the address and secrets, which may change between restarts."""
+    """Leaves out the reply cap, the address, the API and secrets, which may change between restarts."""
     model = request.model
-    sampling = (model.temperature, model.top_p, without_secrets(model.extra_body))
+    sampling = (model.temperature, model.top_p, without_secrets(model.extra_body), *model.effort)
     return model.model, sampling, request.schema, request.tools
 
 

@@ -41,7 +41,7 @@ from camel_rp.runner.checking.judging import (
 from camel_rp.runner.checking.side_run import SINGLE_SHOT, SUMMARIZER, SideRun
 from camel_rp.runner.launch import run_job
 from camel_rp.runner.pool import rarer_collections
-from camel_rp.runner.progress import money
+from camel_rp.runner.progress import about_failures, money
 from camel_rp.runner.runner import Interaction
 from camel_rp.store.marks import TALLY, left_out, mark_by_hand, replace_marks
 from camel_rp.store.reader import RunReader
@@ -136,7 +136,7 @@ class _Curation:
         """The judge whose scores count: the last one that was named."""
         self._checks.has_judge = "answers" in (self._judge or {})
         self._comparing = _comparing(reader, options, settings) if options["compare"] else None
-        self._failed = 0
+        self._errors: list[str] = []
         if options["min_score"] and not self._judge:
             raise UsageError("--min-score needs scores, and this run has not been judged. Add --judge-model NAME.")
 
@@ -160,6 +160,7 @@ class _Curation:
         self._write(marking)
         compared = self._run_comparison(self._comparing, marking) if self._comparing else None
         rejected, examples = marking.rejected()
+        errors = self._errors * bool(self._judges) + [each.error for each in compared or [] if each.error]
         return CurationReport(
             len(marking.conversations),
             len(marking.conversations) - sum(rejected.values()),
@@ -168,7 +169,8 @@ class _Curation:
             profile=marking.profiler.profile(),
             scores=marking.scores(),
             comparison=None if compared is None else Comparison.of(compared),
-            failed=self._failed * bool(self._judges) + sum(bool(each.error) for each in compared or []),
+            failed=len(errors),
+            failures=about_failures(errors),
             cost=side_run.cost(self._side_runs.glob("*")),
         )
 
@@ -203,12 +205,12 @@ class _Curation:
 
     def _stored_assessments(self, folder: str, task_of: Callable[[PlainRecord], Task]) -> Assess:
         findings = side_run.findings(self._side_runs / Path(folder).name)
-        found = {edition: (assessment_in(finding), bool(finding.error)) for edition, finding in findings}
+        found = {edition: (assessment_in(finding), finding.error) for edition, finding in findings}
 
         async def assess(record: Record) -> Finding | str:
             edition = task_of(PlainRecord(record)).metadata["edition"]
-            assessment, has_failed = found.get(edition, ("not judged yet", False))
-            self._failed += has_failed
+            assessment, error = found.get(edition, ("not judged yet", ""))
+            self._errors += [error] * bool(error)
             return assessment
 
         return assess

@@ -30,6 +30,8 @@ class CurationReport:
     comparison: Comparison | None
     failed: int
     """Judgements and comparisons whose calls failed. Curating again retries them."""
+    failures: str
+    """What they said, and what to do."""
     cost: float | None
     """Of all judging in the run folder so far, in US dollars. None if a model has no known price."""
 
@@ -48,7 +50,7 @@ class CurationReport:
             "Never called": ", ".join(name for name, n in profile.tool_calls.items() if not n),
             "Scores": _scores(self.scores),
             "Against one reply": wins_in_words(self.comparison),
-            "Failed calls": f"{self.failed:,}; the same command tries them again" if self.failed else "",
+            "Failed calls": f"{self.failed:,}. {self.failures}" if self.failed else "",
             "Cost of judging": money(self.cost) if self.scores or self.comparison else "",
         }
         return "\n\n".join(filter(None, [labelled(lines, 19), beside_real_people(profile.people)]))

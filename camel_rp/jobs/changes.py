@@ -70,7 +70,7 @@ def _differences(stored: Setup, wanted: Setup, roles: list[str]) -> Iterator[str
             yield _difference(name, before, now)
     changed: dict[str, list[str]] = {}
     for role in roles:
-        for name, before in stored.models[role].items():
+        for name, before in ({"reasoning_effort": None} | stored.models[role]).items():
             now = wanted.models[role].get(name)
             if now != before and not (name == "max_tokens" and (not now or not before or now > before)):
                 changed.setdefault(_difference(name, before, now), []).append(role)

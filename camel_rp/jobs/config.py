@@ -61,11 +61,12 @@ def with_config(options: Mapping[str, Any], kind: type = _OfAJob) -> dict[str, A
 
 
 def _drop_what_flags_outdate(stored: dict[str, Any], given: Mapping[str, Any]) -> None:
-    """A file's secrets are for the address that it names, and its prices for the models that it names there."""
+    """A file's secrets and API are for the address that it names, and its prices for the models that it names there."""
     roles = _role_tables(stored)
     if stored.get("base_url") and given.get("base_url") and not _addresses(stored) & _addresses(given):
         for table in (stored, *(role for role in roles.values() if "base_url" not in role)):
             table.pop("api_key_env", None)
+            table.pop("api", None)
             table.pop("price", None)
             if isinstance(table.get("extra_body"), dict):
                 table["extra_body"] = without_secrets(table["extra_body"])

@@ -18,7 +18,7 @@ from camel_rp.core.passages.retrieval import EMBEDDER, SERIES, Grounding, Librar
 from camel_rp.core.prompts import Prompts
 from camel_rp.core.records import Task
 from camel_rp.core.requests import digest
-from camel_rp.core.settings.credentials import addresses_of
+from camel_rp.core.settings.credentials import ANTHROPIC_KEY, addresses_of, is_anthropic
 from camel_rp.core.settings.options import declared
 from camel_rp.core.settings.role_models import RoleModels
 from camel_rp.core.tool_use.schemas import ToolServers
@@ -44,7 +44,7 @@ UNGROUNDED: Json = {name: each.option.default for name, each in declared(Groundi
 _CONCURRENCY, _PASSAGE_TOKENS = 32, 180
 _REPLY_CAP_UNDER_BUDGET = 4096
 _CLIENT_SETTINGS = ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_CUSTOM_HEADERS")
-STORED = {"model", "temperature", "top_p", "max_tokens", "seed", "extra_body"}
+STORED = {"model", "temperature", "top_p", "max_tokens", "seed", "reasoning_effort", "extra_body"}
 """Of a model's settings. The rest say where and how it is reached, and may change between restarts."""
 
 
@@ -180,7 +180,14 @@ class Job:
     def secret_variables(self) -> list[str]:
         """Those of the environment by which its models are reached."""
         named = [self.role_models.default.api_key_env, *(r.get("api_key_env") for r in self.role_models.roles.values())]
-        return [*_CLIENT_SETTINGS, *filter(None, named), *self.settings["mcp_key_env"]]
+        return [*_CLIENT_SETTINGS, ANTHROPIC_KEY, *filter(None, named), *self.settings["mcp_key_env"]]
+
+    @property
+    def worker_variables(self) -> list[str]:
+        """Those of them that a Ray worker is sent. Anthropic's key leaves this machine only where it is needed."""
+        models = [self.role_models.default, *self.every_model]
+        is_needed = any(m.api_key_env == ANTHROPIC_KEY or any(map(is_anthropic, m.base_url or [""])) for m in models)
+        return [name for name in self.secret_variables if is_needed or name != ANTHROPIC_KEY]
 
     @property
     def policy(self) -> Policy:

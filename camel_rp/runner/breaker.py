@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from camel_rp.backends.failures import Forbidden, Unserved
 from camel_rp.core.backend import CONTEXT_LIMIT, Reply
-from camel_rp.core.errors import Error, Paused
+from camel_rp.core.errors import Error, Paused, Refused, UsageError
 from camel_rp.core.records import Record
 from camel_rp.core.replies.debris import split_reasoning
 from camel_rp.runner.conversation import has_crashed
@@ -146,6 +146,11 @@ class Breaker:
             return self._doubts[-1].failure.for_the_run
         ((reason, count),) = self._streak.most_common(1)
         record = next(stop for stop in reversed(self._recent_stops) if stop.stop_reason == reason)
+        if Refused.WORDS in record.error:
+            return UsageError(
+                f"{count} conversations in a row were refused, so no more were begun. {record.error}\n"
+                "A change of model or sampling needs a new --out."
+            )
         replies = [step.reply for step in self._store.reader.steps(record.id) if step.reply and not step.superseded]
         evidence = (
             f"The last one said: {record.error}" if record.error or not replies else _diagnosis(reason, replies[-1])

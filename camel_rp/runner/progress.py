@@ -1,11 +1,12 @@
 """How a run stands, in words: a bar on a terminal, and a plain line now and then elsewhere."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from time import monotonic, time
 
 from tqdm import tqdm
 
+from camel_rp.core.errors import Refused
 from camel_rp.core.records import Usage
 from camel_rp.store.totals import Status, Tally
 from camel_rp.text.strings import labelled, printable
@@ -57,6 +58,18 @@ def summary(status: Status) -> str:
     if status.running:
         lines["Time left"] = _time_left(status)
     return printable(labelled(lines, 15))
+
+
+def about_failures(errors: Iterable[str]) -> str:
+    """What to do about calls that failed with these errors. Empty if there are none."""
+    examples = {Refused.WORDS in error: error for error in errors if error}
+    advice = {
+        False: "The same command tries the failed ones again. One of them said:",
+        True: "Some requests will be refused until something is changed:",
+    }
+    if len(examples) > 1:
+        advice[False] = "Others failed for now, and the next start tries them again. One of them said:"
+    return "\n".join(f"{advice[kind]} {examples[kind]}" for kind in (True, False) if kind in examples)
 
 
 class Progress:

@@ -154,10 +154,10 @@ class RunReader:
         """Empty if that batch of passages has not been embedded."""
         return str((self.db.execute("SELECT vectors FROM embeddings WHERE key = ?", [key]).fetchone() or [""])[0])
 
-    def an_error(self) -> str:
-        """What one of the failed conversations said, if any did fail."""
-        query = "SELECT json_extract(record, '$.error') FROM records WHERE stop_reason = 'error' LIMIT 1"
-        return str((self.db.execute(query).fetchone() or [""])[0])
+    def errors(self) -> Iterator[str]:
+        """What the failed conversations said."""
+        query = "SELECT DISTINCT json_extract(record, '$.error') FROM records WHERE stop_reason = 'error'"
+        return (error for (error,) in self.db.execute(query))
 
     def states(self) -> Iterator[tuple[str, str, str]]:
         """The id, task row and state of each conversation: `open`, `stale`, `failed` or `ended`."""

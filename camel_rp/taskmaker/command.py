@@ -24,7 +24,7 @@ from camel_rp.jobs.config import with_config
 from camel_rp.jobs.job import Job
 from camel_rp.jobs.options import DocumentOptions, GroundingOptions
 from camel_rp.jobs.served_tools import with_served_tools
-from camel_rp.runner.progress import money, tokens
+from camel_rp.runner.progress import about_failures, money, tokens
 from camel_rp.sources.documents.listing import list_files
 from camel_rp.sources.documents.shelf import Shelf
 from camel_rp.sources.system_prompt import read_system_prompt
@@ -156,8 +156,8 @@ def _built_in_grids() -> dict[str, Grid]:
 
 def _report(bought_lists: BoughtLists, folder: Path, rows: int, wanted: int) -> None:
     say(_spending(folder))
-    if error := next((record.error for record in bought_lists.failures if record.error), ""):
-        raise Error(f"Some calls failed, and the same command tries them again. One of them said: {error}")
+    if failures := about_failures(record.error for record in bought_lists.failures):
+        raise Error(f"Some calls failed. {failures}")
     if not rows:
         raise Error(f"The model gave no usable list{_reasons(bought_lists)}. {_remedy(bought_lists)}")
     if rows < wanted:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from camel_rp.backends.batch.outbox import Outbox
-from camel_rp.backends.batch.service import CHAT_ROUTE, BatchService
+from camel_rp.backends.batch.service import BatchService
 from camel_rp.backends.batch.shipping import Shipping
 from camel_rp.backends.budget import Budget
 from camel_rp.backends.endpoint import Endpoint
@@ -76,8 +76,9 @@ class Batcher:
         known, name = self.notes.learned.setdefault("dialects", {}), f"{endpoint.address} {model.model}"
         body, form = endpoint.batched_body(request, form or known.get(name))
         known[name] = form | {"room": 0}
-        line = encode({"custom_id": request.conversation, "method": "POST", "url": CHAT_ROUTE, "body": body}) + b"\n"
-        if len(line) > (service := self._service(endpoint)).most_bytes:
+        service = self._service(endpoint)
+        line = encode({"custom_id": request.conversation, "method": "POST", "url": service.route, "body": body}) + b"\n"
+        if len(line) > service.most_bytes:
             raise CallFailed(f"The request is larger than a batch at {endpoint.address} may be.")
         if self._outbox.has_room(model.model, line):
             reserved = budget.set_aside(call, price) if budget and price else 0
@@ -137,7 +138,7 @@ class Batcher:
 
     def _service(self, endpoint: Endpoint) -> BatchService:
         if endpoint not in self._services:
-            self._services[endpoint] = BatchService(*endpoint.connection(), self._patience)
+            self._services[endpoint] = BatchService(*endpoint.connection(), endpoint.api, self._patience)
         return self._services[endpoint]
 
     def _service_of(self, batch: Batch) -> BatchService:

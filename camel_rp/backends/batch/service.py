@@ -8,6 +8,7 @@ from typing import IO, TYPE_CHECKING
 from urllib.parse import quote
 
 from camel_rp.backends.address import Address
+from camel_rp.backends.apis.base import Api
 from camel_rp.backends.failures import Failure, Transient
 from camel_rp.backends.wire import Answer, as_object, text_of
 from camel_rp.core.backend import Json
@@ -17,7 +18,6 @@ from camel_rp.core.errors import CallFailed, Paused, UsageError
 if TYPE_CHECKING:
     from camel_rp.backends.transport import Transport
 
-CHAT_ROUTE = "/v1/chat/completions"
 _TAG = "camel_rp"
 _REQUEST_SECONDS, _FILE_SECONDS = 120, 3600
 _FIRST_WAIT, _LONGEST_WAIT = 0.5, 30
@@ -27,24 +27,27 @@ _NO_SUCH_ROUTE = (404, 405, 501)
 
 
 class BatchService:
-    def __init__(self, address: Address, transport: "Transport", patience: float) -> None:
+    def __init__(self, address: Address, transport: "Transport", api: Api, patience: float) -> None:
         self.address, self._transport, self._patience = address, transport, patience
+        self.route = f"/v1/{api.route}"
         self.most_lines = 100_000 if address.is_azure else 50_000
         self.most_bytes = 100_000_000 if address.is_groq else 200_000_000
 
     async def check(self) -> None:
         """Raise if the endpoint has no batches. It costs nothing."""
+        if self.route == "/v1/messages":
+            raise self._has_none("for the Messages API")
         answer = await self._ask("batches", "limit=1")
         if answer.status >= 300 and (failure := Failure(answer, self.address)).is_wrong_key:
             raise failure.error()
         if not isinstance(as_object(answer.body).get("data"), list):
-            raise self._has_none(answer)
+            raise self._has_none(f"HTTP {answer.status}")
 
     async def upload(self, name: str, lines: IO[bytes]) -> str:
         url = self.address.url("files")
         answer = await self._persist(partial(self._transport.upload, url, name, lines), _FILE_SECONDS)
         if answer.status in _NO_SUCH_ROUTE:
-            raise self._has_none(answer)
+            raise self._has_none(f"HTTP {answer.status}")
         file = self._object(answer)
         while file.get("status") in ("pending", "running"):  # Azure takes a file only once it has read it.
             await asyncio.sleep(_FIRST_WAIT)
@@ -56,7 +59,7 @@ class BatchService:
 
         A refusal comes back as a batch that has failed, since services report the same faults in either way.
         """
-        route = CHAT_ROUTE.removeprefix("/v1") if self.address.is_azure else CHAT_ROUTE
+        route = self.route.removeprefix("/v1") if self.address.is_azure else self.route
         wanted = {"input_file_id": batch.file_id, "endpoint": route, "completion_window": "24h"}
         may_exist = False
 
@@ -153,8 +156,8 @@ class BatchService:
             return Paused(f"The Batch API of {self.address} answered in a way that cannot be used ({failure.said}).")
         return error
 
-    def _has_none(self, answer: Answer) -> UsageError:
+    def _has_none(self, evidence: str) -> UsageError:
         return UsageError(
-            f"{self.address} has no Batch API like OpenAI's (HTTP {answer.status}). Leave out --batch, or keep the"
+            f"{self.address} has no Batch API like OpenAI's ({evidence}). Leave out --batch, or keep the"
             " roles at this endpoint live with batch = false under [roles.NAME] in a --config file."
         )

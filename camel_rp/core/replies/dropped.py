@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 
 from camel_rp.core.backend import BYTES_PER_TOKEN, Json, Reply, Request
 
@@ -63,11 +64,13 @@ def _extends(request: Request, earlier: Request) -> bool:
         and (request.tools, request.schema) == (earlier.tools, earlier.schema)
         and request.messages[:shared] == earlier.messages
         # Templates leave out the reasoning of earlier turns by design.
-        and not (
-            request.tools
-            and any(message.keys() & {"reasoning_content", "reasoning_details"} for message in earlier.messages)
-        )
+        and not (request.tools and _has_reasoning_in_its_turn(earlier.messages))
     )
+
+
+def _has_reasoning_in_its_turn(messages: list[Json]) -> bool:
+    turn = takewhile(lambda message: message["role"] != "user", reversed(messages))
+    return any(message.keys() - {"role", "content", "tool_calls", "tool_call_id"} for message in turn)
 
 
 def _is_a_context_size(tokens: int) -> bool:

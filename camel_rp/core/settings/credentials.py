@@ -3,9 +3,14 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
+from urllib.parse import urlsplit
 
+ANTHROPIC_KEY = "ANTHROPIC_API_KEY"
+_ANTHROPIC_HOST = "api.anthropic.com"
+_ROUTE = re.compile(r"/(?:chat/completions|responses|messages)\Z")
 _OPENAI = "https://api.openai.com/v1"
 _URL = re.compile(r"(?P<scheme>[^:/]*://|)(?:[^/?#]*@)?(?P<host>[^/?#]*)(?P<path>[^?#]*)")
 _USUAL_PORT = {"http://": ":80", "https://": ":443"}
@@ -25,13 +30,24 @@ def full_url(base_url: str) -> str:
     return base_url.strip() or os.environ.get("OPENAI_BASE_URL", "").strip() or _OPENAI
 
 
+def base_path(path: str) -> str:
+    """People also give the whole route of a call."""
+    return _ROUTE.sub("", path.rstrip("/"))
+
+
+def is_anthropic(base_url: str) -> bool:
+    with suppress(ValueError):
+        return urlsplit(full_url(base_url)).hostname == _ANTHROPIC_HOST
+    return False
+
+
 def addresses_of(base_urls: Sequence[str]) -> frozenset[str]:
     """Each in one spelling, without login or query. The path counts: a gateway may give each provider its own."""
     found = set()
     for parts in filter(None, (_URL.match(full_url(url)) for url in base_urls or [""])):
         scheme = parts["scheme"].lower()
         host = parts["host"].lower().removesuffix(_USUAL_PORT.get(scheme, ""))
-        found.add(scheme + host + parts["path"].rstrip("/").removesuffix("/chat/completions"))
+        found.add(scheme + host + base_path(parts["path"]))
     return frozenset(found)
 
 

@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from os import PathLike
 from types import NoneType, UnionType
-from typing import Annotated, Any, NamedTuple, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
 
 from typing_extensions import TypedDict
 
@@ -102,14 +102,25 @@ class ModelOptions(TypedDict, total=False):
         Sequence[str],
         Option(
             (),
-            "An OpenAI-compatible endpoint. Repeat it for replicas.",
+            "The endpoint. Repeat it for replicas.",
             "URL",
             usually="OPENAI_BASE_URL, or OpenAI",
             commas=False,
             first=True,
         ),
     ]
-    api_key_env: Annotated[str, Option("", "The variable that holds the key.", "NAME", usually="OPENAI_API_KEY")]
+    api: Annotated[
+        Literal["chat", "responses", "messages"] | None,
+        Option(None, "The endpoint's API.", usually="responses at OpenAI, messages at Anthropic, or else chat"),
+    ]
+    api_key_env: Annotated[
+        str,
+        Option("", "The variable that holds the key.", "NAME", usually="OPENAI_API_KEY or ANTHROPIC_API_KEY"),
+    ]
+    reasoning_effort: Annotated[
+        Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None,
+        Option(None, "none, minimal, low, medium, high, xhigh or max. Sent only if given.", "LEVEL"),
+    ]
     temperature: Annotated[float | None, Option(None, "Sent only if given.", "T", ge=0)]
     top_p: Annotated[float | None, Option(None, "Sent only if given.", flag=None, gt=0, le=1)]
     max_tokens: Annotated[int | None, Option(None, "The longest reply.", gt=0)]

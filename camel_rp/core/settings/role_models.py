@@ -49,12 +49,13 @@ class RoleModels:
         return Model(**dict(model) | {"max_tokens": _LOCAL_REPLY_CAP if model.is_local else self.reply_cap})
 
     def _inheriting(self, role: str, general: dict[str, Any], own: dict[str, Any], *, may_borrow: bool) -> Model:
-        """Secrets belong to one address, and a price to one model there. All other general settings are shared."""
+        """Secrets and an API belong to one address, and a price to one model there. All else is shared."""
         model = Model(**general | own)
         inherited = general | {"role": role}
         if not addresses_of(model.base_url) <= addresses_of(self.default.base_url):
             extra_body = without_secrets(general.get("extra_body", {}))
-            inherited |= {"has_own_address": True, "api_key_env": "", "price": None, "extra_body": extra_body}
+            inherited |= {"has_own_address": True, "extra_body": extra_body}
+            inherited |= {"api_key_env": "", "api": None, "price": None}
         elif model.model != (self.priced_model or self.default.model) and not own.get("price"):
             inherited |= {"price_is_borrowed": True} if may_borrow else {"price": None}
         return Model(**inherited | own)

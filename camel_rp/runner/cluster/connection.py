@@ -121,7 +121,7 @@ def packed(job: Job) -> bytes:
 
 def secrets_of(job: Job) -> dict[str, str]:
     """The keys that workers need. They go as a call's argument, since Ray logs and shows a runtime environment."""
-    return {name: os.environ.get(name, "") for name in job.secret_variables}
+    return {name: os.environ.get(name, "") for name in job.worker_variables}
 
 
 def _is_own(module: object) -> bool:

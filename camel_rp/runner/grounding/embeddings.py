@@ -9,7 +9,7 @@ from camel_rp.backends.router import Router
 from camel_rp.backends.vectors import as_matrix
 from camel_rp.core.agent import Model
 from camel_rp.core.backend import Request
-from camel_rp.core.errors import CallFailed, Paused, UsageError
+from camel_rp.core.errors import CallFailed, Paused, Refused, UsageError
 from camel_rp.core.journal import Step
 from camel_rp.core.passages.retrieval import EMBEDDER, EMBEDDING
 from camel_rp.core.requests import digest
@@ -57,7 +57,7 @@ class Embeddings:
                     if name == latest:
                         await self._buy_lacking(index, batches)
                     for key, batch in batches.items():
-                        if vectors := self._store.reader.embeddings(key):
+                        if vectors := self._stored(key, batch):
                             known.update(zip((inputs[number - 1] for number in batch), as_matrix(vectors), strict=True))
                 self._matrices[latest] = np.vstack([known[text] for text in inputs])
             return self._matrices[latest]
@@ -68,13 +68,33 @@ class Embeddings:
         return {digest(name, self._model.model, batch[0] if is_whole else batch): batch for batch in batches}
 
     async def _buy_lacking(self, index: Index, batches: dict[str, list[int]]) -> None:
-        if lacking := [batch for batch in batches.items() if not self._store.reader.embeddings(batch[0])]:
+        if lacking := [batch for batch in batches.items() if not self._stored(*batch)]:
             say(f"Embedding passages with {self._model.model}, in {len(lacking):,} call(s).")
             size = min(self._concurrency, len(lacking))
             await drain(iter(lacking), partial(self._buy, index), size, self._router.halt, self._router.is_answering)
 
+    def _stored(self, key: str, numbers: list[int]) -> str:
+        """Empty unless the journal has all of the batch's vectors, in one piece or in several."""
+        if (whole := self._store.reader.embeddings(key)) or len(numbers) == 1:
+            return whole
+        first, second = _halves(key, numbers)
+        return (head := self._stored(*first)) and (tail := self._stored(*second)) and f"{head}\n{tail}"
+
+    def _was_split(self, key: str, numbers: list[int]) -> bool:
+        if len(numbers) == 1:
+            return False
+        first, _ = _halves(key, numbers)
+        return bool(self._store.reader.embeddings(first[0])) or self._was_split(*first)
+
     async def _buy(self, index: Index, batch: tuple[str, list[int]]) -> bool:
-        key, numbers = batch
+        """A batch that is refused is bought in halves, since some services take fewer inputs."""
+        if self._was_split(*batch) or not await self._buy_whole(index, *batch):
+            for half in _halves(*batch):
+                if not self._stored(*half):
+                    await self._buy(index, half)
+        return True
+
+    async def _buy_whole(self, index: Index, key: str, numbers: list[int]) -> bool:
         texts = [_input(index, number) for number in numbers]
         self._router.enter(key, 0)
         try:
@@ -82,11 +102,19 @@ class Embeddings:
         except OverBudget:
             raise Paused("The budget is too small to embed the documents. Raise --budget.") from None
         except CallFailed as failure:
-            raise Paused(f"The documents could not be embedded. {failure}") from None
+            if isinstance(failure, Refused) and len(numbers) > 1:
+                return False
+            kind = UsageError if Refused.WORDS in str(failure) else Paused
+            raise kind(f"The documents could not be embedded. {failure}") from None
         finally:
             self._router.leave(key)
         await self._store.keep_embeddings(Step(0, EMBEDDING, EMBEDDER, key, {}, self._model.model, reply))
         return True
+
+
+def _halves(key: str, numbers: list[int]) -> list[tuple[str, list[int]]]:
+    middle = len(numbers) // 2
+    return [(digest(key, 0), numbers[:middle]), (digest(key, 1), numbers[middle:])]
 
 
 def _input(index: Index, number: int) -> str:

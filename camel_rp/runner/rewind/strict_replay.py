@@ -68,7 +68,7 @@ def _difference(wanted: Step, steps: list[Step]) -> str:
     before = _lines(by_number[wanted.number], by_number) if wanted.number in by_number else []
     lines = list(unified_diff(before, _lines(wanted, by_number), "recorded", "now", lineterm="", n=2))
     if not lines:
-        return "The messages are the same, so temperature, top_p or extra_body differs."
+        return "The messages are the same, so temperature, top_p, reasoning_effort or extra_body differs."
     return "\n".join(lines[:_MOST_LINES] + ["..."] * (len(lines) > _MOST_LINES))
 
 
