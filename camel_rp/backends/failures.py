@@ -206,7 +206,7 @@ class Failure:
             if status != 403 or _WRONG_KEY.search(self._clues):
                 return UsageError(message)
             forbidden = Forbidden(message)
-            forbidden.said = str(self.refusal("Reword the task, or use a key or a --model that allows it."))
+            forbidden.said = str(self.refusal("Reword the task, or give a --model that allows it."))
             return forbidden
         if status == 407:
             return UsageError("The proxy wants a login. Put it in the proxy's URL: http://USER:PASSWORD@HOST.")

@@ -23,7 +23,7 @@ from camel_rp.cli import (
     tasks,
     view,
 )
-from camel_rp.core.errors import Error, Paused, UsageError
+from camel_rp.core.errors import Error, Paused, Refused, UsageError
 from camel_rp.text.strings import printable
 
 
@@ -37,7 +37,7 @@ class _Verbs(click.Group):
         except UsageError as error:
             _leave(2, f"Error: {error}")
         except Paused as error:
-            _leave(3, f"Paused: {error}\n{_how_to_go_on(ctx)}")
+            _leave(3, f"Paused: {error}" + f"\n{_how_to_go_on(ctx)}" * (Refused.WORDS not in str(error)))
         except Error as error:
             _leave(1, f"Error: {error}")
         except OSError as error:

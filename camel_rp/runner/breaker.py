@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from camel_rp.backends.failures import Forbidden, Unserved
 from camel_rp.core.backend import CONTEXT_LIMIT, Reply
-from camel_rp.core.errors import Error, Paused, Refused, UsageError
+from camel_rp.core.errors import Error, Paused, Refused
 from camel_rp.core.records import Record
 from camel_rp.core.replies.debris import split_reasoning
 from camel_rp.runner.conversation import has_crashed
@@ -147,7 +147,7 @@ class Breaker:
         ((reason, count),) = self._streak.most_common(1)
         record = next(stop for stop in reversed(self._recent_stops) if stop.stop_reason == reason)
         if Refused.WORDS in record.error:
-            return UsageError(
+            return Paused(
                 f"{count} conversations in a row were refused, so no more were begun. {record.error}\n"
                 "A change of model or sampling needs a new --out."
             )

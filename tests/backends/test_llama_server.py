@@ -1,4 +1,7 @@
-"""Against a real llama-server with a tiny model. Its words vary, so the tests look at their form and their count."""
+"""Against a real llama-server with a tiny model, through each of its three APIs.
+
+Its words vary, so the tests look at their form and their count.
+"""
 
 import signal
 import subprocess
@@ -25,7 +28,7 @@ pytestmark = [
     ),
 ]
 
-COUNTRIES = ["France", "Italy", "Japan", "Spain", "Germany", "Egypt"]
+COUNTRIES = ["France", "Italy", "Japan"]
 QUESTIONS = [f"What is the capital of {country}?" for country in COUNTRIES]
 guide = rp.Agent("guide", "You answer in one short sentence.")
 
@@ -49,7 +52,10 @@ class Server:
     def __init__(self, port):
         self.url = f"http://127.0.0.1:{port}"
         self.options = {"base_url": f"{self.url}/v1", "model": "tiny", "temperature": 0, "max_tokens": 48}
-        self.flags = [part for name, value in self.options.items() for part in (f"--{name.replace('_', '-')}", value)]
+
+    @property
+    def flags(self):
+        return [part for name, value in self.options.items() for part in (f"--{name.replace('_', '-')}", value)]
 
     def metrics(self):
         with suppress(OSError), urllib.request.urlopen(f"{self.url}/metrics") as page:  # 503 while it loads.
@@ -63,10 +69,11 @@ class Server:
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
+def _started(tmp_path_factory):
     port, log = free_port(), tmp_path_factory.mktemp("llama") / "server.log"
     command = [SERVER, "--model", MODEL, "--alias", "tiny", "--host", "127.0.0.1", "--port", port, "--metrics"]
     command += ["--parallel", SLOTS, "--ctx-size", SLOTS * CONTEXT, "--no-kv-unified"]
+    command += ["--chat-template-file", Path(__file__).with_name("tiny_template.jinja")]
     command += ["--threads", 1]  # More would spin while other tests hold the cores.
     with log.open("wb") as said, subprocess.Popen(list(map(str, command)), stdout=said, stderr=said) as process:
         try:
@@ -78,10 +85,16 @@ def server(tmp_path_factory):
             process.kill()
 
 
+@pytest.fixture(params=["chat", "responses", "messages"])
+def server(_started, request):
+    _started.options["api"] = request.param
+    return _started
+
+
 def test_a_batch_is_counted_as_the_server_counts_it(server):
     before = server.tokens_written()
-    run = rp.generate(answer, QUESTIONS[:4], out="run", **server.options)
-    assert run.status().stop_reasons == {"task_done": 4}
+    run = rp.generate(answer, QUESTIONS, out="run", **server.options)
+    assert run.status().stop_reasons == {"task_done": 3}
     replies = {record.task: record.messages[-1].content for record in run.records()}
     assert "Paris" in replies[QUESTIONS[0]]
     assert not any("<|" in reply for reply in replies.values())
@@ -97,11 +110,32 @@ def test_a_stream_adds_up_to_the_message(server):
     assert (record.usage.completion_tokens >= len(pieces), record.usage.estimated) == (True, False)
 
 
-def test_a_schema_holds_a_model_that_could_not_keep_to_it(server):
-    facts = []
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_tool_is_called_and_its_result_is_used(server, streamed):
+    def weather(city: str) -> str:
+        return "sunny" if city == "Paris" else "unknown"
+
+    async def forecast(chat, task):
+        await chat.turn(rp.Agent("forecaster", tools=[weather]))
+
+    watcher = [].append if streamed else None
+    record = rp.run(forecast, "What is the weather in Paris?", out="run", on_event=watcher, **server.options)
+    call, result, words = record.messages
+    assert ([each["name"] for each in call.calls], result.content) == (["weather"], "sunny")
+    assert "sunny" in words.content
+
+
+def test_a_reply_that_meets_the_cap_is_not_kept(server):
+    record = rp.run(answer, QUESTIONS[0], out="run", **server.options | {"max_tokens": 2})
+    assert (record.stop_reason, record.messages) == ("truncated", [])
+
+
+def test_a_reply_is_asked_for_under_a_schema(server):
+    """Only its chat API holds the model to one. The other two take the field and ignore it."""
+    facts, sorter = [], rp.Agent("sorter", "" if server.options["api"] == "chat" else "You follow the example.")
 
     async def classify(chat, task):
-        facts.append(await chat.ask(rp.Agent("sorter"), task.text, output=Fact))
+        facts.append(await chat.ask(sorter, task.text, output=Fact))
 
     record = rp.run(classify, "Paris is in France.", out="run", **server.options)
     assert (record.stop_reason, record.usage.calls, type(facts[0])) == ("task_done", 1, Fact)
@@ -126,11 +160,11 @@ def test_a_killed_run_resumes_and_pays_again_only_for_the_call_in_flight(server,
     command += ["--concurrency", 1, *server.flags]
     file, before = Path("run/conversations.jsonl"), server.tokens_written()
     with spawn(*command) as process:
-        wait_until(lambda: process.poll() is not None or (file.exists() and file.read_text().count("\n") >= 2), 120)
+        wait_until(lambda: process.poll() is not None or (file.exists() and file.read_text().count("\n") >= 1), 120)
         process.kill()
         assert process.wait() == -signal.SIGKILL, process.stderr.read()
     earlier = {record.id: record.model_dump(mode="json") for record in rp.Run("run").records()}
-    assert 2 <= len(earlier) < len(QUESTIONS)
+    assert 1 <= len(earlier) < len(QUESTIONS)
 
     with spawn(*command) as process:
         said = process.communicate()[1]

@@ -202,7 +202,7 @@ def test_embeddings_that_are_always_refused_name_the_setting(scripted):
         grounded(endpoint)
 
 
-@pytest.mark.parametrize(("count", "code"), [(2, 1), (30, 2)])
+@pytest.mark.parametrize(("count", "code"), [(2, 1), (30, 3)])
 def test_a_request_that_is_refused_for_good_is_not_offered_again(scripted, cli, count, code):
     endpoint = scripted(lambda _: refusal("This model takes no tools"))
     result = cli("generate", task_file(count), "--out", "run", "--concurrency", 1, *endpoint.flags)
