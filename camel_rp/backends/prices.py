@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 _MILLION = 1_000_000
 _CACHE_WRITE_SURCHARGE = 1.25
 """Times the input rate, as OpenAI and Anthropic bill the tokens that they report as written to the cache."""
+_HOUR_SURCHARGE = 2
+"""The same for what Anthropic is asked to keep for an hour."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +26,8 @@ class Tokens:
     output: float
     cache_read: float = 0
     cache_write: float = 0
+    for_an_hour: float = 0
+    """Those of `cache_write` that are kept so long."""
 
     def split_over(self, calls: float) -> "Tokens":
         return Tokens(self.prompt / calls, self.output / calls, self.cache_read / calls, self.cache_write / calls)
@@ -42,6 +46,8 @@ class GivenPrice:
         written = min(tokens.cache_write, tokens.prompt - tokens.cache_read)
         fresh = tokens.prompt - tokens.cache_read - written
         prompt = fresh * per_input + tokens.cache_read * per_read + written * per_write
+        if tokens.for_an_hour and len(self.rates) < 4:
+            prompt += min(tokens.for_an_hour, written) * (per_input * _HOUR_SURCHARGE - per_write)
         return (prompt + tokens.output * per_output) / _MILLION
 
     def at_worst(self, tokens: Tokens) -> float:
@@ -87,11 +93,13 @@ class ListedPrice:
 
         prompt = round(tokens.prompt)
         read = min(round(tokens.cache_read), prompt)
+        written = min(round(tokens.cache_write), prompt - read)
         usage = Usage(
             input_tokens=prompt,
             output_tokens=round(tokens.output),
             cache_read_tokens=read,
-            cache_write_tokens=min(round(tokens.cache_write), prompt - read),
+            cache_write_tokens=written,
+            **{"cache_write_1h_tokens": min(round(tokens.for_an_hour), written)} if tokens.for_an_hour else {},
         )
         context = {"service_tier": tier} if tier else None
         return calc_price(

@@ -60,7 +60,8 @@ def cost_of(reply: Reply, answer: Answer, price: Price | None) -> float | None:
         return 0
     written = as_object(usage.get("prompt_tokens_details")).get("cache_write_tokens")
     written = whole_number(written or usage.get("cache_creation_input_tokens"))
-    tokens = Tokens(reply.prompt_tokens, reply.completion_tokens, reply.cached_tokens, written)
+    for_an_hour = written and whole_number(as_object(usage.get("cache_creation")).get("ephemeral_1h_input_tokens"))
+    tokens = Tokens(reply.prompt_tokens, reply.completion_tokens, reply.cached_tokens, written, for_an_hour)
     return price.of(tokens, text_of(body.get("service_tier")))
 
 

@@ -209,7 +209,11 @@ class Job:
 
     @cached_property
     def setup(self) -> Setup:
-        models = {name: model.model_dump(mode="json", include=STORED) for name, model in self.models.items()}
+        # An effort that is not set is left out, since the name of a judge's folder is a hash of these.
+        models = {
+            name: model.model_dump(mode="json", include=STORED, exclude=None if model.effort else {"reasoning_effort"})
+            for name, model in self.models.items()
+        }
         role_models = {
             "default": self.role_models.default.model_dump(mode="json", include=STORED | {"price"}, exclude_none=True),
             "roles": {

@@ -116,9 +116,10 @@ def _read(answer: Answer, _chat: Json) -> Answer:
             function = {"name": block.get("name"), "arguments": block.get("input") or "{}"}
             calls.append({"id": block.get("id"), "function": function})
     message: Json = {"content": blocks, "tool_calls": calls, BLOCKS: outline if has_thought else []}
-    if reason == "refusal":
-        message["refusal"] = as_object(body.get("stop_details")).get("explanation")
-    chat = completion(message, _FINISHES.get(reason, reason), _usage(as_object(body.get("usage"))))
+    finish = _FINISHES.get(reason, reason)
+    if reason == "refusal" and (category := text_of(as_object(body.get("stop_details")).get("category"))):
+        finish += f": {category}"
+    chat = completion(message, finish, _usage(as_object(body.get("usage"))))
     return replace(answer, body=chat | {"error": body.get("error")})
 
 
