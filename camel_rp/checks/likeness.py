@@ -154,6 +154,6 @@ def _joined(messages: Iterable[Words]) -> Words:
     return list(chain.from_iterable(messages))
 
 
-def _runs(said: Words) -> set[tuple[str, ...]]:
+def _runs(said: Words) -> set[int]:
     # Padding gives the first and last words of a short text as much weight as the others.
-    return set(ngrams(["", "", *said, "", ""], 3))
+    return set(map(hash, ngrams(["", "", *said, "", ""], 3)))

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
-from operator import attrgetter
 from typing import Annotated, Any
 
 import orjson
@@ -97,6 +96,11 @@ class Message:
     has_failed: bool = False
     """On a tool's result: the call ended in an error."""
 
+    def worded(self, content: str) -> "Message":
+        """The same with other words."""
+        rest = (self.tool_calls, self.tool_call_id, self.handoff, self.flaw, self.has_failed)
+        return Message(self.step, self.speaker, self.role, content, *rest)
+
     @property
     def calls(self) -> list[dict[str, Any]]:
         return orjson.loads(self.tool_calls) if self.tool_calls else []
@@ -169,7 +173,10 @@ class Record(BaseModel):
     @property
     def flaw(self) -> str:
         """That of its first flawed answer, if it has one."""
-        return next(filter(None, map(attrgetter("flaw"), self.messages)), "")
+        for message in self.messages:
+            if message.flaw:
+                return message.flaw
+        return ""
 
     @property
     def is_all_flawed(self) -> bool:
@@ -210,7 +217,7 @@ class Record(BaseModel):
 
     @property
     def turns(self) -> int:
-        return sum(map(attrgetter("ends_turn"), self.messages))
+        return sum([message.ends_turn for message in self.messages])
 
     @property
     def offered_tools(self) -> set[str]:

@@ -190,6 +190,15 @@ def _expand(content: Any, previous: list[Json], steps: Mapping[int, Step]) -> An
     return steps[content].text if isinstance(content, int) else content
 
 
+def _system_prompt(step: Step, steps: Mapping[int, Step]) -> str:
+    """Mostly it is written out, and the other steps that the request refers to need not be read."""
+    match step.request:
+        case {"keep": 0, "add": [["system", str(prompt)], *_]}:
+            return prompt
+    first = unpack(step, steps)[0]
+    return first["content"] if first["role"] == "system" else ""
+
+
 def briefings(steps: Mapping[int, Step], speakers: set[str]) -> Json:
     """A record's `system_prompts` and `tools`: those under which each speaker first spoke."""
     origin = steps[1].request.get(ORIGIN, {}) if 1 in steps else {}
@@ -197,8 +206,7 @@ def briefings(steps: Mapping[int, Step], speakers: set[str]) -> Json:
     for step in steps.values():
         # A remembered reply counts: some flows put it into the transcript in other words.
         if step.kind == "call" and (step.role or step.note) and step.agent in speakers and step.agent not in prompts:
-            first = unpack(step, steps)[0]
-            prompts[step.agent] = first["content"] if first["role"] == "system" else ""
+            prompts[step.agent] = _system_prompt(step, steps)
             if offered := rules_of(step, steps).get("tools"):
                 tools[step.agent] = offered
     return {"system_prompts": prompts, "tools": tools}

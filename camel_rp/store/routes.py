@@ -1,6 +1,5 @@
 """The edges of the viewer's graph: from speaker to speaker, and from a speaker to a tool."""
 
-from collections import Counter
 from collections.abc import Iterable
 
 from camel_rp.core.records import Message
@@ -10,7 +9,8 @@ Route = tuple[str, str, str]
 """Its kind (`turn`, `handoff` or `tool`), where it starts, and where it leads."""
 
 
-def routes_of(messages: Iterable[Message]) -> Counter[Route]:
+def routes_of(messages: Iterable[Message]) -> list[Route]:
+    """Each as often as it was taken."""
     routes: list[Route] = []
     speaker = taker = ""
     for message in messages:
@@ -26,4 +26,4 @@ def routes_of(messages: Iterable[Message]) -> Counter[Route]:
             routes.append(("handoff", speaker, taker))
         if not (message.handoff and message.speaker.startswith(TRANSFER)):
             routes.append(("tool", speaker, message.speaker))
-    return Counter(routes)
+    return routes

@@ -50,8 +50,9 @@ class Totals(Counter[tuple[str, str]]):
             self["repairs", guard] += sign * count
         for name in record.offered_tools:
             self["offered", name] += sign
-        for route, count in routes_of(record.messages).items():
-            self["route", _name_of(route)] += sign * count
+        routes = routes_of(record.messages)
+        for route in dict.fromkeys(routes):
+            self["route", _name_of(route)] += sign * routes.count(route)
 
     def routes(self) -> Counter[Route]:
         return Counter({tuple(orjson.loads(route)): count for route, count in self.of("route").items()})

@@ -75,7 +75,7 @@ def step_of(number: int, role: str, text: str) -> Step:
 
 
 async def write_run(folder: Path, writer: Writer, size: int) -> None:
-    fields = {"flow": "roleplay", "instructions_from": "user", "stop_reason": "task_done"}
+    fields = {"flow": "roleplay", "protocol": "brief", "instructions_from": "user", "stop_reason": "task_done"}
     async with open_run(folder) as store:
         await store.start(Setup("roleplay", {}, {}, {}, []), [])
         await store.mend_transcripts()

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from camel_rp.core.backend import Json, Reply
+from camel_rp.core.backend import Json
 from camel_rp.core.replies.debris import split_reasoning
 from camel_rp.core.replies.reading import json_objects
 from camel_rp.text.fences import MARK
@@ -16,9 +16,9 @@ TEXTS: Json = {"type": "array", "items": TEXT}
 _OPENS_AS_JSON = re.compile(rf'\s*+(?:{MARK}(?:json)?\s*+)?\{{\s*+(?:"\w+"\s*+:|\}}|\Z)')
 
 
-def fields_in(reply: Reply, names: Collection[str], telling: Collection[set[str]]) -> Json:
+def fields_in(reply: str, names: Collection[str], telling: Collection[set[str]]) -> Json:
     """Empty if it has none. Beside prose, an object counts only by a `telling` set of names: another may be pasted."""
-    text = split_reasoning(reply.text)[1]
+    text = split_reasoning(reply)[1]
     wanted = [{name} for name in names] if is_meant_as_json(text) else telling
     return next((found for found in json_objects(text) if any(each <= found.keys() for each in wanted)), {})
 

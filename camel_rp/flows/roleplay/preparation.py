@@ -55,7 +55,7 @@ def planned_steps(plan: str) -> list[str]:
 
 
 def _brief_in(reply: Reply) -> dict[str, Any]:
-    return fields_in(reply, _BRIEF["properties"], telling=({"case"}, {"opening"}))
+    return fields_in(reply.text, _BRIEF["properties"], telling=({"case"}, {"opening"}))
 
 
 def _read_brief(task: str, reply: Reply) -> Reading:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 import orjson
 
@@ -34,7 +35,12 @@ class Stock:
 
 def stock_in(reply: Reply | None) -> Stock | None:
     """None for a reply in plain words."""
-    found = fields_in(reply, _NAMES, _TELLING) if reply else {}
+    return _stock_in(reply.text) if reply else None
+
+
+@lru_cache(1024)  # A reply is read for its message, for its verdict, and for the AI user's next request.
+def _stock_in(text: str) -> Stock | None:
+    found = fields_in(text, _NAMES, _TELLING)
     if found.keys().isdisjoint(_NAMES):
         return None
     verdict = text_of(found.get("last_answer")).lower()

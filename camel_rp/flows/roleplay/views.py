@@ -1,7 +1,5 @@
 """The messages that each side of a role play is sent."""
 
-from dataclasses import replace
-
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
 from camel_rp.core.chat import Chat
@@ -42,22 +40,22 @@ class Views:
         if message.step not in self._plain:
             words = strip_markers(message.content, message.role)
             self._chat.packer.know_part(self._chat.tape.steps[message.step - 1], words)
-            self._plain[message.step] = replace(message, content=words)
+            self._plain[message.step] = message.worded(words)
         return self._plain[message.step]
 
     def _to_the_user(self, message: Message) -> Message:
         if message.step not in self._for_the_user:
             seen = self._in_plain_words(message)
             if message.role == "user":
-                seen = replace(seen, content=self._as_its_reply(seen))
+                seen = seen.worded(self._as_its_reply(seen))
             elif message.ends_turn and (note := self._note_after(message)):
-                seen = replace(seen, content=f"{seen.content}\n\n{note}")
+                seen = seen.worded(f"{seen.content}\n\n{note}")
             self._for_the_user[message.step] = seen
         return self._for_the_user[message.step]
 
     def _as_its_reply(self, message: Message) -> str:
         stock = stock_in(self._chat.tape.steps[message.step - 1].bought) or Stock(FINE, [], "")
-        return replace(stock, message=message.content).as_json()
+        return Stock(stock.verdict, stock.to_do, message.content).as_json()
 
     def _note_after(self, answer: Message) -> str:
         outline = self._outline

@@ -61,7 +61,9 @@ def with_marker(said: str, role: str) -> str:
 
 def strip_markers(content: str, role: str) -> str:
     """A message of a transcript as plain dialogue."""
-    if (marker := marker_at(content)) and marker.name == OWN_MARKER.get(role):
+    if (label := LABEL.get(role)) and content.startswith(label):
+        content = content.removeprefix(label).lstrip(" \t")
+    elif (marker := marker_at(content)) and marker.name == OWN_MARKER.get(role):
         content = text_after(content, marker)
     if (ending := _ENDING.get(role)) and content.endswith(ending):
         return trim(content.removesuffix(ending))

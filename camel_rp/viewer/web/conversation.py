@@ -44,7 +44,7 @@ def conversation(reader: RunReader, name: str) -> Json:
         "unrecorded": sorted({message.step for message in said} - {message.step for message in messages}),
         "steps": step_details(steps),
         "parts": groups_of(steps),
-        "graph": graph(setup, routes_of(messages), calls),
+        "graph": graph(setup, Counter(routes_of(messages)), calls),
     }
 
 
