@@ -1,7 +1,7 @@
 """A message as HTML that shows all that was said, and can do nothing.
 
-A Markdown parser takes `*`, `_`, `\\`, `|`, `#` and list numbers for markup wherever it can, and so changes sums, paths
-and code. Here only what cannot be anything else is formatted, and the rest stands as it was written.
+No rule can tell Markdown's signs from those of unfenced code, sums or LaTeX. So formatting leaves them in: only a
+closed fence and the bars of a table are drawn and not spelt.
 """
 
 import re
@@ -9,15 +9,20 @@ from collections.abc import Iterator, Sequence
 from html import escape
 from itertools import groupby
 
-from camel_rp.text.fences import fence_line
-from camel_rp.viewer.web.markup_code import code_block, looks_like_code, opens_code_block
-from camel_rp.viewer.web.markup_inline import inline
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+
+from camel_rp.viewer.web.markup_code import code_block
+from camel_rp.viewer.web.markup_inline import inline, sign
 
 _LONGEST_FORMATTED, _MOST_BRACKETS, _MOST_CELLS = 200_000, 5_000, 100_000
-_LINE_END = re.compile(r"\r\n?|\n")
-_MARKER_BEFORE_BLOCK = re.compile(r"((?:Instruction|Input|Solution):) *((?:```|#{2,6} |\| |[-*] \D|1\. ).*)")
+# Its other rules renumber lists, cut rows short, and take backslashes and indents out.
+_BLOCKS = MarkdownIt("zero").enable(["fence", "heading"]).disable("inline")
+_LINE_END = re.compile(r"\r\n?")
+_MARKER_BEFORE_BLOCK = re.compile(
+    r"(\A(?:Instruction|Solution):(?= *(?:```|#{2,6} |\| |[-*] \D|1\. ))|^Input:(?= *```)) *", re.MULTILINE
+)
 _LANGUAGE = re.compile(r"[\w+#.-]*")
-_HEADING = re.compile(r"(#{1,6}) +(\S.*)")
 _ITEM = re.compile(r"( *(?:[-+*•]|\d{1,9}[.)]) +)(\S.*)")
 _TABLE_RULE = re.compile(r" *\|(?: *:?-+:? *\|)+ *")
 _ALIGNMENTS = {(True, True): ' class="align-center"', (False, True): ' class="align-right"'}
@@ -26,7 +31,7 @@ _ALIGNMENTS = {(True, True): ' class="align-center"', (False, True): ' class="al
 def to_html(text: str) -> str:
     if _is_too_much(text):
         return f"<pre>{escape(text)}</pre>"
-    return "".join(_blocks(_LINE_END.split(text)))
+    return "".join(_blocks(_MARKER_BEFORE_BLOCK.sub(r"\1\n", _LINE_END.sub("\n", text))))
 
 
 def _is_too_much(text: str) -> bool:
@@ -36,35 +41,27 @@ def _is_too_much(text: str) -> bool:
     return len(text) > _LONGEST_FORMATTED or text.count("[") > _MOST_BRACKETS or cells > _MOST_CELLS
 
 
-def _blocks(lines: list[str]) -> Iterator[str]:
-    start = at = 0
-    while at < len(lines):
-        if marked := _MARKER_BEFORE_BLOCK.fullmatch(lines[at]):
-            lines[at : at + 1] = marked.groups()
-        if not (opening := _opening(lines[at])):
-            at += 1
+def _blocks(text: str) -> Iterator[str]:
+    lines = text.split("\n")
+    for token in _BLOCKS.parse(text):
+        if token.level or not token.map:
             continue
-        yield from _prose(lines[start:at])
-        closings = (place for place in range(at + 1, len(lines)) if _closes(opening["fence"], lines[place]))
-        end, language = next(closings, len(lines)), opening["info"].strip()
-        if end < len(lines) and _LANGUAGE.fullmatch(language):
-            code = "\n".join(line.removeprefix(opening["lead"]) for line in lines[at + 1 : end])
-            yield code_block(code, language)
+        said = lines[slice(*token.map)]
+        if token.type == "fence":
+            yield _fenced(token, said)
+        elif token.type == "heading_open":
+            before, hashes, title = said[0].partition(token.markup)
+            yield f"<{token.tag}>{before}{sign(hashes)}{inline(title)}</{token.tag}>"
         else:
-            yield _as_said(lines[at : end + 1])
-        start = at = end + 1
-    yield from _prose(lines[start:])
+            yield from (_FORMATS[kind](list(group)) for kind, group in groupby(said, _kind))
 
 
-def _opening(line: str) -> re.Match[str] | None:
+def _fenced(fence: Token, lines: Sequence[str]) -> str:
     """Tildes with no language behind them may be an underline."""
-    found = fence_line(line)
-    is_an_underline = found and found["fence"][0] == "~" and not found["info"][:1].islower()
-    return found if found and not found["lead"].strip(" ") and not is_an_underline else None
-
-
-def _closes(fence: str, line: str) -> bool:
-    return line.strip().startswith(fence) and not line.strip().strip(fence[0])
+    code, language = fence.content.removesuffix("\n"), fence.info.strip()
+    is_closed = len(lines) == fence.content.count("\n") + 2 and set(lines[-1].strip()) == set(fence.markup)
+    is_code = is_closed and _LANGUAGE.fullmatch(language) and (fence.markup[0] == "`" or language[:1].islower())
+    return code_block(code, language) if is_code else _as_said(lines)
 
 
 def _as_said(lines: Sequence[str]) -> str:
@@ -72,44 +69,12 @@ def _as_said(lines: Sequence[str]) -> str:
     return f'<pre class="as-said">{escape(text)}</pre>'
 
 
-def _prose(lines: list[str]) -> Iterator[str]:
-    paragraphs = [list(group) for has_words, group in groupby(lines, lambda line: bool(line.strip())) if has_words]
-    for paragraph, following in zip(paragraphs, [*paragraphs[1:], [""]], strict=False):
-        goes_on_with_code = paragraph[0][0].isspace() and looks_like_code(paragraph[0])
-        if goes_on_with_code or any(map(opens_code_block, paragraph)):
-            yield _as_said(paragraph)
-            continue
-        kinds = map(_kind, paragraph, [*paragraph[1:], following[0]])
-        for kind, group in groupby(zip(kinds, paragraph, strict=True), lambda pair: pair[0]):
-            yield _FORMATS[kind]([line for _, line in group])
-
-
-def _kind(line: str, following: str) -> str:
-    if line.lstrip().startswith("|"):
-        return "table"
-    if _is_heading(line, following):
-        return "heading"
-    return "list" if _ITEM.fullmatch(line) else "text"
-
-
-def _is_heading(line: str, following: str) -> bool:
-    """`#` also begins a comment, so it takes a title with a sentence, a list or the like after it."""
-    if not (found := _HEADING.fullmatch(line)) or looks_like_code(following):
-        return False
-    if len(found[1]) > 1:
-        return any(map(str.isalpha, found[2]))
-    is_sentence = following[:1].isalpha() and not following[0].islower() and not following[1:2].isupper()
-    is_block = following.startswith(("## ", "**", "|")) or bool(_ITEM.fullmatch(following))
-    return found[2][0].isalpha() and not found[2][0].islower() and (is_sentence or is_block)
+def _kind(line: str) -> str:
+    return "table" if line.lstrip().startswith("|") else "list" if _ITEM.fullmatch(line) else "text"
 
 
 def _text(lines: Sequence[str]) -> str:
-    return f"<p>{'<br>'.join(escape(line) if looks_like_code(line) else inline(line) for line in lines)}</p>"
-
-
-def _headings(lines: Sequence[str]) -> str:
-    parts = (line.split(" ", 1) for line in lines)
-    return "".join(f"<h{len(hashes)}>{inline(title.strip())}</h{len(hashes)}>" for hashes, title in parts)
+    return f"<p>{'<br>'.join(map(inline, lines))}</p>"
 
 
 def _list(lines: Sequence[str]) -> str:
@@ -148,4 +113,4 @@ def _is_whole(cell: str) -> bool:
     return bool(cell) and is_balanced and not cell.count("`") % 2 and not cell.endswith("\\")
 
 
-_FORMATS = {"text": _text, "heading": _headings, "list": _list, "table": _table}
+_FORMATS = {"text": _text, "list": _list, "table": _table}

@@ -1,6 +1,5 @@
-"""Code in a message: colouring it where it is fenced, and knowing it where it is not."""
+"""Fenced code in a message, coloured."""
 
-import re
 from functools import lru_cache
 from html import escape
 
@@ -12,24 +11,11 @@ from pygments.util import ClassNotFound
 
 _LONGEST_COLOURED = 20_000
 _FORMATTER = HtmlFormatter(nowrap=True, classprefix="tok-")
-_OPENS_BLOCK = re.compile(
-    r"\s*(?:(?:async )?def \w+\(|class \w+[(:]|import [\w.]+(?:$|,| as )|from [\w.]+ import |#include|#!/"
-    r"|(?:for|while|if|with|try)\b.*:\s*$)"
-)
-_STATEMENT = re.compile(r"\s*(?:return\b|[A-Za-z_][\w.\[\]]* *[-+*/:]?=|[A-Za-z_][\w.]*\(.*\);?$|\$ )|.*[{}]\s*$")
 
 
 def code_block(code: str, language: str) -> str:
     label = f'<p class="language">{escape(language)}</p>' if language else ""
     return f"{label}<pre><code>{_coloured(code, language) or escape(code)}</code></pre>"
-
-
-def opens_code_block(line: str) -> bool:
-    return bool(_OPENS_BLOCK.match(line))
-
-
-def looks_like_code(line: str) -> bool:
-    return opens_code_block(line) or bool(_STATEMENT.match(line))
 
 
 def _coloured(code: str, language: str) -> str:

@@ -1,16 +1,16 @@
-"""One line of a message as HTML. Only the backticks round code, and the stars round bold words, are left out."""
+"""One line of a message as HTML, with every character that it had."""
 
 import re
 from html import escape
 
-_BEFORE, _AFTER = r"(?<![^\s(“\"'])", r"(?=$|\s|[.,:;!?)”\"'，。：](?!\w))"
+_BEFORE, _AFTER = r"(?<![A-Za-z0-9*)\]}])", r"(?![A-Za-z0-9*(])"
+# From Thai on, scripts may put no space between an address and the next word.
+_IN_ADDRESS = r"[!#-)+-;=?-_a-~]|(?=[^\W_])[\u00c0-\u0dff\u1e00-\u1fff]"
 _SPAN = re.compile(
     r"(?<![`\\])(?P<ticks>`{1,3})(?P<code>[^`]+)(?P=ticks)(?!`)"
-    r"|(?P<address>https?://[^\s<>\"`*]*[^\s<>\"`*.,:;!?'\]])"
-    rf"|{_BEFORE}\*\*(?P<strong>[^\s*](?:[^*]*[^\s*])?)\*\*{_AFTER}"
-    rf"|{_BEFORE}(?P<emphasis>\*[^\W\d_][^*]*(?<!\s)\*){_AFTER}"
+    rf"|(?P<address>https?://(?:{_IN_ADDRESS})+)"
+    rf"|{_BEFORE}(?P<stars>\*\*?)(?P<stressed>[^\s*](?:[^*]*[^\s*])?)(?P=stars){_AFTER}"
 )
-_WORDS = re.compile(r"[^\W\d_]{2}[\w ,.:;!?'’()&-]*|`[^`]+`:?")
 
 
 def inline(line: str) -> str:
@@ -21,21 +21,23 @@ def inline(line: str) -> str:
     return "".join([*pieces, escape(line[at:])])
 
 
+def sign(markup: str) -> str:
+    return f'<span class="markup">{markup}</span>'
+
+
 def _formatted(span: re.Match[str]) -> str:
-    if code := span["code"]:
-        return f"<code>{escape(code)}</code>"
-    if address := span["address"]:
-        return _link(address)
-    if strong := span["strong"]:
-        # Round anything but words, the stars may be powers.
-        stars = "" if _WORDS.fullmatch(strong) else "**"
-        return f"<strong>{stars}{inline(strong)}{stars}</strong>"
-    # These stars may be products or wildcards, so they stay.
-    return f"<em>{escape(span['emphasis'])}</em>"
+    if ticks := span["ticks"]:
+        return f"<code>{sign(ticks)}{escape(span['code'])}{sign(ticks)}</code>"
+    if stars := span["stars"]:
+        tag = "em" if stars == "*" else "strong"
+        return f"<{tag}>{sign(stars)}{inline(span['stressed'])}{sign(stars)}</{tag}>"
+    # The letters after `/wiki/` may be a page's name, so there is no telling where the address ends.
+    may_go_on = span["address"].endswith(tuple("/=#_-")) and span.string[span.end() : span.end() + 1].isalpha()
+    return escape(span["address"]) if may_go_on else _link(span["address"])
 
 
 def _link(written: str) -> str:
     """A closing bracket at the end belongs to the sentence, unless the address opened it."""
-    address = written if "(" in written else written.rstrip(").,:;")
+    address = written.rstrip(".,:;!?']([" + ")" * ("(" not in written))
     link = f'<a href="{escape(address)}" target="_blank" rel="noopener noreferrer">{escape(address)}</a>'
     return link + escape(written[len(address) :])

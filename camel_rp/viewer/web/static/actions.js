@@ -35,6 +35,11 @@ const showListed = (query, options) => go(address({ query }), { list: readListin
 
 const refine = inTurn((change) => showListed(changed(paged(place.query), change), { keepsScroll: true }));
 
+const showArrivals = inTurn(async () => {
+  await showListed(place.query, { keepsScroll: true });
+  revealSelection();
+});
+
 const turnPage = inTurn(async (by) => {
   const cursor = showsList() && (by > 0 ? listing.next : listing.previous);
   if (!cursor) return;
@@ -47,7 +52,7 @@ const move = inTurn(async (by) => {
   const from = location.hash;
   const { row, list } = await neighbour(current().id, by);
   if (location.hash !== from) return;
-  if (!row) return toast(by > 0 ? "That was the last one." : "This is the first one.");
+  if (!row) return toast(by > 0 ? `That was the last one.${listing?.arrived ? " More have arrived above it." : ""}` : "This is the first one.");
   list.selected = row.id;
   const tab = ofPilots ? undefined : place.tab;
   await go(address({ id: place.id && row.id, tab, query: list.query }), { list, replace: !place.id, keepsScroll: !place.id });
@@ -71,7 +76,7 @@ const markWord = (keep) => (keep === null ? "unmarked" : keep ? "kept" : "reject
 async function storeMark(id, keep) {
   const { before } = await source.mark(id, keep);
   for (const each of [opened, rowWith(id)]) if (each?.id === id) each.kept = keep;
-  if (rowWith(id)) listing.marked = [...listing.marked.filter((other) => other !== id), id];
+  if (rowWith(id)) listing.marks += 1;
   return before;
 }
 

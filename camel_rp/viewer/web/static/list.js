@@ -89,9 +89,10 @@ function noRows() {
 
 function listCard(noun, headings, rows) {
   const asOf = listing.isSlow && isListBehind() && ` as of ${new Date(listing.readAt).toLocaleTimeString()}, being read again`;
+  const arrivals = listing.arrived > 0 && h("button.arrivals.chip", { onclick: () => showArrivals() }, `Show ${whole(listing.arrived)} new`);
   return h(
     "section.listed.card.flush",
-    h(".toolbar", onlyMenu(), filterChips(), h("span.muted.total", counted(listing.total, noun), asOf), pager()),
+    h(".toolbar", onlyMenu(), filterChips(), arrivals, h("span.muted.total", counted(listing.total, noun), asOf), pager()),
     h(".scroll", rows.length ? h("table.list", h("thead", h("tr", headings)), h("tbody", rows)) : noRows()),
     h(".foot", pager()),
   );

@@ -1,24 +1,21 @@
 // The page of the list that one is working through, also while a conversation of it is open.
-// The selection is an id, never a position. Its row and those marked here stay listed until the page is left.
-
-const MOST_HELD = 150;
+// The selection is an id, never a position. The rows stay where they are until the list is asked for anew.
 
 let listing = null;
 
 // A list that is slow to read is read again only once this has changed.
-const runState = () => JSON.stringify([run, outcome, listing?.marked]);
+const runState = () => JSON.stringify([run, outcome, listing?.marks]);
 const isListBehind = () => listing.ofRun !== runState();
 
 const paged = (query, cursor) => ({ ...changed(query, { page: null, after: null }), ...cursor });
 const isListing = (query) => listing !== null && searchOf(listing.query) === searchOf(query);
 const rowWith = (id, list = listing) => list?.rows.find((row) => row.id === id);
 
-// With the `selected` and `marked` ids of an earlier reading, if it goes on from one.
-async function readListing(query, { selected, marked = [] } = {}) {
-  const hold = [...marked.slice(-MOST_HELD), query.only !== "open" && selected].filter(Boolean).join();
+// With the `selected` id and the `rows` of an earlier reading, if it goes on from one.
+async function readListing(query, { selected, rows = [], marks = 0 } = {}) {
   const [readAt, ofRun] = [Date.now(), runState()];
-  const found = await source.list(hold ? { ...query, hold } : query);
-  const list = { ...found, query, marked, readAt, ofRun, isSlow: Date.now() - readAt > 1000 };
+  const found = await source.list(changed(query, { hold: selected ?? null, shown: rows.map(({ id }) => id).join() || null }));
+  const list = { ...found, query, marks, readAt, ofRun, isSlow: Date.now() - readAt > 1000 };
   return { ...list, selected: (rowWith(selected, list) ?? list.rows[0])?.id };
 }
 
@@ -41,6 +38,7 @@ async function neighbour(id, by) {
   let list = isListing(place.query) && rowWith(id) ? listing : await listingAround(id, place.query);
   // In a live run the list may have grown since it was read.
   if (!beside(list) && !cursorOf(list) && list === listing) list = await readListing(list.query, list);
+  if (!beside(list) && by < 0 && list.arrived) list = await listingAround(id, place.query);
   if (beside(list)) return { row: beside(list), list };
   if (!cursorOf(list)) return {};
   const other = await readListing(paged(list.query, cursorOf(list)));

@@ -56,11 +56,12 @@ function draw() {
   patchChildren(byId("view"), [h("div", { "data-key": key }, content())]);
 }
 
-// Of the same place. Rows that come or go above the selected one do not move it.
+// Of the same place. The rows stay put when the overview above them changes its height.
 function redraw() {
   noteFolds();
-  const row = selectedRow();
-  const top = row && isInSight(row) && (scrollY > 0 || listing.marked.length > 0) ? row.getBoundingClientRect().top : null;
+  const row = [...document.querySelectorAll("tr.row")].find(isInSight);
+  const isBeingRead = row && (scrollY > 0 || listing.marks > 0 || document.querySelector(".listed:hover"));
+  const top = isBeingRead ? row.getBoundingClientRect().top : null;
   draw();
   if (top !== null && row.isConnected) scrollBy(0, row.getBoundingClientRect().top - top);
 }

@@ -3,12 +3,13 @@
 const LONG_TEXT = 3000;
 const RIGHT_TO_LEFT = /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
 const LABEL = /^[A-Z][a-z]+(?=:)/;
+const CODE_OR_ADDRESS = /`[^`]*`|https?:\/\/\S+/g;
 
-// A browser goes by the first letter alone, which is the S of "Solution:".
+// That of most of its words, or else of most of its letters. A browser goes by the first letter alone.
 function directionOf(line) {
-  const words = line.replace(LABEL, "").match(/[\p{L}\p{M}]+/gu) ?? [""];
-  const rightToLeft = words.filter((word) => RIGHT_TO_LEFT.test(word));
-  return RIGHT_TO_LEFT.test(words[0]) || 2 * rightToLeft.length >= words.length ? "rtl" : "ltr";
+  const words = line.replace(LABEL, "").replace(CODE_OR_ADDRESS, " ").match(/[\p{L}\p{M}]+/gu) ?? [];
+  const lead = (weigh) => sum(words.map((word) => (RIGHT_TO_LEFT.test(word) ? weigh(word) : -weigh(word))));
+  return (lead(() => 1) || lead((word) => word.length)) > 0 ? "rtl" : "ltr";
 }
 
 function directedLine([first = "", ...rest]) {
