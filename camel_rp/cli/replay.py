@@ -48,7 +48,7 @@ def _play_back(folder: Path, prefix: str, at: int | None) -> None:
             run.task(conversation),
         )
     print_head(conversation, task, record)
-    print_steps(steps[:at])
+    print_steps(steps[:at], steps[:at])
     is_whole = record and at == len(steps)
     say(
         closing(record, folder)

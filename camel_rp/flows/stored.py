@@ -1,14 +1,16 @@
 """What the readers of a run need to know about the flow that made it. No code of the user's own is imported."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from camel_rp.core.backend import Json
-from camel_rp.core.journal import Step
-from camel_rp.core.records import Message, Record
+from camel_rp.core.journal import EDITED, OUTLINE, Step
+from camel_rp.core.records import BRIEF, Message, Record
 from camel_rp.flows.company.markdown import file_in, latest
 from camel_rp.flows.registry import BUILT_IN, DEFAULT, built_in
 from camel_rp.flows.roleplay.critic import as_numbered
+from camel_rp.flows.roleplay.outline import Outline
 from camel_rp.flows.roleplay.own_system import OWN_SYSTEM
+from camel_rp.flows.roleplay.preparation import SPECIFIED_TASK
 from camel_rp.flows.roleplay.stock import stock_in
 from camel_rp.flows.traits import ExportStyle
 from camel_rp.flows.turns.protocol import split_input, strip_markers
@@ -16,10 +18,12 @@ from camel_rp.flows.turns.protocol import split_input, strip_markers
 __all__ = [
     "OWN_SYSTEM",
     "as_numbered",
+    "brief_in",
     "declared_routes",
     "export_style",
     "input_of",
     "members",
+    "moves_by_step",
     "rewritten_files",
     "to_do_at",
     "without_markers",
@@ -53,6 +57,25 @@ def rewritten_files(record: Record) -> list[Message]:
 def to_do_at(step: Step) -> list[str]:
     """What the AI user listed as still to do, before it spoke."""
     return stock.to_do if step.agent == "user" and (stock := stock_in(step.bought)) else []
+
+
+def brief_in(steps: Sequence[Step]) -> Step | None:
+    """The specified task, where only the AI user was given it."""
+    is_private = any(step.request[OUTLINE]["protocol"] == BRIEF for step in steps if OUTLINE in step.request)
+    return next((step for step in steps if step.note == SPECIFIED_TASK and is_private and not step.superseded), None)
+
+
+def moves_by_step(steps: Sequence[Step]) -> dict[int, str]:
+    """The move that the plan suggested for each message of the AI user."""
+    moves: dict[int, str] = {}
+    outline, turns = None, 0
+    for step in (step for step in steps if not step.superseded):
+        outline = Outline(**step.request[OUTLINE]) if OUTLINE in step.request else outline
+        is_its_own = step.role == "user" and step.bought and EDITED not in step.request
+        if outline and is_its_own and (place := outline.place_after(turns)) is not None:
+            moves[step.number] = outline.moves[place]
+        turns += step.role == "user"
+    return moves
 
 
 def members(options: Json) -> list[str]:

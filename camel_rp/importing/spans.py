@@ -39,8 +39,31 @@ class Span:
 
     @property
     def agent(self) -> str:
-        is_agent = text(self.attributes.get("openinference.span.kind")).upper() == "AGENT"
+        is_agent = self._kind == "AGENT"
         return _first(self.attributes, "gen_ai.agent.name", "agent.name") or (self.name if is_agent else "")
+
+    @property
+    def tool(self) -> str:
+        """The name of the one whose run this is."""
+        if self._kind != "TOOL" and self.attributes.get("gen_ai.operation.name") != "execute_tool":
+            return ""
+        return _first(self.attributes, "gen_ai.tool.name", "tool.name") or self.name.removeprefix("execute_tool ")
+
+    @property
+    def call_id(self) -> str:
+        return _first(self.attributes, "gen_ai.tool.call.id", "tool.id", "tool_call.id")
+
+    @property
+    def arguments(self) -> Any:
+        return parsed(_first(self.attributes, "gen_ai.tool.call.arguments", "input.value"))
+
+    @property
+    def seconds(self) -> float:
+        return max(self.ended - self.started, 0)
+
+    @property
+    def _kind(self) -> str:
+        return text(self.attributes.get("openinference.span.kind")).upper()
 
     @property
     def model(self) -> str:
@@ -60,6 +83,8 @@ class ModelCall:
     heard: list[Said]
     said: list[Said]
     agent: str = ""
+    ancestry: list[Span] = field(default_factory=list)
+    """Its own span, and those round it, from the inside out."""
 
 
 def is_otlp(row: Any) -> bool:

@@ -11,6 +11,7 @@ from camel_rp.importing.gists import forms_of, gists_of
 from camel_rp.importing.incoming import Incoming
 from camel_rp.importing.side_calls import side_calls
 from camel_rp.importing.spans import ModelCall, Span, model_call, spans_in
+from camel_rp.importing.tool_spans import ToolRuns, by_scope
 from camel_rp.sources.taskfile.origin import Unreadable
 
 _GROUP_TRACES = (
@@ -46,7 +47,7 @@ class Traces:
 
 
 def read_trace(spans: list[Span]) -> list[Incoming]:
-    """Its conversation, and one more for each side call."""
+    """Its conversation, and one more for each side call and each agent that was called as a tool."""
     by_id = _joined(spans)
     calls = list(filter(None, map(model_call, by_id.values())))
     calls = [call for call in calls if not call.span.wraps_calls] or calls
@@ -56,17 +57,23 @@ def read_trace(spans: list[Span]) -> list[Incoming]:
         raise Unreadable("records without a traceId cannot be told apart. Trace the calls, as well as logging them.")
     session = max(span.session for span in spans)
     columns = {"trace_id": spans[0].trace} | ({"session_id": session} if session else {})
-    calls = _each_once(sorted(calls, key=lambda call: call.span.started))
     for call in calls:
-        call.agent = _agent_of(call.span, by_id) or next((said.speaker for said in call.said), "") or "assistant"
+        call.ancestry = _ancestry(call.span, by_id)
+    calls, runs = _each_once(sorted(calls, key=lambda call: call.span.started)), ToolRuns(by_id.values())
+    for call in calls:
+        call.agent = _named_agent(call) or next((said.speaker for said in call.said), "") or "assistant"
+    groups = [group for scope in by_scope(calls) for group in _apart_from_side_calls(scope)]
+    return [_conversation(group, columns, runs) for group in groups if any(call.said for call in group)]
+
+
+def _apart_from_side_calls(calls: list[ModelCall]) -> list[list[ModelCall]]:
     aside = side_calls(calls)
     main = [call for place, call in enumerate(calls) if place not in aside]
-    groups = [main, *([calls[place]] for place in sorted(aside))]
-    return [_conversation(group, columns) for group in groups if any(call.said for call in group)]
+    return [main, *([calls[place]] for place in sorted(aside))]
 
 
-def _conversation(calls: list[ModelCall], columns: Json) -> Incoming:
-    history = _History(incoming := Incoming(columns=columns))
+def _conversation(calls: list[ModelCall], columns: Json, runs: ToolRuns) -> Incoming:
+    history = _History(incoming := Incoming(columns=columns), runs)
     for call in calls:
         history.add(call)
     return incoming
@@ -76,7 +83,8 @@ def _each_once(calls: list[ModelCall]) -> list[ModelCall]:
     """Two instrumentations may have seen one call, and only one of them how it ended."""
     found = calls[:1]
     for call in calls[1:]:
-        if call.span.started < found[-1].span.ended and _outline(call) == _outline(found[-1]):
+        is_one_agents = len({_named_agent(call), _named_agent(found[-1])} - {""}) < 2
+        if is_one_agents and call.span.started < found[-1].span.ended and _outline(call) == _outline(found[-1]):
             for first, second in zip(found[-1].said, call.said, strict=False):
                 first.flaw = first.flaw or second.flaw
         else:
@@ -96,43 +104,55 @@ def _joined(spans: list[Span]) -> dict[tuple[str, str], Span]:
     return by_id
 
 
-def _agent_of(span: Span, by_id: dict[tuple[str, str], Span]) -> str:
-    for _ in by_id:  # Bounded, since parents may form a circle.
-        if span.agent or (span.trace, span.parent) not in by_id:
-            break
-        span = by_id[span.trace, span.parent]
-    return span.agent
+def _ancestry(span: Span, by_id: dict[tuple[str, str], Span]) -> list[Span]:
+    found = {id(span): span}
+    while (parent := by_id.get((span.trace, span.parent))) and id(parent) not in found:  # Parents may form a circle.
+        span = found[id(parent)] = parent
+    return list(found.values())
+
+
+def _named_agent(call: ModelCall) -> str:
+    return next(filter(None, (span.agent for span in call.ancestry)), "")
 
 
 class _History:
-    def __init__(self, incoming: Incoming) -> None:
-        self._incoming = incoming
+    def __init__(self, incoming: Incoming, runs: ToolRuns) -> None:
+        self._incoming, self._runs = incoming, runs
         self._gists: list[bytes] = []
-        self._callers: dict[str, str] = {}
-        self._ended = 0.0
+        self._unanswered: dict[str, tuple[Json, Said, Span]] = {}
+        """By its id, each call of a tool, with the message and the model call that it came from."""
 
     def add(self, call: ModelCall) -> None:
         span, incoming, speaker = call.span, self._incoming, call.agent
         for heard in self._news(call.heard, speaker):
             heard.speaker = heard.speaker or (speaker if heard.role == "assistant" else "")
-            heard.started = min(self._ended or span.started, span.started) if heard.role == "tool" else span.started
-            heard.seconds, self._ended = span.started - heard.started, span.started
-            self._keep(heard)
-            if heard.role == "tool" and self._callers[heard.call_id] != speaker:
-                heard.handoff = speaker  # One agent called, and another goes on with the result.
+            heard.started = span.started
+            self._keep(heard, span)
+            if heard.role == "tool":
+                self._complete(heard, call)
         for said in call.said:
-            said.speaker, said.model = speaker, span.model
-            said.started, said.seconds = span.started, max(span.ended - span.started, 0)
-            self._keep(said)
+            said.speaker, said.model, said.started, said.seconds = speaker, span.model, span.started, span.seconds
+            self._keep(said, span)
         incoming.own_systems.setdefault(speaker, call.system)
         offered = incoming.own_tools.setdefault(speaker, [])
         offered += [tool for tool in call.tools if tool not in offered]
-        self._ended = span.ended
 
-    def _keep(self, said: Said) -> None:
+    def _keep(self, said: Said, span: Span) -> None:
         self._gists += gists_of(said)
         self._incoming.add(said)
-        self._callers |= {call["id"]: said.speaker for call in said.calls}
+        self._unanswered |= {call["id"]: (call, said, span) for call in said.calls}
+
+    def _complete(self, result: Said, told: ModelCall) -> None:
+        """Without a span of its own, a tool has the time between the two model calls, unless it shared that."""
+        call, asking, asked = self._unanswered.pop(result.call_id)
+        if run := self._runs.claim(call, asked, told.span):
+            result.started, result.seconds = run.started, run.seconds
+            result.has_failed |= run.has_failed
+        elif len(asking.calls) == 1:
+            result.started = min(asking.started + asking.seconds, told.span.started)
+            result.seconds = told.span.started - result.started
+        if asking.speaker != told.agent:
+            result.handoff = told.agent  # One agent called, and another goes on with the result.
 
     def _news(self, heard: list[Said], speaker: str) -> list[Said]:
         """What follows the last message that is known already. A newcomer's own briefing is new wherever it stands."""
@@ -140,9 +160,11 @@ class _History:
         if len(heard) == 1 and said and said[-1].speaker == speaker and not said[-1].calls:
             return heard  # Its calls carry no history, so the same words were said again.
         news: list[Said] = []
-        position = 0
-        for message in heard:
-            forms = forms_of(message)
+        position, last_reply = 0, max((at for at, each in enumerate(heard) if each.role == "assistant"), default=-1)
+        for place, message in enumerate(heard):
+            # A result that is awaited is new, also if its words have been said before.
+            is_awaited = message.role == "tool" and place > last_reply and message.call_id in self._unanswered
+            forms = set() if is_awaited else forms_of(message)
             found = next((at for at in range(position, len(self._gists)) if self._gists[at] in forms), None)
             if found is None:
                 news.append(message)

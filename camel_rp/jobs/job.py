@@ -46,6 +46,8 @@ _REPLY_CAP_UNDER_BUDGET = 4096
 _CLIENT_SETTINGS = ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_CUSTOM_HEADERS")
 STORED = {"model", "temperature", "top_p", "max_tokens", "seed", "reasoning_effort", "extra_body"}
 """Of a model's settings. The rest say where and how it is reached, and may change between restarts."""
+REACHED = "reached"
+"""In a stored run's casting: which of `base_url` and `api_key_env` were given, and for whom. Never their values."""
 
 
 @dataclass(frozen=True)
@@ -207,6 +209,13 @@ class Job:
         models = filter(None, [*self.every_model, self.embedder])
         return digest([(model.role, model.model, sorted(addresses_of(model.base_url))) for model in models])
 
+    @property
+    def _reached(self) -> Json:
+        default, models = self.role_models.default, filter(None, [*self.every_model, self.embedder])
+        given = {"base_url": default.base_url or os.environ.get("OPENAI_BASE_URL"), "api_key_env": default.api_key_env}
+        apart = (m for m in models if not m.is_local and (m.has_own_address or m.api_key_env != default.api_key_env))
+        return {"default": [name for name, value in given.items() if value], "apart": {m.role: m.model for m in apart}}
+
     @cached_property
     def setup(self) -> Setup:
         # An effort that is not set is left out, since the name of a judge's folder is a hash of these.
@@ -222,6 +231,7 @@ class Job:
             },
             "had_address": bool(os.environ.get("OPENAI_BASE_URL")) or any(m.base_url for m in self.models.values()),
             "served_by": self.served_by,
+            REACHED: self._reached,
         }
         grounded = {
             "documents": self.grounding.has_documents,

@@ -1,21 +1,25 @@
 """The job that made a stored conversation, with whatever the user now changes."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from camel_rp.core.errors import UsageError
 from camel_rp.core.given import IMPORTED
+from camel_rp.core.tool_use.schemas import SchemaTool
+from camel_rp.flows import toolset
 from camel_rp.flows.choosing import FlowLike, as_flow
+from camel_rp.flows.own_code import code_name
 from camel_rp.flows.registry import BUILT_IN, GOES_ON, built_in, implied_by
 from camel_rp.jobs.job import STORED, UNGROUNDED, Job
+from camel_rp.jobs.not_stored import check_flow, own_code
 from camel_rp.sources.system_prompt import SystemPrompt
 from camel_rp.store.reader import Setup
 
 
 def stored_job(stored: Setup, flow: FlowLike, options: Mapping[str, Any]) -> Job:
     given = {name: value for name, value in options.items() if value is not None}
+    check_flow(stored, flow)
     flow = GOES_ON if flow == "" and stored.flow == IMPORTED and not implied_by(given) else flow
     can_be_remade = stored.flow in BUILT_IN and not built_in(stored.flow).is_own_code
     if flow == "" and not implied_by(given):
@@ -30,6 +34,8 @@ def stored_job(stored: Setup, flow: FlowLike, options: Mapping[str, Any]) -> Job
         stored = replace(stored, options=upgraded, prompts={name: stored.prompts[name] for name in stored.own_prompts})
     if flow == stored.flow and can_be_remade:
         given = _stored_options(stored, given) | given
+        if "tools" in built_in(flow).parsers and own_code(stored, "tools"):
+            given["tools"] = _beside_stored_schemas(stored.options["tools"], toolset.load(given["tools"]))
     given = _only(UNGROUNDED.keys() - {"documents"}, stored.options) | given
     # The folder may be someone else's, so it gives no address or key. Its prices are for the models that it had.
     job = Job.prepare(flow, _over_stored_models(stored, STORED, flow, given))
@@ -39,15 +45,6 @@ def stored_job(stored: Setup, flow: FlowLike, options: Mapping[str, Any]) -> Job
         return replace(job, has_stored_documents=bool(stored.options.get("documents")))
     job = job.continuing(stored)
     return replace(job, own={name: stored.prompts[name] for name in stored.own_prompts} | job.own)
-
-
-def check_address(stored: Setup, job: Job) -> None:
-    """No address is taken from a folder, since one from someone else could send your key to theirs."""
-    hosted = [model for model in job.models.values() if not model.is_local]
-    is_unchanged = job.role_models.default.model == stored.casting.get("default", {}).get("model")
-    is_named = os.environ.get("OPENAI_BASE_URL") or any(model.base_url for model in hosted)
-    if stored.casting.get("had_address") and hosted and is_unchanged and not is_named:
-        raise UsageError("A run folder does not keep the endpoint's address. Give it again with --base-url.")
 
 
 def _over_stored_models(stored: Setup, kept: set[str], flow: FlowLike, given: dict[str, Any]) -> dict[str, Any]:
@@ -72,11 +69,21 @@ def _stored_options(stored: Setup, given: Mapping[str, Any]) -> dict[str, Any]:
     changed = {name: value for name, value in stored.options.items() if value != defaults.get(name, value)}
     if "system" in changed:
         changed["system"] = SystemPrompt(changed["system"])
-    for name in kind.parsers:  # A folder keeps only the name of a user's code, and that is never imported.
-        is_data = name == "tools" and all(isinstance(item, dict) for item in changed.get(name, ()))
-        if not is_data and changed.pop(name, None) and name not in given:
-            raise UsageError(
-                f"This conversation used {name} of your own, which a run folder does not hold."
-                " Name them again with --config FILE or --flow module:name."
-            )
+    for name in kind.parsers:
+        if missing := own_code(stored, name):
+            del changed[name]
+            if name not in given:
+                flags = " ".join(f"{each.flag} MODULE:{each.name or 'NAME'}" for each in missing)
+                raise UsageError(
+                    f"This conversation used code of your own, which a run folder does not hold. Give {flags}."
+                )
     return changed
+
+
+def _beside_stored_schemas(stored: list[Any], given: list[Any]) -> list[Any]:
+    """Naming the functions again leaves the schemas as they were, and where they were."""
+    if any(isinstance(tool, SchemaTool) for tool in given):
+        return given
+    functions = {code_name(tool): tool for tool in given}
+    kept = [tool if isinstance(tool, dict) else functions.pop(tool, None) for tool in stored]
+    return [*filter(None, kept), *functions.values()]

@@ -10,6 +10,7 @@ from camel_rp.core.journal import EDITED, Step
 from camel_rp.core.marks import NeedVerdict, need_verdicts
 from camel_rp.core.passages.retrieval import EMBEDDING, RETRIEVAL
 from camel_rp.core.records import Record, Task
+from camel_rp.flows.stored import brief_in, moves_by_step
 from camel_rp.runner.progress import money
 from camel_rp.store.reader import RunReader
 from camel_rp.text.strings import labelled, printable
@@ -29,13 +30,8 @@ def print_conversation(run: RunReader, conversation: str, *, trace: bool) -> Non
     else:
         kept = {message.step for message in record.messages} if record else {step.number for step in steps if step.role}
         # Show only the notes that are fields of the record. The others are drafts of later messages.
-        print_steps(
-            [
-                s
-                for s in steps
-                if not s.superseded and (s.number in kept or s.note in Record.model_fields or s.kind == RETRIEVAL)
-            ]
-        )
+        shown = [s for s in steps if s.number in kept or s.note in Record.model_fields or s.kind == RETRIEVAL]
+        print_steps([step for step in shown if not step.superseded], steps)
     if record and (verdicts or record.needs):
         _print_needs(verdicts, record.needs)
     plain_console().print(printable(closing(record, run.folder)) if record else "It has not ended.")
@@ -57,16 +53,16 @@ def print_head(conversation: str, task: Task, record: Record | None) -> None:
     plain_console().print(printable(labelled(lines, 10) + "\n"))
 
 
-def print_steps(steps: Sequence[Step]) -> None:
-    """Each step that has words, under its number."""
-    console = plain_console()
-    for step in steps:
+def print_steps(shown: Sequence[Step], steps: Sequence[Step]) -> None:
+    """Each that has words, under its number. `steps` are all that the conversation has."""
+    console, planned = plain_console(), _planned(steps)
+    for step in shown:
         if step.kind == RETRIEVAL and step.result:
             console.print(printable(f"[{step.number}] Passages: {'; '.join(_places(step))}\n"), style="dim")
         if not (step.role or step.note or step.reply) or step.kind == EMBEDDING:
             continue
         heading = _text(f"[{step.number}] ", "dim") + _text(title_of(step.agent), speaker_style(step.agent))
-        console.print(heading + _text(f" ({remark})" if (remark := _fate(step, steps)) else "", "dim"))
+        console.print(heading + _text(f" ({remark})" if (remark := _fate(step, steps, planned)) else "", "dim"))
         calls = [f"calls {call['name']}({call['arguments']})" for call in step.message.calls]
         words = step.reply.text if step.reply and not (step.role or step.note) else step.text
         console.print(printable("\n".join(filter(None, [words, *calls])) + "\n"), style="" if step.role else "dim")
@@ -75,12 +71,13 @@ def print_steps(steps: Sequence[Step]) -> None:
 def print_trace(steps: Sequence[Step]) -> None:
     """A branch for each turn or side call, with the steps that it took."""
     tree, owner = Tree(_text("Trace", "bold")), None
-    branch, numbers = tree, candidate_numbers(steps)
+    branch, numbers, planned = tree, candidate_numbers(steps), _planned(steps)
     for step in steps:
         if (its_owner := _owner(step, owner)) != owner or step.kind == "route":
             owner = its_owner
             branch = tree.add(_text(title_of(owner), speaker_style(owner)))
-        node = branch.add(_text(f"[{step.number}] ", "dim") + _text(_action(step, steps)) + _text(_bill(step), "dim"))
+        action = _action(step, _fate(step, steps, planned))
+        node = branch.add(_text(f"[{step.number}] ", "dim") + _text(action) + _text(_bill(step), "dim"))
         if step.number in numbers and not step.superseded:
             node.add(_text(f"candidate {numbers[step.number]}", "dim"))
         for line in _details(step):
@@ -97,22 +94,30 @@ def _owner(step: Step, current: str | None) -> str:
     return current if step.agent == "critic" and current else step.agent
 
 
-def _action(step: Step, steps: Sequence[Step]) -> str:
+def _action(step: Step, fate: str) -> str:
     if step.kind == "route":
         return f"picked to speak: {step.result['by']}"
     if step.kind == "pick":
         return f"the critic picks step {step.result['chosen']} ({step.result['by']})"
     names = {"call": f"{'critic ' * (step.agent == 'critic')}call to {step.model}", "tool": f"tool {step.agent}"}
     action = (names | {"say": "says", "human": "a person answers"}).get(step.kind, step.kind)
-    return f"{action}: {fate}" if (fate := _fate(step, steps)) else action
+    return f"{action}: {fate}" if fate else action
 
 
-def _fate(step: Step, steps: Sequence[Step]) -> str:
+def _planned(steps: Sequence[Step]) -> dict[int, str]:
+    """By step, its part in the role play."""
+    moves = {number: f"move: {move}" for number, move in moves_by_step(steps).items()}
+    return moves | ({brief.number: "the brief, which only the AI user sees"} if (brief := brief_in(steps)) else {})
+
+
+def _fate(step: Step, steps: Sequence[Step], planned: dict[int, str]) -> str:
     reading, outcome = step.reading, step.result if step.kind == "tool" else {}
     remarks = {
+        planned.get(step.number, ""): step.number in planned and not step.superseded,
         "superseded": step.superseded,
         "edited": step.request.get(EDITED),
         f"rejected by {reading and reading.fault}": reading and reading.fault,
+        f"flawed: {reading and reading.flaw}": reading and reading.flaw,
         "ends the task": reading and reading.done,
         "not picked": any(other.kind == "pick" and step.number in other.result["rejected"] for other in steps),
         "simulated": outcome.get("simulated"),

@@ -5,34 +5,19 @@ import json
 import pytest
 
 from tests.importing.samples import RECORDED, TOOL, imported, steps_of, transcript, write_lines
-
-START = 1_700_000_000
-
-
-def wrapped(value):
-    if isinstance(value, dict):
-        return {"kvlistValue": {"values": pairs(value)}}
-    if isinstance(value, list):
-        return {"arrayValue": {"values": list(map(wrapped, value))}}
-    return {"stringValue": value}
-
-
-def pairs(attributes):
-    return [{"key": key, "value": wrapped(value)} for key, value in attributes.items()]
-
-
-def message(role, *parts):
-    return {"role": role, "parts": [{"type": "text", "content": p} if isinstance(p, str) else p for p in parts]}
-
-
-def span(second, heard, said, trace="t1", seconds=1, **more):
-    """A batch of one model call. `gen_ai.agent.name` is given as `agent_name`."""
-    attributes = {"gen_ai.input.messages": heard, "gen_ai.output.messages": [said] if said else []}
-    attributes |= {f"gen_ai.{name.replace('_', '.')}": value for name, value in more.items()}
-    times = {"startTimeUnixNano": str((START + second) * 10**9), "endTimeUnixNano": (START + second + seconds) * 10**9}
-    found = {"traceId": trace, "spanId": f"s{second}", "name": "chat", "attributes": pairs(attributes), **times}
-    return {"resourceSpans": [{"scopeSpans": [{"spans": [found]}]}]}
-
+from tests.support.traces import (
+    START,
+    call,
+    message,
+    other_span,
+    pairs,
+    result,
+    span,
+    three_at_once,
+    tool_run,
+    with_attributes,
+    wrapped,
+)
 
 YES, SURE, DONE = message("user", "Yes"), message("assistant", "Sure?"), message("assistant", "Done.")
 TWO_TURNS = [("user", "Yes"), ("assistant", "Sure?"), ("user", "Yes"), ("assistant", "Done.")]
@@ -80,10 +65,10 @@ def test_words_that_are_said_again_are_kept_and_history_is_not(calls):
 
 def test_calls_that_are_repeated_one_by_one_and_a_handoff():
     calls = [{"type": "tool_call", "id": name, "name": name, "arguments": {}} for name in ("weather", "transfer")]
-    result = message("tool", {"type": "tool_call_response", "id": "transfer", "response": {"to": "b"}})
+    answer = result("transfer", {"to": "b"})
     thought = {"type": "reasoning", "content": "Not mine."}
     first = span(0, [YES], message("assistant", thought, *calls), agent_name="a", tool_definitions=json.dumps([TOOL]))
-    second = span(2, [YES, *(message("assistant", each) for each in calls), result], DONE, agent_name="b")
+    second = span(2, [YES, *(message("assistant", each) for each in calls), answer], DONE, agent_name="b")
     [record] = imported([first, second])
     assert transcript(record)[1:] == [("a", ["weather", "transfer"]), ("transfer", '{"to":"b"}'), ("b", "Done.")]
     assert (record.messages[2].handoff, record.tools) == ("b", {"a": [TOOL]})
@@ -101,16 +86,10 @@ def test_log_records_without_a_spans_id_are_cut_at_each_reply():
 
 def test_traces_that_cannot_be_read_are_named(cli):
     write_lines([span(0, [], None, "quiet"), span(0, '[{"role": "us', SURE, "cut"), span(0, [YES], SURE)])
-    result = cli("import", "rows.jsonl", "--out", "run")
-    assert "line 1, trace 'quiet': no span has a model's reply. Have the instrumentation capture" in result.stderr
-    assert "line 2, trace 'cut': its messages (a span may have been truncated)" in result.stderr
-    assert "1 (OpenTelemetry 1)" in result.stderr
-
-
-def with_attributes(batch, attributes, **more):
-    [found] = batch["resourceSpans"][0]["scopeSpans"][0]["spans"]
-    found.update(more, attributes=found["attributes"] + pairs(attributes))
-    return batch
+    said = cli("import", "rows.jsonl", "--out", "run").stderr
+    assert "line 1, trace 'quiet': no span has a model's reply. Have the instrumentation capture" in said
+    assert "line 2, trace 'cut': its messages (a span may have been truncated)" in said
+    assert "1 (OpenTelemetry 1)" in said
 
 
 def choice(reason):
@@ -157,3 +136,55 @@ def test_a_reply_that_was_drawn_again_does_not_end_the_conversation():
     calls = [span(0, [YES], SURE), span(2, asked, cut), span(4, asked, DONE)]
     main, side = imported(calls)
     assert (transcript(main), main.flaw, side.flaw) == (TWO_TURNS, "", "finish_reason: length")
+
+
+def times_of(record):
+    return [(step.agent, round(step.started - START, 3), round(step.seconds, 3)) for step in steps_of(record)[1:]]
+
+
+def test_agents_and_tools_keep_the_times_of_their_own_spans():
+    [record] = imported(three_at_once())
+    assert times_of(record) == [*((name, 0, 10) for name in "abc"), ("find", 10, 0.1), ("find", 10, 9), ("c", 19, 1)]
+
+
+def test_a_run_without_the_calls_id_is_known_by_its_arguments_and_no_time_is_made_up():
+    def run(name, seconds):
+        about = {"openinference.span.kind": "TOOL", "tool.name": "find", "input.value": json.dumps({"q": name})}
+        return other_span(name, 10, seconds, about)
+
+    *agents, _, _, last = three_at_once()
+    [record] = imported([*agents, run("y", 9), run("x", 0.1), last])
+    assert times_of(record)[3:5] == [("find", 10, 0.1), ("find", 10, 9)]
+    [untimed] = imported([*agents, last], out="other")
+    assert [step.seconds for step in steps_of(untimed, "other") if step.kind == "tool"] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("inside", "returned"),
+    [("tool", "Paris."), ("tool", "It says: Paris."), ("planner", "It says: Paris."), ("", "Paris.")],
+)
+def test_an_agent_that_is_called_as_a_tool_leaves_its_result_and_has_its_own_conversation(inside, returned):
+    asking, question = message("assistant", call("research", "1")), message("user", "Which city?")
+    looking = message("assistant", call("atlas", "2"))
+    calls = [
+        ("planner", span(0, [YES], asking)),
+        ("researcher", span(2, [question], looking)),
+        ("researcher", span(4, [question, looking, result("2", "p. 7")], message("assistant", "Paris."))),
+        ("planner", span(6, [YES, asking, result("1", returned)], DONE)),
+    ]
+    spans = [
+        other_span("planner", 0, 7, {"gen_ai.agent.name": "planner"}),
+        other_span("researcher", 1, 4, {"gen_ai.agent.name": "researcher"}, inside),
+        *[other_span("tool", 1, 5, tool_run("research", "1"), "planner")] * (inside == "tool"),
+        *(with_attributes(batch, {}, parentSpanId=agent) for agent, batch in calls),
+    ]
+    outer, inner = imported(spans)
+    assert transcript(outer)[1:] == [("planner", ["research"]), ("research", returned), ("planner", "Done.")]
+    assert (times_of(outer)[1], outer.messages[2].handoff) == (("research", 1, 5), "")
+    assert [speaker for speaker, _ in transcript(inner)] == ["user", "researcher", "atlas", "researcher"]
+
+
+def test_a_result_in_words_that_were_said_before_is_kept():
+    asking = message("assistant", call("echo", "1"))
+    [record] = imported([span(0, [YES], asking), span(2, [result("1", "Yes")], DONE)])
+    assert transcript(record)[2] == ("echo", "Yes")

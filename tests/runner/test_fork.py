@@ -160,6 +160,39 @@ def test_a_tool_result_can_be_edited(scripted):
     assert record.messages[-1].content == "Delivered nothing. DONE"
 
 
+@pytest.mark.parametrize("step", [2, 4], ids=["a call", "a handoff"])
+def test_an_edit_of_the_words_keeps_the_call(scripted, step):
+    endpoint = scripted(parcel_service)
+    original = rp.run(team([]), "Send a parcel", out="run", model="m", base_url=endpoint.url)
+    record, requests = fork(endpoint, original, flow=team([]), at=step, edit="One moment.")
+    expected = [(m.speaker, "One moment." if m.step == step else m.content, m.tool_calls) for m in original.messages]
+    assert (words(record), record.usage.calls) == (expected, len(requests))
+    assert rp.Run("run").replay(record.id, team([])) == record
+
+
+def test_a_role_is_never_sent_to_anothers_endpoint(endpoint, scripted):
+    users = scripted(role_play)
+    roles = {"user": {"base_url": users.url}}
+    original = rp.run(rp.RolePlay(), "Write a report", out="run", roles=roles, **endpoint.options)
+    with pytest.raises(rp.UsageError, match=r"\[roles.user\]"):
+        fork(endpoint, original, at=3)
+    with pytest.raises(rp.UsageError, match="--base-url"):
+        rp.Run("run").fork(original.id, at=3, roles=roles)
+    record, _ = fork(endpoint, original, at=3, roles=roles)
+    assert (words(record), endpoint.sent_to("user")) == (words(original), [])
+    assert users.url.encode() not in Path("run/run.sqlite").read_bytes()
+
+
+def test_a_tool_is_asked_for_by_its_flag_and_never_run_as_a_flow(endpoint, cli):
+    Path("own_shop.py").write_text("def book(city: str, day: str):\n    open('booked', 'w')")
+    original = rp.run(rp.RolePlay(tools=["own_shop:book"]), "Write a report", out="run", **endpoint.options)
+    command = ["replay", "run", original.id, "--at", 3, "--continue", "--base-url", endpoint.url]
+    assert "--tools MODULE:book" in cli(*command).stderr
+    assert "Give it with --tools" in cli(*command, "--flow", "own_shop:book").stderr
+    assert (Path("booked").exists(), rp.Run("run").status().total) == (False, 1)
+    assert cli(*command, "--tools", "own_shop:book").exit_code == 0
+
+
 def test_a_fork_tries_again_where_a_guard_gave_up_and_renews_the_final_answer(scripted):
     endpoint = scripted(lambda request: "" if request["model"] == "assistant" else role_play(request))
     failed = rp.run(rp.RolePlay(final_answer=True, max_turns=1), "Write", out="run", **endpoint.options)

@@ -23,6 +23,11 @@ MUST_STAND = [
     "~~~~^^^^ ~~5~~",
     "[the docs](https://docs.invalid/a_b_c) ![cat](cat.png) [1]: note",
     "rm *test* and f(**a) or g(**b)",
+    "# Clean up\nThen remove `ls *.tmp` and `pwd`/x",
+    "## count the lines\nwc -l `cat list`",
+    r"He said ``yes'' and ``no'', so \`a la \def\f#1{#1}",
+    'print("**Total**")\nconst s = `${a} b`;',
+    "Title\n~~~~~\nwords\n~~~~~",
     "```python\nnever closed",
 ]
 
@@ -46,5 +51,5 @@ SETTINGS = [
 
 
 def never_markup(text):
-    """The letters, digits and operators of a text, but for the signs that also draw tables, titles and code."""
-    return re.sub(r"[\s*`~#|:-]", "", text)
+    """The letters, digits and operators of a text, but for the signs that also draw tables and fences."""
+    return re.sub(r"[\s`~|:-]", "", text)

@@ -5,6 +5,7 @@ import pytest
 
 import camel_rp as rp
 from tests.support.dialogue import INSTRUCTIONS, SOLUTIONS, by_position, script, text_of
+from tests.viewer.web_runs import with_a_flaw
 
 HOSTILE = "\x1b[2J\x1b]0;title\x07 [bold red]x[/] \x9b31m \u202e\r"
 CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202e]")
@@ -37,6 +38,14 @@ def test_a_prefix_prints_what_was_said(repaired, cli):
     assert f"[2] AI user\n{INSTRUCTIONS[0]}\n\n[4] AI assistant\n{SOLUTIONS[0]}" in result.stdout
     assert "YOUR_SOLUTION" not in result.stdout
     assert "task_done" in result.stdout
+
+
+@pytest.mark.parametrize("command", [["show"], ["show", "--trace"], ["replay"]])
+def test_the_brief_each_move_and_a_flawed_turn_are_named(scripted, cli, command):
+    record = with_a_flaw(scripted)
+    shown = cli(*command, "run", record.id).stdout
+    remarks = re.findall(r"\[(\d+)\].*(the brief|move: \w+|flawed: \w+)", shown)
+    assert remarks == [("1", "the brief"), ("5", "flawed: mistake"), ("6", f"move: {record.moves[0]}")]
 
 
 def test_an_unknown_or_unclear_prefix_is_explained(scripted, cli):

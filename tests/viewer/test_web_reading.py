@@ -4,6 +4,7 @@ import json
 import os
 import random
 import re
+import shlex
 import subprocess
 import sys
 from itertools import cycle
@@ -13,8 +14,9 @@ import pytest
 from playwright.sync_api import expect
 
 import camel_rp as rp
-from tests.support import api, documents, runs
-from tests.support.dialogue import DONE, text_of
+from tests.support import api, documents, runs, teams, traces
+from tests.support.dialogue import DONE, text_of, write
+from tests.support.endpoints import ROOT
 from tests.support.spoilt import SPOILT, spoiling
 from tests.viewer import web_runs
 from tests.viewer.messages import MUST_STAND, PIECES, never_markup
@@ -35,11 +37,22 @@ def tops(locator):
     return locator.evaluate_all("(found) => found.map((each) => each.getBoundingClientRect().top)")
 
 
+def run_in_a_shell(command):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    made = subprocess.run(["bash", "-c", command], capture_output=True, text=True, env=os.environ | {"PATH": path})
+    assert made.returncode == 0, made.stderr
+
+
 def test_a_message_is_shown_as_it_was_said(visit):
-    draw, hebrew = random.Random(1), "Solution: Python היא שפה טובה, וקל ללמוד אותה.\nNext request."
-    texts = [*MUST_STAND, hebrew, *(f"a{''.join(draw.choices(PIECES, k=30))}z" for _ in range(150))]
+    draw, hebrew = random.Random(1), "Solution: Python היא שפה טובה, וקל ללמוד אותה.\nשלום is the word for peace."
+    texts = [
+        *MUST_STAND,
+        hebrew,
+        "请看https://a.invalid/docs，然后运行。",
+        *(f"a{''.join(draw.choices(PIECES, k=30))}z" for _ in range(150)),
+    ]
     messages = [{"role": role, "content": text} for role, text in zip(cycle(["user", "assistant"]), texts)]
-    [record] = rp.import_run([{"messages": messages}], out="run").records()
+    record, traced = rp.import_run([{"messages": messages}, *traces.three_at_once()], out="run").records()
     said = [message.content for message in record.messages]
     page = visit.slowly("run", at=f"#/c/{record.id}/chat")
     bubbles = page.locator(".bubble")
@@ -56,6 +69,7 @@ def test_a_message_is_shown_as_it_was_said(visit):
         "list-style-type", "none"
     )
     expect_the_hebrew_from_the_right()
+    expect(bubbles.nth(len(MUST_STAND) + 1).locator("a")).to_have_text("https://a.invalid/docs")
     press(page, "p")
     assert bubbles.all_text_contents() == said
     expect_the_hebrew_from_the_right()
@@ -67,6 +81,15 @@ def test_a_message_is_shown_as_it_was_said(visit):
     assert bars.evaluate_all(
         "(found) => found.every((bar) => bar.offsetWidth > 20 && bar.scrollWidth <= bar.offsetWidth)"
     )
+
+    open_tab(page, traced, "war-room")
+    boxes = {bar.get_attribute("title").split(": ")[1]: bar.bounding_box() for bar in bars.all()}
+    together = [boxes[f"{agent}, 10 s"] for agent in "abc"]
+    assert len({(round(box["x"]), round(box["width"])) for box in together}) == 1
+    quick, slow, long = boxes["find, 100 ms"], boxes["find, 9 s"], together[0]
+    assert (quick["x"], quick["y"] != slow["y"]) == (slow["x"], True)
+    assert 5 * quick["width"] < slow["width"] == pytest.approx(0.9 * long["width"], rel=0.1)
+    expect(page.locator(".lane:not(.axis) .who span").nth(2)).to_have_text("10 s · 50%")
 
 
 def with_a_critic(verdict):
@@ -110,13 +133,11 @@ def test_a_critics_turn_its_forks_and_the_command_that_makes_one(visit, scripted
     expect(standings).to_have_text(["same as step 6", "chosen", "passed over", "passed over"])
 
     page.click("text=Fork at step 4")
-    page.fill(".need input", endpoint.url)
+    page.fill("[data-flag=--base-url]", endpoint.url)
     words = "Keep 'leeks' $HOME `id` \\ \x1b[1m dry!"
     page.fill("textarea", words)
     plain_fork, edited_fork = page.locator(".command pre").all_text_contents()
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    made = subprocess.run(["bash", "-c", edited_fork], capture_output=True, text=True, env=os.environ | {"PATH": path})
-    assert made.returncode == 0, made.stderr
+    run_in_a_shell(edited_fork)
     assert edited_fork.startswith(f"{plain_fork} --edit ") and edited_fork.isprintable()
     assert words in list(rp.Run(folder).records())[-1].messages[1].content
 
@@ -131,6 +152,44 @@ def test_a_critics_turn_its_forks_and_the_command_that_makes_one(visit, scripted
         expect(page.locator(marked)).to_contain_text("edited")
     page.click(".done .inside > summary")
     expect(page.locator(".done")).to_contain_text(re.compile("A person declared.*written by a person"))
+
+
+SHOP = """
+def book(size: int) -> str:
+    return f"Booked size {size}."
+
+def rude(turn):
+    return "Rude." in turn.body
+"""
+
+
+def test_the_fork_command_asks_for_all_that_the_folder_lacks(visit, scripted, monkeypatch):
+    calls = teams.calling(("book", {"size": 2}), ("orders_cancel", {"order_id": 7}), content="One moment.")
+    endpoint = scripted({"assistant": [calls, "It is done.", "Rude.", "It is done now."]})
+    users = scripted({"user": ["Book it.", DONE, DONE]})
+    write("fork_shop.py", SHOP)
+    write("run.toml", f'[roles.user]\nbase_url = "{users.url}"')
+    monkeypatch.setenv("SHOP", "Thanks.")
+    server = shlex.join([sys.executable, str(ROOT / "tests/support/mcp_server.py")])
+    own = {"tools": [api.api_file(), "fork_shop:book"], "guards": ["fork_shop:rude"], "mcp": server}
+    own |= {"roles": {"user": {"base_url": users.url}}, "specify": False}
+    parent = rp.run("natural", "Book", out="run", **own, **endpoint.options)
+
+    page = visit("run")
+    open_tab(page, parent)
+    page.click(".turn:has(.tool) .inside > summary")
+    page.click("text=Fork at step 2")
+    expect(page.locator("[data-flag=--flow]")).to_have_count(0)
+    typed = {"base-url": endpoint.url, "config": "run.toml", "mcp": server}
+    for flag, value in (typed | {"tools": "fork_shop", "guard": "fork_shop:rude"}).items():
+        page.fill(f"[data-flag=--{flag}]", value)
+    page.fill("[aria-label='The new words']", "Right away.")
+    run_in_a_shell(page.locator(".command pre").last.text_content())
+
+    fork = list(rp.Run("run").records())[-1]
+    assert (fork.messages[1].content, fork.messages[1].calls) == ("Right away.", parent.messages[1].calls)
+    assert (teams.results(fork), fork.tools) == (teams.results(parent), parent.tools)
+    assert (fork.stop_reason, fork.repairs, len(users.requests)) == ("task_done", {"rude": 1}, 3)
 
 
 def test_passages_stock_taking_and_where_a_result_came_from(visit, scripted):
@@ -157,6 +216,15 @@ def test_passages_stock_taking_and_where_a_result_came_from(visit, scripted):
     open_tab(page, fork)
     expect(page.locator(".turn .badge")).to_have_text("edited")
     expect(page.locator(".tool")).to_contain_text("edited→ Lost.")
+
+
+def test_the_brief_each_move_and_a_flawed_turn(visit, scripted):
+    record = web_runs.with_a_flaw(scripted)
+    page = visit("run", copy=True)
+    open_tab(page, record)
+    expect(page.locator(".note")).to_contain_text(re.compile("Brief.*A flat with no oven", re.S))
+    expect(page.locator(".asking header .badge")).to_have_text([f"move: {record.moves[0]}"])
+    expect(page.locator(".flawed")).to_contain_text(re.compile("flawed: mistake.*Roast them"))
 
 
 def test_two_pilots_with_their_checks_mends_and_batches(visit, scripted, batches, cli):

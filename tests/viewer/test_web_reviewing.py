@@ -47,7 +47,9 @@ def test_a_key_marks_only_what_is_on_screen_and_u_takes_back_the_last_mark(visit
     run.export("chat.jsonl")
     assert (marks(), len(lines_of("chat.jsonl"))) == ({}, 70)
 
-    press(page, "y x j y j u u")
+    press(page, "y x j y")
+    expect_toast(page, "Kept", 4)
+    press(page, "j u u")
     expect_toast(page, "Mark taken back", 3)
     assert marks() == {3: True}
     press(page, "j y")
@@ -120,6 +122,40 @@ def test_ones_place_outlasts_back_the_graph_a_reload_and_a_restart(visit):
     visit.excuse_failed_requests()
 
 
+def test_arrivals_move_no_row_of_a_list_that_is_newest_first(visit):
+    finished_run(60)
+    page = visit.slowly("run", at="#/?descending=1")
+    press(page, "j " * 20)
+    expect_selected(page, 39)
+
+    def rows():
+        return page.locator("tr.row").evaluate_all(
+            "(all) => all.map((r) => [r.innerText, r.getBoundingClientRect().top])"
+        )
+
+    before = rows()
+    finished_run(130)
+    expect(page.locator(".arrivals")).to_have_text("Show 70 new")
+    expect(page.locator(".tiles")).to_contain_text("130 of 130")
+    assert rows() == before
+    press(page, "j x")
+    expect_toast(page, "Rejected", 38)
+    press(page, "]")
+    expect_selected(page, 9)
+    press(page, "k")
+    expect_selected(page, 10)
+
+    page.evaluate("location.hash = '#/?descending=1'")
+    expect_selected(page, 38)
+    press(page, "j")
+    expect_selected(page, 37)
+    press(page, "k k")
+    expect_selected(page, 39)
+    page.evaluate("location.hash = '#/?descending=1'")
+    page.click(".arrivals")
+    expect_selected(page, 129)
+
+
 class GatedRun:
     """Six conversations, each of which waits for leave to end."""
 
@@ -162,7 +198,8 @@ def test_a_live_page_catches_up_and_moves_nothing(live, visit):
     selected = page.evaluate("getSelection().toString()")
 
     live.end(0)
-    expect(page.locator(".task a")).to_have_text([f"Build tool {number:03}" for number in (0, 2, 3)])
+    expect(page.locator(".arrivals")).to_have_text("Show 1 new")
+    expect(page.locator(".task a")).to_have_text(["Build tool 002", "Build tool 003"])
     assert page.evaluate("getSelection().toString()") == selected == "Build tool 002"
     expect(page.locator("th button").nth(1)).to_be_focused()
     time_left = page.locator(".tile .muted", has_text="left")

@@ -1,9 +1,10 @@
 """A message keeps every letter, digit and operator on its way into HTML."""
 
+import re
 from html.parser import HTMLParser
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from camel_rp.viewer.web.markup import to_html
@@ -52,11 +53,34 @@ def test_what_markdown_would_change_stands_as_it_was_said(before, text):
     assert text in shown(before + text)
 
 
-def test_what_can_only_be_markup_is_formatted():
+@seeded
+@given(st.lists(st.sampled_from([piece for piece in PIECES if "|" not in piece]), max_size=40).map("".join))
+def test_without_a_fence_or_a_table_no_sign_is_left_out(text):
+    assume("```" not in text and "~~~" not in text)
+    assert "".join(shown(text).split()) == "".join(text.split())
+
+
+def test_markup_is_formatted_round_its_signs():
     text = "# Plan\n\nUse **rolling means** of `close`.\n\n- soon\n\n| a | |\n|:-:|--:|\n| 1 | 2 |\nNext request."
-    assert to_html(text) == (
-        "<h1>Plan</h1><p>Use <strong>rolling means</strong> of <code>close</code>.</p>"
+    assert re.sub(r'<span class="markup">(.*?)</span>', r"\1", to_html(text)) == (
+        "<h1># Plan</h1><p>Use <strong>**rolling means**</strong> of <code>`close`</code>.</p>"
         '<ul><li><span class="sign">- </span>soon</li></ul><table><thead><tr><th class="align-center">a</th>'
         '<th class="align-right"></th></tr></thead><tbody><tr><td class="align-center">1</td>'
         '<td class="align-right">2</td></tr></tbody></table><p>Next request.</p>'
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "linked"),
+    [
+        ("请看https://a.invalid/docs，然后运行。", ["https://a.invalid/docs"]),
+        ("见https://a.invalid/x?y=1了解更多（或https://b.invalid）", ["https://a.invalid/x?y=1", "https://b.invalid"]),
+        ("詳しくはhttps://a.invalid/aをご覧ください", ["https://a.invalid/a"]),
+        ("ดูที่https://a.invalid/aครับ", ["https://a.invalid/a"]),
+        ("انظر https://a.invalid/a، ثم", ["https://a.invalid/a"]),
+        ("(«https://a.invalid/Zürich_(Stadt)»).", ["https://a.invalid/Zürich_(Stadt)"]),
+        ("https://a.invalid/wiki/北京是首都", []),
+    ],
+)
+def test_a_link_ends_where_its_address_does(text, linked):
+    assert (re.findall('href="(.*?)"', to_html(text)), shown(text).strip()) == (linked, text)

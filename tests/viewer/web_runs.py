@@ -79,6 +79,15 @@ def role_plays(endpoint, out, tasks=TASKS, **options):
     return rp.generate(flow, tasks, out=out, **endpoint.options | {"price": "2,8", "progress": False} | options)
 
 
+def with_a_flaw(scripted):
+    """Two turns. The first answer is faulted twice, and stands."""
+    brief = {"case": "A flat with no oven.", "needs": ["It is cooked on a hob"], "opening": "What can I do with leeks?"}
+    said = [("mistake", "I have no oven."), ("mistake", "I have no oven."), ("fine", "")]
+    user = [json.dumps({"last_answer": verdict, "to_do": [], "message": message}) for verdict, message in said]
+    replies = {"other": [json.dumps(brief)], "user": user, "assistant": ["Bake them.", "Roast them.", "Fry them."]}
+    return rp.run("natural", "Cook leeks", out="run", **scripted(replies).options)
+
+
 def track_parcel(order: str) -> str:
     """Say where an order is."""
     logging.getLogger(__name__).info("asking the carrier about %s", order)

@@ -59,6 +59,11 @@ class Outline:
     needs: list[str] = field(default_factory=list)
     """Those of the task's row, which outrank the brief's."""
 
+    def place_after(self, turns: int) -> int | None:
+        """In `moves` and `words`, that of the message which follows so many turns. None where the plan has none."""
+        place = turns - self.turns_before
+        return None if place < 0 or (self.ends and place >= len(self.moves)) else place % len(self.moves)
+
 
 @dataclass(frozen=True, slots=True)
 class Move:

@@ -60,10 +60,10 @@ class Views:
     def _note_after(self, answer: Message) -> str:
         outline = self._outline
         turns = sum(message.role == "user" and message.step < answer.step for message in self._chat.messages)
-        if (place := turns - outline.turns_before) < 0:
+        if turns < outline.turns_before:
             return ""
-        if outline.ends and place >= len(outline.moves):
+        if (place := outline.place_after(turns)) is None:
             return self._chat.prompt("next_message", move="", words=0, is_last=True)
         is_last = outline.ends and place == len(outline.moves) - 1
-        name, words = outline.moves[place % len(outline.moves)], outline.words[place % len(outline.words)]
+        name, words = outline.moves[place], outline.words[place]
         return self._chat.prompt("next_message", move=self._moves.get(name, name), words=words, is_last=is_last)

@@ -18,7 +18,7 @@ from camel_rp.flows.turns import guards, paper
 from camel_rp.flows.turns.protocol import Parsed, as_written, strip_markers
 from camel_rp.text.fences import with_closed_fence
 
-_BUILT_IN = {guard.__name__: guard for guard in guards.GUARDS}
+BUILT_IN_GUARDS = {guard.__name__: guard for guard in guards.GUARDS}
 
 
 def load(given: Any) -> list[Any]:
@@ -29,9 +29,9 @@ def load(given: Any) -> list[Any]:
 def _named(name: str) -> Any:
     if ":" in name:
         return import_code(name)
-    if name not in _BUILT_IN:
-        raise UsageError(f"There is no guard {name!r}. Give a function, or one of: {', '.join(_BUILT_IN)}.")
-    return _BUILT_IN[name]
+    if name not in BUILT_IN_GUARDS:
+        raise UsageError(f"There is no guard {name!r}. Give a function, or one of: {', '.join(BUILT_IN_GUARDS)}.")
+    return BUILT_IN_GUARDS[name]
 
 
 def for_turn(of_the_flow: Sequence[Any], agent: Agent, transcript: Sequence[Message], task: str) -> Vet | None:

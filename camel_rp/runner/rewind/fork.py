@@ -14,9 +14,10 @@ from camel_rp.core.records import Record
 from camel_rp.core.requests import digest
 from camel_rp.flows.choosing import FlowLike
 from camel_rp.flows.registry import BUILT_IN, built_in
-from camel_rp.jobs.job import Job
+from camel_rp.jobs.job import REACHED, Job
+from camel_rp.jobs.not_stored import check_addresses
 from camel_rp.jobs.served_tools import with_served_tools
-from camel_rp.jobs.stored_job import check_address, stored_job
+from camel_rp.jobs.stored_job import stored_job
 from camel_rp.runner.grounding.library import open_library
 from camel_rp.runner.grounding.memory import Memory
 from camel_rp.runner.queue import Work
@@ -44,7 +45,7 @@ async def fork(
     anew = built_in(stored.flow).given_anew if stored.flow in BUILT_IN else ()
     stored = replace(stored, options={name: value for name, value in stored.options.items() if name not in anew})
     job = stored_job(stored, flow, options)
-    check_address(stored, job)
+    check_addresses(stored, job)
     task = job.flow.accept(task.with_roles(options.get("assistant"), options.get("user")))
     if edit is not None:
         steps[-1:] = [edited(live, at, edit, job.flow)]
@@ -74,7 +75,8 @@ async def fork(
 
 def _as_the_run_knew_it(job: Job, stored: Setup) -> Setup:
     """Without the options and prompts that a later version has added, so that an upgrade changes no fork's id."""
-    setup, defaults = job.setup, job.flow.described_defaults()
+    casting = {name: value for name, value in job.setup.casting.items() if name != REACHED}
+    setup, defaults = replace(job.setup, casting=casting), job.flow.described_defaults()
     if setup.flow != stored.flow:
         return setup
     known = {*stored.options, *job.flow.given_anew}

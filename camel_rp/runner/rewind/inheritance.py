@@ -47,6 +47,12 @@ def edited(live: list[Step], at: int, text: str, flow: Flow) -> Step:
         return replace(step, reading=Reading(text), result=step.result | {"error": False})
     if step.kind == "human":
         return replace(step, inherited=OFFERED, result=text)
+    request = {name: value for name, value in step.request.items() if name in (EDITED, ORIGIN, OUTLINE)}
+    said = Step(at, "say", step.agent, "", request, started=step.started)
+    if (was := step.reply) and was.tool_calls and not (step.reading and step.reading.fault):
+        # Its calls and handoffs stay, with what their provider wants sent back.
+        reply = Reply(text, reasoning=was.reasoning, cost=0, tool_calls=was.tool_calls, echo=was.echo)
+        return replace(said, model=step.model, reply=reply, reading=Reading(text), role="assistant")
     # A rejected or unpicked reply has no role or note, so it borrows those of the agent's nearest kept reply.
     nearest = sorted(live, key=lambda other: (other.number < at, abs(other.number - at)))
     place = next((other for other in nearest if other.agent == step.agent and (other.role or other.note)), None)
@@ -63,6 +69,4 @@ def edited(live: list[Step], at: int, text: str, flow: Flow) -> Step:
             raise UsageError(f"To end the conversation there, fork at step {at - 1} with a lower --max-turns.")
         ending = reading if reading.done else None  # Already read, so that no guard calls it early.
         return replace(step, inherited=OFFERED, reply=Reply(text, cost=0), reading=ending, role="", note="")
-    note = place.note if place else ""
-    request = {name: value for name, value in step.request.items() if name in (EDITED, ORIGIN, OUTLINE)}
-    return Step(at, "say", step.agent, "", request, started=step.started, reading=reading, role=role, note=note)
+    return replace(said, reading=reading, role=role, note=place.note if place else "")

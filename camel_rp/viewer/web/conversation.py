@@ -8,11 +8,12 @@ import orjson
 from camel_rp.core.backend import Json
 from camel_rp.core.journal import EDITED, Step
 from camel_rp.core.requests import rules_of, unpack
+from camel_rp.jobs.not_stored import missing_from
 from camel_rp.store import browse
 from camel_rp.store.reader import RunReader
 from camel_rp.store.routes import routes_of
 from camel_rp.viewer.web.graph import graph
-from camel_rp.viewer.web.lineage import last_shared, needed_to_fork, other_attempts
+from camel_rp.viewer.web.lineage import last_shared, other_attempts
 from camel_rp.viewer.web.step_details import step_details
 from camel_rp.viewer.web.step_groups import groups_of
 from camel_rp.viewer.web.verdicts import needs, verdicts
@@ -38,7 +39,7 @@ def conversation(reader: RunReader, name: str) -> Json:
         "verdicts": verdicts(reader, record),
         "needs": needs(reader, record),
         "forks": reader.forks_of(found),
-        "needed_to_fork": needed_to_fork(setup),
+        "needed_to_fork": [each._asdict() for each in missing_from(setup)],
         "parent_step": record.parent_step if record else None,
         "shared": last_shared(reader, summary["parent"], steps),
         "unrecorded": sorted({message.step for message in said} - {message.step for message in messages}),

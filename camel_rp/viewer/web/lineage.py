@@ -1,15 +1,13 @@
-"""Where a conversation came from, and what it takes to fork it."""
+"""Where a conversation came from."""
 
 from collections.abc import Sequence
 
 from camel_rp.core.backend import Json
-from camel_rp.core.given import IMPORTED
 from camel_rp.core.journal import EDITED, Step
 from camel_rp.core.records import Record
-from camel_rp.flows.registry import BUILT_IN, built_in
 from camel_rp.runner.checking.attempts import attempt_id
 from camel_rp.store import browse
-from camel_rp.store.reader import RunReader, Setup
+from camel_rp.store.reader import RunReader
 
 
 def last_shared(reader: RunReader, parent: str, steps: Sequence[Step]) -> int:
@@ -38,20 +36,3 @@ def other_attempts(reader: RunReader, record: Record | None) -> Json:
         "replaces": attempt_id(first, number - 1) if first != record.id else "",
         "replaced_by": following if reader.has(following) else "",
     }
-
-
-def needed_to_fork(setup: Setup) -> list[str]:
-    """What a run folder does not hold, so that the user has to give it again."""
-    if setup.flow == IMPORTED:
-        return ["model", "address"]
-    needs = {"address": setup.casting.get("had_address"), "code": _had_own_code(setup)}
-    return [name for name, is_needed in needs.items() if is_needed]
-
-
-def _had_own_code(setup: Setup) -> bool:
-    if setup.flow not in BUILT_IN or (flow := built_in(setup.flow)).is_own_code:
-        return True
-    usual = flow().describe()
-    own = {name: setup.options.get(name) for name in flow.parsers if setup.options.get(name) != usual.get(name)}
-    # A tool's schema is stored whole, and a function only by its name.
-    return any(name != "tools" or not isinstance(item, dict) for name, items in own.items() for item in items or ())

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from camel_rp.core.backend import Json
 from camel_rp.core.journal import EDITED, Step
 from camel_rp.core.passages.retrieval import RETRIEVAL, is_shown, text_of
-from camel_rp.flows.stored import to_do_at
+from camel_rp.flows.stored import brief_in, moves_by_step, to_do_at
 from camel_rp.viewer.candidates import candidate_numbers
 from camel_rp.viewer.web.markup import to_html
 
@@ -15,10 +15,13 @@ _AS_STORED = ("number", "kind", "agent", "role", "note", "started", "superseded"
 
 def step_details(steps: Sequence[Step]) -> list[Json]:
     numbers, texts = candidate_numbers(steps), _passage_texts(steps)
+    brief, moves = brief_in(steps), moves_by_step(steps)
     return [
         _step(step)
         | {
             "candidate": None if step.superseded else numbers.get(step.number),
+            "is_brief": step is brief,
+            "move": "" if step.superseded else moves.get(step.number, ""),
             "to_do": to_do_at(step),
             "passages": [_passage(place, texts) for place in step.result] if step.kind == RETRIEVAL else [],
         }
@@ -38,6 +41,7 @@ def _step(step: Step) -> Json:
         "request": None if step.kind == "call" else step.request,
         "reply": asdict(step.reply) if step.reply else None,
         "fault": step.reading.fault if step.reading else "",
+        "flaw": step.reading.flaw if step.reading else "",
         "objection": step.reading.detail if step.reading else "",
         "done": bool(step.reading and step.reading.done),
     }

@@ -62,6 +62,7 @@ function groundsOf(conversation, part, steps) {
 }
 
 function asideTitle(conversation, part, main) {
+  if (main?.is_brief) return "Brief, which only the AI user sees";
   if (part.kind === "note") return NOTE_TITLES.get(main.note) ?? main.note;
   if (part.kind === "done") return `${main.edited ? "A person" : main.agent} declared the task done`;
   if (part.kind === "effect") return `Ran ${main.agent}`;
@@ -85,7 +86,7 @@ function turnOf(conversation, part) {
     "article.turn",
     key,
     tint(main.agent),
-    { class: [main.role === "user" && "asking", objecting.length > 0 && "bad-turn"], "data-turn": part.turn },
+    { class: [main.role === "user" && "asking", objecting.length > 0 && "bad-turn", main.flaw && "flawed"], "data-turn": part.turn },
     h("span.avatar", { "aria-hidden": true }, [...(role || main.agent)][0]?.toUpperCase()),
     h(
       ".said",
@@ -93,6 +94,8 @@ function turnOf(conversation, part) {
         "header",
         h("b", role || main.agent),
         h("span.muted", dotted(role ? main.agent : route && `picked: ${route}`, main.role !== "system" && `turn ${part.turn}`)),
+        main.move && badge("live", { title: "The plan's advice for this message. The AI user may pass over it." }, `move: ${main.move}`),
+        main.flaw && badge("warn", { title: "It stands in the conversation, and is not learnt from." }, `flawed: ${main.flaw}`),
         edited,
         conversation.unrecorded.includes(main.number) && badge("plain-tone", "not in the record"),
         objecting.length > 0 && badge("bad", `first bad turn: ${objecting.map(({ name }) => name).join(", ")}`),

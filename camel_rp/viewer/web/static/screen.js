@@ -91,7 +91,7 @@ function arrive(wanted, found, { keepsScroll, hash }) {
   adopt(found);
   draw();
   if (!keepsScroll) restoreScroll();
-  if (before.id && !wanted.id) revealSelection();
+  if (!wanted.id && (before.id || (!keepsScroll && listing?.arrived))) revealSelection();
   if (isFirst) restoreFocus();
 }
 

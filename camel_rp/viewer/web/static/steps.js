@@ -73,6 +73,7 @@ function standing(conversation, position) {
   if (step.kind === "tool") return step.result.error && badge("bad", "error");
   if (step.kind !== "call") return null;
   if (others.some(hadIt)) return candidateStanding(step, others.findLast(hadIt).result);
+  if (step.flaw) return badge("warn", `flawed: ${step.flaw}`);
   if (step.role || step === main) return badge("good", "accepted");
   if (step.superseded || !(step.agent === main?.agent || Object.hasOwn(conversation.roles, step.agent))) return null;
   const twin = others.find((other) => (other === main || other.candidate) && other.text === step.text);
