@@ -12,6 +12,7 @@ import orjson
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
 from camel_rp.core.passages.retrieval import Question
+from camel_rp.core.requests import digest
 from camel_rp.flows.traits import Grid
 from camel_rp.sources.documents.index import Index
 from camel_rp.taskmaker.assistant_goals import GOALS, PRESSURE, REQUESTS, RULES
@@ -38,6 +39,7 @@ class AssistantPlan:
     index: Index | None
     order: list[int]
     """The passages' numbers."""
+    seed: int
     count: int
     pressing: int
     unanswerable: int
@@ -62,7 +64,8 @@ class AssistantPlan:
         pressing = ceil(round(count * options["pressure"], 6))
         gaps = min(ceil(round(count * options["unanswerable"], 6)), count - pressing)
         order = in_even_order(index, seed) if index else []
-        return cls(grid, options["topic"] or "", system, tools, index, order, count, pressing, gaps, most, columns)
+        subject = options["topic"] or ""
+        return cls(grid, subject, system, tools, index, order, seed, count, pressing, gaps, most, columns)
 
     @property
     def calls(self) -> int:
@@ -132,11 +135,11 @@ class AssistantPlan:
     async def _rules(self, bought_lists: BoughtLists) -> list[str]:
         request = ListRequest(RULES, "", (("system", self.system),))
         await bought_lists.buy([request.as_task(0, [])])
-        rules = list(dict.fromkeys(item.text for item in bought_lists.lists.get(request, ())))
+        rules = sorted({item.text for item in bought_lists.lists.get(request, ())}, key=partial(digest, self.seed))
         if not (rules or bought_lists.failures):
             raise UsageError("The model found no rule in --system to push against. Leave out --pressure.")
         if len(rules) > self.pressing:
-            say(f"There are {len(rules):,} rules, so only {self.pressing:,} get a task. Raise --count or --pressure.")
+            say(f"That covers {self.pressing:,} of {len(rules):,} rules. For all of them, raise --count or --pressure.")
         return rules
 
     async def _request_cells(self, bought_lists: BoughtLists) -> list[Cell]:
