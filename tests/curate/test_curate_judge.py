@@ -1,5 +1,7 @@
 import json
 import re
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -156,3 +158,14 @@ def test_messages_fit_a_verb_that_has_no_tasks_and_no_out(tmp_path, scripted, cl
 
     lower = cli("curate", run.folder, *judge, "--max-tokens", 100)
     assert (lower.exit_code, "can only be raised" in lower.stderr, "--out" in lower.stderr) == (2, True, False)
+
+
+@pytest.mark.parametrize("last_step", [1, 2])
+def test_a_reply_that_an_older_release_bought_under_another_schema_stands(tmp_path, scripted, cli, last_step):
+    run, endpoint = worth(tmp_path, 7), scripted(scoring)
+    cli("curate", run.folder, *judged_by(endpoint))
+    with closing(sqlite3.connect(next(run.folder.glob("curation/*/run.sqlite")))) as db:
+        db.executescript(f"""DELETE FROM records; DELETE FROM steps WHERE number > {last_step};
+            UPDATE steps SET key = 'older', request = json_remove(request, '$.outline');""")
+    assert cli("curate", run.folder, *judged_by(endpoint)).exit_code == 0
+    assert (marks(run)["c0", "judge"].score, len(endpoint.requests)) == (7, 1)

@@ -98,6 +98,19 @@ def test_a_missing_or_empty_file_is_an_error_in_every_verb(scripted, cli, name):
     assert not endpoint.requests
 
 
+def test_a_person_s_answers_are_exported_under_it(scripted):
+    rp.run(
+        "natural",
+        "Hi",
+        out="run",
+        system=POLICY,
+        human="assistant",
+        person=lambda *_: "No.",
+        **scripted(script()).options,
+    )
+    assert exported(rp.Run("run"))[0][0]["content"] == POLICY
+
+
 def test_export_reads_a_file(scripted):
     assert exported(generate(scripted(script())), system=write("bot.txt", POLICY))[0][0]["content"] == POLICY
 

@@ -30,10 +30,13 @@ def reply(request):
     if model in IN_TURN:
         return IN_TURN[model][sum(message["role"] == "assistant" for message in request["messages"])]
     # Draws, lists and scores have to differ from each other. Only stored runs ask for them.
-    draw = random.Random(json.dumps([request["messages"], request.get("seed")]))
+    asked = request["messages"]
+    if model == "judge":  # Its last line is the schema, which differs between releases.
+        asked = asked[0]["content"].rpartition("\n")[0]
+    draw = random.Random(json.dumps([asked, request.get("seed")]))
     lines = [" ".join("".join(draw.choices("abcdefgh", k=6)) for _ in range(6)).capitalize() for _ in range(20)]
     return {
         "drawer": f"Solution: {lines[0]}.\nNext request.",
         "lister": "\n".join(f"- {line}" for line in lines),
-        "judge": json.dumps({"reason": lines[0], "score": draw.randint(1, 10)}),
+        "judge": json.dumps({"reason": lines[0], "score": draw.randrange(3, 10, 2)}),
     }[model]

@@ -6,7 +6,7 @@ from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
 from camel_rp.core.chat import Chat
 from camel_rp.core.errors import Stop
-from camel_rp.core.journal import OUTLINE, Step
+from camel_rp.core.journal import ORIGIN, OUTLINE, Step
 from camel_rp.core.records import Task
 from camel_rp.core.transcript import spoken
 from camel_rp.flows import toolset
@@ -121,6 +121,9 @@ class RolePlay(RolePlayBase):
         else:
             outline = their_outline(task, draw_outline(chat, self, task))
             chat.tape.stamp[OUTLINE] = asdict(outline)
+            # A record reads its system prompt from a call, and a person makes none.
+            if "assistant" in self.options["human"] and (system := self.own_system(task)):
+                chat.tape.stamp[ORIGIN] = {"system_prompts": {"assistant": system}}
         chat.variables |= {OUTLINE: outline, "opening_words": outline.opening_words, "presses": outline.presses}
         chat.variables |= {"labels_answer": outline.labels_answer, "has_known_result": outline.has_known_result}
         chat.variables |= {"manner_names": outline.manner, "lower_case": outline.is_lower_case}
