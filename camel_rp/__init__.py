@@ -4,7 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from camel_rp.api import Run, agenerate, arun, astream, compare, estimate, generate, import_run, run, stream, tasks
+    from camel_rp.api import (
+        Run,
+        aevaluate,
+        agenerate,
+        arun,
+        astream,
+        compare,
+        estimate,
+        evaluate,
+        generate,
+        import_run,
+        reward,
+        run,
+        stream,
+        tasks,
+    )
     from camel_rp.core import stop
     from camel_rp.core.agent import Agent
     from camel_rp.core.chat import Chat
@@ -12,6 +27,8 @@ if TYPE_CHECKING:
     from camel_rp.core.errors import Diverged, Error, Paused, UsageError
     from camel_rp.core.records import Record, Task
     from camel_rp.core.tool_use.functions import Context, Handoff
+    from camel_rp.evaluation.figures import Evaluation
+    from camel_rp.evaluation.measurement import BelowTheBar
     from camel_rp.flows.company.flow import Company
     from camel_rp.flows.company.stages import Stage
     from camel_rp.flows.group.flow import GroupChat
@@ -21,11 +38,13 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent",
+    "BelowTheBar",
     "Chat",
     "Company",
     "Context",
     "Diverged",
     "Error",
+    "Evaluation",
     "Event",
     "GroupChat",
     "Handoff",
@@ -38,13 +57,16 @@ __all__ = [
     "Task",
     "Turn",
     "UsageError",
+    "aevaluate",
     "agenerate",
     "arun",
     "astream",
     "compare",
     "estimate",
+    "evaluate",
     "generate",
     "import_run",
+    "reward",
     "run",
     "stop",
     "stream",
@@ -55,13 +77,16 @@ __all__ = [
 _HOMES = {
     "api": (
         "Run",
+        "aevaluate",
         "agenerate",
         "arun",
         "astream",
         "compare",
         "estimate",
+        "evaluate",
         "generate",
         "import_run",
+        "reward",
         "run",
         "stream",
         "tasks",
@@ -72,6 +97,8 @@ _HOMES = {
     "core.engine": ("Event",),
     "core.records": ("Record", "Task"),
     "core.tool_use.functions": ("Context", "Handoff"),
+    "evaluation.figures": ("Evaluation",),
+    "evaluation.measurement": ("BelowTheBar",),
     "flows.company.flow": ("Company",),
     "flows.company.stages": ("Stage",),
     "flows.group.flow": ("GroupChat",),

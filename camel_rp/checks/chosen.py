@@ -17,10 +17,12 @@ from camel_rp.checks.turns import guards
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
 from camel_rp.core.journal import Step
-from camel_rp.core.marks import FLAWED, Mark
+from camel_rp.core.marks import FLAWED, Mark, at_turn
 from camel_rp.core.records import Record, Task
 from camel_rp.core.settings.options import declared
 from camel_rp.flows.own_code import code_name, functions
+from camel_rp.sources.taskfile.checklists import needs_in
+from camel_rp.sources.taskfile.values import column_name
 from camel_rp.tools.execution import Limits
 from camel_rp.tools.options import ExecutionOptions
 
@@ -49,7 +51,7 @@ class Checks:
     @property
     def columns(self) -> dict[str, str]:
         """Those that the checks read, by option."""
-        names = ("answer_column", "calls_column", "tests_column")
+        names = ("answer_column", "calls_column", "tests_column", "needs_column")
         return {name: self._options[name] for name in names if self._options[name]}
 
     @property
@@ -61,9 +63,9 @@ class Checks:
         """That of the first filter to object, and those of the benchmarks and the checks, on what an export takes."""
         if not record.completed and (mark := await self._ending(record)):
             return [mark]
-        if record.is_all_flawed:
+        if record.is_all_flawed and not record.evaluated:
             return [Mark(FLAWED, True, None, f"Its first answer is no training target: {record.flaw}.")]
-        record, marks = record.before_flaw(), []
+        record, marks = record.as_checked(), []
         for check in (self._ending, *self._filters):
             if mark := await check(record):
                 marks.append(mark)
@@ -74,6 +76,8 @@ class Checks:
             if mark := await check(record):
                 marks.append(mark)
                 self._report(record, mark)
+        if record.flaw:
+            marks.append(Mark(FLAWED, True, None, at_turn(record.flawed_turn, f"It has a flaw: {record.flaw}.")))
         return marks
 
     def with_their_columns(self, tasks: Iterable[Task]) -> Iterator[Task]:
@@ -83,10 +87,11 @@ class Checks:
         for task in tasks:
             if missing:
                 seen |= dict.fromkeys(task.metadata)
-                present = {name.lower() for name in task.metadata}
-                missing = {option: column for option, column in missing.items() if column.lower() not in present}
+                present = set(map(column_name, task.metadata))
+                missing = {option: name for option, name in missing.items() if column_name(name) not in present}
             if self.answer:
                 self.answer.look_at(task)
+            needs_in(task, self._options["needs_column"])  # A cell that is no list is reported before any call.
             yield task
         for option, column in missing.items():
             others = f"Their other columns are: {', '.join(seen)}." if seen else "Add it to the task file."

@@ -1,7 +1,8 @@
 """`camel-rp generate`"""
 
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -37,33 +38,43 @@ def generate(tasks_file: str, **flags: Any) -> None:
     if options.pop("dry_run", False):
         click.echo(printable(str(api.estimate(flow, tasks_file, out=folder, **options))))
         return
-    if not folder:
-        raise UsageError("Name the run folder with --out DIR, such as --out data/run.")
-    out = expanded(folder)
-    try:
+    out = run_folder(folder)
+    with reporting_a_pause(out):
         api.generate(flow, tasks_file, out=out, **options)
+    sys.exit(_report(out))
+
+
+def run_folder(given: str | None) -> Path:
+    if not given:
+        raise UsageError("Name the run folder with --out DIR, such as --out data/run.")
+    return expanded(given)
+
+
+@contextmanager
+def reporting_a_pause(out: Path) -> Iterator[None]:
+    try:
+        yield
     except (Paused, Diverged, KeyboardInterrupt):
         with suppress(UsageError, Paused):
             _report(out, is_paused=True)
         raise
-    sys.exit(_report(out))
 
 
 def _report(folder: Path, *, is_paused: bool = False) -> bool:
     """Returns whether any conversation failed."""
-    from camel_rp.runner.progress import summary
+    from camel_rp.runner.progress import about_failures, summary
     from camel_rp.store.reader import RunReader
     from camel_rp.store.schema import TRANSCRIPTS
     from camel_rp.text.terminal import say
 
     with RunReader(folder) as reader:
-        status, error = reader.status(), reader.an_error()
+        status, failures = reader.status(), about_failures(reader.errors())
         usual = next(iter(status.stop_reasons), "error")
         is_mostly_stopped = usual != "error" and reader.ended_in_failure(usual)
     say(f"{summary(status)}\n{'Saved in:':<15}{folder / TRANSCRIPTS}")
     if is_mostly_stopped and not is_paused:
         say(f"Most stopped as {usual}. See why with camel-rp show, and try them again with --retry {usual}.")
-    if error:
-        say(f"The same command tries the failed ones again. One of them said: {error}")
+    if failures:
+        say(failures)
     is_met = status.checks and status.checks.target and status.checks.kept >= status.checks.target
     return bool(status.failed) and not is_met

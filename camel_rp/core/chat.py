@@ -127,22 +127,32 @@ class Chat:
 
     # The parts of a turn, for flows that take turns in their own way.
 
-    def view(self, agent: Agent, transcript: Sequence[Message], opening: str = "", *, named: bool = True) -> list[Json]:
+    def view(
+        self,
+        agent: Agent,
+        transcript: Sequence[Message],
+        opening: str = "",
+        *,
+        named: bool = True,
+        explains_passages: bool = True,
+    ) -> list[Json]:
         """The messages of the agent's next request. `opening` stands first, as the user's words."""
         system, shown = self._system(agent), []
         if self.lookups.looks_up(agent):
             shown = self.lookups.shown_to(agent, transcript)
-            system = f"{system}\n\n{briefing}".strip() if (briefing := self.lookups.briefing(agent)) else system
+            # The system prompt of an extended conversation may have it already.
+            if explains_passages and (briefing := self.lookups.briefing(agent)) not in system:
+                system = f"{system}\n\n{briefing}".strip()
         return self._seen_by(agent, named=named).of(system, opening, transcript, shown)
 
     async def begin_with(self, given: Sequence[Step]) -> None:
-        """Enter the steps of an earlier conversation, from `given_steps`."""
+        """Enter steps that were taken elsewhere, such as those of `given_steps`."""
 
         async def perform(_: Step) -> None:
             pass
 
         for step in given:
-            self.keep(await self.tape.play(step, perform), step.role)
+            self._restore(await self.tape.play(step, perform))
 
     def draft(self, agent: Agent, messages: list[Json], rules: ReplyRules = ANY_TEXT) -> Coroutine[Any, Any, Step]:
         """A reply that has passed the rules, and is not yet in the transcript."""
@@ -176,7 +186,7 @@ class Chat:
     def mark_flawed(self, flaw: str) -> None:
         """The last message stands, and is not to be learnt from."""
         step = self.tape.steps[self.messages[-1].step - 1]
-        step.reading = Reading(step.text, flaw=flaw)
+        step.reading = Reading(step.text, flaw=step.message.flaw or flaw)
         self.tape.amend(step)
         self.messages[-1] = step.message
 

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
-from operator import attrgetter
 from typing import Annotated, Any
 
 import orjson
 from pydantic import BaseModel, BeforeValidator, Field, PlainSerializer
 
-from camel_rp.core.marks import JUDGE_MARK, Mark, rejecting
+from camel_rp.core.marks import JUDGE_MARK, Mark, NeedVerdict, need_verdicts, rejecting
 from camel_rp.text import notebook
 
 SCHEMA_VERSION = 1
@@ -47,6 +46,9 @@ class Task:
     def with_roles(self, assistant: str | None, user: str | None) -> "Task":
         return replace(self, assistant_role=assistant or self.assistant_role, user_role=user or self.user_role)
 
+    def for_sample(self, sample: int) -> "Task":
+        return self
+
 
 @dataclass(frozen=True, slots=True)
 class Continuation(Task):
@@ -56,6 +58,23 @@ class Continuation(Task):
     origin: dict[str, Any] = field(default_factory=dict)
     series_columns: list[str] = field(default_factory=list)
     """Those that made series of the conversations that are gone on with."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rerun(Task):
+    """A task of an earlier run, with the people who brought it there."""
+
+    row: str = ""
+    """Its id in the first run that had it."""
+    people: list[dict[str, Any]] = field(default_factory=list)
+    """One for each sample: the `outline`, the `notes` of the side calls, and the `opening`."""
+
+    @property
+    def person(self) -> dict[str, Any]:
+        return self.people[0]
+
+    def for_sample(self, sample: int) -> "Task":
+        return replace(self, people=[self.people[(sample - 1) % len(self.people)]])
 
 
 @dataclass(slots=True, unsafe_hash=True)  # Never changed, but a frozen one takes four times as long to make.
@@ -76,6 +95,11 @@ class Message:
     """On an answer that is context and no training target: why, such as `mistake`."""
     has_failed: bool = False
     """On a tool's result: the call ended in an error."""
+
+    def worded(self, content: str) -> "Message":
+        """The same with other words."""
+        rest = (self.tool_calls, self.tool_call_id, self.handoff, self.flaw, self.has_failed)
+        return Message(self.step, self.speaker, self.role, content, *rest)
 
     @property
     def calls(self) -> list[dict[str, Any]]:
@@ -125,6 +149,8 @@ class Record(BaseModel):
     repairs: JsonText = Field(default_factory=dict)
     models: JsonText = Field(default_factory=dict)
     system_prompts: JsonText = Field(default_factory=dict)
+    own_system: bool = False
+    """Whether the assistant's system prompt is the user's own, from `--system` or `--system-column`."""
     tools: JsonText = Field(default_factory=dict)
     sources: JsonListText = Field(default_factory=list)
     """Each passage that was retrieved: its `turn`, `agent`, `file`, `heading`, `recalled` and `text`."""
@@ -133,6 +159,8 @@ class Record(BaseModel):
     parent_step: int = 0
     attempt: int = 1
     """Above 1 if an earlier conversation for its task failed a check. With a `parent`, it mends that one."""
+    evaluated: bool = False
+    """Whether `evaluate` made it, so that every answer is the assistant's first."""
     metadata: JsonText = Field(default_factory=dict)
     marks: list[Mark] = Field(default_factory=list, exclude=True)
     """As they stood when the record was read from its run. They change, so a line of JSON has none."""
@@ -145,12 +173,23 @@ class Record(BaseModel):
     @property
     def flaw(self) -> str:
         """That of its first flawed answer, if it has one."""
-        return next(filter(None, map(attrgetter("flaw"), self.messages)), "")
+        for message in self.messages:
+            if message.flaw:
+                return message.flaw
+        return ""
 
     @property
     def is_all_flawed(self) -> bool:
         """Whether nothing is left before its first flaw."""
         return bool(self.flaw) and not self.before_flaw().messages
+
+    @property
+    def flawed_turn(self) -> int:
+        return self.before_flaw().turns + 1
+
+    def as_checked(self) -> "Record":
+        """What checks read: all of an evaluation, and of training data what an export takes."""
+        return self if self.evaluated else self.before_flaw()
 
     def before_flaw(self) -> "Record":
         """What an export takes of it: the whole turns before its first flawed answer. Itself, if it has none."""
@@ -172,8 +211,13 @@ class Record(BaseModel):
         return next((mark.score for mark in self.marks if mark.name == JUDGE_MARK), None)
 
     @property
+    def need_verdicts(self) -> list[NeedVerdict]:
+        """The judge's, under the rubric `needs`."""
+        return need_verdicts(self.marks)
+
+    @property
     def turns(self) -> int:
-        return sum(map(attrgetter("ends_turn"), self.messages))
+        return sum([message.ends_turn for message in self.messages])
 
     @property
     def offered_tools(self) -> set[str]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from camel_rp.curate.comparison import Comparison
+from camel_rp.curate.people_report import beside_real_people
 from camel_rp.curate.profile import Profile, Spread, Variety
 from camel_rp.runner.progress import money
 from camel_rp.text.strings import labelled
@@ -29,6 +30,8 @@ class CurationReport:
     comparison: Comparison | None
     failed: int
     """Judgements and comparisons whose calls failed. Curating again retries them."""
+    failures: str
+    """What they said, and what to do."""
     cost: float | None
     """Of all judging in the run folder so far, in US dollars. None if a model has no known price."""
 
@@ -47,10 +50,10 @@ class CurationReport:
             "Never called": ", ".join(name for name, n in profile.tool_calls.items() if not n),
             "Scores": _scores(self.scores),
             "Against one reply": wins_in_words(self.comparison),
-            "Failed calls": f"{self.failed:,}; the same command tries them again" if self.failed else "",
+            "Failed calls": f"{self.failed:,}. {self.failures}" if self.failed else "",
             "Cost of judging": money(self.cost) if self.scores or self.comparison else "",
         }
-        return labelled(lines, 19)
+        return "\n\n".join(filter(None, [labelled(lines, 19), beside_real_people(profile.people)]))
 
 
 def _spread(spread: Spread | None) -> str:

@@ -23,7 +23,7 @@ class _OfAJob(Settings, registry.FlowOptions, total=False):
     pass
 
 
-_ONLY_OF_CURATE = {"compare", "compare_size", "answer_model", "include_stopped"}
+_OF_OTHER_VERBS = {"compare", "compare_size", "answer_model", "include_stopped", "by", "fail_under"}
 ROLES_BESIDE_THE_FLOW = ("judge", "single_shot", EMBEDDER)
 
 
@@ -53,7 +53,7 @@ def with_config(options: Mapping[str, Any], kind: type = _OfAJob) -> dict[str, A
     _drop_what_flags_outdate(stored, given)
     if "judge_model" in declared(kind) and "user_model" not in declared(kind):
         _leave_the_price_to_the_judge(stored, given)
-    for name in (known.keys() | _ONLY_OF_CURATE) - declared(kind).keys():
+    for name in (known.keys() | _OF_OTHER_VERBS) - declared(kind).keys():
         stored.pop(name, None)
     if "json" not in options:
         stored.pop("json", None)  # Only `run` prints a record.
@@ -61,11 +61,12 @@ def with_config(options: Mapping[str, Any], kind: type = _OfAJob) -> dict[str, A
 
 
 def _drop_what_flags_outdate(stored: dict[str, Any], given: Mapping[str, Any]) -> None:
-    """A file's secrets are for the address that it names, and its prices for the models that it names there."""
+    """A file's secrets and API are for the address that it names, and its prices for the models that it names there."""
     roles = _role_tables(stored)
     if stored.get("base_url") and given.get("base_url") and not _addresses(stored) & _addresses(given):
         for table in (stored, *(role for role in roles.values() if "base_url" not in role)):
             table.pop("api_key_env", None)
+            table.pop("api", None)
             table.pop("price", None)
             if isinstance(table.get("extra_body"), dict):
                 table["extra_body"] = without_secrets(table["extra_body"])
@@ -109,6 +110,8 @@ def split_options(flow_like: FlowLike, options: Mapping[str, Any]) -> tuple[Flow
     for name in given.keys() - declared(Settings).keys():
         raise UsageError(_unknown(name, flow))
     settings = checked(Settings, given)
+    if settings["assistant_model"] and flow.options.get("assistant_function"):
+        raise UsageError("The assistant has one seat. Give either --assistant-function or --assistant-model.")
     if settings["workers"] and not settings["ray"]:
         raise UsageError(
             "--workers are Ray's. Add --ray, or set how many conversations run at once with --concurrency."

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self, cast
@@ -18,7 +18,7 @@ from camel_rp.core.passages.retrieval import EMBEDDER, SERIES, Grounding, Librar
 from camel_rp.core.prompts import Prompts
 from camel_rp.core.records import Task
 from camel_rp.core.requests import digest
-from camel_rp.core.settings.credentials import addresses_of
+from camel_rp.core.settings.credentials import ANTHROPIC_KEY, addresses_of, is_anthropic
 from camel_rp.core.settings.options import declared
 from camel_rp.core.settings.role_models import RoleModels
 from camel_rp.core.tool_use.schemas import ToolServers
@@ -44,8 +44,10 @@ UNGROUNDED: Json = {name: each.option.default for name, each in declared(Groundi
 _CONCURRENCY, _PASSAGE_TOKENS = 32, 180
 _REPLY_CAP_UNDER_BUDGET = 4096
 _CLIENT_SETTINGS = ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_CUSTOM_HEADERS")
-STORED = {"model", "temperature", "top_p", "max_tokens", "seed", "extra_body"}
+STORED = {"model", "temperature", "top_p", "max_tokens", "seed", "reasoning_effort", "extra_body"}
 """Of a model's settings. The rest say where and how it is reached, and may change between restarts."""
+REACHED = "reached"
+"""In a stored run's casting: which of `base_url` and `api_key_env` were given, and for whom. Never their values."""
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,8 @@ class Job:
     own: dict[str, str]
     """The user's prompts, which outrank the shipped ones."""
     has_stored_documents: bool = False
-    checked: frozenset[str] = frozenset()
-    """What the run's checks compare with a column of the task."""
+    checked: Mapping[str, str] = field(default_factory=dict)
+    """The columns that the run's checks read, by what they hold."""
 
     @classmethod
     def prepare(cls, flow_like: FlowLike, options: Mapping[str, Any]) -> Self:
@@ -173,14 +175,21 @@ class Job:
     @property
     def concurrency(self) -> int:
         # The embedded model writes one reply at a time, so more would only delay the first result.
-        is_local = all(model.is_local for model in self.models.values())
+        is_local = self.models and all(model.is_local for model in self.models.values())
         return self.settings["concurrency"] or (1 if is_local else _CONCURRENCY)
 
     @property
     def secret_variables(self) -> list[str]:
         """Those of the environment by which its models are reached."""
         named = [self.role_models.default.api_key_env, *(r.get("api_key_env") for r in self.role_models.roles.values())]
-        return [*_CLIENT_SETTINGS, *filter(None, named), *self.settings["mcp_key_env"]]
+        return [*_CLIENT_SETTINGS, ANTHROPIC_KEY, *filter(None, named), *self.settings["mcp_key_env"]]
+
+    @property
+    def worker_variables(self) -> list[str]:
+        """Those of them that a Ray worker is sent. Anthropic's key leaves this machine only where it is needed."""
+        models = [self.role_models.default, *self.every_model]
+        is_needed = any(m.api_key_env == ANTHROPIC_KEY or any(map(is_anthropic, m.base_url or [""])) for m in models)
+        return [name for name in self.secret_variables if is_needed or name != ANTHROPIC_KEY]
 
     @property
     def policy(self) -> Policy:
@@ -200,9 +209,20 @@ class Job:
         models = filter(None, [*self.every_model, self.embedder])
         return digest([(model.role, model.model, sorted(addresses_of(model.base_url))) for model in models])
 
+    @property
+    def _reached(self) -> Json:
+        default, models = self.role_models.default, filter(None, [*self.every_model, self.embedder])
+        given = {"base_url": default.base_url or os.environ.get("OPENAI_BASE_URL"), "api_key_env": default.api_key_env}
+        apart = (m for m in models if not m.is_local and (m.has_own_address or m.api_key_env != default.api_key_env))
+        return {"default": [name for name, value in given.items() if value], "apart": {m.role: m.model for m in apart}}
+
     @cached_property
     def setup(self) -> Setup:
-        models = {name: model.model_dump(mode="json", include=STORED) for name, model in self.models.items()}
+        # An effort that is not set is left out, since the name of a judge's folder is a hash of these.
+        models = {
+            name: model.model_dump(mode="json", include=STORED, exclude=None if model.effort else {"reasoning_effort"})
+            for name, model in self.models.items()
+        }
         role_models = {
             "default": self.role_models.default.model_dump(mode="json", include=STORED | {"price"}, exclude_none=True),
             "roles": {
@@ -211,6 +231,7 @@ class Job:
             },
             "had_address": bool(os.environ.get("OPENAI_BASE_URL")) or any(m.base_url for m in self.models.values()),
             "served_by": self.served_by,
+            REACHED: self._reached,
         }
         grounded = {
             "documents": self.grounding.has_documents,

@@ -1,9 +1,10 @@
 """Dealing items to the cells of a grid in turn, without repeats, and buying lists only where they lack."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count, takewhile
 from math import ceil
+from operator import itemgetter
 
 from camel_rp.checks import likeness
 from camel_rp.core.records import Task
@@ -31,6 +32,7 @@ class Demand:
     most_per_cell: int
     list_length: int
     has_names: bool = False
+    is_allowed: Callable[[Cell, str], bool] = lambda cell, text: True
 
 
 class _Supply:
@@ -92,6 +94,12 @@ async def fill(demand: Demand, bought_lists: BoughtLists) -> list[Row]:
     return _deal(demand, served, bought_lists, may_request=False)[0]
 
 
+def spread(kinds: Iterable[Sequence[Row]]) -> list[Row]:
+    """The rows of several kinds, mixed so that every start of the file is like the whole."""
+    placed = [((place + 0.5) / len(rows), row) for rows in kinds for place, row in enumerate(rows)]
+    return [row for _, row in sorted(placed, key=itemgetter(0))]
+
+
 def _deal(
     demand: Demand, cells: Iterable[Cell], bought_lists: BoughtLists, *, may_request: bool = True
 ) -> tuple[list[Row], list[Task]]:
@@ -131,7 +139,9 @@ def _novelty(demand: Demand) -> Callable[[Cell, str], bool]:
         names.add((cell, name.casefold()))
         return len(names) > known
 
-    def is_new_task(_: Cell, text: str) -> bool:
+    def is_new_task(cell: Cell, text: str) -> bool:
+        if not demand.is_allowed(cell, text):
+            return False
         is_new = text not in texts and similar.add([(text, likeness.Row.of_text(text))]) == [None]
         texts.add(text)
         return is_new

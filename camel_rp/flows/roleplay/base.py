@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from os import PathLike
 from typing import ClassVar, Unpack
 
 from camel_rp.core.agent import Agent
@@ -16,15 +17,20 @@ from camel_rp.core.tool_use.schemas import SchemaTool
 from camel_rp.flows import toolset
 from camel_rp.flows.base import Flow
 from camel_rp.flows.own_code import code_name, functions
+from camel_rp.flows.roleplay import own_agent
 from camel_rp.flows.roleplay.options import RolePlayOptions
+from camel_rp.flows.roleplay.row_plan import RowPlan
 from camel_rp.flows.traits import SYSTEM_TOKENS, Axis, ExportStyle, Grid, Load
 from camel_rp.flows.turns import paper
 from camel_rp.flows.turns.guards import GUARDS, VERDICTS, is_async
 from camel_rp.flows.turns.markers import marker_at
 from camel_rp.flows.turns.protocol import OWN_MARKER, as_written
+from camel_rp.sources.system_prompt import read_system_prompt, system_prompt_of
+from camel_rp.sources.taskfile.values import column_name
 from camel_rp.sources.tool_schemas import changes_to
 
-_INSTRUCTION_TOKENS = 60
+_INSTRUCTION_TOKENS, _BYTES_PER_TOKEN = 60, 4
+_SEE_THE_SYSTEM_PROMPT = ("assistant", "critic", "reviewer")
 _GUARD_NAMES = (*map(code_name, GUARDS), *VERDICTS)
 _DIALOGUE = {"dialogue": 2}
 """Among a stored run's options. A run without it was made by an earlier dialogue."""
@@ -33,12 +39,13 @@ _DIALOGUE = {"dialogue": 2}
 class RolePlayBase(Flow):
     options: RolePlayOptions
     option_type = RolePlayOptions
-    parsers: ClassVar = {"guards": functions, "tools": toolset.load}
+    parsers: ClassVar = {"guards": functions, "tools": toolset.load, "assistant_function": own_agent.load}
     prompt_folders: ClassVar[tuple[str, ...]] = ("roleplay",)
     variables = frozenset(
         {"original_task", "needs", "plan", "dialogue_language", "structured", "take_stock", "grounded", "tool_names"}
         | {"known_facts", "has_known_result", "labels_answer", "opening_words", "brief_form", "reply_form"}
         | {"manner_names", "manner_in_words", "lower_case", "markers", "earlier_talks"}
+        | {"has_own_system", "is_own_assistant", "presses"}
     )
     grid: ClassVar[Grid | None] = Grid((Axis("assistant_roles", "assistant_role"), Axis("user_roles", "user_role")))
     export_style = ExportStyle("pair")
@@ -53,11 +60,22 @@ class RolePlayBase(Flow):
     """The number of turns after which the task is done, if that is not for the AI user to say."""
 
     def __init__(self, **options: Unpack[RolePlayOptions]) -> None:
+        if isinstance(system := options.get("system"), str | PathLike):
+            options["system"] = read_system_prompt(system)
         super().__init__(**options)
+        if column := self.options["system_column"]:
+            self.columns = {**self.columns, column_name(column): ""}
         if options.keys() & {"candidates", "critic_for"} and not self.options["critic"]:
             raise UsageError("Candidates need someone to pick among them. Add --critic model or --critic human.")
         if set(self.options["human"]) - {"user", "assistant"}:
             raise UsageError("Bad human: a person can take the seat 'user' or 'assistant'.")
+        if self.options["assistant_function"] and "assistant" in self.options["human"]:
+            raise UsageError("The assistant has one seat. Give either --assistant-function or --human assistant.")
+        if self.answers_stand and self.options["critic"] and self.options["critic_for"] != "user":
+            raise UsageError(
+                "In an evaluation, and with --assistant-function, each answer is drawn once, so a critic has nothing"
+                " to pick from. Leave out --critic, or add --critic-for user."
+            )
         if self.options["first_message"] == "task":
             if options.get("specify"):
                 raise UsageError("With --first-message task, the task stands word for word. Leave out --specify.")
@@ -76,10 +94,22 @@ class RolePlayBase(Flow):
         self.async_guards = list(filter(is_async, own))
 
     @property
+    def answers_stand(self) -> bool:
+        """A measurement coaches nobody. And the user's own agent may have acted, or remember what it was asked."""
+        return bool(self.options["evaluation"] or self.options["assistant_function"])
+
+    @property
     def needs_a_user(self) -> bool:
         """Whether there is anything for an AI user to say."""
         is_only_the_task = self.options["first_message"] == "task" and self.most_turns == 1
         return not (is_only_the_task or "user" in self.options["human"])
+
+    def own_system(self, task: Task) -> str:
+        """The assistant's whole system message, if the user has given one."""
+        return system_prompt_of(task, self.options["system_column"], str(self.options["system"]))
+
+    def needed_columns(self) -> set[str]:
+        return {column_name(column)} if (column := self.options["system_column"]) else set()
 
     def callers(self) -> list[Agent]:
         options = self.options
@@ -87,7 +117,7 @@ class RolePlayBase(Flow):
             "specifier": options["specify"],
             "planner": options["plan"],
             "user": self.needs_a_user,
-            "assistant": "assistant" not in options["human"],
+            "assistant": not ("assistant" in options["human"] or options["assistant_function"]),
             "critic": options["critic"] == "model",
             "reviewer": options["review"],
             "summarizer": options["final_answer"],
@@ -112,6 +142,8 @@ class RolePlayBase(Flow):
 
     def accept(self, task: Task) -> Task:
         self.notices |= toolset.check(task)
+        self.own_system(task)
+        RowPlan.of(task)
         assistant, user = task.assistant_role or self.options["assistant"], task.user_role or self.options["user"]
         return replace(task, assistant_role=assistant, user_role=user)
 
@@ -157,9 +189,8 @@ class RolePlayBase(Flow):
         return self.length or self.options["max_turns"]
 
     def loads(self, reply_tokens: Mapping[str, int]) -> dict[str, Load]:
-        if "assistant" not in reply_tokens:
-            return super().loads(reply_tokens)
-        options, turns, solution = self.options, self.most_turns, reply_tokens["assistant"]
+        options, turns = self.options, self.most_turns
+        solution = reply_tokens.get("assistant") or max(reply_tokens.values(), default=0)
         per_turn = solution + _INSTRUCTION_TOKENS
         history = sum(min(turn, options["window"] or turns) for turn in range(turns)) / turns * per_turn
         picked = [
@@ -185,4 +216,8 @@ class RolePlayBase(Flow):
             "summarizer": (1, turns * per_turn, 2 * solution),
         }
         shapes = {name: calls_read_written.get(name, (1, 0, 2 * _INSTRUCTION_TOKENS)) for name in reply_tokens}
-        return {name: Load(n, n * (SYSTEM_TOKENS + read), n * wrote) for name, (n, read, wrote) in shapes.items()}
+        own = dict.fromkeys(_SEE_THE_SYSTEM_PROMPT, len(str(options["system"]).encode()) // _BYTES_PER_TOKEN)
+        return {
+            name: Load(n, n * (SYSTEM_TOKENS + own.get(name, 0) + read), n * wrote)
+            for name, (n, read, wrote) in shapes.items()
+        }

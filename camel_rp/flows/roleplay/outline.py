@@ -2,7 +2,7 @@
 
 import random
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from camel_rp.core.agent import Agent
@@ -11,10 +11,13 @@ from camel_rp.core.errors import UsageError
 from camel_rp.core.passages.retrieval import SERIES
 from camel_rp.core.records import BRIEF, PAPER, Task
 from camel_rp.flows.roleplay.base import RolePlayBase
+from camel_rp.flows.roleplay.row_plan import RowPlan
+from camel_rp.sources.taskfile.checklists import needs_in
 
 _TURNS = {2: 1, 3: 5, 4: 6, 5: 5, 6: 3, 7: 2, 8: 1.5, 10: 0.5}
 """Each with its weight."""
 _MOVES_WITHOUT_AN_END = 12
+_TURNS_UNDER_PRESSURE = (3, 4, 5)
 _SPREAD_OF_PEOPLE, _SPREAD_OF_MESSAGES = 0.6, 0.25
 _FEWEST_WORDS, _MOST_WORDS = 4, 120
 _VOICES = (
@@ -31,7 +34,7 @@ class Outline:
     """Advice to the AI user, never a stop. It is stored, so it holds when a limit is raised and in a fork."""
 
     protocol: str
-    """Empty if the conversation began under another."""
+    """Empty if the assistant first answered under another."""
     manner: str
     opening_words: int
     moves: list[str]
@@ -43,10 +46,23 @@ class Outline:
     ends: bool = True
     """Whether the conversation is to end after its moves. If not, they come round again."""
     is_lower_case: bool = False
+    language: str = ""
+    """The user's, if the task's row names it."""
+    has_set_length: bool = False
+    """Whether the task's row says how many messages the user sends."""
     has_known_result: bool = False
     """Whether the task's row says what has to come out, so that nothing may be invented that changes it."""
     labels_answer: bool = False
     """Whether a check is to read the result from the assistant's words."""
+    presses: bool = False
+    """Whether the user pushes against a rule of the system prompt."""
+    needs: list[str] = field(default_factory=list)
+    """Those of the task's row, which outrank the brief's."""
+
+    def place_after(self, turns: int) -> int | None:
+        """In `moves` and `words`, that of the message which follows so many turns. None where the plan has none."""
+        place = turns - self.turns_before
+        return None if place < 0 or (self.ends and place >= len(self.moves)) else place % len(self.moves)
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,25 +95,36 @@ def draw_outline(chat: Chat, flow: RolePlayBase, task: Task) -> Outline:
     scale = person.lognormvariate(0, _SPREAD_OF_PEOPLE)
     manner, is_lower_case = _draw_manner(person, task) if flow.has_manners and is_played else ("", False)
 
+    row = RowPlan() if flow.takes_runs else RowPlan.of(task)
+
     # With --extend only the limit ends a conversation, so that a higher one goes on.
     ends, given = not flow.options["extend"], flow.turns_given(chat, task)
-    turns = min(draw.choices(list(_TURNS), list(_TURNS.values()))[0], flow.most_turns)
+    presses = chat.variables["presses"]
+    turns = draw.choice(_TURNS_UNDER_PRESSURE) if presses else draw.choices(list(_TURNS), list(_TURNS.values()))[0]
+    turns = min(row.turns or turns, flow.most_turns)
     count = turns - (not given) if ends else _MOVES_WITHOUT_AN_END
     # A move changes the work, and so would change a result that is known.
-    has_moves = count and is_played and chat.variables["take_stock"] and not chat.variables["has_known_result"]
+    may_change = presses or not chat.variables["has_known_result"]
+    has_moves = count and is_played and chat.variables["take_stock"] and may_change
+    needs_column = chat.engine.checked.get("needs") or "needs" * presses
     moves = _draw_moves(draw, moves_in(chat.prompt("moves")), count) if has_moves else []
     first, later = flow.usual_words
+    was_answered = any(step.agent == "assistant" and step.kind in ("call", "say") for step in chat.tape.played)
     return Outline(
-        protocol="" if chat.messages else protocol_of(chat),
+        protocol="" if was_answered else protocol_of(chat),
         manner=manner,
-        opening_words=_draw_words(draw, first * scale),
+        opening_words=row.words_of(0) or _draw_words(draw, first * scale),
         moves=moves,
-        words=[_draw_words(draw, later * scale) for _ in moves],
+        words=[row.words_of(place + 1) or _draw_words(draw, later * scale) for place in range(len(moves))],
         turns_before=given or 1,
         ends=ends or not moves,
         is_lower_case=is_lower_case,
+        language=row.language if flow.has_manners else "",
+        has_set_length=bool(row.turns and (moves or turns == 1)),
         has_known_result=chat.variables["has_known_result"],
         labels_answer="answer" in chat.engine.checked,
+        presses=presses,
+        needs=needs_in(task, needs_column),
     )
 
 

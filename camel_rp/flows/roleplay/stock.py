@@ -1,12 +1,14 @@
 """The AI user's reply under a schema: its verdict on the last answer, what is still to do, and its message."""
 
+import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 import orjson
 
 from camel_rp.core.backend import Reply
 from camel_rp.core.replies.reading import closed_object
-from camel_rp.flows.roleplay.fields import TEXT, TEXTS, fields_in, text_of, texts_of
+from camel_rp.flows.roleplay.fields import TEXT, TEXTS, fields_in, is_meant_as_json, text_of, texts_of
 from camel_rp.flows.turns.guards import VERDICTS
 
 FINE = "fine"
@@ -15,7 +17,8 @@ STOCK = closed_object({"last_answer": TEXT | {"enum": [FINE, *VERDICTS]}, "to_do
 STRUCTURED = closed_object({"instruction": TEXT, "input": TEXT, "done": {"type": "boolean"}})
 """For the paper's protocol, under `--structured`."""
 _NAMES = ("message", "instruction", "done")
-_TELLING = ("last_answer", "to_do", "done")
+_TELLING = ({"last_answer"}, {"to_do", "message"}, {"instruction", "done"})
+_VERDICT_FIELD = re.compile(r"\blast_answer\W{0,3}[:：=]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +35,12 @@ class Stock:
 
 def stock_in(reply: Reply | None) -> Stock | None:
     """None for a reply in plain words."""
-    found = fields_in(reply, _NAMES, _TELLING) if reply else {}
+    return _stock_in(reply.text) if reply else None
+
+
+@lru_cache(1024)  # A reply is read for its message, for its verdict, and for the AI user's next request.
+def _stock_in(text: str) -> Stock | None:
+    found = fields_in(text, _NAMES, _TELLING)
     if found.keys().isdisjoint(_NAMES):
         return None
     verdict = text_of(found.get("last_answer")).lower()
@@ -40,3 +48,8 @@ def stock_in(reply: Reply | None) -> Stock | None:
     return Stock(
         verdict if verdict in VERDICTS else FINE, texts_of(found.get("to_do")), message, text_of(found.get("input"))
     )
+
+
+def is_broken_stock(text: str) -> bool:
+    """Of a reply in which `stock_in` found nothing. Said as it stands, it would show the assistant the private list."""
+    return is_meant_as_json(text) or bool(_VERDICT_FIELD.search(text))

@@ -1,7 +1,5 @@
 """The messages that each side of a role play is sent."""
 
-from dataclasses import replace
-
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
 from camel_rp.core.chat import Chat
@@ -13,7 +11,7 @@ from camel_rp.flows.turns.protocol import strip_markers
 
 
 class Views:
-    """In the paper's protocol, both sides see the transcript as it is.
+    """In the paper's protocol, both sides see the transcript as it is, unless the system prompt is the user's own.
 
     Otherwise the assistant sees the plain words, as an exported row holds them. The AI user sees its own replies in
     JSON, and a note after each answer. A note stays, so that each request extends the one before.
@@ -29,9 +27,11 @@ class Views:
 
     def of(self, agent: Agent, said: list[Message]) -> list[Json]:
         said = self._flow.seated(said)
-        if self._takes_stock:
+        is_own = agent.name == "assistant" and self._chat.variables["is_own_assistant"]
+        if self._takes_stock or is_own:
             said = list(map(self._to_the_user if agent.name == "user" else self._in_plain_words, said))
-        return self._chat.view(agent, said, self._kickoff if agent.name == "user" else "", named=False)
+        opening = self._kickoff if agent.name == "user" else ""
+        return self._chat.view(agent, said, opening, named=False, explains_passages=not is_own)
 
     def _in_plain_words(self, message: Message) -> Message:
         is_the_task = message.role == "user" and message.content == self._chat.variables["original_task"]
@@ -40,30 +40,30 @@ class Views:
         if message.step not in self._plain:
             words = strip_markers(message.content, message.role)
             self._chat.packer.know_part(self._chat.tape.steps[message.step - 1], words)
-            self._plain[message.step] = replace(message, content=words)
+            self._plain[message.step] = message.worded(words)
         return self._plain[message.step]
 
     def _to_the_user(self, message: Message) -> Message:
         if message.step not in self._for_the_user:
             seen = self._in_plain_words(message)
             if message.role == "user":
-                seen = replace(seen, content=self._as_its_reply(seen))
+                seen = seen.worded(self._as_its_reply(seen))
             elif message.ends_turn and (note := self._note_after(message)):
-                seen = replace(seen, content=f"{seen.content}\n\n{note}")
+                seen = seen.worded(f"{seen.content}\n\n{note}")
             self._for_the_user[message.step] = seen
         return self._for_the_user[message.step]
 
     def _as_its_reply(self, message: Message) -> str:
         stock = stock_in(self._chat.tape.steps[message.step - 1].bought) or Stock(FINE, [], "")
-        return replace(stock, message=message.content).as_json()
+        return Stock(stock.verdict, stock.to_do, message.content).as_json()
 
     def _note_after(self, answer: Message) -> str:
         outline = self._outline
         turns = sum(message.role == "user" and message.step < answer.step for message in self._chat.messages)
-        if (place := turns - outline.turns_before) < 0:
+        if turns < outline.turns_before:
             return ""
-        if outline.ends and place >= len(outline.moves):
+        if (place := outline.place_after(turns)) is None:
             return self._chat.prompt("next_message", move="", words=0, is_last=True)
         is_last = outline.ends and place == len(outline.moves) - 1
-        name, words = outline.moves[place % len(outline.moves)], outline.words[place % len(outline.words)]
+        name, words = outline.moves[place], outline.words[place]
         return self._chat.prompt("next_message", move=self._moves.get(name, name), words=words, is_last=is_last)

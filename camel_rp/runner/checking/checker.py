@@ -10,11 +10,12 @@ from camel_rp.checks.copies import Copies
 from camel_rp.checks.judge import Assess, judge
 from camel_rp.checks.plain import PlainRecord
 from camel_rp.core.errors import Parked, Paused
+from camel_rp.core.marks import FLAWED
 from camel_rp.core.records import Record
 from camel_rp.runner.admission import unpriced_cost
 from camel_rp.runner.checking.attempts import Attempts
 from camel_rp.runner.checking.in_force import InForce
-from camel_rp.runner.checking.judging import task_to_settle
+from camel_rp.runner.checking.judging import rubrics_in, task_to_judge, task_to_settle
 from camel_rp.runner.checking.live_judge import Ledgers, live_judge
 from camel_rp.runner.checking.plan import CheckPlan
 from camel_rp.runner.checking.side_run import spent
@@ -41,7 +42,8 @@ class Checker:
         self.spent_elsewhere = spent((store.reader.folder / SIDE_RUNS).glob("*"))
         self.target = Target(options["target"])
         self._plan, self._store, self._key, self._settle = plan, store, plan.key, settle
-        self._judge = judge(judges, options["min_score"], keep_unscored=options["keep_unscored"]) if judges else None
+        bar = {"keep_unscored": options["keep_unscored"], "every_need": plan.wants_every_need}
+        self._judge = judge(judges, options["min_score"], **bar) if judges else None
         self._copies = (
             None if options["keep_duplicates"] else Copies(options["similarity"]).check_for("", store.reader.transcript)
         )
@@ -159,8 +161,9 @@ class Checker:
         if self._settle and is_for_the_judge(marks):
             marks = await settled(marks, record, self._settle)
         standing = self._standings[record.id]
-        if self._judge and not any(mark.rejects for mark in marks):
-            marks += filter(None, [await self._judge(record)])
+        # An evaluation wants the judge's verdicts on a flawed conversation too.
+        if self._judge and not any(mark.rejects and not (record.evaluated and mark.name == FLAWED) for mark in marks):
+            marks += await self._judge(record)
         # Copies last, so that nothing is dropped as the copy of a conversation that is itself left out.
         if self._copies and standing.by_hand is not False and not any(mark.rejects for mark in marks):
             marks += filter(None, self._copies([PlainRecord(record)]))
@@ -210,9 +213,10 @@ async def checker_for(plan: CheckPlan | None, store: RunWriter, router: Router) 
     in_force.require_among(plan.in_force, store.reader.folder)
     async with AsyncExitStack() as stack:
         ledgers = Ledgers(store)
+        rubrics = rubrics_in(plan.described()["judge"]) if plan.judges else []
         judges = {
-            name: await stack.enter_async_context(live_judge(side_run, router, ledgers))
-            for name, side_run in plan.judges.items()
+            name: await stack.enter_async_context(live_judge(side_run, router, ledgers, partial(task_to_judge, rubric)))
+            for (name, side_run), rubric in zip(plan.judges.items(), rubrics, strict=True)
         }
         settle = None
         if plan.settling and plan.checks.answer:
