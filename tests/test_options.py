@@ -45,9 +45,9 @@ def test_help_opens_with_what_a_first_run_needs(cli):
     assert (len(flags) <= 10, len(others) >= 5) == (True, True)
 
 
-def test_only_the_registry_imports_a_particular_flow():
+def test_only_the_registry_and_the_reader_of_stored_runs_import_a_particular_flow():
     importing = re.compile(r"camel_rp\.flows\.(roleplay|group|company)\b")
     for file in (ROOT / "camel_rp").rglob("*.py"):
         place = file.relative_to(ROOT / "camel_rp").as_posix()
         others = {name for name in importing.findall(file.read_text()) if not place.startswith(f"flows/{name}/")}
-        assert not others or place in ("flows/registry.py", "__init__.py"), place
+        assert not others or place in ("flows/registry.py", "flows/stored.py", "__init__.py"), place
