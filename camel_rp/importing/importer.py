@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from camel_rp.core.backend import Json
+from camel_rp.core.backend import Json, Reply
 from camel_rp.core.errors import UsageError
 from camel_rp.core.given import IMPORTED, LONGEST_TASK, given_steps
 from camel_rp.core.journal import Step
@@ -194,10 +194,11 @@ def _task(incoming: Incoming) -> Task:
 
 def _steps(incoming: Incoming, origin: Json) -> list[Step]:
     *before, last = incoming.said
-    if incoming.rejected and before:
+    if (lost := incoming.rejected) and before:
         # As an attempt that lost, it makes a pair with the answer that follows it.
-        steps = given_steps([*before, incoming.rejected, last], origin)
-        steps[-2].role, steps[-2].reading = "", Reading(incoming.rejected.content, "rejected")
+        steps = given_steps([*before, lost, last], origin)
+        steps[-2].role, steps[-2].reading = "", Reading(lost.content, "rejected")
+        steps[-2].reply = Reply(lost.content, reasoning=lost.reasoning, cost=0)  # Where --decontaminate looks.
     else:
         steps = given_steps(incoming.said, origin)
     clock = next((step.started for step in steps if step.started), time.time())

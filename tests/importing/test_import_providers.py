@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import camel_rp as rp
 from tests.importing.samples import FUNCTION, TOOL, exported, imported, said, sharegpt, transcript, write_lines
 
 ASKED, ANSWERED = said("user", "Oslo and Rome?"), said("assistant", "3 and 21.")
@@ -175,3 +176,9 @@ def test_a_pair_comes_back(row):
     assert exported("preference") == [{"prompt": [ASKED], "chosen": GOOD, "rejected": BAD}]
     assert [(each["completion"], each["label"]) for each in exported("kto")] == [(GOOD, True), (BAD, False)]
     assert exported("messages") == [{"messages": [ASKED, *GOOD]}]
+
+
+def test_a_benchmarks_text_is_found_in_a_rejected_answer():
+    leaked = "the quick brown fox jumps over the lazy dog and then runs far away into the woods"
+    imported([{"prompt": "Go on.", "chosen": "No.", "rejected": leaked}])
+    assert rp.Run("run").curate(decontaminate=write_lines([leaked], "benchmark.txt")).rejected == {"contaminated": 1}
