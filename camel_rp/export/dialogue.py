@@ -14,12 +14,12 @@ from camel_rp.core.records import BRIEF, Message, Record
 from camel_rp.core.replies.debris import split_reasoning
 from camel_rp.core.tool_use.failed_calls import invalid_results, without_mended_calls
 from camel_rp.core.transcript import opens_itself
-from camel_rp.export.flaws import Reach, has_a_row_a_turn, masked_steps, with_flaws
+from camel_rp.export.flaws import Reach, has_a_row_a_turn, masked_steps, with_revisions_settled
 from camel_rp.export.messages import RowMessage, as_two_sides, telling_its_step, turns_of, verbatim
 from camel_rp.export.options import ExportOptions
 from camel_rp.export.system_message import SystemMessage
 from camel_rp.flows.registry import BUILT_IN
-from camel_rp.flows.stored import input_of, rewritten_files, without_markers
+from camel_rp.flows.stored import input_of, without_markers
 from camel_rp.flows.traits import ExportStyle
 from camel_rp.sources.files import shipped
 from camel_rp.store.rows import dumps
@@ -56,12 +56,9 @@ class Dialogue:
     ) -> None:
         self.speaker = options["speaker"] or next(iter(speakers_of(record)), "")
         self._is_among_others = style.sides == "team" or (style.sides == "either" and bool(options["speaker"]))
-        whole, record = record, reach.of(record)
-        # These are no flaws of the record: checks judge the finished project, and other roles' rows are whole.
-        if rewritten := {message.step for message in rewritten_files(record) if self.is_own(message)}:
-            record = with_flaws(record, rewritten, "rewritten")
-            whole, record = (record, record) if reach.can_mask else (whole, record.before_flaw())
-        self.is_cut = record is not whole
+        reached = reach.of(record)
+        self.is_cut = reached is not record
+        record = with_revisions_settled(reached, self.is_own, can_mask=reach.can_mask)
         self.record, self._style = record, style
         self.steps = {step.number: step for step in steps if not step.superseded}
         self._masked = masked_steps(record) if reach.can_mask and record.flaw else set()

@@ -1,11 +1,13 @@
 """What an export does about answers that are context, and no training target."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from camel_rp.core.given import IMPORTED
 from camel_rp.core.marks import CONTAMINATED
 from camel_rp.core.records import Message, Record
 from camel_rp.export.options import ExportOptions
+from camel_rp.flows.stored import revisions_in
 from camel_rp.runner.checking.in_force import InForce
 from camel_rp.store.reader import RunReader
 
@@ -47,6 +49,16 @@ def masked_steps(record: Record) -> set[int]:
     return {each.step for turn in turns if any(each.flaw for each in turn) for each in turn if each.role == "assistant"}
 
 
-def with_flaws(record: Record, steps: set[int], flaw: str) -> Record:
-    messages = [replace(message, flaw=flaw) if message.step in steps else message for message in record.messages]
+def with_revisions_settled(record: Record, is_own: Callable[[Message], bool], *, can_mask: bool) -> Record:
+    """The speaker's work that was later changed is masked, or else left out with the talk about it.
+
+    It is no flaw of the record, since the checks must read the finished project.
+    """
+    if not (outdated := {work: talk for work, talk in revisions_in(record).items() if is_own(work)}):
+        return record
+    if can_mask:
+        messages = [replace(each, flaw="rewritten") if each in outdated else each for each in record.messages]
+    else:
+        left_out = set(outdated).union(*outdated.values())
+        messages = [each for each in record.messages if each not in left_out]
     return record.model_copy(update={"messages": messages})

@@ -20,8 +20,6 @@ from camel_rp.store import samples
 from camel_rp.store.reader import RunReader, Setup
 from camel_rp.store.totals import Status
 
-THE_REST = "--format openai, --format kto and --per-turn keep the turns after it, unless the run has checks."
-
 
 @dataclass(frozen=True)
 class Source:
@@ -138,7 +136,8 @@ def _nothing_to_export(left_out: Counter[str]) -> str:
         "curated: tests": "To take projects whose tests failed, run: camel-rp curate DIR --tests passed,failed",
         "no_answer": "See what went wrong with camel-rp show.",
         FLAWED: (
-            f"An answer that is marked as bad is no training target, and these have no turn before it. {THE_REST}"
+            "An answer that is marked as bad is no training target, and these have no turn before it."
+            " --format openai, --format kto and --per-turn keep the turns after it, unless the run has checks."
         ),
         "other_speakers": "Choose another --speaker.",
         "tool_calls": "This format has no place for tool calls: choose hf, messages, openai or sharegpt.",

@@ -155,6 +155,11 @@ class Flow:
     def write_workspace(self, folder: Path, messages: Sequence[Message]) -> None:
         """Make whichever of a conversation's files are missing."""
 
+    @staticmethod
+    def revisions_in(messages: Sequence[Message]) -> dict[Message, list[Message]]:
+        """Each piece of work that was later changed, with the talk that stands between it and its last version."""
+        return {}
+
     # For estimates.
 
     @property

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from camel_rp.core.backend import Json
 from camel_rp.core.journal import EDITED, OUTLINE, Step
 from camel_rp.core.records import BRIEF, Message, Record
-from camel_rp.flows.company.markdown import file_in, latest
 from camel_rp.flows.registry import BUILT_IN, DEFAULT, built_in
 from camel_rp.flows.roleplay.critic import as_numbered
 from camel_rp.flows.roleplay.outline import Outline
@@ -24,7 +23,7 @@ __all__ = [
     "input_of",
     "members",
     "moves_by_step",
-    "rewritten_files",
+    "revisions_in",
     "to_do_at",
     "without_markers",
 ]
@@ -46,12 +45,8 @@ def input_of(request: str) -> str:
     return split_input(request)[1]
 
 
-def rewritten_files(record: Record) -> list[Message]:
-    """The messages that hand in a file otherwise than the project has it in the end."""
-    if record.flow != "company":
-        return []
-    final = latest(record.messages)
-    return [each for each in record.messages if (file := file_in(each.content)) and file[1] != final[file[0]]]
+def revisions_in(record: Record) -> dict[Message, list[Message]]:
+    return built_in(record.flow).revisions_in(record.messages) if record.flow in BUILT_IN else {}
 
 
 def to_do_at(step: Step) -> list[str]:

@@ -101,7 +101,8 @@ def test_a_projects_earlier_versions_of_a_file_are_masked():
     assert weights(run, speaker="engineer")[0][1::2] == [(faulty, 0), (mended, 1)]
     assert [weight for text, weight in weights(run)[0] if "x = " in text] == [0, 1]
     assert [row["completion"][0]["content"] for row in to_dataset([run], speaker="engineer", per_turn=True)] == [mended]
-    assert "x = 0" not in str(to_dataset([run])[0])
+    assert words(to_dataset([run])[0]["messages"]) == f"A {plan}\n\n{mended}"
+    assert words(to_dataset([run], speaker="engineer")[0]["messages"]) == f"A\n\n{plan} {mended}"
     assert weights(run, speaker="reviewer")[0][-1] == ("Change.", 1)
 
 

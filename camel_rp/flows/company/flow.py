@@ -15,7 +15,7 @@ from camel_rp.core.records import Message, Task
 from camel_rp.core.settings.role_models import RoleModels
 from camel_rp.flows.base import Flow
 from camel_rp.flows.company import revisions
-from camel_rp.flows.company.markdown import Item, listed_files
+from camel_rp.flows.company.markdown import Item, file_in, listed_files
 from camel_rp.flows.company.options import CompanyOptions
 from camel_rp.flows.company.project import Project
 from camel_rp.flows.company.stages import SOFTWARE, Stage, check_procedure
@@ -139,6 +139,16 @@ class Company(Flow):
 
     def record_fields(self, chat: Chat) -> Json:
         return {"tests": revisions.outcome_of_tests(chat)}
+
+    @staticmethod
+    def revisions_in(messages: Sequence[Message]) -> dict[Message, list[Message]]:
+        files = {message: file for message in messages if (file := file_in(message.content))}
+        last = {path: message for message, (path, _) in files.items()}
+        return {
+            message: [each for each in messages if message.step < each.step < last[path].step and each not in files]
+            for message, (path, content) in files.items()
+            if content != files[last[path]][1]
+        }
 
     def write_workspace(self, folder: Path, messages: Sequence[Message]) -> None:
         with suppress(ValueError):  # A clash of names has ended the conversation, and its record says so.
