@@ -46,8 +46,8 @@ _REPLY_CAP_UNDER_BUDGET = 4096
 _CLIENT_SETTINGS = ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_CUSTOM_HEADERS")
 STORED = {"model", "temperature", "top_p", "max_tokens", "seed", "reasoning_effort", "extra_body"}
 """Of a model's settings. The rest say where and how it is reached, and may change between restarts."""
-REACHED = "reached"
-"""In a stored run's casting: which of `base_url` and `api_key_env` were given, and for whom. Never their values."""
+REACHING, REACHED = ("base_url", "api", "api_key_env"), "reached"
+"""A stored run's casting says under `reached` which of these were given, and for whom. Never their values."""
 
 
 @dataclass(frozen=True)
@@ -212,9 +212,14 @@ class Job:
     @property
     def _reached(self) -> Json:
         default, models = self.role_models.default, filter(None, [*self.every_model, self.embedder])
-        given = {"base_url": default.base_url or os.environ.get("OPENAI_BASE_URL"), "api_key_env": default.api_key_env}
-        apart = (m for m in models if not m.is_local and (m.has_own_address or m.api_key_env != default.api_key_env))
-        return {"default": [name for name, value in given.items() if value], "apart": {m.role: m.model for m in apart}}
+        given = default.model_dump() | {"base_url": default.base_url or os.environ.get("OPENAI_BASE_URL")}
+        apart = {
+            model.role: model.model
+            for model in models
+            if not model.is_local
+            and (model.has_own_address or (model.api, model.api_key_env) != (default.api, default.api_key_env))
+        }
+        return {"default": [name for name in REACHING if given[name]], "apart": apart}
 
     @cached_property
     def setup(self) -> Setup:

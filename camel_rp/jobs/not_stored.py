@@ -10,7 +10,7 @@ from camel_rp.flows.choosing import FlowLike, OwnFlow
 from camel_rp.flows.registry import BUILT_IN, built_in
 from camel_rp.flows.stored import declared_routes
 from camel_rp.flows.turns.any_agent import BUILT_IN_GUARDS
-from camel_rp.jobs.job import REACHED, Job
+from camel_rp.jobs.job import REACHED, REACHING, Job
 from camel_rp.store.reader import Setup
 
 
@@ -65,7 +65,7 @@ def check_addresses(stored: Setup, job: Job) -> None:
     hosted = [model for model in (*job.every_model, job.embedder) if model and not model.is_local]
     apart, roles = _apart(stored), job.role_models.roles
     for model in hosted:
-        if apart.get(model.role) == model.model and not roles.get(model.role, {}).keys() & {"base_url", "api_key_env"}:
+        if apart.get(model.role) == model.model and roles.get(model.role, {}).keys().isdisjoint(REACHING):
             raise UsageError(
                 f"The {model.role} had an endpoint or a key of its own, which a run folder does not keep."
                 f" Give --config FILE, with its base_url under [roles.{model.role}]."
@@ -82,7 +82,7 @@ def _general(stored: Setup) -> list[str]:
     had = stored.casting.get(
         REACHED, {"default": ["base_url", "api_key_env"] * bool(stored.casting.get("had_address"))}
     )
-    return [name for name in ("base_url", "api_key_env") if name in had["default"]]
+    return [name for name in REACHING if name in had["default"]]
 
 
 def _apart(stored: Setup) -> dict[str, Any]:

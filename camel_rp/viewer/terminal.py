@@ -106,7 +106,7 @@ def _action(step: Step, fate: str) -> str:
 
 def _planned(steps: Sequence[Step]) -> dict[int, str]:
     """By step, its part in the role play."""
-    moves = {number: f"move: {move}" for number, move in moves_by_step(steps).items()}
+    moves = {number: f"planned move: {move}" for number, move in moves_by_step(steps).items()}
     return moves | ({brief.number: "the brief, which only the AI user sees"} if (brief := brief_in(steps)) else {})
 
 

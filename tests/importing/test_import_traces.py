@@ -144,7 +144,7 @@ def times_of(record):
 
 def test_agents_and_tools_keep_the_times_of_their_own_spans():
     [record] = imported(three_at_once())
-    assert times_of(record) == [*((name, 0, 10) for name in "abc"), ("find", 10, 0.1), ("find", 10, 9), ("c", 19, 1)]
+    assert times_of(record) == [*((name, 0, 10) for name in "cab"), ("find", 10, 0.1), ("find", 10, 9), ("c", 19, 1)]
 
 
 def test_a_run_without_the_calls_id_is_known_by_its_arguments_and_no_time_is_made_up():

@@ -56,7 +56,7 @@ def tool_run(name, call_id):
 def three_at_once():
     """Agents a, b and c work for the same 10 s. Then two calls of c take 0.1 s and 9 s, and it answers in 1 s."""
     asked, calling = message("user", "Look"), message("assistant", call("find", "1", q="x"), call("find", "2", q="y"))
-    replies = {"a": message("assistant", "Seen."), "b": message("assistant", "Seen."), "c": calling}
+    replies = {"c": calling, "a": message("assistant", "Seen."), "b": message("assistant", "Seen.")}
     history = [asked, calling, result("1", "X"), result("2", "Y")]
     return [
         *(

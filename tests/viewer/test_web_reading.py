@@ -82,6 +82,8 @@ def test_a_message_is_shown_as_it_was_said(visit):
         "(found) => found.every((bar) => bar.offsetWidth > 20 && bar.scrollWidth <= bar.offsetWidth)"
     )
 
+    open_tab(page, traced)
+    expect(page.locator(".turn:has(.tool) .inside > summary")).to_contain_text("19 s")
     open_tab(page, traced, "war-room")
     boxes = {bar.get_attribute("title").split(": ")[1]: bar.bounding_box() for bar in bars.all()}
     together = [boxes[f"{agent}, 10 s"] for agent in "abc"]
@@ -223,7 +225,7 @@ def test_the_brief_each_move_and_a_flawed_turn(visit, scripted):
     page = visit("run", copy=True)
     open_tab(page, record)
     expect(page.locator(".note")).to_contain_text(re.compile("Brief.*A flat with no oven", re.S))
-    expect(page.locator(".asking header .badge")).to_have_text([f"move: {record.moves[0]}"])
+    expect(page.locator(".asking header .badge")).to_have_text([f"planned move: {record.moves[0]}"])
     expect(page.locator(".flawed")).to_contain_text(re.compile("flawed: mistake.*Roast them"))
 
 

@@ -32,7 +32,7 @@ def groups_of(steps: Sequence[Step]) -> list[StepGroup]:
             continue
         waiting.append(place)
         if last and _follows(step, steps[last.main or 0]):
-            last.steps += waiting
+            (_calling(groups, step, steps) or last).steps += waiting
         elif kind := "done" if step is closing else _kind(step):
             groups.append(last := StepGroup(kind, place, _without_remains(last, waiting, steps, step.agent)))
         else:
@@ -51,6 +51,12 @@ def _kind(step: Step) -> str:
 def _follows(step: Step, main: Step) -> bool:
     """A tool's result comes after the reply that called it, and a critic's pick after the reply that it chose."""
     return step.role == "tool" or (step.kind == "pick" and step.result.get("chosen") == main.number)
+
+
+def _calling(groups: list[StepGroup], result: Step, steps: Sequence[Step]) -> StepGroup | None:
+    """In an imported trace, other agents may have spoken between a call and its result."""
+    caller = result.request.get("caller")
+    return next((g for g in reversed(groups) if g.kind == "message" and steps[g.main or 0].agent == caller), None)
 
 
 def _without_remains(last: StepGroup | None, waiting: list[int], steps: Sequence[Step], next_agent: str) -> list[int]:

@@ -39,7 +39,7 @@ function inside(conversation, part, steps) {
   const pick = steps.findLast((step) => step.kind === "pick");
   const faults = steps.filter((step) => step.fault).map((step) => step.fault);
   const otherEdits = steps.filter((step) => step.edited && step !== main && !step.role);
-  const seconds = sum(steps.map((step) => step.seconds));
+  const seconds = timeline(steps).length;
   const summary = [
     h("span", main ? `Step ${main.number}` : counted(steps.length, "step")),
     seconds >= 0.001 && h("span", `· ${duration(seconds)}`),
@@ -94,7 +94,7 @@ function turnOf(conversation, part) {
         "header",
         h("b", role || main.agent),
         h("span.muted", dotted(role ? main.agent : route && `picked: ${route}`, main.role !== "system" && `turn ${part.turn}`)),
-        main.move && badge("live", { title: "The plan's advice for this message. The AI user may pass over it." }, `move: ${main.move}`),
+        main.move && badge("live", { title: "The plan's advice for this message. The AI user may pass over it." }, `planned move: ${main.move}`),
         main.flaw && badge("warn", { title: "It stands in the conversation, and is not learnt from." }, `flawed: ${main.flaw}`),
         edited,
         conversation.unrecorded.includes(main.number) && badge("plain-tone", "not in the record"),

@@ -50,7 +50,7 @@ function needList({ needs }) {
     );
   if (needs.length === 0) return false;
   const list = () => h("ul.verdicts", needs.map(item));
-  return "met" in needs[0] ? list() : h(".facts", fold("needs", "Needs", list));
+  return "met" in needs[0] ? list() : fold("needs", "Needs", list);
 }
 
 function relatives({ parent, parent_step: step, is_replay: isReplay, attempt, replaces, replaced_by: replacedBy, forks, id }) {
@@ -81,6 +81,7 @@ const wholeTask = (task) => (task.length > LONGEST_TITLE || task.includes("\n"))
 function headingOf(conversation) {
   const { id, task, metadata, context, system_prompts: prompts, tools } = conversation;
   const extra = (title, value, shown = json) => Object.keys(value).length > 0 && fold(title, title, () => shown(value));
+  const areNeedsJudged = conversation.needs.some((need) => "met" in need);
   const byAgent = (texts) => Object.entries(texts).map(([agent, text]) => field(agent, plain(text)));
   return h(
     ".heading",
@@ -92,13 +93,14 @@ function headingOf(conversation) {
       h("span.muted", figuresOf(conversation)),
       relatives(conversation),
       wholeTask(task),
+      !areNeedsJudged && needList(conversation),
       extra("System prompts", prompts, byAgent),
       extra("Tools", tools),
       extra("Metadata", metadata),
       extra("Context", context),
     ),
     verdictList(conversation),
-    needList(conversation),
+    areNeedsJudged && needList(conversation),
   );
 }
 

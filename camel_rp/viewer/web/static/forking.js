@@ -7,6 +7,7 @@ const UNSAFE_TO_PASTE = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]
 const NEEDS = new Map([
   ["--model", ["Model", "NAME", "An imported conversation has no model. Without one, the trial model goes on."]],
   ["--base-url", ["Endpoint", "http://localhost:8000/v1", "A run folder does not keep the address. Type it here, unless OPENAI_BASE_URL is set."]],
+  ["--api", ["API", "chat, responses or messages", "The run named its endpoint's API."]],
   ["--api-key-env", ["Key variable", "OPENAI_API_KEY", "The name of the variable, and never the key."]],
   ["--config", ["Config file", "run.toml", "These roles had an endpoint or a key of their own. Name the file that gives it."]],
   ["--mcp", ["MCP servers", "COMMAND_OR_URL", "A run folder never starts a server. Type one on each line."]],
