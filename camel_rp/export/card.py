@@ -24,6 +24,7 @@ _FROM_ELSEWHERE = """# Conversations
 
 Some or all of this data was imported into camel-rp, or goes on from earlier conversations. People or models wrote it. \
 It may hold errors, bias and personal data, and the terms of its sources and of any model below may apply."""
+_NEWER_FLAGS = ("best_of_samples", "context", "per_turn", "system_column")
 
 
 class Config(NamedTuple):
@@ -63,9 +64,7 @@ def card(
 def _row_options(options: ExportOptions) -> dict[str, Any]:
     # `prompts` is a local path. A newer flag is named only if it is given, so that a card keeps its bytes.
     known = declared(RowOptions)
-    unsaid = {
-        name for name in ("best_of_samples", "context", "per_turn") if options.get(name) == known[name].option.default
-    }
+    unsaid = {name for name in _NEWER_FLAGS if options.get(name) == known[name].option.default}
     named = known.keys() - unsaid - {"prompts"}
     return {name: value for name, value in options.items() if name in named and value is not None}
 
