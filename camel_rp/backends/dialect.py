@@ -145,10 +145,11 @@ class Dialect:
             ("seed", request.seed),
             (self._cap, model.max_tokens),
             ("reasoning_effort", model.reasoning_effort),
-            ("service_tier", "flex" if model.flex else None),
         ):
             if value is not None:
                 settings[name] = value
+        if model.flex:
+            settings["service_tier"] = "flex"
         return settings
 
     def _messages(self, request: Request) -> list[Json]:

@@ -114,7 +114,7 @@ class Reply:
 
     @property
     def is_filtered(self) -> bool:
-        return bool(self.refusal) or _names_a_filter(self.finish.lower())
+        return bool(self.refusal) or (self.finish != "stop" and _names_a_filter(self.finish.lower()))
 
     @property
     def is_blocked(self) -> bool:
