@@ -31,6 +31,9 @@ def evaluate(tasks: str, as_json: bool, **flags: Any) -> None:
     from camel_rp.jobs.config import with_config
     from camel_rp.runner.blocking import wait_for
     from camel_rp.runner.dry_run import dry_run
+    from camel_rp.runner.progress import about_failures
+    from camel_rp.store.reader import RunReader
+    from camel_rp.text.terminal import say
 
     options = with_config(flags, EvaluateOptions)
     folder, flow = options.pop("out", None), options.pop("flow", "")
@@ -47,8 +50,11 @@ def evaluate(tasks: str, as_json: bool, **flags: Any) -> None:
         _print(below.evaluation, as_json)
         raise
     _print(found, as_json)
+    with RunReader(out) as reader:
+        if failures := about_failures(reader.errors()):
+            say(failures)
     if not found.measured:
-        raise Error("No conversation could be measured. Mend the cause above, and run the same command again.")
+        raise Error("No conversation could be measured. Mend the cause above.")
 
 
 def _print(found: "Evaluation", as_json: bool) -> None:

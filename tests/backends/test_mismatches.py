@@ -219,6 +219,7 @@ def test_nor_by_the_other_verbs(scripted, cli):
     flags = ["--base-url", scripted(lambda _: refusal("Not for you")).url, "--model", "m"]
     for command in (
         ["curate", "run", "--judge"],
+        ["evaluate", task_file(1), "--out", "measured"],
         ["tasks", "--topic", "gardens", "--count", 2, "--out", "tasks.jsonl"],
     ):
         result = cli(*command, *flags)
