@@ -45,7 +45,8 @@ class Lookups:
     def briefing(self, agent: Agent) -> str:
         """For the end of its system prompt."""
         reads, recalls = self._grounding.reads(agent), self._grounding.recalls(agent)
-        return self._prompt("grounded", reads=reads, recalls=recalls) if reads or recalls else ""
+        # The prompt that a run of format 3 has stored reads `is_reminder`.
+        return self._prompt("grounded", reads=reads, recalls=recalls, is_reminder=False) if reads or recalls else ""
 
     def shown_to(self, agent: Agent, transcript: Sequence[Message]) -> list[Step]:
         """Its retrievals for this stretch of the conversation, which may be a window on the latest turns."""
