@@ -25,7 +25,7 @@ class Model(model_of(RoleOptions)):  # type: ignore[misc]
         extra_body: dict[str, Any]
         price: tuple[float, ...] | None
 
-    # `RoleModels` works these out. They are no settings.
+    # Set by `RoleModels`, never by the user.
     role: str = ""
     has_own_address: bool = False
     """It is not at the general address, so the general key is not for it."""
@@ -40,7 +40,7 @@ class Model(model_of(RoleOptions)):  # type: ignore[misc]
 
     @property
     def effort(self) -> tuple[str, ...]:
-        """For a request's hashes, which must stay as they were for a model that is given none."""
+        """The reasoning effort as part of a hash. It is empty if unset, so that stored hashes still match."""
         return (self.reasoning_effort,) if self.reasoning_effort else ()
 
     @property

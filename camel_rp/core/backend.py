@@ -108,7 +108,7 @@ class Reply:
 
     @property
     def is_cut_off(self) -> bool:
-        """A finish reason that we do not know counts: servers have many names for a reply that stopped early."""
+        """Whether the reply stopped early. An unknown finish reason counts, since servers have many names for that."""
         finish = self.finish.lower()
         return finish not in _WHOLE and not _names_a_filter(finish) and not has_end_token(self.text)
 

@@ -12,7 +12,7 @@ WAITING, ANSWERED, NOT_RUN, OVERDUE, LOST = "waiting", "answered", "not_run", "o
 
 @dataclass(slots=True)
 class BatchedCall:
-    """A conversation takes one step at a time, so it has at most one of these."""
+    """A call that was sent in a batch. A conversation has at most one, since it takes one step at a time."""
 
     conversation: str
     key: str
@@ -42,16 +42,16 @@ class Batch:
 
 
 class BatchNotes(Protocol):
-    """Whatever is awaited is committed."""
+    """Where batches and their calls are stored. Each async method returns once its change is committed."""
 
     learned: Json
     """Kept over restarts, with the next commit."""
 
     def batches(self) -> list[Batch]:
-        """Those that have not been collected and cleared away."""
+        """The batches that have not yet been collected and cleared away."""
 
     def conversations(self, batch: Batch | None = None) -> list[str]:
-        """Those with a call in the batch, in the order of its lines; or with any call."""
+        """The conversations with a call in this batch, in the order of its lines. With no batch, in any."""
 
     def call_of(self, conversation: str) -> BatchedCall | None: ...
 
@@ -59,7 +59,7 @@ class BatchNotes(Protocol):
         """Note a batch or its progress. The reservations of new calls count as spent from here on."""
 
     async def answer(self, batch: Batch, answers: Iterable[tuple[str, int, str]]) -> None:
-        """Each is a conversation, an HTTP status and a body."""
+        """Store the batch's answers, each as (conversation, HTTP status, body)."""
 
     async def end(self, batch: Batch, outcome: str) -> None:
         """Give this outcome to the calls that have no answer."""
@@ -70,10 +70,10 @@ class BatchNotes(Protocol):
         """The conversation's next step replaces the call and its reservation, in one transaction."""
 
     def drop(self, call: BatchedCall, cost: float | None = 0) -> None:
-        """The call gives no step. If its cost is unknown, its reservation stays spent."""
+        """Forget a call that gave no reply. If its cost is unknown, its reservation stays counted as spent."""
 
     def lower_reservation(self, call: BatchedCall, usd: float) -> None:
-        """For a call that is about to be dropped."""
+        """Reduce the money set aside for a call, before it is dropped at an unknown cost."""
 
     def drop_refused(self) -> None:
         """Drop every call that was answered with an error."""

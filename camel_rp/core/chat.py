@@ -74,7 +74,7 @@ class Chat:
         rules: ReplyRules = ANY_TEXT,
         remember: str = "",
     ) -> Any:
-        """A side call, outside the transcript and without tools. One that is remembered stands in any fork."""
+        """A side call, outside the transcript and without tools. With `remember`, forks reuse its reply."""
         text = self.notes.get(remember)
         if text is None:
             prompt = await self.lookups.with_passages(agent, prompt, self.variables["task"])
@@ -140,7 +140,7 @@ class Chat:
         system, shown = self._system(agent), []
         if self.lookups.looks_up(agent):
             shown = self.lookups.shown_to(agent, transcript)
-            # The system prompt of an extended conversation may have it already.
+            # An extended conversation's system prompt may already explain the passages.
             if explains_passages and (briefing := self.lookups.briefing(agent)) not in system:
                 system = f"{system}\n\n{briefing}".strip()
         return self._seen_by(agent, named=named).of(system, opening, transcript, shown)
@@ -184,21 +184,21 @@ class Chat:
         self.engine.tell("rejected", step, fault)
 
     def mark_flawed(self, flaw: str) -> None:
-        """The last message stands, and is not to be learnt from."""
+        """Keep the last message in the transcript, and mark it so that exports do not train on it."""
         step = self.tape.steps[self.messages[-1].step - 1]
         step.reading = Reading(step.text, flaw=step.message.flaw or flaw)
         self.tape.amend(step)
         self.messages[-1] = step.message
 
     def take_over(self) -> None:
-        """Go on from what an older release said and settled, as a fork does."""
+        """Restore the messages and notes that an older release recorded, and continue after them."""
         for step in self.tape.pass_over_older():
             self._restore(step)
 
     async def respond(
         self, agent: Agent, draft: Callable[[], Awaitable[Step]], stand_in: StandIn | None = None
     ) -> Message:
-        """Keep drafts and answer their tool calls, until one calls none or a call hands over."""
+        """Run one turn: draft a reply, run its tool calls, and repeat until a reply calls none or hands over."""
         calling = last_round(self.messages)
         calling = calling if calling and not calling.ends_turn else None
         while True:

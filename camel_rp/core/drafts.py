@@ -100,7 +100,7 @@ class Drafter:
 
         wanted = Step(number, "call", agent.name, key, self.packer.pack(agent.name, request), model.model)
         step = await self._tape.play(wanted, perform)
-        if step.key == key:  # An older release's reply was asked for in other words.
+        if step.key == key:  # The keys differ if the tape reused a reply that an older release asked for.
             self.packer.sent(step, request)
         return step, request
 
@@ -115,7 +115,7 @@ class Drafter:
     def _key(self, agent: Agent, request: Request, number: int) -> str:
         body = request.model.extra_body
         if body and without_secrets(body) != body and number <= len(self._tape.steps):
-            # Older runs have the secrets in their keys, so such a step is known by what it asked.
+            # Older runs hashed the secrets too, so match a recorded step by its model and messages instead.
             step, steps = self._tape.steps[number - 1], {step.number: step for step in self._tape.steps}
             if step.kind == "call" and step.model == request.model.model and unpack(step, steps) == request.messages:
                 return step.key
@@ -125,7 +125,7 @@ class Drafter:
         reply = step.reply
         assert reply
         has_dropped = self._counts.shows_dropping(step.agent, request, reply)
-        # A recorded reading stands, so that a change to the guards buys nothing again.
+        # A recorded reading is reused, so that changing the guards does not pay for a reply again.
         if not step.reading:
             if has_dropped:
                 step.reading = Reading(fault=CONTEXT_LIMIT, detail=DROPPED.format(tokens=reply.prompt_tokens))
@@ -144,5 +144,5 @@ class Drafter:
                 step.reading = Reading(step.text, flaw=step.reading.fault)
             self._tape.amend(step)
         elif step.reading.detail == SENT_BACK:
-            step.reading = Reading(step.text)  # It had passed, and the flow will send it back again.
+            step.reading = Reading(step.text)  # On a resume, pass it as before: the flow will send it back again.
         return step.reading

@@ -1,4 +1,4 @@
-"""Words that are given and not bought: an imported conversation, or the start of one that is extended."""
+"""Steps for messages that needed no call: an imported conversation, or the start of one that is extended."""
 
 from dataclasses import dataclass, field
 
@@ -46,7 +46,7 @@ class Said:
 
 
 def given_steps(said: list[Said], origin: Json | None = None, first: int = 1) -> list[Step]:
-    """`origin` has the fields of the record that no step tells, such as `system_prompts`. The first step keeps it."""
+    """A step for each message. The first also stores `origin`: record fields such as `system_prompts`."""
     steps: list[Step] = []
     calls: dict[str, Json] = {}
     for number, each in enumerate(said, first):

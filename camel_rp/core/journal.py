@@ -50,7 +50,7 @@ class Step:
 
     @property
     def bought(self) -> Reply | None:
-        """Its reply, unless that came with given words."""
+        """The reply, if a model call produced it. None for an imported or given message."""
         return None if self.kind == "say" else self.reply
 
     @property

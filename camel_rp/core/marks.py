@@ -38,13 +38,13 @@ class NeedVerdict(NamedTuple):
     reason: str
 
     def as_mark(self, number: int) -> Mark:
-        """It rejects nothing: the judge's own mark does that."""
+        """The verdict as a mark that never rejects. The judge's overall mark does the rejecting."""
         score = None if self.met is None else float(self.met)
         return Mark(f"{NEED}{number}", False, score, f"{' '.join(self.need.split())}\n{self.reason}")
 
 
 def need_verdicts(marks: Iterable[Mark]) -> list[NeedVerdict]:
-    """In the order of the needs."""
+    """The verdicts stored in these marks, in the order of the needs."""
     verdicts = []
     for mark in sorted(marks, key=lambda mark: (len(mark.name), mark.name)):
         if mark.name.startswith(NEED):
@@ -58,6 +58,6 @@ def at_turn(turn: int | None, reason: str) -> str:
 
 
 def rejecting(marks: list[Mark]) -> list[str]:
-    """The names of those that keep a conversation out of exports. A person's mark outranks the others."""
+    """The names of the marks that keep a conversation out of exports. A person's mark outranks the others."""
     by_hand = [mark for mark in marks if mark.name == BY_HAND]
     return [mark.name for mark in by_hand or marks if mark.rejects]

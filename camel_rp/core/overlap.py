@@ -8,7 +8,7 @@ _MOST_SEARCHES = 12
 
 
 def common_length(old: Sequence[Any], new: Sequence[Any]) -> int:
-    """Of their equal beginnings. Slices are compared, which is much quicker than items."""
+    """The length of their common prefix. It bisects, since comparing slices is much quicker than comparing items."""
     low, high = 0, min(len(old), len(new))
     if old[:high] == new[:high]:
         return high

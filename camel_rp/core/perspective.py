@@ -22,7 +22,7 @@ class Perspective:
     named: bool
 
     def of(self, system: str, opening: str, transcript: Sequence[Message], shown: Sequence[Step] = ()) -> list[Json]:
-        """`shown` are retrievals. The passages of each open the message that the agent then had to answer."""
+        """The messages to send. The passages in `shown` go in front of the message that they were retrieved for."""
         messages: list[Json] = [{"role": "system", "content": system}] if system else []
         if opening:
             messages.append({"role": "user", "content": opening})
@@ -71,7 +71,7 @@ class Perspective:
 
 
 def _with_passages(asked: Json, shown: Sequence[Step], before: float) -> Sequence[Step]:
-    """Returns those that come later."""
+    """Put the passages retrieved before step `before` in front of `asked`. Returns the later retrievals."""
     if asked["role"] != "user":
         return shown
     texts = dict.fromkeys(step.text for step in shown if step.number < before and step.text)
@@ -80,7 +80,7 @@ def _with_passages(asked: Json, shown: Sequence[Step], before: float) -> Sequenc
 
 
 def _as_sent(call: Json) -> Json:
-    """Servers parse earlier calls too, and refuse the whole request over one that is malformed."""
+    """A past tool call, made well-formed: servers refuse a whole request over one malformed call in it."""
     try:
         from_json(call["arguments"])  # Refuses nesting that is too deep to write out again.
         is_sound = isinstance(orjson.loads(call["arguments"]), dict)

@@ -62,7 +62,7 @@ class Continuation(Task):
 
 @dataclass(frozen=True, slots=True)
 class Rerun(Task):
-    """A task of an earlier run, with the people who brought it there."""
+    """A task of an earlier run, with the simulated users that it had there, so that they can be used again."""
 
     row: str = ""
     """Its id in the first run that had it."""
@@ -97,7 +97,7 @@ class Message:
     """On a tool's result: the call ended in an error."""
 
     def worded(self, content: str) -> "Message":
-        """The same with other words."""
+        """A copy with other content."""
         rest = (self.tool_calls, self.tool_call_id, self.handoff, self.flaw, self.has_failed)
         return Message(self.step, self.speaker, self.role, content, *rest)
 
@@ -172,7 +172,7 @@ class Record(BaseModel):
 
     @property
     def flaw(self) -> str:
-        """That of its first flawed answer, if it has one."""
+        """The flaw of its first flawed answer. Empty if it has none."""
         for message in self.messages:
             if message.flaw:
                 return message.flaw
@@ -188,7 +188,7 @@ class Record(BaseModel):
         return self.before_flaw().turns + 1
 
     def as_checked(self) -> "Record":
-        """What checks read: all of an evaluation, and of training data what an export takes."""
+        """The part that checks read: all of an evaluation, and otherwise only the turns before the first flaw."""
         return self if self.evaluated else self.before_flaw()
 
     def before_flaw(self) -> "Record":
@@ -200,19 +200,19 @@ class Record(BaseModel):
         # A handoff ends a turn, though the results of other calls in its round may follow.
         said = [*said[:end], *takewhile(lambda message: message.role == "tool", said[end:])]
         if len(said) == 1 and self.messages[1].role == "user":
-            said = []  # A greeting, which answers nothing.
+            said = []  # Only an opening greeting is left, which is nothing to train on.
         turns = sum(message.ends_turn for message in said)
         sources = [source for source in self.sources if source["turn"] <= turns]
         return self.model_copy(update={"messages": said, "sources": sources, "final_answer": ""})
 
     @property
     def score(self) -> float | None:
-        """The judge's."""
+        """The judge's score."""
         return next((mark.score for mark in self.marks if mark.name == JUDGE_MARK), None)
 
     @property
     def need_verdicts(self) -> list[NeedVerdict]:
-        """The judge's, under the rubric `needs`."""
+        """The judge's verdict on each need, under the rubric `needs`."""
         return need_verdicts(self.marks)
 
     @property

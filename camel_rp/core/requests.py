@@ -30,7 +30,7 @@ def request_key(request: Request) -> str:
 
 
 def _settings(request: Request) -> tuple[Any, ...]:
-    """Leaves out the reply cap, the address, the API and secrets, which may change between restarts."""
+    """The settings in a request's hash. Not the reply cap, address, API or secrets: a restart may change those."""
     model = request.model
     sampling = (model.temperature, model.top_p, without_secrets(model.extra_body), *model.effort)
     return model.model, sampling, request.schema, request.tools
@@ -191,7 +191,7 @@ def _expand(content: Any, previous: list[Json], steps: Mapping[int, Step]) -> An
 
 
 def _system_prompt(step: Step, steps: Mapping[int, Step]) -> str:
-    """Mostly it is written out, and the other steps that the request refers to need not be read."""
+    """A call's system prompt. It is usually stored in full, which saves unpacking the request."""
     match step.request:
         case {"keep": 0, "add": [["system", str(prompt)], *_]}:
             return prompt
@@ -204,7 +204,7 @@ def briefings(steps: Mapping[int, Step], speakers: set[str]) -> Json:
     origin = steps[1].request.get(ORIGIN, {}) if 1 in steps else {}
     prompts, tools = dict(origin.get("system_prompts", {})), dict(origin.get("tools", {}))
     for step in steps.values():
-        # A remembered reply counts: some flows put it into the transcript in other words.
+        # A remembered side call counts as speaking, since some flows reword its reply into the transcript.
         if step.kind == "call" and (step.role or step.note) and step.agent in speakers and step.agent not in prompts:
             prompts[step.agent] = _system_prompt(step, steps)
             if offered := rules_of(step, steps).get("tools"):

@@ -1,4 +1,4 @@
-"""The time that this process spends getting ready to call a model, which is no part of any call's."""
+"""Start-up time, such as loading a model, which is left out of each step's duration."""
 
 import time
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ def starting_up() -> Iterator[None]:
 
 
 def seconds_since(moment: float) -> float:
-    """How much of the time since then went into starting up."""
+    """The seconds spent starting up since `moment`."""
     seconds, counted_from = 0.0, float("inf")
     for began, ended in reversed(_spans):
         if ended <= moment:

@@ -110,7 +110,10 @@ def when(predicate: Condition | Predicate) -> Condition:
 
 
 def _holds(message: str, words: str) -> bool:
-    """DONE is not in ABANDONED. Only scripts with capitals are held to this, since most others join their words."""
+    """Whether the message has these as whole words, so that DONE does not match ABANDONED.
+
+    Word boundaries apply only to digits and scripts with capitals, since most other scripts join their words.
+    """
 
     def joins(left: str, right: str) -> bool:
         return all(side.isupper() or side.islower() or side.isdecimal() for side in (left, right))

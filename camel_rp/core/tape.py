@@ -47,9 +47,9 @@ class Tape:
         return next((step for step in self.steps if OUTLINE in step.request), None)
 
     def pass_over_older(self) -> list[Step]:
-        """Go on after the steps that an older release took, since its requests cannot be made again.
+        """Skip the steps that an older release took, since today's prompts differ, and return them.
 
-        If it ended on a reply that it had not yet used, that is not returned, and answers the agent's next call.
+        If the last is a reply that was never used, it is held back to answer that agent's next call.
         """
         outlined = self.outlined
         older = self.steps[self.next_number - 1 : outlined.number - 1 if outlined else None]
@@ -59,7 +59,7 @@ class Tape:
         self.was_all_older = not outlined
         last = older[-1]
         if last.kind == "pick" and (chosen := self.steps[last.result["chosen"] - 1]).text and not chosen.role:
-            chosen.role = chosen.agent  # The kill came before the critic's pick was entered in the transcript.
+            chosen.role = chosen.agent  # The run was killed before the critic's pick entered the transcript.
             self.amend(chosen)
         is_unused = last.kind == "call" and not (last.role or last.note or (last.reading and last.reading.fault))
         if ADOPTS in outlined.request if outlined else is_unused:
@@ -68,7 +68,7 @@ class Tape:
         return older
 
     async def play(self, wanted: Step, perform: Perform) -> Step:
-        """`perform` fills in the step's reply or result, unless the journal has it."""
+        """The recorded step if there is one. Otherwise `perform` fills in `wanted`, which is then committed."""
         if self._is_performing or self._overlap:
             self._overlap = OverlappingSteps()
             raise self._overlap
@@ -95,7 +95,7 @@ class Tape:
             try:
                 await perform(step)
                 if self._overlap and step.kind != "call":
-                    raise self._overlap  # The effect went on without the step that it asked for.
+                    raise self._overlap  # The effect tried a step of its own and swallowed the error.
                 step.started += start_up.seconds_since(step.started)
                 step.seconds = time.time() - step.started
                 await self._journal.append(self.conversation, step)
@@ -116,7 +116,7 @@ class Tape:
             raise self._overlap
 
     def _set_aside_closing(self, wanted: Step) -> None:
-        """A conversation that was cut off as it wrapped up may since have been given a higher limit."""
+        """Supersede the recorded closing steps if the flow now goes on instead, as after --max-turns was raised."""
         rest = self.steps[wanted.number - 1 : wanted.number]
         if rest and rest[0].key != wanted.key and CLOSING in rest[0].request and not self.closing_from:
             self.superseded += self.steps[wanted.number - 1 :]

@@ -18,7 +18,7 @@ async def call_off_loop(function: Callable[..., Any], /, *arguments: Any, **name
         if outcome.set_running_or_notify_cancel():
             try:
                 outcome.set_result(function(*arguments, **named))
-            except (StopIteration, SystemExit) as error:  # Neither may pass through an event loop.
+            except (StopIteration, SystemExit) as error:  # An event loop cannot carry either of these.
                 outcome.set_exception(RuntimeError(f"it raised {error!r}"))
             except BaseException as error:
                 outcome.set_exception(error)

@@ -57,7 +57,7 @@ def opens_itself(messages: Sequence[Message]) -> bool:
 
 
 def spoken(messages: Sequence[Message]) -> list[Message]:
-    """Without tool calls and their results."""
+    """The messages without tool calls and their results."""
     return [message for message in messages if message.role != "tool" and not message.tool_calls]
 
 

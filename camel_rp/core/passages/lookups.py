@@ -21,14 +21,14 @@ class Lookups:
         self._run_has_sources = self._grounding.has_documents or self._grounding.remembers
 
     async def before_turn(self, agent: Agent, transcript: Sequence[Message], task: str) -> None:
-        """`transcript` is as much as the agent is to see, and `task` is empty if it is not told the task."""
+        """Retrieve passages for the agent's turn. Pass only what it may see: `task` is empty if it is not told it."""
         if self.looks_up(agent) and not speaker_in_mid_turn(transcript):
             question = Question.of(transcript, agent.name, task)
             place = transcript[-1].step if transcript else 0
             await self._retrieve(agent, question, place, self.shown_to(agent, transcript))
 
     async def with_passages(self, agent: Agent, prompt: str, task: str) -> str:
-        """The prompt of a side call."""
+        """A side call's prompt, with the passages retrieved for it in front."""
         if not self.looks_up(agent):
             return prompt
         step = await self._retrieve(agent, Question(prompt, task), ASIDE, [])
@@ -43,13 +43,13 @@ class Lookups:
         return list((await self._tape.play(wanted, perform)).result)
 
     def briefing(self, agent: Agent) -> str:
-        """For the end of its system prompt."""
+        """The text that explains the passages to the agent, for the end of its system prompt."""
         reads, recalls = self._grounding.reads(agent), self._grounding.recalls(agent)
-        # The prompt that a run of format 3 has stored reads `is_reminder`.
+        # Runs of format 3 stored a prompt that needs the variable `is_reminder`.
         return self._prompt("grounded", reads=reads, recalls=recalls, is_reminder=False) if reads or recalls else ""
 
     def shown_to(self, agent: Agent, transcript: Sequence[Message]) -> list[Step]:
-        """Its retrievals for this stretch of the conversation, which may be a window on the latest turns."""
+        """The agent's retrieval steps within `transcript`, which may be only the latest turns."""
         if not self.looks_up(agent):
             return []
         start = transcript[0].step if transcript and transcript[0].role == "user" else 0
@@ -95,7 +95,7 @@ class Lookups:
         return step.reply.text if step.reply else ""
 
     def _write_down(self, step: Step, found: Sequence[Passage], in_view: list[Step]) -> None:
-        """A passage that the agent can still see is listed, and not shown again."""
+        """Fill in the step's text and result. A passage that the agent can still see is not shown twice."""
         seen = {place["key"] for earlier in in_view for place in earlier.result if is_shown(place)}
         keyed = {digest(*passage): passage for passage in found}
         fresh = [passage for key, passage in keyed.items() if key not in seen]

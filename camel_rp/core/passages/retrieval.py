@@ -88,15 +88,15 @@ class Grounding:
 
 
 def is_shown(place: Json) -> bool:
-    """A retrieval's text is what the agent was shown, and its result has a place for each passage.
+    """Whether this retrieval showed the passage, and did not just list one that was shown earlier.
 
-    A place has the passage's span in that text, unless an earlier retrieval had shown it.
+    A retrieval's result has an entry, or place, for each passage. A shown one has its span in the step's text.
     """
     return "span" in place or "text" in place
 
 
 def text_of(place: Json, retrieval: Step) -> str:
-    """Of a passage that this retrieval showed."""
+    """The text of a passage that this retrieval showed."""
     return str(place.get("text") or retrieval.text[slice(*place["span"])])
 
 

@@ -65,7 +65,7 @@ def has_end_token(text: str) -> bool:
 
 
 def _is_an_object(text: str) -> bool:
-    """Any token in valid JSON is inside one of its strings."""
+    """Whether the text is a JSON object. A token in one is inside a string, so it is no debris."""
     try:
         return isinstance(orjson.loads(text), dict)
     except ValueError:
@@ -87,7 +87,7 @@ def _without_header(text: str) -> str:
 
 
 def _split_channels(text: str) -> tuple[list[str], str]:
-    """Harmony: all before the final channel is reasoning."""
+    """Split a reply in OpenAI's Harmony format, where all before the final channel is reasoning."""
     channels = list(_CHANNEL.finditer(text))
     if not channels and ("assistantfinal" in text or _BARE_OPENING.match(text)):
         channels = list(_BARE_CHANNEL.finditer(text))
@@ -103,7 +103,7 @@ def _split_channels(text: str) -> tuple[list[str], str]:
 
 
 def _leading_thoughts(text: str) -> tuple[list[str], str]:
-    # No mask here: reasoning often leaves a fence or a quotation open.
+    # Code and quotations are not masked here, since reasoning often leaves a fence or a quotation open.
     thoughts, position = [], 0
     while (opening := _THINK_TAG.match(text, _skip_space(text, position))) and not opening["closes"]:
         closings = (tag for tag in _THINK_TAG.finditer(text, opening.end()) if tag["closes"])
@@ -114,7 +114,7 @@ def _leading_thoughts(text: str) -> tuple[list[str], str]:
 
 
 def _unopened_thought(text: str) -> tuple[list[str], str]:
-    """Some chat templates put the opening tag in the prompt."""
+    """Reasoning that has only a closing tag, since some chat templates put the opening tag in the prompt."""
     tag = next((tag for tag in _THINK_TAG.finditer(text) if not _is_backticked(text, tag)), None)
     if not tag or not tag["closes"] or _is_in_code_or_quotes(text, tag):
         return [], text
@@ -139,14 +139,14 @@ def _end_of_turn(text: str) -> int | None:
     masked = mask_literals(text) if tokens else ""
     end_of_text, shown_starts = len(text.rstrip()), 0
     for token in tokens:
-        # An open fence or a block quote hides even the last token, which can close neither.
+        # Skip a token in code or a quotation, unless it ends the text: an unclosed fence would hide a real end.
         if masked[token.start()] == HIDDEN and token.end() < end_of_text:
             continue
         is_mentioned = _is_mentioned(text, token)
         if token["start"] and (is_mentioned or shown_starts or token[0] == "<s>" or not text[: token.start()].strip()):
             shown_starts += not _SENTENCE_GOES_ON.match(text, token.end()) or token[0] == "<s>"
         elif shown_starts:
-            # It closes a turn of an example, or HTML's strike-through. An example may go on with more turns.
+            # The token closes a quoted example's turn, or HTML's <s>. An example may have more turns.
             shown_starts -= token[0] == "</s>"
         elif not is_mentioned:
             return token.start()

@@ -25,7 +25,7 @@ class _Counted:
 
 
 class PromptCounts:
-    """For one conversation. An agent's request extends its last, so its count must grow with what was added."""
+    """Watches one conversation's prompt token counts, which must grow as each request extends the last."""
 
     def __init__(self) -> None:
         self._last: dict[str, _Counted] = {}
@@ -42,7 +42,7 @@ class PromptCounts:
             added = request.messages[len(last.request.messages) :]
             growth, has_grown = tokens - last.tokens, last.has_grown
             of_the_added = _length(added) / BYTES_PER_TOKEN
-            # After a short first request, a count without the cached tokens grows too.
+            # Some servers count only uncached tokens. Such a count is about the size of the added messages.
             is_more_than_the_added = tokens > 1.5 * of_the_added
             if growth >= of_the_added / 2:
                 has_grown = has_grown or is_more_than_the_added
@@ -52,7 +52,7 @@ class PromptCounts:
                 if counts_all and growth < expected / 2 and expected - growth > _LEAST_SHORTFALL:
                     return True
         elif last and len(request.messages) == len(last.request.messages):
-            return False  # A repair or another draw. The next turn extends the first attempt.
+            return False  # A repair or a redraw is not remembered: the next turn extends the first attempt.
         self._last[agent] = _Counted(request, tokens, has_grown)
         return False
 
@@ -74,7 +74,7 @@ def _has_reasoning_in_its_turn(messages: list[Json]) -> bool:
 
 
 def _is_a_context_size(tokens: int) -> bool:
-    """A power of two, or the few tokens below one that a server keeps free."""
+    """Whether the count looks like a context limit: a power of two, or a few tokens below one."""
     return tokens >= 500 and (1 << (tokens - 1).bit_length()) - tokens <= 8
 
 
@@ -83,5 +83,5 @@ def _length(messages: list[Json]) -> int:
 
 
 def _size(messages: list[Json]) -> int:
-    """In characters, without the indents and rules that take hardly any tokens."""
+    """The length in characters, with runs such as indents counted as one, since they take few tokens."""
     return sum(len(_RUN_OF_ONE_CHARACTER.sub(r"\1", message["content"] or "")) for message in messages)

@@ -58,7 +58,7 @@ def closed_object(properties: Json) -> Json:
 
 
 def json_objects(text: str) -> list[Json]:
-    """The last first. Models without a schema mode put prose, formulas or an example before the one that they mean."""
+    """The JSON objects in a text, last first, since models often put an example before the one that they mean."""
     found, position, failures = [], 0, 0
     while failures < _MOST_FAILURES and (opening := _OBJECT_OPENING.search(text, position)):
         try:

@@ -26,12 +26,12 @@ _SHORTEST_KEY, _LONG = 8, 16
 
 
 def full_url(base_url: str) -> str:
-    """An empty one stands for the environment's, or else OpenAI's."""
+    """The URL as given or, if that is empty, OPENAI_BASE_URL, or else OpenAI's."""
     return base_url.strip() or os.environ.get("OPENAI_BASE_URL", "").strip() or _OPENAI
 
 
 def base_path(path: str) -> str:
-    """People also give the whole route of a call."""
+    """The path without a route such as /chat/completions, which people often include."""
     return _ROUTE.sub("", path.rstrip("/"))
 
 
@@ -42,7 +42,7 @@ def is_anthropic(base_url: str) -> bool:
 
 
 def addresses_of(base_urls: Sequence[str]) -> frozenset[str]:
-    """Each in one spelling, without login or query. The path counts: a gateway may give each provider its own."""
+    """The URLs, normalised and without login or query. The path stays: a gateway may give each provider its own."""
     found = set()
     for parts in filter(None, (_URL.match(full_url(url)) for url in base_urls or [""])):
         scheme = parts["scheme"].lower()
@@ -64,7 +64,7 @@ def secrets_in(value: Any, *, is_secret: bool = False) -> Iterator[str]:
 
 
 def hide_keys(text: str, also: Iterable[str] = ()) -> str:
-    """For what a tool or a program says: without the keys in our environment, or the long values among `also`."""
+    """Mask the keys in our environment, and the long values in `also`, in the output of a tool or program."""
     for key in _keys(tuple(os.environ.items()), tuple(also)):
         text = text.replace(key, "[hidden]")
     return text
@@ -72,8 +72,8 @@ def hide_keys(text: str, also: Iterable[str] = ()) -> str:
 
 @lru_cache(4)
 def _keys(environment: tuple[tuple[str, str], ...], also: tuple[str, ...]) -> list[str]:
-    """The longest first, since one may hold another."""
-    # By the last word of a name, or AUTH_URL would be one. A short value with no digit may be an ordinary word.
+    """The values to mask, longest first, since one may contain another."""
+    # Only a name's last word counts, or AUTH_URL would be a secret. A short value with no digit may be a plain word.
     by_name = [{name.rstrip("_0123456789").rpartition("_")[2]: value} for name, value in environment]
     named = [value for value in secrets_in(by_name) if len(value) >= _LONG or any(map(str.isdigit, value))]
     values = {value.strip() for value in (*named, *(value for value in also if len(value) >= _LONG))}

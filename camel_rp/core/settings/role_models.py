@@ -33,7 +33,7 @@ class RoleModels:
         return self._resolved[key]
 
     def embedder(self, role: str) -> Model:
-        """It is reached as the others are, and takes none of their sampling."""
+        """The embedding model. It inherits the general address, key and timeout, and no sampling settings."""
         reached = self.default.model_dump(include={"base_url", "api_key_env", "timeout", "price"})
         return self._inheriting(role, reached, self.roles.get(role, {}), may_borrow=False)
 
@@ -49,7 +49,11 @@ class RoleModels:
         return Model(**dict(model) | {"max_tokens": _LOCAL_REPLY_CAP if model.is_local else self.reply_cap})
 
     def _inheriting(self, role: str, general: dict[str, Any], own: dict[str, Any], *, may_borrow: bool) -> Model:
-        """Secrets and an API belong to one address, and a price to one model there. All else is shared."""
+        """A role's own settings over the general ones.
+
+        The key, API and price are not inherited at another address. Another model at the same address may only borrow
+        the price.
+        """
         model = Model(**general | own)
         inherited = general | {"role": role}
         if not addresses_of(model.base_url) <= addresses_of(self.default.base_url):

@@ -17,7 +17,7 @@ _MOST_COMPLAINTS = 5
 
 
 def checked(kind: type[Checked], values: Mapping[str, Any], prefix: str = "") -> Checked:
-    """`kind` is a class of options, whose defaults are then filled in, or a pydantic model."""
+    """The values, validated and with defaults filled in. `kind` is a class of options or a pydantic model."""
     model = kind if issubclass(kind, BaseModel) else model_of(cast(type, kind))
     try:
         result = model(**values)
@@ -35,7 +35,7 @@ def model_of(kind: type) -> type[BaseModel]:
 def _checking(declaration: Declared) -> Any:
     hint, option = declaration.hint, declaration.option
     if any(isinstance(part, str | ForwardRef) for part in get_args(hint) if get_origin(hint) in _CONTAINERS):
-        return Any  # A type that is named in quotes is for the option's user to check.
+        return Any  # A forward reference cannot be resolved here, so the code that uses the option checks it.
     parse = option.parse
     if get_origin(hint) is Sequence:
         hint, parse = tuple[get_args(hint)[0], ...], parse or partial(as_list, commas=option.commas)  # type: ignore[misc]
@@ -45,7 +45,7 @@ def _checking(declaration: Declared) -> Any:
 def bad_setting(kind: type[BaseModel], error: ValidationError, prefix: str = "") -> UsageError:
     """Reports a fault without the value, which may be a key in the wrong place."""
     fault = error.errors()[0]
-    # A union adds the name of the type that was tried.
+    # Pydantic adds the name of each type that it tried in a union to the path. Drop those.
     path = [part for part in fault["loc"] if isinstance(part, str) and "[" not in part and part not in ("str", "bool")]
     name = prefix + ".".join(path)
     if fault["type"] == "extra_forbidden":

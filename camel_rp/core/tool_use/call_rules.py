@@ -23,7 +23,7 @@ class CallRules:
     may_call: bool
 
     def take_calls_from_text(self, reply: Reply, place: int) -> None:
-        """Before the reply is journaled, so that a sound call is stored as any other. The raw text stays."""
+        """Move valid calls from the reply's text into its `tool_calls`, before it is journaled. The raw text stays."""
         if reply.tool_calls or not (found := calls_in(split_reasoning(reply.text)[1], self.toolbox)):
             return
         if not self._objection(found.calls, is_strict=True):
@@ -45,7 +45,10 @@ class CallRules:
         return Reading(in_text.words if in_text else reading.text, BAD_CALL * bool(objection), objection)
 
     def _objection(self, calls: list[Json], *, is_strict: bool) -> str:
-        """A Python function answers a bad call with an error, unless the reading is strict."""
+        """What is wrong with the calls, if anything.
+
+        Unless `is_strict`, a bad call to a Python function passes here, and gets an error as its result.
+        """
         has_schemas = any(isinstance(tool, SchemaTool) for tool in self.toolbox.values())
         for call in calls:
             if not (tool := self.toolbox.get(call["name"])):

@@ -70,10 +70,10 @@ def calls_in(text: str, names: Collection[str]) -> TextCalls | None:
         calls, end = _read_calls(text, place, names, is_tagged=is_tagged)
         rest, after = text[_skip(text, place) :].rstrip("`~ \n"), text[end:].strip()
         if not (is_announced or rest.startswith(("{", "[{", "[\n", "[ "))):
-            continue  # Python that nobody announced is an answer.
+            continue  # Python code that is not announced as a call is part of the answer.
         if calls and not _goes_on_as_json(text, end):
             is_shown = after and (_SPEAKS_OF_IT.match(after) or _explains(after) or not is_announced)
-            # After a colon it may be only shown, in a language whose words are not known here. That must not run.
+            # After a colon it may be an example, in a language that `_EXPLAINS` does not cover, so do not run it.
             is_in_doubt = before.endswith((":", "：")) and not (is_announced or is_tagged)
             return None if is_shown else TextCalls(before, [] if is_in_doubt else calls)
         if calls or (is_tagged and rest.startswith("{")) or _is_botched(rest, names):
@@ -82,7 +82,7 @@ def calls_in(text: str, names: Collection[str]) -> TextCalls | None:
 
 
 def _opens_a_call(text: str, tag: re.Match[str]) -> bool:
-    """Unlike "wrap it in <tool_call> tags"."""
+    """Whether the tag begins a call, and is not just mentioned, as in "wrap it in <tool_call> tags"."""
     goes_on_in_prose = re.match(r"[ \t]++(?:[a-z]++\b(?![(_])|[-–—])|[,.:;)\"']", text[tag.end() : tag.end() + 80])
     return tag[0] == "<function=" or not (goes_on_in_prose or tag[0].startswith("</"))
 
@@ -98,7 +98,10 @@ def _starts(text: str, masked: str) -> Iterator[int]:
 
 
 def _explains(words: str) -> bool:
-    """By its last two sentences, or the last alone where that announces a call. Values such as example.com aside."""
+    """Whether these words introduce an example of a call, going by their last two sentences.
+
+    Only the last counts if it announces a call. Values such as example.com are ignored.
+    """
     prose = _VALUE.sub("X", words[-_LONGEST_LEAD_IN:].replace("’", "'"))
     *_, before, last = ["", *_SENTENCE_END.split(prose)]
     return bool(_EXPLAINS.search(last) or (not _ANNOUNCES.search(last) and _EXPLAINS.search(before)))

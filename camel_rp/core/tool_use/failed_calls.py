@@ -1,4 +1,4 @@
-"""Calls that could not be run: those that their turn mended are dropped, and the others are flaws."""
+"""Invalid tool calls. One that the model corrected in the same turn is dropped, and any other is a flaw."""
 
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
@@ -22,7 +22,7 @@ def with_bad_calls_flawed(said: list[Message], steps: Mapping[int, Step]) -> lis
 
 
 def invalid_results(said: Sequence[Message], steps: Mapping[int, Step]) -> set[int]:
-    """The steps of the results that say so."""
+    """The step numbers of the results of invalid calls."""
     return {message.step for message in said if message.role == "tool" and steps[message.step].result.get("invalid")}
 
 

@@ -66,7 +66,7 @@ class Tool:
         return {"type": "function", "function": function}
 
     def objection(self, arguments: str) -> str:
-        """Empty if they fit."""
+        """What is wrong with the arguments. Empty if they fit."""
         try:
             self.bind(arguments, Context())
         except ValidationError as error:
@@ -81,7 +81,7 @@ class Tool:
 
 
 def tool_of(function: Callable[..., Any]) -> Tool:
-    """Reading a signature takes a millisecond, and flows make their agents anew for each conversation."""
+    """The function as a tool. Cached, since flows make their agents anew for each conversation."""
     return _remembered(function) if isinstance(function, Hashable) else Tool.of(function)
 
 
@@ -97,7 +97,7 @@ def transfer_to(agent: str) -> Tool:
 
 
 def published_name(name: str) -> str:
-    """For a tool from a file or a server, whose names are often paths such as `orders.cancel`."""
+    """A legal name for a tool from a file or a server, whose names are often paths such as `orders.cancel`."""
     return legal_name(name.replace(".", "_").replace("/", "_"))
 
 

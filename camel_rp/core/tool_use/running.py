@@ -37,7 +37,7 @@ class _Refused(Exception):
 
 
 class _ServerLost(CallFailed):
-    """It says nothing of the call, so the model is not told."""
+    """The tool's server failed. That is no fault of the call, so the model is not told."""
 
 
 class _Invalid(_Refused):
@@ -99,7 +99,8 @@ async def _run(agent: Agent, call: Json, context: Context, serve: Serve) -> tupl
     except asyncio.CancelledError:
         if (task := asyncio.current_task()) and task.cancelling():
             raise
-        raise _Refused(f"{tool.name} was cancelled.") from None  # By something that it awaited, not by the run.
+        # Something that the tool awaited was cancelled, and the run was not.
+        raise _Refused(f"{tool.name} was cancelled.") from None
     except TimeoutError:
         if not limit.expired():
             raise
@@ -136,7 +137,7 @@ def _listen_to_logs(tool: Tool) -> None:
 
 @cache
 def _tap_logging() -> None:
-    """Through the record factory, since a handler on the root logger would disable the user's `basicConfig`."""
+    """Capture what tools log. A handler on the root logger would disable the user's `basicConfig`, so use none."""
     make = logging.getLogRecordFactory()
 
     def make_and_keep(*arguments: Any, **named: Any) -> logging.LogRecord:

@@ -43,7 +43,7 @@ class SchemaTool:
         return {"type": "function", "function": function}
 
     def objection(self, arguments: str) -> str:
-        """Empty if they fit."""
+        """What is wrong with the arguments. Empty if they fit."""
         try:
             given = orjson.loads(arguments.strip() or "{}")
         except ValueError:
@@ -56,7 +56,7 @@ class SchemaTool:
         )
 
     def without_idle_nulls(self, given: dict[str, Any]) -> dict[str, Any]:
-        """Models write null for an optional argument that they leave out. It stays where the schema allows it."""
+        """The arguments without nulls that the schema forbids. Models write null for an argument that they omit."""
         if b"null" not in orjson.dumps(given):
             return given
         given = deepcopy(given)
@@ -71,7 +71,7 @@ class SchemaTool:
 
     @cached_property
     def _of_arguments(self) -> Any:
-        """A model that invents an argument has made a bad call, though JSON Schema allows one unless told not to."""
+        """The validator of the arguments. Unlike plain JSON Schema, it rejects an argument that the model invented."""
         is_open = self.parameters.keys() & {"additionalProperties", "unevaluatedProperties", "patternProperties"}
         is_open = is_open or set(self.parameters.get("required", ())) - set(self.parameters.get("properties", ()))
         is_plain = "properties" in self.parameters and not self.parameters.keys() & {
@@ -93,7 +93,7 @@ class ToolServers(Protocol):
 
 
 def validator_of(schema: dict[str, Any]) -> Any:
-    """With an empty registry, so that no reference is ever fetched."""
+    """A validator with an empty registry, so that no reference is ever fetched."""
     from jsonschema.validators import Draft202012Validator, validator_for
     from referencing import Registry
 
@@ -102,7 +102,7 @@ def validator_of(schema: dict[str, Any]) -> Any:
 
 @cache
 def _lenient(kind: Any) -> Any:
-    """Patterns are JavaScript's, and Python cannot read all of them. One for the names of keys is then not checked."""
+    """A validator class that tolerates patterns which are valid in JavaScript and not in Python."""
     from jsonschema import ValidationError
     from jsonschema.validators import extend
 
