@@ -1,1 +1,1 @@
-"""Running a job: its options, the queue of work, admission, progress, rewind and Ray."""
+"""Running a job: the queue of work, admission, progress, checks, forks and Ray."""

@@ -20,7 +20,7 @@ _TOO_MUCH_TO_LEAVE = 0.25
 
 class Admission:
     def __init__(self, budget: Budget, guess: float, calls: float, so_far: Averages, *, in_rounds: bool) -> None:
-        """`guess` is a generous cost for one conversation of that many `calls`. It fades as real ones finish."""
+        """`guess` is a generous cost for one conversation of `calls` calls. Real costs outweigh it as they come in."""
         self._budget, self._guess, self._calls = budget, guess, calls
         self._finished, self._their_cost = so_far.priced, so_far.priced * so_far.cost
         self._queue = asyncio.Lock()
@@ -32,7 +32,7 @@ class Admission:
         self._parked_cost = 0.0
 
     async def has_room(self) -> bool:
-        """Waits while the first bill, or finishing conversations, may still show that there is."""
+        """Whether the budget has room for one more conversation. If that is still unclear, wait for more costs."""
         budget = self._budget
         async with self._queue:
             while budget.by_conversation or self._parked:
@@ -52,7 +52,7 @@ class Admission:
         self._parked_cost -= self._parked.pop(conversation, 0)
 
     def park(self, conversation: str) -> None:
-        """It is about to leave, and will be back."""
+        """Keep counting a conversation that leaves to wait for a batch."""
         self._parked[conversation] = self._budget.by_conversation[conversation]
         self._parked_cost += self._parked[conversation]
 
@@ -72,7 +72,7 @@ class Admission:
 
 
 def unpriced_cost(job: Job, totals: Totals, router: Router) -> float:
-    """Calls that were made before their model had a price count at today's."""
+    """The cost, at today's prices, of the calls that were made while their model had no price."""
     cost = 0.0
     for name, prompt_tokens in totals.of("unpriced_prompt_tokens").items():
         price = router.price_for_budget(job.model_named(name))

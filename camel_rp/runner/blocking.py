@@ -22,7 +22,7 @@ def wait_for(coroutine: Coroutine[Any, Any, Result]) -> Result:
 
 
 def iterate(items: AsyncGenerator[Result, None]) -> Iterator[Result]:
-    """Its loop keeps running in a thread, so that a slow reader cannot time a call out."""
+    """Iterate from plain code. The event loop runs in a thread, so that a slow reader cannot time a call out."""
     loop = asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()
@@ -43,7 +43,7 @@ def iterate(items: AsyncGenerator[Result, None]) -> Iterator[Result]:
             while True:
                 yield asyncio.run_coroutine_threadsafe(pull(), loop).result()
     finally:
-        if not sys.is_finalizing():  # By then the thread is frozen.
+        if not sys.is_finalizing():  # At interpreter exit the thread no longer runs, so waiting would hang.
             asyncio.run_coroutine_threadsafe(close(), loop).result()
             loop.call_soon_threadsafe(loop.stop)
             thread.join()

@@ -78,7 +78,7 @@ class Breaker:
         self._under_way += 1
 
     def note_parked(self) -> None:
-        """The failures of a batch arrive together, and are no streak while others go on."""
+        """Reset the streak: a batch's failures arrive together, and mean little while other conversations go on."""
         self._streak.clear()
 
     def leave(self) -> None:
@@ -103,14 +103,14 @@ class Breaker:
             self._had_good = True
             self._streak.clear()
             await self._blame_the_tasks()
-        # Tasks that fail alike a second time are believed, or they would pause every start.
+        # A task that failed before is blamed itself and adds nothing to the streak, or it would pause every start.
         elif not (failed_before and (self._had_good or (self._had_good_before and reason != "empty_reply"))):
             self._streak[reason] += 1
             if self._streak[reason] >= _STOPS_ALIKE:
                 self._store.try_again(stop.id for stop in self._recent_stops if stop.stop_reason == reason)
 
     async def conclude(self) -> None:
-        """With no conversation left to show whether the server works: raise, or record the errors."""
+        """At the end of a run, pause if the server is still in doubt, and otherwise record the held errors."""
         unexplained = sum(not doubt.is_suspect for doubt in self._doubts)
         is_trusted = unexplained <= 1 if self._had_good else self._had_good_before and not unexplained
         if self._pause or self._is_holding or (self._doubts and not is_trusted):

@@ -74,7 +74,7 @@ class _BlankTape(Tape):
 
 async def dry_run(job: Job, tasks: Iterable[Task], folder: Path | None, plan: CheckPlan | None) -> Estimate:
     async with with_served_tools(plan.told_to(job) if plan else job) as (job, _):
-        pass  # Their listing is all that is needed.
+        pass  # Only the list of tools is needed, so the servers can close.
     with WorkQueue(job, plan.checks.with_their_columns(tasks) if plan else tasks) as queue:
         loads, basis, reopened, tally, noted = _assumed(job), _assumption(job), 0, None, ""
         anew = 0
@@ -143,7 +143,7 @@ def _with_attempts(plan: CheckPlan, tasks: int, tally: Tally | None) -> tuple[in
 
 
 def _judging(plan: CheckPlan, loads: list[tuple[Model, Load]]) -> list[tuple[Model, Load]]:
-    """Each rubric has the judge read about all that was written."""
+    """The judge's load: for each rubric, one call that reads about the whole conversation."""
     read = SYSTEM_TOKENS + _JUDGE_PROMPT + sum(load.completion_tokens for _, load in loads)
     return [(run.job.models["judge"], Load(1, read, _JUDGE_REPLY)) for run in plan.judges.values()]
 
@@ -175,7 +175,7 @@ def _assumption(job: Job) -> str:
 
 
 def _measured(job: Job, totals: Totals, usual_tokens: float) -> list[tuple[Model, Load]]:
-    # Conversations that are open or failed have used tokens too; only the mix of models is taken from all.
+    # The totals include unfinished conversations, so take only the mix of models from them, scaled to the average.
     share = usual_tokens / (totals.sum("prompt_tokens") + totals.sum("completion_tokens") or 1)
     loads = []
     for name, prompt_tokens in totals.of("prompt_tokens").items():
@@ -211,7 +211,7 @@ def _discounted(model: Model, load: Load, standard: Price) -> float:
 
 
 def _rounds(job: Job, loads: list[tuple[Model, Load]]) -> dict[str, str]:
-    """Each batched call of a conversation takes a round."""
+    """The estimate's lines on batches. Each batched call of a conversation takes one round."""
     rounds = ceil(sum(load.calls for model, load in loads if model.batch and not model.is_local))
     if not rounds:
         return {}

@@ -28,7 +28,7 @@ from camel_rp.text.terminal import say
 async def run_job(
     job: Job, tasks: Iterable[Task], folder: Path, interaction: Interaction, plan: CheckPlan | None = None
 ) -> str:
-    """Have every conversation that the folder lacks. Returns the id of the first task's."""
+    """Run every conversation that the folder lacks. Returns the id of the first task's conversation."""
     job = plan.told_to(job) if plan else job
     async with aclosing(Router(job.policy, Halt(), say)) as router, with_served_tools(job) as (job, servers):
         with WorkQueue(job, plan.checks.with_their_columns(tasks) if plan else tasks) as queue:
@@ -37,7 +37,8 @@ async def run_job(
             async with AsyncExitStack() as stack:
                 store = await stack.enter_async_context(open_run(folder, say))
                 job, overtaken = reconcile(job, store.reader)
-                if not store.totals["run", "steps"]:  # A run that has begun could not go on with other instructions.
+                # Only at the first start, since a run that has begun cannot change its instructions.
+                if not store.totals["run", "steps"]:
                     queue.check_instructions()
                 change = await own_flows.change_of(job, store.reader)
                 await own_flows.match_rows(job, store.reader, queue)
@@ -78,7 +79,7 @@ class _WorkLeft:
         self._job, self._queue, self._store, self._checker = job, queue, store, checker
 
     def find(self, *, in_mid_rounds: bool = True) -> Iterator[Work | list[Work]]:
-        """What has failed is not tried again in every round of batches, or the rounds would never end."""
+        """The work that is left. Between rounds of batches, failures are not retried, or the rounds would never end."""
         run, checker, queue = self._store.reader, self._checker, self._queue
         given_up = run.given_up() if in_mid_rounds else set()
         states = ((name, row_id, "ended" if name in given_up else state) for name, row_id, state in run.states())

@@ -1,4 +1,4 @@
-"""Continuing a run of a user's function. It declares no prompts and no columns, so replays stand in for both."""
+"""Resuming a run whose flow is a user's function. It declares no prompts or columns, so replays detect changes."""
 
 from camel_rp.core.errors import Diverged, UsageError
 from camel_rp.core.records import Task
@@ -26,7 +26,7 @@ async def change_of(job: Job, run: RunReader) -> str:
         return ""
     for _ in range(_CONFIRMATIONS):
         if await differences() != found:
-            return ""  # It reads a clock or draws lots, so a replay says nothing of its code.
+            return ""  # The flow depends on a clock or on chance, so a replay cannot show a change.
     return (
         f"{run.folder} holds a run that was made with other settings, or other code, for the flow {job.flow.name}."
         f" {next(filter(None, found))}\nUse those to continue it, or choose another --out."

@@ -23,9 +23,9 @@ _ALLOCATIONS_PER_COLLECTION = 200_000
 
 @contextmanager
 def rarer_collections() -> Iterator[None]:
-    """At its default pace, the garbage collector keeps scanning the calls in flight, for a fifth of the CPU time.
+    """Run the garbage collector less often, and exempt what existed before the run, which is mostly imported code.
 
-    It also skips what existed before the run, which is mostly imported code.
+    At its default pace it keeps scanning the calls in flight, for a fifth of the CPU time.
     """
     before, is_ours_to_freeze = gc.get_threshold(), not gc.get_freeze_count()
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION, 2, 2)
@@ -46,7 +46,7 @@ async def drain(
     halt: Halt,
     has_calls_in_flight: Callable[[], bool],
 ) -> None:
-    """`handle` returns whether to take more. Whatever it raises halts the pool, and is raised in the end."""
+    """Handle the items, `size` at a time. `handle` returns whether to take more, and an exception halts them all."""
 
     async def work() -> None:
         try:

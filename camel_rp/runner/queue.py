@@ -52,7 +52,7 @@ _EQUALS = """
 
 @dataclass(frozen=True, slots=True)
 class Work:
-    """One conversation to be had."""
+    """One conversation to run."""
 
     id: str
     row_id: str
@@ -126,7 +126,7 @@ class WorkQueue:
             yield Work(conversation, row_id, read_task(task).for_sample(sample), state, (occurrence, sample))
 
     def pending_series(self) -> Iterator[list[Work]]:
-        """Each from its start, ended conversations included. A row of no series is one by itself."""
+        """Each series with work left, from its first conversation. A row in no series is a series of one."""
         for series, sample, last in self._db.execute(_PENDING_SERIES):
             members = self._db.execute(_MEMBERS, {"series": series, "sample": sample, "last": last})
             yield [
@@ -142,10 +142,10 @@ class WorkQueue:
     async def match(
         self, stored: Iterable[tuple[str, Task]], is_unaffected: Callable[[str, Task], Awaitable[bool]]
     ) -> None:
-        """Tell rows apart by their columns too, where an id does not, since the flow may read any of them.
+        """Match rows with equal ids to stored rows by their columns, since a user's flow may read any column.
 
-        A row takes the stored row that has its columns, or else the one in its place if the change of columns leaves
-        that unaffected, or else an id that is free.
+        A row takes the stored row with the same columns. Failing that, it keeps its id if a replay is unaffected by the
+        change, and otherwise gets a new one.
         """
         self._db.execute("CREATE TABLE had (row_id TEXT PRIMARY KEY, content TEXT, cells TEXT) WITHOUT ROWID")
         had = ((row_id, _content(self._job, task), _cells(task)) for row_id, task in stored)
@@ -175,7 +175,7 @@ class WorkQueue:
         self._db.executemany("UPDATE rows SET row_id = ?2 WHERE position = ?1", matched.items())
 
     def cells(self, columns: Collection[str]) -> dict[str, Json]:
-        """By the id of the row."""
+        """The values of these columns, by row id."""
         found = self._db.execute("SELECT row_id, task FROM rows JOIN tasks USING (position)") if columns else ()
         cells = ((row_id, read_task(task).metadata) for row_id, task in found)
         return {row_id: {name: metadata.get(name) for name in columns} for row_id, metadata in cells}

@@ -67,7 +67,7 @@ class Rounds:
         has_moved = any(batcher.calls_settled for batcher in self._batchers)
         is_fruitless = has_moved and not any(batcher.replies for batcher in self._batchers)
         self._fruitless = self._fruitless + 1 if is_fruitless else 0
-        if self._waits and self._fruitless > 1:  # A queue that stays full is not asked without end.
+        if self._waits and self._fruitless > 1:  # Back off while rounds bring no reply, as when the queue is full.
             await asyncio.sleep(min(_FIRST_POLL * 2 ** min(self._fruitless - 2, 20), _LONGEST_REST))
         self._counts["rounds"] = self._counts.get("rounds", 0) + 1
         sent = sum([await batcher.send() for batcher in self._batchers])

@@ -55,7 +55,7 @@ class Interaction:
 
 @cache
 def _mention_trial_model() -> None:
-    """Once, since some commands run several jobs."""
+    """Cached so that it is said once, though some commands run several jobs."""
     say("Using SmolLM2-360M, a small, slow trial model. Name a better one with --model (and --base-url).")
 
 
@@ -97,8 +97,9 @@ class Runner:
         total, before = (target.wanted or 0, target.kept) if target else (wanted, wanted - pending)
         progress = Progress(total, before) if self._interaction.progress else None
         started = monotonic()
-        # Under a rate limit, older conversations go first, while their prefixes are still cached. The last ones to
-        # begin share one rank. If they ended one by one, the few that were left could not use the whole rate.
+        # Under a rate limit, older conversations go first, while their prefixes are still cached. The final
+        # `concurrency` conversations share one priority, so that they end together: a few stragglers could not use the
+        # whole rate.
         self._last_rank = pending - self._job.concurrency
 
         def report() -> None:
@@ -117,7 +118,7 @@ class Runner:
             while True:
                 await asyncio.sleep(_TICK_SECONDS)
                 report()
-                with suppress(Paused):  # The conversations meet a full disk too, and pause the run.
+                with suppress(Paused):  # On a full disk, the conversations' own commits pause the run.
                     await self._store.commit()
 
         ticker = asyncio.create_task(tick())
@@ -181,20 +182,20 @@ class Runner:
         return not self._is_short_of_money or bool(self._router.batchers)
 
     async def _run_work(self, work: Work | list[Work]) -> bool:
-        """One task, or a series. Returns whether to take more work, as a round of batches always does."""
+        """Run one task or series. Returns whether to take more work, which in a round of batches is always so."""
         try:
             if isinstance(work, Work):
                 wants_more = bool(await self._run_task(work))
             else:
                 wants_more = await run_series(self._run_task, self._store.reader, self._checker, work)
         except Parked:
-            # Parking waits for nothing, so yield here, or the progress bar and Ctrl-C would stall for a whole round.
+            # Parking never awaits, so yield here, or the progress bar and Ctrl-C would stall for a whole round.
             await asyncio.sleep(0)
             return True
         return wants_more or bool(self._router.batchers)
 
     async def _run_task(self, work: Work, memory: Memory | None = None) -> Record | bool:
-        """Its conversation, or under checks as many attempts as it takes."""
+        """Run the task's conversation or, under checks, as many attempts as it takes."""
         run = partial(self._run_conversation, memory=memory)
         try:
             outcome = await (self._checker.attempt_until_passed(work, run) if self._checker else run(work))
@@ -207,7 +208,7 @@ class Runner:
     async def _run_conversation(self, work: Work, memory: Memory | None) -> Record | bool:
         """The record or, if the conversation did not end, whether to take more work."""
         admission = self._admission
-        if self._breaker.doubts(work.id):  # It has had its try in an earlier round.
+        if self._breaker.doubts(work.id):  # It failed in an earlier round, and the breaker holds its error.
             return True
         if not self._library.serves(work.id):
             self._lacks_documents = True
@@ -217,8 +218,8 @@ class Runner:
             return False
         if admission and not in_a_batch and not await self._is_admitted(admission, work):
             self._is_short_of_money = True
-            return work.state == "open"  # Others that are open may still follow.
-        self._router.halt.check()  # It may have waited for its turn, and must not be left open with no step.
+            return work.state == "open"  # Keep going through the open ones, which are queued first.
+        self._router.halt.check()  # The run may have halted while this waited. Do not open a conversation then.
         finished = False
         self._router.enter(work.id, min(self._begun, self._last_rank), self._batcher)
         self._begun += 1
@@ -258,7 +259,7 @@ class Runner:
         return True
 
     async def _is_admitted(self, admission: Admission, work: Work) -> bool:
-        """One that has taken a step goes on in any case, so that its cost is not wasted."""
+        """Whether the budget lets it run. One that has taken a step always may, so that its cost is not wasted."""
         if work.state == "open" and self._store.reader.steps(work.id):
             return True
         return not self._is_short_of_money and await admission.has_room()

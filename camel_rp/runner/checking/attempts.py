@@ -18,7 +18,7 @@ class Attempts:
         self._run, self._standings, self._most = run, standings, most
 
     def states(self, given_up: Container[str] = ()) -> Iterator[tuple[str, str, str]]:
-        """As the queue knows them, by each task's first attempt: `ended` if nothing is left to do for the task."""
+        """(id, row, state) of each task's first attempt, for the queue. It is `ended` once the task needs no more."""
         for conversation, row_id, _ in self._run.states():
             stored = self.stored(conversation)
             yield conversation, row_id, "ended" if stored[-1] in given_up else self._state_of(stored)
@@ -62,7 +62,10 @@ def _nth(first: Work, number: int) -> Work:
 
 
 def _last_good_step(record: Record, bad_turn: int | None) -> int:
-    """0 to start afresh. The bad turn's request stays, unless a second answer to it has failed as well."""
+    """The step from which the next attempt forks, or 0 to start afresh.
+
+    The user's message of the bad turn is kept, unless a second answer to it has failed too.
+    """
     if not record.completed and record.stop_reason != CONTEXT_LIMIT:
         bad_turn = record.before_flaw().turns + 1
     ends = [0, *(place for place, message in enumerate(record.messages, 1) if message.ends_turn)]

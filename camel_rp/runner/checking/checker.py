@@ -70,7 +70,7 @@ class Checker:
         await store.commit()
 
     def states(self, given_up: Container[str]) -> Iterator[tuple[str, str, str]]:
-        """Those that have begun since the start, and have not ended, count from here on."""
+        """Each task's state, for the queue. Conversations that have begun since `start` are picked up first."""
         if self._store.totals["run", "conversations"] > len(self._standings):
             self._standings.update(standings(self._store.reader) | self._standings)
         return self._attempts.states(given_up)
@@ -104,7 +104,7 @@ class Checker:
                 state, by_hand = "failed" if record.error else "ended", before.by_hand if before else None
                 self._set(work.id, Standing(state, work.parent[0], needs_check=True, by_hand=by_hand, is_in_doubt=True))
                 if record.error:
-                    return record  # The next start goes on with it.
+                    return record  # The next start of the run resumes this attempt.
                 await self._check(record)
                 self.target.latest.append(self._standings[work.id].has_passed)
         if not self.target.parked.isdisjoint(self._attempts.stored(first.id)):
@@ -112,7 +112,7 @@ class Checker:
         return True
 
     def passed_attempt(self, first: str) -> str | None:
-        """Its id. Empty if none passed, and None if the task's last attempt has not ended."""
+        """The id of the attempt that passed. Empty if none did, and None if the last one has not ended."""
         stored = self._attempts.stored(first)
         if not stored or self._standings[stored[-1]].state != "ended":
             return None
@@ -178,7 +178,7 @@ class Checker:
             self._examples[mark.name] = f"{record.id}: {' '.join(mark.reason[:_LONGEST_EXAMPLE].split())}"
 
     def _meet_the_target_exactly(self) -> None:
-        """It may have been raised or lowered."""
+        """Mark or unmark conversations as surplus, since the target may have changed since the last start."""
         target, everyone = self.target, list(self._standings.items())
         for conversation, standing in everyone:
             if standing.rejection == SURPLUS.name and not target.is_met:

@@ -38,16 +38,16 @@ class InForce:
     def of(cls, reader: RunReader) -> Self:
         stored, used = reader.meta(CHECKED) or {}, reader.meta("curation") or {}
         found = cls(**stored)
-        if "by_curate" not in stored:  # The dataset card's note is all that an earlier release left of a curation.
+        if "by_curate" not in stored:  # Earlier releases recorded a curation only in the note for the dataset card.
             named = [*turned_on(used), *(f"keep_if:{name}" for name in used.get("keep_if", ()))]
             found.by_curate = [name for name in named if name not in found.marks]
             found.marks += found.by_curate
         return found
 
     def require_among(self, planned: Self, folder: Path) -> None:
-        """`generate` checks a run anew, which must not undo what `curate` found, or let a benchmark back in."""
+        """Raise if `generate`, which checks a run anew, would drop a check that `curate` ran, or a benchmark."""
         lost = [name for name in self.marks if name not in planned.marks and name in (*self.by_curate, CONTAMINATED)]
-        # A file that `generate` itself was given may have been edited since.
+        # A benchmark that `generate` was given under the same name may have been edited, which is allowed.
         is_edited = CONTAMINATED not in self.by_curate and {*self.benchmarks.values()} <= {*planned.benchmarks.values()}
         if CONTAMINATED not in lost and not (is_edited or self.benchmarks.keys() <= planned.benchmarks.keys()):
             lost.append(CONTAMINATED)
@@ -63,5 +63,5 @@ class InForce:
 
 
 def turned_on(options: Mapping[str, object]) -> list[str]:
-    """The names of the marks, without those of functions."""
+    """The mark names of the checks that these options turn on, apart from `--keep-if` functions."""
     return [mark for mark, names in OPTIONS.items() if options.get(names[0])]

@@ -44,7 +44,7 @@ class Judging(SideFlow):
         return [JUDGE]
 
     async def __call__(self, chat: Chat, task: Task) -> str:
-        # Steps before the stamp are an older release's. Its reply stands, though it was asked under another schema.
+        # Steps before the OUTLINE stamp are an older release's. Reuse its reply, though the schema has changed.
         chat.take_over()
         if not chat.tape.outlined:
             chat.tape.stamp[OUTLINE] = {}
@@ -69,7 +69,7 @@ class _JudgingNeeds(Judging):
 
 
 def task_to_judge(rubric: Json, conversation: PlainRecord) -> Task:
-    """`rubric` is one of `rubrics_in`. A corrected cell of needs makes it another task."""
+    """The judge's task for a conversation, under one of `rubrics_in`. Edited needs make it a new task."""
     task = task_about(conversation)
     if "needs_column" not in rubric:
         return task
@@ -98,7 +98,7 @@ def settling(run_folder: Path, options: Mapping[str, Any], settings: Json) -> Si
 
 
 def task_to_settle(check: AnswerCheck, conversation: PlainRecord) -> Task:
-    """A corrected cell makes it another task."""
+    """The judge's task for an answer in doubt. An edit to the expected answer makes it a new task."""
     accepted = check.accepted(conversation.record)
     edition = f"{conversation.edition}-{digest(accepted)}"
     about = {"edition": edition, "dialogue": conversation.dialogue, "accepted": accepted}
@@ -112,7 +112,7 @@ def assessment_in(finding: Record) -> Finding | str:
 
 
 def judgings(run_folder: Path, options: Mapping[str, Any], settings: Json) -> dict[str, SideRun]:
-    """By the name of the rubric. Empty if the judge is off."""
+    """The judge's side runs, by the name of the rubric. Empty if the judge is off."""
     if not (options["judge"] or options["judge_model"]):
         return {}
     rubrics = dict(map(_rubric_and_name, options["rubric"]))
@@ -126,12 +126,12 @@ def judgings(run_folder: Path, options: Mapping[str, Any], settings: Json) -> di
 
 
 def rubrics_in(judge: Json) -> list[Json]:
-    """Of what `described` gave, in the order of the judges."""
+    """Each rubric's entry in the result of `described`, in the order of the judges."""
     return [judge, *judge.get("others", ())]
 
 
 def described(judges: Mapping[str, SideRun], of_answers: SideRun | None, needs_column: str) -> Json:
-    """For the dataset card, and for a later --min-score."""
+    """The judge's model, rubrics and folders, as stored for the dataset card and for a later --min-score."""
     first, *others = (
         {"rubric": run.job.flow.describe()["own_rubric"] or run.job.prompts.texts["rubric"], "folder": run.folder.name}
         | ({"name": name} if len(judges) > 1 else {})

@@ -49,7 +49,7 @@ class Ledgers:
 
 
 class LiveJudge:
-    """Under one rubric, or of answers."""
+    """Judges conversations as they end, in one side run: under one rubric, or to settle answers."""
 
     def __init__(self, job: Job, store: RunWriter, router: Router, ledgers: Ledgers, task_of: _TaskOf) -> None:
         self._task_of = task_of
@@ -65,7 +65,7 @@ class LiveJudge:
         if self._states.get(work.id) == "ended" and (finding := self._store.reader.record(work.id)):
             return assessment_in(finding)
         self._ledgers.elsewhere[work.id] = self._store
-        # First under a rate limit, since its conversation is otherwise done.
+        # Rank 0 goes first under a rate limit, since the conversation waits only for this call.
         self._router.enter(work.id, 0, self._batcher)
         try:
             return assessment_in(await self._assess(work))

@@ -85,7 +85,7 @@ class CheckPlan:
 
     @property
     def key(self) -> str:
-        """Stored marks hold for as long as this stays the same."""
+        """A hash of the checks. Stored marks are reused for as long as it stays the same."""
         limits = [self.options.get(name) for name in declared(ExecutionOptions)] * self.options["run_code"]
         files = list(map(expanded, self.options["decontaminate"]))
         sizes = [file.stat().st_size for file in files if file.is_file()]
@@ -95,14 +95,14 @@ class CheckPlan:
 def _split(given: Mapping[str, Any]) -> tuple[CheckingOptions, Json]:
     ours, shared = declared(CheckingOptions), declared(ExecutionOptions)
     options = checked(CheckingOptions, {name: value for name, value in given.items() if name in ours})
-    # A flow that runs code takes the same limits.
+    # A flow that runs code needs the execution limits too, so the job keeps them.
     left = set() if options["run_code"] and not given.get("execute") else shared.keys()
     rest = {name: value for name, value in given.items() if name not in ours or name in left}
     return options, rest
 
 
 def _source_of(function: Any) -> str:
-    """Its whole module where there is one, since it may call its neighbours, and the plain values that it holds."""
+    """Text that changes when a user's function does: its module's source, and the plain values that it holds."""
     cells = [cell.cell_contents for cell in getattr(function, "__closure__", None) or ()]
     held = [*cells, *getattr(function, "args", ()), *getattr(function, "keywords", {}).values()]
     held += getattr(function, "__defaults__", None) or ()
@@ -119,7 +119,7 @@ def _source_of(function: Any) -> str:
 
 
 def _plain_values(values: Iterable[Any], depth: int = 3) -> list[Any]:
-    """Other objects have no text that is the same at every start."""
+    """The strings, numbers and patterns among the values. Other objects print differently at each start."""
     found: list[Any] = []
     for value in values:
         if isinstance(value, str | int | float | re.Pattern):

@@ -56,7 +56,7 @@ class SideRun:
 
 
 def side_settings(given: Mapping[str, Any], *, other_roles: Iterable[str], has_speakers: bool = False) -> Json:
-    """Of a verb's options, those for its side runs. `other_roles` are those of the run that is checked.
+    """The options that a verb passes to its side runs. `other_roles`, of the checked run, are left out.
 
     If the verb has no speakers and names no general model, its price can only be the judge's.
     """

@@ -45,7 +45,10 @@ class Target:
             self.rejected[rejection] += sign
 
     async def calls_for_another(self) -> bool:
-        """Waits while the attempts under way are likely to be enough, or may yet show that some pass."""
+        """Whether to begin another attempt.
+
+        It waits while those under way may reach the target, or revive hope of it.
+        """
         while not (self.is_met or (self.is_hopeless and not self._under_way)):
             passed = self.kept + self.surplus + _BENEFIT_OF_THE_DOUBT
             likely = (self._under_way + len(self.parked)) * passed / (passed + self.rejected.total())

@@ -33,7 +33,7 @@ def connected(address: str) -> Iterator[None]:
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     # Under `uv run`, Ray would ship the current folder to every node, run folders and all.
     os.environ.setdefault("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")
-    if address != "local" and "ray" not in sys.modules:  # Ray reads them as it is imported.
+    if address != "local" and "ray" not in sys.modules:  # Ray reads these variables on import.
         os.environ.update(_IMPATIENT | os.environ)
     import ray
 
@@ -87,7 +87,7 @@ def _join(address: str) -> None:
 
 @contextmanager
 def _own_termination() -> Iterator[None]:
-    """Ray's handler of SIGTERM exits on the spot, and would lose the replies in flight."""
+    """Put our SIGTERM handler back after Ray starts. Ray's exits at once, and would lose the replies in flight."""
     handler = signal.getsignal(signal.SIGTERM)
     try:
         yield
@@ -101,10 +101,11 @@ def _own_termination() -> Iterator[None]:
 
 
 def packed(job: Job) -> bytes:
-    """The user's own modules go along by value, since the workers share no files with the driver."""
+    """The pickled job. The user's modules go along by value, since the workers share no files with the driver."""
     from ray import cloudpickle
 
-    own = {module for module in list(sys.modules.values()) if _is_own(module)}  # One may have two names.
+    # A set, since a module may have two names.
+    own = {module for module in list(sys.modules.values()) if _is_own(module)}
     for module in own:
         cloudpickle.register_pickle_by_value(module)
     try:

@@ -73,7 +73,7 @@ class Cluster:
                 inbox.put_nowait(("raised", error))
 
     async def run_flow(self, work: Work, task: Task, recorded: Sequence[Step]) -> tuple[Record, int]:
-        """If its worker dies, another goes on from the journal."""
+        """Run a conversation on a worker. If that dies, another goes on from the journal."""
         losses = 0
         while losses < _MOST_LOSSES:
             if self._failure:

@@ -45,7 +45,7 @@ class Worker:
             await former.end()
 
     async def exchange(self, number: int, messages: list[WorkerMessage]) -> list[WorkerMessage] | None:
-        """None if that session is over, as when Ray has restarted the worker."""
+        """Deliver the driver's messages and return ours. None if that session is over, as after a restart."""
         if not (session := self._session) or session.number != number:
             return None
         for message in messages:

@@ -63,7 +63,10 @@ class Embeddings:
             return self._matrices[latest]
 
     def _batches(self, name: str, numbers: list[int], *, is_whole: bool) -> dict[str, list[int]]:
-        """By their keys in the journal. Of a whole index, the first number tells which passages a batch has."""
+        """The batches of passage numbers, by their keys in the journal.
+
+        For a whole index, the first number is enough.
+        """
         batches = (numbers[first : first + _BATCH] for first in range(0, len(numbers), _BATCH))
         return {digest(name, self._model.model, batch[0] if is_whole else batch): batch for batch in batches}
 

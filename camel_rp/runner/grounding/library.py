@@ -72,7 +72,7 @@ class RunLibrary:
         return not self._has_misread_index or (run.has(conversation) and run.seq(conversation) <= self._last_begun)
 
     async def embed(self) -> None:
-        """Once the budget is in force."""
+        """Buy the passages' embeddings. Call this only once the budget is in force."""
         if self._embeddings:
             for name in self._in_use.values():
                 await self._embeddings.prepare(self._shelf.editions(name))
@@ -97,7 +97,7 @@ class RunLibrary:
         return self._memories[conversation].said_before()
 
     def note_for_fork(self, fork: str) -> None:
-        """It may have been given other documents, which its own forks then go on with."""
+        """Store which documents a fork uses. They may differ from the run's, and its own forks inherit them."""
         if self._noted:
             self._store.note(f"{_NOTED} {fork}", self._noted)
 
@@ -111,7 +111,7 @@ class RunLibrary:
             del self._memories[conversation]
 
     def _note_what_is_under_way(self) -> None:
-        """Those may end on the index that they began with, if the documents are not at hand to be read again."""
+        """Note which conversations began on an index that an older release may have misread. Only they may use it."""
         if any(map(self._shelf.may_be_misread, self._noted.values())):
             self._last_begun = self._store.reader.meta(_LAST_BEGUN) or self._store.reader.last_seq()
             self._store.note(_LAST_BEGUN, self._last_begun)
@@ -152,7 +152,7 @@ async def settled_documents(shelf: Shelf, noted: str, paths: Sequence[str], *, m
 
 
 def noted_documents(run: RunReader) -> str:
-    """The fingerprint of those that `--documents` gave."""
+    """The fingerprint of the documents that `--documents` gave to this run. Empty if it has not begun."""
     return str((run.meta(_NOTED) or {}).get(_OF_THE_RUN, "")) if run.totals()["run", "steps"] else ""
 
 

@@ -35,7 +35,7 @@ class Memory:
         return memory
 
     def note_for(self, conversation: str, store: RunWriter) -> None:
-        """So that a fork, which has no task file, can find the series."""
+        """Store which conversation this one follows, so that a fork, which has no task file, can find the series."""
         if self._latest:
             store.note(_follows(conversation), self._latest)
 
@@ -54,7 +54,7 @@ class Memory:
         self._said.append([" ".join(text.split())[:_LONGEST_SAID] for text in plain.instructions[:_MESSAGES_SAID]])
 
     def recall(self, question: Question, count: int) -> list[Passage]:
-        """The last conversation fills what room is left, since "as I said last time" has no word to search by."""
+        """The best passages, topped up from the last conversation: "as I said last time" has no word to search by."""
         found = dict.fromkeys([*self._index.search(question, count), *self._latest_passages])
         return [passage._replace(recalled=True) for passage in list(found)[:count]]
 

@@ -14,7 +14,7 @@ RunTask = Callable[[Work, Memory], Awaitable[Record | bool]]
 
 
 async def run_series(run_task: RunTask, run: RunReader, checker: Checker | None, works: Sequence[Work]) -> bool:
-    """Returns whether to take more work. The rest of a series waits for the next start where one has not ended."""
+    """Returns whether to take more work. If a conversation does not end, the rest wait for the next start."""
     with closing(Memory()) as memory:
         for work in works:
             outcome = work.state == "ended" or await run_task(work, memory)

@@ -74,7 +74,7 @@ async def fork(
 
 
 def _as_the_run_knew_it(job: Job, stored: Setup) -> Setup:
-    """Without the options and prompts that a later version has added, so that an upgrade changes no fork's id."""
+    """The job's setup, without options and prompts that a later version added, so that upgrades change no fork's id."""
     casting = {name: value for name, value in job.setup.casting.items() if name != REACHED}
     setup, defaults = replace(job.setup, casting=casting), job.flow.described_defaults()
     if setup.flow != stored.flow:
@@ -86,5 +86,5 @@ def _as_the_run_knew_it(job: Job, stored: Setup) -> Setup:
 
 
 def _unfinished(run: RunReader, nth_id: Callable[[int], str]) -> str:
-    """The same command continues a fork that was interrupted or failed, and otherwise makes another."""
+    """The fork's id: that of an interrupted or failed fork of the same command, or else the next unused one."""
     return next(found for found in map(nth_id, count()) if not (record := run.record(found)) or record.error)

@@ -50,7 +50,7 @@ def edited(live: list[Step], at: int, text: str, flow: Flow) -> Step:
     request = {name: value for name, value in step.request.items() if name in (EDITED, ORIGIN, OUTLINE)}
     said = Step(at, "say", step.agent, "", request, started=step.started)
     if (was := step.reply) and was.tool_calls and not (step.reading and step.reading.fault):
-        # Its calls and handoffs stay, with what their provider wants sent back.
+        # Keep its tool calls and handoffs, and the fields that the provider wants echoed.
         reply = Reply(text, reasoning=was.reasoning, cost=0, tool_calls=was.tool_calls, echo=was.echo)
         return replace(said, model=step.model, reply=reply, reading=Reading(text), role="assistant")
     # A rejected or unpicked reply has no role or note, so it borrows those of the agent's nearest kept reply.
@@ -67,6 +67,6 @@ def edited(live: list[Step], at: int, text: str, flow: Flow) -> Step:
     if reading.done or not (role or place):
         if step.kind != "call":
             raise UsageError(f"To end the conversation there, fork at step {at - 1} with a lower --max-turns.")
-        ending = reading if reading.done else None  # Already read, so that no guard calls it early.
+        ending = reading if reading.done else None  # Marked as read, so that no guard rejects the ending as too early.
         return replace(step, inherited=OFFERED, reply=Reply(text, cost=0), reading=ending, role="", note="")
     return replace(said, reading=reading, role=role, note=place.note if place else "")

@@ -52,7 +52,7 @@ async def difference_from(run: RunReader, conversation: str, job: Job, task: Tas
         replayed, _ = await run_flow(job, job.engine(nobody, nobody), tape, task)
     except Diverged as error:
         if recorded and tape.was_all_older:
-            return ""  # It ended by rules that are gone.
+            return ""  # An older release's dialogue ended it, so there is nothing to compare.
         assert isinstance(error.wanted, Step)
         return printable(f"In {conversation}, {error}:\n{_difference(error.wanted, steps)}")
     is_alike = recorded and len(tape.played) == len(steps) and replayed.stop_reason == recorded.stop_reason
