@@ -22,7 +22,7 @@ def reconcile(job: Job, run: RunReader) -> tuple[Job, list[str]]:
         return job, []
     stored = run.setup()
     if stored.flow == job.flow.name and (options := job.flow.upgraded(stored.options)):
-        # Its prompts were written for an earlier dialogue.
+        # The stored prompts belong to an older release's dialogue, so today's replace them.
         stored = replace(stored, options=options, prompts=job.prompts.texts, own_prompts=sorted(job.own))
     job = job.continuing(stored)
     # A role that has made no call may change: its model was perhaps mistyped.

@@ -61,7 +61,7 @@ def with_config(options: Mapping[str, Any], kind: type = _OfAJob) -> dict[str, A
 
 
 def _drop_what_flags_outdate(stored: dict[str, Any], given: Mapping[str, Any]) -> None:
-    """A file's secrets and API are for the address that it names, and its prices for the models that it names there."""
+    """Drop the file's key and API if a flag changes the address, and its prices if a flag changes address or model."""
     roles = _role_tables(stored)
     if stored.get("base_url") and given.get("base_url") and not _addresses(stored) & _addresses(given):
         for table in (stored, *(role for role in roles.values() if "base_url" not in role)):
@@ -81,7 +81,7 @@ def _drop_what_flags_outdate(stored: dict[str, Any], given: Mapping[str, Any]) -
 
 
 def _leave_the_price_to_the_judge(stored: dict[str, Any], given: Mapping[str, Any]) -> None:
-    """For a verb that only judges, with a file that may describe the speakers too."""
+    """For a verb that only judges: do not take the speakers' model or price in a shared file for the judge's."""
     roles = _role_tables(stored)
     names_a_judge = (stored | dict(given)).get("judge_model") or roles.get("judge", {}).get("model")
     if names_a_judge and "price" in given:
@@ -100,7 +100,7 @@ def _addresses(options: Mapping[str, Any]) -> frozenset[str]:
 
 
 def split_options(flow_like: FlowLike, options: Mapping[str, Any]) -> tuple[Flow, Settings]:
-    """An option of the flow overrides what the flow was made with. One that is None is not set."""
+    """The flow and the job's settings. An option overrides what the flow was made with, unless it is None."""
     given = {name: value for name, value in options.items() if value is not None}
     for name, value in given.items():
         if isinstance(value, str) and name not in ("prompts", "cache", "documents") and storable(value) != value:
@@ -148,7 +148,7 @@ def _read(path: Path) -> dict[str, Any]:
 
 
 def _renamed(table: Mapping[str, Any], known: Mapping[str, Declared]) -> dict[str, Any]:
-    """A key may be spelt like its flag: `max-turns`, `no-specify`."""
+    """The table under the options' Python names. A key may be spelt like its flag: `max-turns`, `no-specify`."""
     by_flag = {each.option.flag[2:].replace("-", "_"): name for name, each in known.items() if each.option.flag}
     options = {}
     for key, value in table.items():

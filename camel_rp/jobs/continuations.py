@@ -51,7 +51,7 @@ def continuations(source: Any, out: Path | None) -> Iterator[Continuation]:
 
 def _continuation(record: Record, steps: dict[int, Step], series: list[str]) -> Continuation:
     said = [asdict(Said.of(steps[message.step])) for message in record.messages]
-    # Times are no part of what a conversation is, and they would change its id.
+    # Leave out defaults and times, since the id is a hash of this.
     said = [{n: v for n, v in each.items() if v != _UNSAID[n] and n not in ("started", "seconds")} for each in said]
     origin = steps[1].request.get(ORIGIN, {}) | {name: value for name in _INHERITED if (value := getattr(record, name))}
     return Continuation(record.task, record.assistant_role, record.user_role, record.metadata, said, origin, series)

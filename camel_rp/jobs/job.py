@@ -68,7 +68,8 @@ class Job:
         role_models = _role_models(flow, settings)
         flow = flow.suited_to(role_models)
         small = [agent.name for agent in flow.callers() if role_models.model_for(agent).is_local]
-        small += ["output"] * (len(small) == len(flow.callers()))  # A grammar holds every reply to its schema.
+        # Small prompts for JSON too, if every model is embedded.
+        small += ["output"] * (len(small) == len(flow.callers()))
         shipped = shipped_prompts(flow, small)
         own = own_prompts(expanded(folder), flow, small) if (folder := settings["prompts"]) else {}
         return cls(flow, settings, role_models, shipped, {n: text for n, text in own.items() if text != shipped.get(n)})
@@ -105,7 +106,7 @@ class Job:
         return column_name(self.settings["remember"]) if self.settings["remember"] else ""
 
     def series_of(self, task: Task) -> str:
-        """Empty if it belongs to none."""
+        """The name of the task's series. Empty if it belongs to none."""
         return str(self.columns_of(task)[self.series_column]).strip() if self.series_column else ""
 
     def engine(
@@ -180,13 +181,13 @@ class Job:
 
     @property
     def secret_variables(self) -> list[str]:
-        """Those of the environment by which its models are reached."""
+        """The environment variables that hold the keys and addresses of its models and tool servers."""
         named = [self.role_models.default.api_key_env, *(r.get("api_key_env") for r in self.role_models.roles.values())]
         return [*_CLIENT_SETTINGS, ANTHROPIC_KEY, *filter(None, named), *self.settings["mcp_key_env"]]
 
     @property
     def worker_variables(self) -> list[str]:
-        """Those of them that a Ray worker is sent. Anthropic's key leaves this machine only where it is needed."""
+        """The `secret_variables` that a Ray worker is sent. Anthropic's key goes along only if it is needed."""
         models = [self.role_models.default, *self.every_model]
         is_needed = any(m.api_key_env == ANTHROPIC_KEY or any(map(is_anthropic, m.base_url or [""])) for m in models)
         return [name for name in self.secret_variables if is_needed or name != ANTHROPIC_KEY]
@@ -199,7 +200,7 @@ class Job:
 
     @property
     def every_model(self) -> list[Model]:
-        """Also those of roles that a flow of the user's own may turn out to have."""
+        """The callers' models and, for a user's own flow, that of every role in the settings."""
         unknown = () if self.flow.seats() else self.role_models.roles.keys() - {EMBEDDER, "judge"}
         return [*self.models.values(), *(self.role_models.model_for(Agent(name)) for name in sorted(unknown))]
 

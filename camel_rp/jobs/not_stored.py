@@ -38,7 +38,7 @@ def missing_from(stored: Setup) -> list[Missing]:
 
 
 def own_code(stored: Setup, option: str) -> list[Missing]:
-    """A folder keeps a tool's schema whole, and of a function only its name, which is never imported."""
+    """The user's functions in this option, which a fork must be given again: a folder stores only their names."""
     kind, value = built_in(stored.flow) if stored.flow in BUILT_IN else OwnFlow, stored.options.get(option)
     if not value or (kind is not OwnFlow and value == kind().describe().get(option)):
         return []
@@ -50,7 +50,7 @@ def own_code(stored: Setup, option: str) -> list[Missing]:
 
 
 def check_flow(stored: Setup, flow: FlowLike) -> None:
-    """Run as a flow, a tool would be called with a chat and a task for its arguments."""
+    """Raise if --flow names one of the conversation's tools or guards, which would be called as a flow."""
     if not isinstance(flow, str) or ":" not in flow or (name := flow.rpartition(":")[2]) == stored.flow:
         return
     of_agents = [target for kind, _, target in declared_routes(stored.options) if kind == "tool"]
@@ -61,7 +61,7 @@ def check_flow(stored: Setup, flow: FlowLike) -> None:
 
 
 def check_addresses(stored: Setup, job: Job) -> None:
-    """No address is taken from a folder, since one from someone else could send your key to theirs."""
+    """Raise if an endpoint must be given again. A folder stores none: someone else's could send your key to them."""
     hosted = [model for model in (*job.every_model, job.embedder) if model and not model.is_local]
     apart, roles = _apart(stored), job.role_models.roles
     for model in hosted:
@@ -72,7 +72,7 @@ def check_addresses(stored: Setup, job: Job) -> None:
             )
     is_unchanged = job.role_models.default.model == stored.casting.get("default", {}).get("model")
     placed = [bool(model.base_url or os.environ.get("OPENAI_BASE_URL")) for model in hosted]
-    # An older run does not say whose address it had.
+    # An older run does not say which roles had an address, so any one is enough.
     is_named = all(placed) or (any(placed) and REACHED not in stored.casting)
     if "base_url" in _general(stored) and is_unchanged and not is_named:
         raise UsageError("A run folder does not keep the endpoint's address. Give it again with --base-url.")
@@ -86,5 +86,5 @@ def _general(stored: Setup) -> list[str]:
 
 
 def _apart(stored: Setup) -> dict[str, Any]:
-    """The model of each role that was reached otherwise than the rest."""
+    """The model of each role that had an address, API or key of its own."""
     return dict(stored.casting.get(REACHED, {}).get("apart", {}))

@@ -1,4 +1,4 @@
-"""The people whom a run met, as the tasks of another."""
+"""The tasks and simulated users of an earlier run, as the tasks of another."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -46,13 +46,13 @@ class EarlierRun:
 
 
 def _samples(row: str, conversations: list[str]) -> list[str]:
-    """Each one's first attempt, in the order of their numbers. An imported conversation has no number."""
+    """The first attempt of each of a row's samples, in order. An imported conversation has no sample number."""
     numbered = (digest(row, number) for number in range(1, len(conversations) + 1))
     return [conversation for conversation in numbered if conversation in conversations] or conversations[:1]
 
 
 def _person(steps: list[Step]) -> Json:
-    """What was settled before the assistant first spoke, as far as the conversation came."""
+    """The simulated user's outline, notes and opening message, as far as the conversation got."""
     live = [step for step in steps if not (step.superseded or CLOSING in step.request)]
     return {
         "outline": next((step.request[OUTLINE] for step in live if OUTLINE in step.request), None),

@@ -30,7 +30,7 @@ def stored_job(stored: Setup, flow: FlowLike, options: Mapping[str, Any]) -> Job
             )
         flow = stored.flow
     if can_be_remade and (upgraded := built_in(stored.flow)().upgraded(stored.options)):
-        # Its shipped prompts were written for an earlier dialogue.
+        # The stored prompts belong to an older release's dialogue, so keep only the user's own.
         stored = replace(stored, options=upgraded, prompts={name: stored.prompts[name] for name in stored.own_prompts})
     if flow == stored.flow and can_be_remade:
         given = _stored_options(stored, given) | given
@@ -81,7 +81,7 @@ def _stored_options(stored: Setup, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _beside_stored_schemas(stored: list[Any], given: list[Any]) -> list[Any]:
-    """Naming the functions again leaves the schemas as they were, and where they were."""
+    """The stored tools in their order, with each function's name replaced by the function that is given again."""
     if any(isinstance(tool, SchemaTool) for tool in given):
         return given
     functions = {code_name(tool): tool for tool in given}

@@ -1,4 +1,4 @@
-"""A flow that does not say who its agents are shows a mistyped role only as it runs."""
+"""Warnings about mistyped roles, for flows whose agents are known only once they run."""
 
 from difflib import get_close_matches
 
@@ -9,7 +9,7 @@ from camel_rp.text.terminal import say
 
 
 def warn_of_mistyped_roles(job: Job, totals: Totals) -> None:
-    """Early in a run, when an agent may simply not have spoken yet."""
+    """Warn only of near misses, since early in a run an agent may simply not have spoken yet."""
     for role in _unused(job, totals):
         for meant in get_close_matches(role, _callers(totals) - job.role_models.roles.keys(), 1):
             say(f"Warning: there are settings for the role {role!r}, but the agent is {meant!r}. Stop, and mend that.")
