@@ -27,6 +27,7 @@ _NUMBER = re.compile(
     re.ASCII | re.VERBOSE,
 )
 _DAY = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d|0\d[./-]\d\d[./-]\d{4}.*")
+_DECIMALS = re.compile(r"\d\.\d+$")
 _FEWEST_IN_GROUPS = 9
 _TOKEN = re.compile(r"(?<![\w-])[\w-]{20,}", re.ASCII)
 _KEY_PREFIX = re.compile(r"(?:sk|pk|rk|gsk|hf|xai|xox[a-z]|glpat)[-_](?=.*\d|.*[A-Z].*[A-Z])|A[KS]IA[A-Z0-9]{16}$|AIza")
@@ -71,8 +72,10 @@ def personal_data(text: str) -> list[Finding]:
 
 def _by_the_library(text: str) -> Iterator[Finding]:
     for each in datafog_core.scan(text, {"entities": _ENTITIES}):
-        if (kind := _KINDS[each.entity_type]) != IP_ADDRESS or _is_a_host(each.matched_text):
-            yield Finding(each.codepoint_range.start, each.codepoint_range.end, kind)
+        start, end, kind = each.codepoint_range.start, each.codepoint_range.end, _KINDS[each.entity_type]
+        is_decimals = kind == PHONE and _DECIMALS.match(text, max(start - 2, 0), end)
+        if not is_decimals and (kind != IP_ADDRESS or _is_a_host(each.matched_text)):
+            yield Finding(start, end, kind)
 
 
 def _by_form(text: str) -> Iterator[Finding]:

@@ -109,7 +109,7 @@ def _hashed_runs(rows: Sequence[Sequence[str]], most_characters: int | None = No
     # Two more words at each end give the first and last words of a short text as much weight as the others.
     joined = (" ".join([text[:most_characters] for text in texts]) for texts in rows)
     padded = [unicodedata.normalize("NFC", f" a a {text} a a") for text in joined]
-    starts, hashes = _hashed_words("".join(padded))
+    starts, hashes = hashed_words("".join(padded))
     runs = np.correlate(hashes, _WEIGHTS)
     bounds = pairwise(starts.searchsorted(list(accumulate(map(len, padded), initial=0))).tolist())
     salts = [2 * crc32(numbers_and_signs("".join(texts[:1])).encode()) + 1 for texts in rows]
@@ -119,7 +119,7 @@ def _hashed_runs(rows: Sequence[Sequence[str]], most_characters: int | None = No
     return found
 
 
-def _hashed_words(text: str) -> tuple[NDArray[np.intp], Hashes]:
+def hashed_words(text: str) -> tuple[NDArray[np.intp], Hashes]:
     """Where each word starts, and the sum of its letters' values. That is rough, but far quicker than making words."""
     codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32).astype(np.intp)
     if np.count_nonzero(kinds := _KINDS.take(codes)) < len(codes):

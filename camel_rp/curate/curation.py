@@ -19,7 +19,9 @@ from camel_rp.core.records import Record, Task
 from camel_rp.core.requests import digest
 from camel_rp.core.settings.options import declared
 from camel_rp.core.settings.validation import checked
+from camel_rp.curate.best import Best
 from camel_rp.curate.comparison import Comparing, Comparison
+from camel_rp.curate.embedding import embedder
 from camel_rp.curate.lasting import EarlierChecks, LastingMarks
 from camel_rp.curate.marking import Marking
 from camel_rp.curate.options import CurateOptions
@@ -67,6 +69,8 @@ def curate(folders: Iterable[Path], *, progress: bool = True, **keywords: Any) -
         raise UsageError("--model names a judge. Add --judge or --compare, or leave it out.")
     if keywords.get("needs_column") and not (options["judge"] or options["judge_model"]):
         raise UsageError("--needs-column is for the judge. Add --judge-model NAME.")
+    if keywords.get("embedding_model") and not options["best"]:
+        raise UsageError("--embedding-model is for picking the best. Add --best N, or leave it out.")
     copies = None if options["keep_duplicates"] else Copies(options["similarity"])
     with ExitStack() as stack:
         readers = [stack.enter_context(RunReader(folder)) for folder in folders]
@@ -137,6 +141,8 @@ class _Curation:
         self._checks.has_judge = "answers" in (self._judge or {})
         self._comparing = _comparing(reader, options, settings) if options["compare"] else None
         self._errors: list[str] = []
+        embed = embedder(reader.folder, options["embedding_model"], settings) if options["best"] else None
+        self._best = Best(reader, options["best"], options["by"], embed) if options["best"] or options["by"] else None
         if options["min_score"] and not self._judge:
             raise UsageError("--min-score needs scores, and this run has not been judged. Add --judge-model NAME.")
 
@@ -144,7 +150,7 @@ class _Curation:
         if self._staying:
             say(f"Earlier checks stay in force: {', '.join(self._staying)}. --lift NAME takes one back.")
         check = copies.check_for(_name_of(self._reader), self._reader.transcript) if copies else None
-        marking = Marking(self._reader, self._lasting, check)
+        marking = Marking(self._reader, self._lasting, check, self._best)
         with rarer_collections():
             wait_for(marking.check(self._checks, is_last=not self._judge))
         try:
@@ -155,7 +161,8 @@ class _Curation:
         except UsageError:
             raise  # A mistyped model or key leaves the marks as they were.
         except BaseException:
-            self._write(marking)
+            if not self._options["best"]:  # A pick by half of the scores would pass for the best.
+                self._write(marking)
             raise
         self._write(marking)
         compared = self._run_comparison(self._comparing, marking) if self._comparing else None
@@ -172,6 +179,7 @@ class _Curation:
             failed=len(errors),
             failures=about_failures(errors),
             cost=side_run.cost(self._side_runs.glob("*")),
+            groups=self._best.groups if self._best else [],
         )
 
     def _settle_answers(self, marking: Marking) -> None:
@@ -195,6 +203,9 @@ class _Curation:
                 marking.score(judge(stored, self._options["min_score"], keep_unscored=self._options["keep_unscored"]))
             )
             used["judge"] = self._judge
+        used |= {name: value for name, value in self._options.items() if name in ("best", "by") and value}
+        with rarer_collections():
+            marking.pick()
         kept_again = marking.kept_again(left_out(self._reader))
         for conversation in marking.overruled:
             mark_by_hand(self._reader.folder, conversation, None)

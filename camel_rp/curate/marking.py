@@ -11,10 +11,11 @@ from camel_rp.checks.copies import FindCopies
 from camel_rp.checks.judge import Assess, Judge
 from camel_rp.checks.plain import PlainRecord
 from camel_rp.core.marks import BY_HAND, CONTAMINATED, FLAWED, Mark
+from camel_rp.curate.best import Best
 from camel_rp.curate.lasting import LastingMarks
 from camel_rp.curate.profile import Profiler, Spread
 from camel_rp.curate.report import Scores
-from camel_rp.store.marks import SURPLUS, Marked, kept_by_hand
+from camel_rp.store.marks import GROUP, NOT_BEST, SURPLUS, Marked, kept_by_hand
 from camel_rp.store.reader import RunReader
 
 _REJECTED_BY_HAND = Mark(BY_HAND, True, None, "A person rejected it.")
@@ -23,8 +24,8 @@ _AT_ONCE = 32
 
 
 class Marking:
-    def __init__(self, reader: RunReader, lasting: LastingMarks, copies: FindCopies | None) -> None:
-        self._reader, self._lasting, self._copies = reader, lasting, copies
+    def __init__(self, reader: RunReader, lasting: LastingMarks, copies: FindCopies | None, best: Best | None) -> None:
+        self._reader, self._lasting, self._copies, self._best = reader, lasting, copies, best
         self._by_hand = kept_by_hand(reader)
         self.conversations: dict[str, Marked] = {}
         self.passed: set[str] = set()
@@ -47,6 +48,8 @@ class Marking:
                 if self._by_hand.get(record.id):
                     marks = [self._overruling(record.id, mark) for mark in marks]
                 self.conversations[record.id] = Marked.of(record, self._lasting.added_to(marks, record))
+                if self._best:
+                    self._best.see(record)
                 if record.is_replay:
                     self.forks.add(record.id)
             said = list(map(PlainRecord, page))
@@ -55,7 +58,7 @@ class Marking:
                 if not self._rejection(self.conversations[conversation.whole.id]):
                     self.passed.add(conversation.whole.id)
                     if is_last:
-                        self.profiler.add(conversation)
+                        self._keep(conversation)
             await asyncio.sleep(0)  # So that Ctrl-C need not wait for a large run.
 
     @property
@@ -83,7 +86,26 @@ class Marking:
             if record.id in self._lasting.judged_bad:
                 self._look_for_copies([conversation])
             if not self._rejection(marked):
-                self.profiler.add(conversation)
+                self._keep(conversation)
+
+    def pick(self) -> None:
+        """Once all other marks are there."""
+        if not self._best:
+            return
+        for conversation in self._best.choose():
+            self.conversations[conversation].marks.append(NOT_BEST)
+        for conversation, group in self._best.group_of.items():
+            self.conversations[conversation].marks.append(Mark(GROUP, False, None, group))
+        kept = (each.id for each in self.conversations.values() if not self._rejection(each))
+        for record in filter(None, map(self._reader.record, kept)):
+            self.profiler.add(PlainRecord(record))
+
+    def _keep(self, conversation: PlainRecord) -> None:
+        if self._best:
+            marked = self.conversations[conversation.whole.id]
+            self._best.offer(conversation, marked.marks, is_kept_by_hand=marked.id in self._by_hand)
+        else:
+            self.profiler.add(conversation)
 
     def among(self, ids: set[str]) -> Iterator[PlainRecord]:
         return (PlainRecord(record) for record in self._reader.records() if record.id in ids)

@@ -21,6 +21,16 @@ class _Filters(TypedDict, total=False):
     ]
 
 
+class _Best(TypedDict, total=False):
+    """The best."""
+
+    best: Annotated[int | None, Option(None, "Keep so many of those that pass: high scores, on many subjects.", gt=0)]
+    by: Annotated[Sequence[str], Option((), "Give the report by this column, and balance --best over it.", "COLUMN")]
+    embedding_model: Annotated[
+        str, Option("", "Tells --best which conversations are close.", "NAME", usually="their words do")
+    ]
+
+
 class _CompareSize(TypedDict, total=False):
     """The judge."""
 
@@ -34,7 +44,7 @@ class _Comparing(_CompareSize, total=False):
     answer_model: Annotated[str, Option("", "Writes the compared answers.", "NAME", usually="the run's assistant")]
 
 
-class CurateFlags(CheckOptions, _Filters, _Comparing, BatchOptions, total=False):
+class CurateFlags(CheckOptions, _Filters, _Best, _Comparing, BatchOptions, total=False):
     """Those of the verb."""
 
 

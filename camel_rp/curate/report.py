@@ -1,12 +1,15 @@
 """What curation found, as data and in words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from camel_rp.curate.best import Group
 from camel_rp.curate.comparison import Comparison
 from camel_rp.curate.people_report import beside_real_people
 from camel_rp.curate.profile import Profile, Spread, Variety
 from camel_rp.runner.progress import money
 from camel_rp.text.strings import labelled
+
+_GROUPS_AT_AN_END = 5
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class CurationReport:
     """What they said, and what to do."""
     cost: float | None
     """Of all judging in the run folder so far, in US dollars. None if a model has no known price."""
+    groups: list[Group] = field(default_factory=list)
+    """Under `best` or `by`. The largest first."""
 
     def __str__(self) -> str:
         profile = self.profile
@@ -51,9 +56,27 @@ class CurationReport:
             "Scores": _scores(self.scores),
             "Against one reply": wins_in_words(self.comparison),
             "Failed calls": f"{self.failed:,}. {self.failures}" if self.failed else "",
-            "Cost of judging": money(self.cost) if self.scores or self.comparison else "",
+            "Cost of judging": money(self.cost) if self.scores or self.comparison or self.cost else "",
         }
-        return "\n\n".join(filter(None, [labelled(lines, 19), beside_real_people(profile.people)]))
+        return "\n\n".join(
+            filter(None, [labelled(lines, 19), _groups(self.groups), beside_real_people(profile.people)])
+        )
+
+
+def _groups(groups: list[Group]) -> str:
+    if not groups:
+        return ""
+    is_by_column = groups[0].total is not None
+    lines = [
+        f"  {each.name[:60]}: {each.kept:,} kept, {each.passed:,} passed"
+        + (f" of {each.total:,}" if each.total else "")
+        + ("" if each.mean_score is None else f", mean score {each.mean_score:.1f}")
+        for each in groups
+    ]
+    ends = _GROUPS_AT_AN_END * (4 if is_by_column else 1)
+    if len(lines) > 2 * ends + 1:
+        lines[ends:-ends] = [f"  ... and {len(lines) - 2 * ends:,} between these, which --json has"]
+    return "\n".join(["By the column:" if is_by_column else "Groups, by their typical words:", *lines])
 
 
 def _spread(spread: Spread | None) -> str:

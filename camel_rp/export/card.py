@@ -9,11 +9,10 @@ from datasets import DatasetInfo, Features
 from datasets.info import DatasetInfosDict
 from huggingface_hub import DatasetCardData
 
-from camel_rp.core.given import IMPORTED
 from camel_rp.core.settings.options import declared
 from camel_rp.export.options import ExportOptions, RowOptions
 from camel_rp.export.selection import Selection, Source
-from camel_rp.flows.registry import GOES_ON
+from camel_rp.export.stand_ins import StandIns
 from camel_rp.text.fences import fenced
 
 _SYNTHETIC = """# Synthetic conversations
@@ -46,7 +45,7 @@ def card(
         "conversations by stop reason": dict(selection.kept.most_common()),
         "conversations left out": dict(selection.left_out.most_common()),
     }
-    is_synthetic = not any(source.setup.flow in (IMPORTED, GOES_ON) for source in selection.sources)
+    is_synthetic = not any(source.is_imported for source in selection.sources)
     parts = [
         f"---\n{_header(options, configs, fingerprint, is_synthetic=is_synthetic)}\n---",
         _SYNTHETIC if is_synthetic else _FROM_ELSEWHERE,
@@ -58,6 +57,10 @@ def card(
     ]
     for number, source in enumerate(selection.sources, 1):
         parts += [f"## Run {number}", *_run(source)]
+    if options["redact"]:  # A prompt may hold an address too.
+        stand_ins = StandIns(fingerprint)
+        stand_ins.find_in(parts[1:])
+        parts[1:] = stand_ins.put_into(parts[1:])
     return "\n\n".join(parts) + "\n"
 
 
@@ -65,7 +68,7 @@ def _row_options(options: ExportOptions) -> dict[str, Any]:
     # `prompts` is a local path. A newer flag is named only if it is given, so that a card keeps its bytes.
     known = declared(RowOptions)
     unsaid = {name for name in _NEWER_FLAGS if options.get(name) == known[name].option.default}
-    named = known.keys() - unsaid - {"prompts"}
+    named = known.keys() - unsaid - {"prompts", "map"}
     return {name: value for name, value in options.items() if name in named and value is not None}
 
 

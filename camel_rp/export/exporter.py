@@ -105,5 +105,6 @@ def _write(folders: Sequence[Path], destination: Destination, options: ExportOpt
         cut_short=selection.cut_short,
         unchecked_rest=selection.unchecked_rest,
         with_parallel_calls=buffer.with_parallel_calls,
+        replaced=dict(selection.cleaning.replaced.most_common()) if options["redact"] else None,
         has_plain_config=staging.has_plain_config,
     )

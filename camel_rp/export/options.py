@@ -1,6 +1,7 @@
 """What a user can ask of an export."""
 
 import re
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from typing_extensions import TypedDict
@@ -43,6 +44,11 @@ class RowOptions(TypedDict, total=False):
     ]
     system_column: Annotated[str, Option("", "The column that has each row's system message.", "NAME")]
     prompts: Annotated[StrPath | None, Option(None, "A folder with system.txt, the system message's template.", "DIR")]
+    redact: Annotated[bool | None, Option(None, "Replace e-mail and IP addresses, long numbers and keys. Not names.")]
+    map: Annotated[
+        Callable[..., Any] | str | None,
+        Option(None, "Your function, which changes or drops each row.", "MODULE:FUNCTION"),
+    ]
     test_size: Annotated[float, Option(0, "Hold out this share (0.1) or number (50) of the tasks.", parse=_test_size)]
     seed: Annotated[int, Option(0, "Decides which tasks are held out.", usually="0", ge=0, lt=2**63)]
 

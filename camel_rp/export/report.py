@@ -32,6 +32,8 @@ class ExportReport:
     with_parallel_calls: int = 0
     """Rows."""
     has_plain_config: bool = False
+    replaced: dict[str, int] | None = None
+    """Under `redact`: how many values, by their kind."""
 
     def __str__(self) -> str:
         lines = [f"Conversations exported: {self.conversations:,}. Rows: {tally(self.rows)}."]
@@ -41,6 +43,9 @@ class ExportReport:
             lines.append(f"Left out: {sum(self.left_out.values()):,} ({tally(self.left_out)}).")
         if self.cut_short or FLAWED in self.left_out:
             lines.append(_UNCHECKED if self.unchecked_rest else _KEPT_ELSEWHERE)
+        if self.replaced is not None:
+            counts = ", ".join(f"{kind} {count:,}" for kind, count in self.replaced.items()) or "nothing"
+            lines.append(f"Replaced: {counts}. Names and street addresses are not found.")
         if self.with_parallel_calls:
             lines.append(
                 f"Warning: {self.with_parallel_calls:,} row(s) have parallel calls. Some chat templates refuse them"

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import compress, islice
 from pathlib import Path
+from typing import Any
 
 import orjson
 
@@ -92,9 +93,9 @@ class RowBuffer:
         return iter(self._file)
 
 
-def _is_free(messages: list[Json]) -> bool:
-    """Whether one has more than its role and its content."""
-    return max(map(len, messages)) > 2
+def _is_free(messages: Any) -> bool:
+    """Whether one has more than its role and its content. After `--map`, the column may hold anything."""
+    return type(messages) is list and any(type(each) is dict and len(each) > 2 for each in messages)
 
 
 def _traits(row: Json, free: list[str]) -> _Traits:

@@ -3,12 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
+from camel_rp.core.given import IMPORTED
 from camel_rp.core.marks import FLAWED
 from camel_rp.export.candidates import NEEDS_SPEAKER, Candidates
+from camel_rp.export.cleaning import DROPPED, Cleaning
 from camel_rp.export.dialogue import Dialogue, needs_every_step, speakers_of
 from camel_rp.export.formats import rows_in
 from camel_rp.export.options import ExportOptions
@@ -16,6 +19,7 @@ from camel_rp.export.row_buffer import RowBuffer
 from camel_rp.export.sample_pairs import SamplePairs
 from camel_rp.export.system_message import SystemMessage
 from camel_rp.export.turn_rows import kto_of_failure
+from camel_rp.flows.registry import GOES_ON
 from camel_rp.store import samples
 from camel_rp.store.reader import RunReader, Setup
 from camel_rp.store.totals import Status
@@ -27,9 +31,15 @@ class Source:
     status: Status
     filters: Json | None
 
+    @property
+    def is_imported(self) -> bool:
+        """Whether real people may have said some of it."""
+        return self.setup.flow in (IMPORTED, GOES_ON)
+
 
 @dataclass
 class Selection:
+    cleaning: Cleaning
     sources: list[Source] = field(default_factory=list)
     kept: Counter[str] = field(default_factory=Counter)
     """By stop reason."""
@@ -51,7 +61,7 @@ def select(folders: Sequence[Path], options: ExportOptions, buffer: RowBuffer) -
     """Put the rows of the runs into the buffer."""
     if not folders:
         raise UsageError("Name at least one run folder to export.")
-    selection, system, sample_pairs = Selection(), SystemMessage(options), SamplePairs()
+    selection, system, sample_pairs = Selection(Cleaning(options)), SystemMessage(options), SamplePairs()
     for folder in {Path(folder).resolve(): Path(folder) for folder in folders}.values():
         with RunReader(folder) as reader:
             candidates = Candidates(reader, _add_source(reader, selection).setup, options, system)
@@ -89,6 +99,7 @@ def _add_rows(
     rows_of, is_paired = rows_in(options), options["format"] == "preference"
     failed = samples.failures(reader) if is_paired or options["format"] == "kto" else {}
     series = samples.series_columns(reader)
+    clean = partial(selection.cleaning.rows, is_imported=selection.sources[-1].is_imported)
     has_rows: dict[str, bool] = {}  # Of those that passed, and only if there are failures to pair them with.
     for record, steps in reader.marked_traces(in_full=needs_every_step(options)):
         selection.speakers.update(speakers_of(record))
@@ -101,6 +112,8 @@ def _add_rows(
         elif record.id in failed and not is_paired and (failure := candidates.as_a_failure(record, steps)):
             rows = list(kto_of_failure(failure, failed[record.id]))
             found = failure if rows else found
+        if rows and not (rows := clean(rows, record)):
+            found = DROPPED
         if isinstance(found, str):
             selection.left_out[found] += 1
         elif rows:
@@ -112,7 +125,9 @@ def _add_rows(
     for parents in samples.tasks_with_failures(reader) if has_rows else ():
         for good, row in sample_pairs.of_task(parents, has_rows, failed, candidates.read):
             record = good.record
-            buffer.add(row, record, series)
+            if not (cleaned := clean([row], record)):
+                continue
+            buffer.add(cleaned[0], record, series)
             if not has_rows[record.id]:
                 has_rows[record.id] = True
                 selection.keep(good)
@@ -146,6 +161,7 @@ def _nothing_to_export(left_out: Counter[str]) -> str:
             " a check and one failed. Generate with a critic, or with --samples and a check:"
             " generate --first-message task gives the samples one prompt."
         ),
+        DROPPED: "The function of --map returned None for every row. Have it return the rows to keep.",
         "not_best": "Leave out --best-of-samples.",
     }
     stopped = "--include-stopped adds the good turns of conversations that were stopped."

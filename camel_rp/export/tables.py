@@ -12,6 +12,7 @@ from datasets import Features, List, Value
 from datasets import Json as AnyJson
 
 from camel_rp.core.backend import Json
+from camel_rp.core.errors import UsageError
 from camel_rp.export.chat import REASONING_FIELDS
 
 # The Hub's viewer refuses large row groups.
@@ -85,7 +86,10 @@ def _table(lines: list[bytes], features: Features) -> pa.Table:
         for name, row in product(plain, rows):
             for call in (call for message in row[name] for call in message.get("tool_calls", ())):
                 call["function"]["arguments"] = orjson.dumps(call["function"]["arguments"]).decode()
-        batches.append(pa.RecordBatch.from_struct_array(pa.array(rows, row_type)))
+        try:
+            batches.append(pa.RecordBatch.from_struct_array(pa.array(rows, row_type)))
+        except (pa.ArrowException, OverflowError) as error:
+            raise UsageError(f"A column holds values of several types: {error}. Have --map keep to one.") from None
     return pa.Table.from_batches(batches).cast(schema)
 
 
@@ -93,7 +97,10 @@ def _feature(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _feature(inner) for name, inner in value.items()}
     if isinstance(value, list):
-        if any(isinstance(item, dict) and item.keys() & _FURTHER_KEYS for item in value):
+        if any(
+            isinstance(item, dict) and (item.keys() & _FURTHER_KEYS or ("role" in item and len(item) > 2))
+            for item in value
+        ):
             return _FREE_MESSAGES
         # Only Alpaca's history, a list of pairs, can be empty in every row.
         return List(_feature(value[0] if value else [""]))

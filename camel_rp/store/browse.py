@@ -10,6 +10,7 @@ from pydantic import ConfigDict, Field
 from camel_rp.core.backend import Json
 from camel_rp.core.marks import BY_HAND
 from camel_rp.store import pages
+from camel_rp.store.marks import GROUP
 from camel_rp.store.pages import LARGEST, PAGE_SIZE
 from camel_rp.store.reader import RunReader
 from camel_rp.store.rows import IS_USABLE
@@ -39,6 +40,7 @@ _FILTERS = {
     "max_turns": "turns <= :max_turns",
     "guard": "repairs AND EXISTS (SELECT 1 FROM json_each(record, '$.repairs') WHERE key = :guard)",
     "score": f"CAST({_SCORE} AS INTEGER) = :score",
+    "group": f"{_mark('reason', GROUP)} = :group",
     "rejected_by": f"seq IN (SELECT conversation FROM {_MARKS_AGAINST} AND name = :rejected_by)",
 }
 _SUMMARY = f"""
@@ -56,6 +58,7 @@ class Query(pages.Paging):
     max_turns: int | None = Field(None, ge=0, le=LARGEST)
     guard: str | None = None
     score: int | None = Field(None, ge=0, le=LARGEST)
+    group: str | None = None
     rejected_by: str | None = None
     only: Literal["kept", "rejected", "unmarked", "filtered", "forks", "open"] | None = None
     sort: Literal["seq", "stop_reason", "turns", "tokens", "cost", "repairs", "score"] = "seq"
@@ -79,6 +82,12 @@ def count_kept(reader: RunReader) -> int:
 def rejections(reader: RunReader) -> dict[str, int]:
     """By the name of the mark, the commonest first. A conversation counts for each mark that rejects it."""
     return dict(reader.db.execute(f"SELECT name, count(*) FROM {_MARKS_AGAINST} GROUP BY name ORDER BY 2 DESC, name"))
+
+
+def groups(reader: RunReader) -> dict[str, int]:
+    """The size of each that curation found, the largest first."""
+    query = "SELECT reason, count(*) FROM marks WHERE name = ? GROUP BY reason ORDER BY 2 DESC, reason LIMIT 40"
+    return dict(reader.db.execute(query, [GROUP]))
 
 
 def task_texts(reader: RunReader) -> Iterator[tuple[int, str]]:

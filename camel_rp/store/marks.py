@@ -32,7 +32,9 @@ STALE = Mark("stale", True, None, "It has changed since it was curated. Curate t
 UNCHECKED = Mark("unchecked", True, None, "The checks have not come to it yet. Run the generate command again.")
 UNCURATED = UNCHECKED._replace(reason="An earlier check has not seen it. Curate the run again with that check.")
 SURPLUS = Mark("surplus", True, None, "It passed once the target had been met. A higher --target takes it.")
-NOT_BEST = Mark("not_best", True, None, "It passed, and is not among the best. A higher --best takes it.")
+NOT_BEST = Mark("beyond_best", True, None, "It passed, and is not among the best. A higher --best takes it.")
+GROUP = "group"
+"""The name of a mark that rejects nothing. Its reason names the conversation's group."""
 
 
 class Marked(NamedTuple):

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from camel_rp.core.marks import BY_HAND, Mark
-from camel_rp.store.marks import STALE, SURPLUS, UNCHECKED
+from camel_rp.store.marks import NOT_BEST, STALE, SURPLUS, UNCHECKED
 from camel_rp.store.reader import STATE, RunReader
 from camel_rp.store.rows import IS_USABLE
 
@@ -30,7 +30,7 @@ class Standing(NamedTuple):
 
     @property
     def has_passed(self) -> bool:
-        return self.rejection in ("", SURPLUS.name)
+        return self.rejection in ("", SURPLUS.name, NOT_BEST.name)
 
     def with_marks(self, marks: Sequence[Mark], *, completed: bool) -> "Standing":
         against = [mark for mark in marks if mark.rejects and mark.name != BY_HAND]

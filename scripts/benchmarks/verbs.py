@@ -56,6 +56,7 @@ VERBS = (
     Verb("import, Python", "rp.import_run({file}, out={out})", [IMPORTED_LATIN], [IMPORTED_LATIN], has_targets=True),
     Verb("curate", "curate {copy}", EVERY, EVERY, has_targets=True),
     Verb("curate, Python", "rp.Run({copy}).curate()", [PLAYED_LATIN], [PLAYED_LATIN], has_targets=True),
+    Verb("curate --best", "curate {copy} --best 10000", [], EVERY, is_in_older=False),
     Verb("export", "export {run} --out {out}.jsonl", EVERY, EVERY, has_targets=True),
     Verb("export hf", "export {run} --out {out}", ONE_OF_EACH, [IMPORTED_CHINESE], has_targets=True),
     Verb("export hf, Python", "rp.Run({run}).export({out})", [PLAYED_LATIN], [PLAYED_LATIN], has_targets=True),

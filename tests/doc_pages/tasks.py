@@ -2,11 +2,17 @@ import json
 import random
 import re
 
+CHAT = [{"role": "user", "content": "why do bees swarm"}, {"role": "assistant", "content": "The hive is crowded."}]
+FILES = {"production.jsonl": json.dumps({"messages": CHAT})}
+
 
 def answer(request):
     prompt = request["messages"][-1]["content"]
     draw = random.Random(prompt)
     items = [f"Count {draw.getrandbits(40)} bees" for _ in range(100)]
+    if prompt.startswith("<user>"):
+        fields = ("topic", "wanted", "persona", "language", "manner", "weakness")
+        return json.dumps({"names": []} | dict.fromkeys(fields, "Bees"))
     if '{"rules":' in prompt:
         return json.dumps({"rules": items[:1]})
     if '{"goals":' in prompt:

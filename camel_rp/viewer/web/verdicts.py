@@ -63,5 +63,6 @@ def outcome(reader: RunReader) -> Json:
         "surplus": surplus,
         "cost_per_kept": cost / kept if kept and cost is not None else None,
         "tokens_per_kept": tokens / kept if kept else None,
+        "groups": [{"label": name, "count": n, "filter": {"group": name}} for name, n in browse.groups(reader).items()],
         "rejections": [{"label": name, "count": n, "filter": {"rejected_by": name}} for name, n in rejections.items()],
     }

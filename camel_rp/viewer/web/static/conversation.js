@@ -17,6 +17,7 @@ function markButtons(conversation) {
 const HELD_BACK = ["unchecked", "surplus", "stale"];
 
 function verdictBadge({ name, rejects, score, unscored }) {
+  if (name === "group") return badge("violet", "group");
   if (name === "by_hand") return rejects ? badge("bad", "rejected by hand") : badge("good", "kept by hand");
   if (HELD_BACK.includes(name)) return badge("warn", name);
   if (unscored) return badge("warn", `${name} gave no verdict`);

@@ -53,13 +53,14 @@ function heading([key, title]) {
 }
 
 function filterChips() {
-  const { stop, guard, score, rejected_by: check, min_turns: low, max_turns: high } = place.query;
+  const { stop, guard, score, group, rejected_by: check, min_turns: low, max_turns: high } = place.query;
   const chip = (text, change) => h("button.chip", { onclick: () => refine(change), title: "Remove" }, text, " ✕");
   return [
     stop && chip(`stop: ${stop}`, { stop: null }),
     check && chip(`rejected by: ${check}`, { rejected_by: null }),
     (low || high) && chip(`turns: ${low === high ? low : `${low ?? ""}–${high ?? ""}`}`, { min_turns: null, max_turns: null }),
     guard && chip(`repair: ${guard}`, { guard: null }),
+    group && chip(`group: ${group}`, { group: null }),
     score && chip(`score: ${score}`, { score: null }),
   ];
 }

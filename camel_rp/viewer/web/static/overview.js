@@ -102,5 +102,6 @@ function overviewOf(run, outcome) {
       chart("repairs", "Repairs by guard", "rows", repairs, () => "warn", "No reply needed a repair."),
       chart("scores", "Judge scores", "columns", scores, () => "violet", judgeAdvice),
     ),
+    outcome?.groups.length > 0 && h("section.groups", chart("groups", "Groups", "rows", outcome.groups, () => "violet")),
   ];
 }

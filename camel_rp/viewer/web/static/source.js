@@ -61,6 +61,7 @@ const MATCHES = {
   max_turns: (row, turns) => row.turns !== null && row.turns <= +turns,
   guard: (row, guard) => row.guards.includes(guard),
   score: (row, score) => row.score !== null && Math.floor(row.score) === +score,
+  group: (row, group) => row.verdicts.some(({ name, reason }) => name === "group" && reason === group),
   rejected_by: (row, check) => row.kept !== true && row.verdicts.some(({ name, rejects }) => rejects && name === check),
   only: (row, name) => ONLY[name]?.[1](row),
 };
