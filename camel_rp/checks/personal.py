@@ -75,7 +75,8 @@ def _by_the_library(text: str) -> Iterator[Finding]:
         start, end, kind = each.codepoint_range.start, each.codepoint_range.end, _KINDS[each.entity_type]
         is_decimals = kind == PHONE and _DECIMALS.match(text, max(start - 2, 0), end)
         if not is_decimals and (kind != IP_ADDRESS or _is_a_host(each.matched_text)):
-            yield Finding(start, end, kind)
+            # It takes the stop after a URI for a part of it.
+            yield Finding(start, start + len(text[start:end].rstrip(".,;:!?")), kind)
 
 
 def _by_form(text: str) -> Iterator[Finding]:

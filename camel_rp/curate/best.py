@@ -7,6 +7,8 @@ from itertools import islice
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple
 
+from threadpoolctl import threadpool_limits
+
 from camel_rp.checks.columns import cell
 from camel_rp.checks.plain import PlainRecord
 from camel_rp.core.errors import UsageError
@@ -83,11 +85,10 @@ class Best:
             texts = [each.text for each in candidates]
             vectors = (self._embed or of_words)(texts)
             picked = {place for place in picked if candidates[place].is_kept_by_hand}
-            for place in self._in_turns(vectors, names):
-                if len(picked) >= self._count:
-                    break
-                picked.add(place)
-            names = names if self._columns else subjects(vectors, texts)
+            with threadpool_limits(1):  # On a busy machine, numpy's threads mostly wait for each other.
+                others = (place for place in self._in_turns(vectors, names) if not candidates[place].is_kept_by_hand)
+                picked.update(islice(others, max(self._count - len(picked), 0)))
+                names = names if self._columns else subjects(vectors, texts)
         self.group_of = self._values or {each.id: name for each, name in zip(candidates, names, strict=True)}
         self.groups = self._groups(names, picked)
         return {each.id for place, each in enumerate(candidates) if place not in picked}

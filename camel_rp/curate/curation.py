@@ -141,7 +141,7 @@ class _Curation:
         self._checks.has_judge = "answers" in (self._judge or {})
         self._comparing = _comparing(reader, options, settings) if options["compare"] else None
         self._errors: list[str] = []
-        embed = embedder(reader.folder, options["embedding_model"], settings) if options["best"] else None
+        embed = embedder(reader.folder, options, settings)
         self._best = Best(reader, options["best"], options["by"], embed) if options["best"] or options["by"] else None
         if options["min_score"] and not self._judge:
             raise UsageError("--min-score needs scores, and this run has not been judged. Add --judge-model NAME.")

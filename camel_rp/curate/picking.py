@@ -69,12 +69,7 @@ def _neighbourhoods(vectors: Vectors, places: Places) -> Iterator[Places]:
     sample -= sample.mean(axis=0)
     direction = sample[0]
     for _ in range(_TURNS_TO_SETTLE):
-        [direction] = of_length_one(_along(sample.T, _along(sample, direction))[None])
-    along = np.concatenate([_along(vectors[part], direction) for part in np.array_split(places, len(places) // _SAMPLE)])
+        [direction] = of_length_one((sample @ direction @ sample)[None])
+    along = np.concatenate([vectors[part] @ direction for part in np.array_split(places, len(places) // _SAMPLE)])
     for half in np.array_split(places[along.argsort(kind="stable")], 2):
         yield from _neighbourhoods(vectors, np.sort(half))
-
-
-def _along(vectors: Vectors, direction: Vectors) -> Vectors:
-    """Not with `@`, whose threads make each of many small products far slower on a busy machine."""
-    return np.asarray(np.einsum("ij,j->i", vectors, direction))

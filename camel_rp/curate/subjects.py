@@ -57,5 +57,7 @@ def _naming_words(text: str) -> list[str]:
 
 
 def _name(own: dict[str, float], usual: dict[str, float]) -> str:
-    typical = nlargest(_WORDS_IN_A_NAME, own, key=lambda word: (own[word] * log(own[word] / usual[word]) ** 3, own[word]))
+    typical = nlargest(
+        _WORDS_IN_A_NAME, own, key=lambda word: (own[word] * log(own[word] / usual[word]) ** 3, own[word])
+    )
     return ", ".join(word[:20] for word in typical) or "no words"

@@ -12,6 +12,8 @@ Vectors = NDArray[np.float32]
 """A row for each conversation, of length 1."""
 
 _BITS, _AT_ONCE = 20, 500
+_RAREST = 100
+"""A word in fewer texts than one in so many counts for no more, or names and slips would decide."""
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _MOST_NUMBERS, _WIDTHS = 2**25, (128, 2048)
 
@@ -28,14 +30,14 @@ def of_words(texts: Sequence[str]) -> Vectors:
     for _, words in parts:
         np.add.at(spread, words, 1)
     # Rare words tell the subject, and must outweigh the many of a shared template.
-    weights = np.log1p(len(texts) / spread.clip(1)) ** 2 * (spread > 1)
+    weights = np.log1p((len(texts) / spread.clip(1)).clip(max=_RAREST)) ** 2 * (spread > 1)
     weights[1::2] *= -1
     width = width_for(len(texts))
     vectors = np.zeros((len(texts), width), np.float32)
     for start, (rows, words) in zip(range(0, len(texts), _AT_ONCE), parts, strict=True):
         part = vectors[start : start + _AT_ONCE]
         places = rows.astype(np.intp) * width + (words >> 1) % width
-        part[:] = of_length_one(np.bincount(places, weights[words], part.size).reshape(part.shape))
+        part[:] = of_length_one(np.bincount(places, weights[words], part.size).astype(np.float32).reshape(part.shape))
     return vectors
 
 

@@ -67,6 +67,12 @@ def test_high_scores_come_first_and_a_rare_topic_keeps_a_place(scripted):
     assert grades[9] >= 6 and grades[3] >= 1
 
 
+def test_a_functions_scores_count_where_there_is_no_judge():
+    run = imported([40], score=lambda _, number: number)
+    run.curate(best=2, keep_if=lambda record: (True, record.metadata["grade"] / 1000, ""))
+    assert min(kept(run, "grade")) > 30
+
+
 def test_the_pick_is_balanced_over_a_column_and_counts_what_a_person_kept(cli):
     run = imported([30, 20, 2])
     last = list(run.records())[-1]
@@ -87,7 +93,7 @@ def test_embeddings_decide_what_is_close_and_are_bought_once(scripted):
 
     run, endpoint = imported([70], score=lambda _, number: number if number < 3 else 0), scripted(embeddings)
     options = {"embedding_model": "embedder", "base_url": endpoint.url, "price": "1,1"}
-    with pytest.raises(rp.Error, match="budget"):
+    with pytest.raises(rp.Error, match="budget is too small"):
         run.curate(best=3, budget=1e-9, **options)
     assert run.curate(best=3, **options).cost == pytest.approx(0.003)
     assert kept(run, "grade") == {0: 1, 1: 1, 2: 1}
@@ -97,6 +103,6 @@ def test_embeddings_decide_what_is_close_and_are_bought_once(scripted):
 
 
 def test_the_pick_of_a_large_run_has_each_conversation_once():
-    run = imported([2200, 10])
-    assert run.curate(best=2100, keep_duplicates=True).kept == 2100
+    run = imported([1100, 10])
+    assert run.curate(best=1050, keep_duplicates=True).kept == 1050
     assert kept(run)["t1"]

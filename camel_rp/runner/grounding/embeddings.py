@@ -1,6 +1,7 @@
 """The embeddings of a run's passages. They are bought in batches, under its budget, and kept in its journal."""
 
 import asyncio
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +22,9 @@ from camel_rp.text.terminal import say
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-_BATCH = 32
+TextOf = Callable[[int], str]
+
+BATCH = 32
 _LONGEST_INPUT = 1400
 """In characters, so that English fits the 512 tokens of a small model."""
 
@@ -55,9 +58,9 @@ class Embeddings:
                     numbers = [number for number, text in enumerate(inputs, 1) if text not in known]
                     batches = self._batches(name, numbers, is_whole=not known)
                     if name == latest:
-                        await self._buy_lacking(index, batches)
+                        await self.buy_lacking(partial(_input, index), batches, "passages")
                     for key, batch in batches.items():
-                        if vectors := self._stored(key, batch):
+                        if vectors := self.stored(key, batch):
                             known.update(zip((inputs[number - 1] for number in batch), as_matrix(vectors), strict=True))
                 self._matrices[latest] = np.vstack([known[text] for text in inputs])
             return self._matrices[latest]
@@ -67,21 +70,21 @@ class Embeddings:
 
         For a whole index, the first number is enough.
         """
-        batches = (numbers[first : first + _BATCH] for first in range(0, len(numbers), _BATCH))
+        batches = (numbers[first : first + BATCH] for first in range(0, len(numbers), BATCH))
         return {digest(name, self._model.model, batch[0] if is_whole else batch): batch for batch in batches}
 
-    async def _buy_lacking(self, index: Index, batches: dict[str, list[int]]) -> None:
-        if lacking := [batch for batch in batches.items() if not self._stored(*batch)]:
-            say(f"Embedding passages with {self._model.model}, in {len(lacking):,} call(s).")
+    async def buy_lacking(self, text_of: TextOf, batches: dict[str, list[int]], what: str) -> None:
+        if lacking := [batch for batch in batches.items() if not self.stored(*batch)]:
+            say(f"Embedding {what} with {self._model.model}, in {len(lacking):,} call(s).")
             size = min(self._concurrency, len(lacking))
-            await drain(iter(lacking), partial(self._buy, index), size, self._router.halt, self._router.is_answering)
+            await drain(iter(lacking), partial(self._buy, text_of), size, self._router.halt, self._router.is_answering)
 
-    def _stored(self, key: str, numbers: list[int]) -> str:
+    def stored(self, key: str, numbers: list[int]) -> str:
         """Empty unless the journal has all of the batch's vectors, in one piece or in several."""
         if (whole := self._store.reader.embeddings(key)) or len(numbers) == 1:
             return whole
         first, second = _halves(key, numbers)
-        return (head := self._stored(*first)) and (tail := self._stored(*second)) and f"{head}\n{tail}"
+        return (head := self.stored(*first)) and (tail := self.stored(*second)) and f"{head}\n{tail}"
 
     def _was_split(self, key: str, numbers: list[int]) -> bool:
         if len(numbers) == 1:
@@ -89,26 +92,26 @@ class Embeddings:
         first, _ = _halves(key, numbers)
         return bool(self._store.reader.embeddings(first[0])) or self._was_split(*first)
 
-    async def _buy(self, index: Index, batch: tuple[str, list[int]]) -> bool:
+    async def _buy(self, text_of: TextOf, batch: tuple[str, list[int]]) -> bool:
         """A batch that is refused is bought in halves, since some services take fewer inputs."""
-        if self._was_split(*batch) or not await self._buy_whole(index, *batch):
+        if self._was_split(*batch) or not await self._buy_whole(text_of, *batch):
             for half in _halves(*batch):
-                if not self._stored(*half):
-                    await self._buy(index, half)
+                if not self.stored(*half):
+                    await self._buy(text_of, half)
         return True
 
-    async def _buy_whole(self, index: Index, key: str, numbers: list[int]) -> bool:
-        texts = [_input(index, number) for number in numbers]
+    async def _buy_whole(self, text_of: TextOf, key: str, numbers: list[int]) -> bool:
+        texts = list(map(text_of, numbers))
         self._router.enter(key, 0)
         try:
             reply = await self._router.complete(Request.to_embed(self._model, texts, key))
         except OverBudget:
-            raise Paused("The budget is too small to embed the documents. Raise --budget.") from None
+            raise Paused("The budget is too small to buy the embeddings. Raise --budget.") from None
         except CallFailed as failure:
             if isinstance(failure, Refused) and len(numbers) > 1:
                 return False
             kind = UsageError if Refused.WORDS in str(failure) else Paused
-            raise kind(f"The documents could not be embedded. {failure}") from None
+            raise kind(f"The texts could not be embedded. {failure}") from None
         finally:
             self._router.leave(key)
         await self._store.keep_embeddings(Step(0, EMBEDDING, EMBEDDER, key, {}, self._model.model, reply))
