@@ -6,6 +6,7 @@ from heapq import nsmallest
 from pathlib import Path
 
 from camel_rp.checks import copies
+from camel_rp.checks.answers.check import is_for_the_judge
 from camel_rp.checks.personal import personal_data
 from camel_rp.checks.plain import PlainRecord
 from camel_rp.checks.words import word_count
@@ -60,9 +61,9 @@ def read_examples(folder: Path, seed: int, *, failed: bool) -> tuple[list[Exampl
 
 
 def _failure(record: Record) -> str:
-    """Empty unless a check or a person found fault with its answers."""
+    """Empty unless a check or a person found fault with its answers, or they give no plain result."""
     deciding = [mark for mark in record.marks if mark.name == BY_HAND] or record.marks
-    against = [mark for mark in deciding if mark.rejects and not mark.is_unscored]
+    against = [mark for mark in deciding if mark.rejects and (not mark.is_unscored or is_for_the_judge([mark]))]
     reasons = [f"{mark.name}: {mark.reason}" for mark in against if mark.name not in _NO_FAULT_OF_THE_ANSWERS]
     return " ".join(reasons) or (record.flaw and f"An answer was found at fault: {record.flaw}.")
 

@@ -56,7 +56,7 @@ VERBS = (
     Verb("import, Python", "rp.import_run({file}, out={out})", [IMPORTED_LATIN], [IMPORTED_LATIN], has_targets=True),
     Verb("curate", "curate {copy}", EVERY, EVERY, has_targets=True),
     Verb("curate, Python", "rp.Run({copy}).curate()", [PLAYED_LATIN], [PLAYED_LATIN], has_targets=True),
-    Verb("curate --best", "curate {copy} --best 10000", [], EVERY, is_in_older=False),
+    Verb("curate --best", "curate {copy} --best 10000", [], ONE_OF_EACH, is_in_older=False),
     Verb("export", "export {run} --out {out}.jsonl", EVERY, EVERY, has_targets=True),
     Verb("export hf", "export {run} --out {out}", ONE_OF_EACH, [IMPORTED_CHINESE], has_targets=True),
     Verb("export hf, Python", "rp.Run({run}).export({out})", [PLAYED_LATIN], [PLAYED_LATIN], has_targets=True),
@@ -155,6 +155,14 @@ def _times(costs: dict[str, Cost] | None) -> list[str]:
     return [f"{ours:.2f}", speed_up, f"{ours / costs[FLOOR].cpu_seconds:.1f}"]
 
 
+def misses_of_best(rows: Sequence[Row]) -> Iterator[str]:
+    costs = {(row.verb.name, row.data): row.large[OURS] for row in rows if row.large}
+    for data in EVERY:
+        best, plain = costs.get(("curate --best", data)), costs.get(("curate", data))
+        if best and plain and (best.cpu_seconds > 2 * plain.cpu_seconds or best.peak_mb >= 1000):
+            yield f"curate --best, {', '.join(data)}: over twice as long as a plain curate, or 1 GB."
+
+
 def parsed_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
@@ -213,7 +221,7 @@ def main() -> None:
     head = ["Verb", "Conversations", *columns, "Growth", f"MB, now / {options.beside}"]
     for cells in (head, ["---"] * len(head), *(row.cells() for row in ordered)):
         print(f"| {' | '.join(cells)} |")
-    if misses := misses + [miss for row in ordered for miss in row.misses()]:
+    if misses := [*misses, *(miss for row in ordered for miss in row.misses()), *misses_of_best(ordered)]:
         sys.exit("\n".join(["Missed:", *misses]))
 
 

@@ -80,6 +80,15 @@ def test_failed_conversations_are_the_examples_and_no_task_is_close_to_any_of_th
     assert "It guesses." in text_of(endpoint.requests[-1])
 
 
+def test_an_evaluation_leads_to_tasks_for_its_failures(cli, scripted):
+    table = write("test.csv", "task,answer\nCount the chess squares,64\nCount the knots,3\nCount the taxes,3")
+    tested = scripted({"assistant": ["Answer: 3"]})
+    flags = ("--first-message", "task", "--max-turns", 1, "--answer-column", "answer", *tested.flags)
+    assert cli("evaluate", table, "--out", "tested", *flags).exit_code == 0
+    assert make(cli, scripted(model()), "--like", "tested", "--failed", "--count", 3).exit_code == 0
+    assert [row["topic"] for row in lines_of("goals.jsonl")] == ["chess"] * 3
+
+
 @pytest.mark.parametrize(
     ("flags", "remedy"),
     [(["--failed"], "Add --like"), (["--like", "nowhere"], "nowhere"), (["--like", "real", "--count", 999], "Lower")],
