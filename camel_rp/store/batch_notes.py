@@ -66,7 +66,7 @@ class StoredBatches:
         self._handed_over[call.conversation] = call
 
     def settle(self, conversation: str) -> None:
-        """For the writer, as it adds a step."""
+        """Drop the call that was handed over. The writer calls this as it adds the step that replaces the call."""
         if call := self._handed_over.pop(conversation, None):
             self.drop(call)
 

@@ -72,7 +72,7 @@ def count(reader: RunReader) -> int:
 
 
 def count_kept(reader: RunReader) -> int:
-    """How many an export takes, by default."""
+    """How many conversations an export takes by default."""
     query = f"""SELECT count(*) FROM conversations JOIN records ON conversation = seq
                 WHERE row_id != '' AND seq NOT IN (SELECT conversation FROM {_MARKS_AGAINST})
                 AND {IS_USABLE}"""
@@ -80,7 +80,7 @@ def count_kept(reader: RunReader) -> int:
 
 
 def rejections(reader: RunReader) -> dict[str, int]:
-    """By the name of the mark, the commonest first. A conversation counts for each mark that rejects it."""
+    """How many conversations each mark rejects, the commonest first. One may count under several."""
     return dict(reader.db.execute(f"SELECT name, count(*) FROM {_MARKS_AGAINST} GROUP BY name ORDER BY 2 DESC, name"))
 
 
@@ -91,7 +91,7 @@ def groups(reader: RunReader) -> dict[str, int]:
 
 
 def task_texts(reader: RunReader) -> Iterator[tuple[int, str]]:
-    """With the `seq` of each conversation, but for the forks that a person made."""
+    """The `seq` and the task of each conversation, apart from forks that a person made."""
     query = "SELECT seq, json_extract(task, '$.text') FROM conversations WHERE row_id != '' ORDER BY seq"
     return reader.db.execute(query)
 
@@ -172,7 +172,7 @@ def _order(query: Query) -> str:
 
 
 def _condition(reader: RunReader, query: Query) -> tuple[str, Json]:
-    """Empty if every conversation matches."""
+    """The query's SQL condition and its values. The condition is empty if every conversation matches."""
     values = query.model_dump(exclude_none=True)
     conditions = [condition for name, condition in _FILTERS.items() if name in values]
     conditions += [_ONLY[query.only]] if query.only else []

@@ -50,7 +50,7 @@ class Committer:
         """As committed."""
         self.failure: Paused | None = None
         self._db, self._file, self._statements = db, transcript_file, statements
-        db.execute("PRAGMA temp_store = MEMORY")  # A statement of many rows keeps a journal of its own.
+        db.execute("PRAGMA temp_store = MEMORY")  # Keeps the undo journal of a many-row statement off the disk.
         self._thread = ThreadPoolExecutor(1, "journal")
         self._flusher: asyncio.Task[None] | None = None
         self._checkpoint_due = monotonic()
@@ -96,7 +96,7 @@ class Committer:
             self._checkpoint()
 
     def _execute(self, statement: str, rows: list[Row]) -> None:
-        """Many rows in one statement, since after each this thread has to win the GIL back from the busy loop."""
+        """Write many rows in one statement, since after each statement this thread must wait for the GIL again."""
         if not (row := _ROW.search(statement)):
             self._db.executemany(statement, rows)
             return
@@ -109,7 +109,7 @@ class Committer:
 
         A run commits its progress twice a second, so this comes round even while no reply arrives.
         """
-        with suppress(sqlite3.OperationalError):  # The log still has it all.
+        with suppress(sqlite3.OperationalError):  # Nothing is lost: it is all in the log.
             is_busy, logged, moved = self._db.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
-            if not is_busy and moved == logged:  # Or else a reader held pages back, and the next commit tries again.
+            if not is_busy and moved == logged:  # If a reader held pages back, the next commit tries again.
                 self._checkpoint_due = monotonic() + _CHECKPOINT_SECONDS

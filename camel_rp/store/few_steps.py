@@ -22,7 +22,7 @@ _SELECT_STEP = f"""SELECT {rows.STEP_COLUMNS} FROM steps LEFT JOIN verdicts ON s
 
 
 class _SomeSteps(dict[int, Step]):
-    """A request may refer to another step, which is then read too."""
+    """Some of a conversation's steps, by number. Any other is fetched when a request refers to it."""
 
     def __init__(self, db: sqlite3.Connection, seq: int, steps: list[Step]) -> None:
         super().__init__({step.number: step for step in steps})

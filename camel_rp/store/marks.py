@@ -50,12 +50,12 @@ class Marked(NamedTuple):
 
 
 def version_of(record: Record) -> Version:
-    """It changes when a conversation goes on."""
+    """A summary of a record that changes if the conversation goes on."""
     return record.stop_reason, record.turns, record.usage.prompt_tokens + record.usage.completion_tokens
 
 
 def versions(reader: RunReader) -> dict[str, Version]:
-    """Of each finished conversation."""
+    """The `version_of` each finished conversation, by id."""
     return {row[0]: row[1:] for row in reader.db.execute(f"SELECT id, stop_reason, turns, tokens FROM {_ENDED}")}
 
 
@@ -107,7 +107,7 @@ def left_out(reader: RunReader) -> dict[str, str]:
 
 
 def marks_named(reader: RunReader, is_wanted: Callable[[str], bool]) -> dict[str, list[Mark]]:
-    """By conversation."""
+    """The marks whose names are wanted, by conversation."""
     found: dict[str, list[Mark]] = {}
     query = "SELECT id, name, rejects, score, reason FROM marks JOIN conversations ON conversation = seq"
     for conversation, name, rejects, score, reason in reader.db.execute(query):

@@ -15,7 +15,7 @@ _warned: set[str] = set()
 
 
 def warn_if_remote(folder: Path, say: Callable[[str], None]) -> None:
-    """Once for each mount, since some commands open several runs."""
+    """Warn of a network file system, once for each mount, since some commands open several runs."""
     mount = _network_mount(folder.resolve())
     if mount and mount not in _warned:
         _warned.add(mount)

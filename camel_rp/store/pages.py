@@ -66,7 +66,7 @@ def cut(ordered: Sequence[Entry], wish: Paging) -> tuple[list[str], Json]:
 
 
 def _rows(listed: list[str], start: int, wish: Paging) -> tuple[list[str], int]:
-    """With the place where the next page begins. A held row that was pushed off the page takes the page along."""
+    """The page's rows, and where the next page begins. If a held row was pushed off the page, the page follows it."""
     held = wish.held
     places = {name: place for place, name in enumerate(listed) if name in held}
     rows = [name for name in dict.fromkeys(wish.shown.split(",")) if name in places]

@@ -27,7 +27,7 @@ Read = TypeVar("Read")
 
 STATE = """CASE WHEN stop_reason IS NULL THEN 'open' WHEN stop_reason = 'error' OR stale = 2 THEN 'failed'
                WHEN stale THEN 'stale' ELSE 'ended' END"""
-_PAGE = 20  # Larger pages outlive the garbage collector's young generations, and cost it dearly.
+_PAGE = 20  # Larger pages live long enough to cause full garbage collections, which are slow.
 _FIRST_FORMAT_WITH_BATCHES = 3
 _SELECT_RECORD = "SELECT seq, id, task, record FROM conversations JOIN records ON conversation = seq"
 _SELECT_GIVEN_PROMPTS = f"""SELECT conversation, json_extract(request, '$.{ORIGIN}.system_prompts') FROM steps
@@ -93,7 +93,7 @@ class RunReader:
         return orjson.loads(row[0]) if row else None
 
     def setup(self, conversation: str = "") -> Setup:
-        """The run's, or that of the conversation if it is a fork."""
+        """The run's setup, or the conversation's own if it is a fork."""
         query = "SELECT setup FROM fork_setups JOIN conversations ON conversation = seq WHERE id = ?"
         if own := self.db.execute(query, [conversation]).fetchone():
             return Setup(**orjson.loads(own[0]))
@@ -111,13 +111,13 @@ class RunReader:
         return replace(status, replicas=self.meta("replicas") or [], checks=checks, batches=self._batch_report())
 
     def batches(self) -> list[Batch]:
-        """Those that have not been collected."""
+        """The batches that have not been collected."""
         if self.db.execute("PRAGMA user_version").fetchone()[0] < _FIRST_FORMAT_WITH_BATCHES:
             return []
         return [Batch(*row) for row in self.db.execute("SELECT * FROM batches ORDER BY sent_at")]
 
     def _batch_report(self) -> list[Json]:
-        """Those of its judges too."""
+        """The uncollected batches of this run and of its judges."""
         batches = self.batches()
         for database in sorted((self.folder / schema.SIDE_RUNS).glob(f"*/{schema.DATABASE}")):
             with suppress(UsageError), RunReader(database.parent) as side_run:  # It may not have begun.
@@ -142,7 +142,7 @@ class RunReader:
         return bool(self.db.execute(query, [stop_reason]).fetchone())
 
     def latest_replies(self, model: str, role: str) -> list[Reply]:
-        """The dearest of the model's latest replies in that role. Only their tokens and cost are filled in."""
+        """The most expensive of the model's latest replies in that role. Only their tokens and cost are filled in."""
         query = """SELECT * FROM (SELECT prompt_tokens, completion_tokens, cost FROM steps
                                   WHERE model = ? AND agent = ? AND completion_tokens AND cost IS NOT 0
                                   ORDER BY id DESC LIMIT 1000)
@@ -200,7 +200,7 @@ class RunReader:
         return self._paged(lambda page: list(map(self._trace, page)))
 
     def marked_traces(self, *, in_full: bool) -> Iterator[tuple[Record, list[Step]]]:
-        """With their marks. Unless `in_full`, one without tool calls and passages has only its first few steps."""
+        """Like `traces`, with marks. Unless `in_full`, a record without tool calls or passages has only a few steps."""
 
         def read(page: list[rows.Row]) -> list[tuple[Record, list[Step]]]:
             found = list(map(self._trace, page)) if in_full else self._from_few_steps(page)
@@ -246,7 +246,7 @@ class RunReader:
         return records
 
     def transcript(self, conversation: str) -> Record | None:
-        """As `records` gives it without `briefed`."""
+        """One record, as `records(briefed=False)` gives it."""
         with self.snapshot():
             page = self.db.execute(f"{_SELECT_RECORD} WHERE id = ?", [conversation]).fetchall()
             return self._transcripts(page)[0] if page else None

@@ -10,11 +10,11 @@ Route = tuple[str, str, str]
 
 
 def routes_of(messages: Iterable[Message]) -> list[Route]:
-    """Each as often as it was taken."""
+    """The routes in a conversation, repeated as often as they were taken."""
     routes: list[Route] = []
     speaker = taker = ""
     for message in messages:
-        if message.role == "system":  # In an imported conversation. It takes no turn.
+        if message.role == "system":  # Only imports have these. They take no turn.
             continue
         if message.role != "tool":
             if speaker and message.speaker not in (speaker, taker):

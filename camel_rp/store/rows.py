@@ -22,7 +22,7 @@ INSERT_STEP = """
     INSERT INTO steps (conversation, number, kind, agent, key, model, started, seconds, inherited,
                        prompt_tokens, completion_tokens, cost, request, text, detail)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"""
-# Binding a value costs as much as storing it, so what is the same for all given words stands in the statement.
+# Binding values is slow, so those that are the same for every imported message are written into the statement.
 INSERT_WORDS = """
     INSERT INTO steps (conversation, number, agent, model, started, seconds, request,
                        kind, key, inherited, prompt_tokens, completion_tokens, detail)
@@ -76,7 +76,7 @@ def step_row(seq: int, step: Step) -> Row:
 
 
 def words_row(seq: int, step: Step) -> Row | None:
-    """For `INSERT_WORDS`, if the step is nothing but given words."""
+    """The row for `INSERT_WORDS`, if the step is a plain message that needed no call."""
     if step.kind != "say" or step.reply or step.key or step.inherited or step.result is not None:
         return None
     request = dumps(step.request) if step.request else "{}"
@@ -149,12 +149,12 @@ def read_record(conversation: str, task: Task, text: str, steps: Sequence[Step])
 
 
 def briefed(conversation: str, task: Task, rest: dict[str, Any], steps: Mapping[int, Step]) -> Record:
-    """`rest` has the stored fields, and the messages."""
+    """A record with its system prompts and tools, read from `steps`. `rest` has its other fields."""
     return _record(conversation, task, rest | briefings(steps, {message.speaker for message in rest["messages"]}))
 
 
 def read_messages(found: Iterable[Row]) -> defaultdict[int, dict[int, Message]]:
-    """By conversation and step."""
+    """The messages in these rows, by conversation and step."""
     said = defaultdict[int, dict[int, Message]](dict)
     for seq, number, agent, role, head, text, start, stop, flaw in found:
         said[seq][number] = Message(number, agent, role, head + text[start:stop] if text else head, flaw=flaw)

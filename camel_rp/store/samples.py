@@ -34,7 +34,7 @@ def failures(reader: RunReader) -> dict[str, int | None]:
 
 
 def tasks_with_failures(reader: RunReader) -> Iterator[dict[str, str]]:
-    """For each, the parent of each of its conversations, in the order in which they began."""
+    """For each task with a failure, its conversations in the order in which they began, each with its parent."""
     query = f"""SELECT first, id, parent FROM (
                     SELECT min(seq) OVER (PARTITION BY row_id) AS first, seq, id, parent FROM {_ENDED}
                     WHERE row_id IN (SELECT row_id FROM marks JOIN conversations ON conversation = seq
@@ -54,7 +54,7 @@ def ranked(reader: RunReader) -> Iterator[list[str]]:
 
 
 def series_columns(reader: RunReader) -> list[str]:
-    """Those that `--remember` named, in this run and in any that it extends."""
+    """The columns that `--remember` named, in this run and in any that it extends."""
     first = next(reader.tasks(), None)
     inherited = first.series_columns if isinstance(first, Continuation) else []
     return [name for name in (reader.setup().options.get("remember"), *inherited) if name]

@@ -48,7 +48,7 @@ class Standing(NamedTuple):
 
 
 def standings(run: RunReader) -> dict[str, Standing]:
-    """By id, in the order in which they began, without the forks that a person made."""
+    """Each conversation's standing by id, oldest first, without the forks that a person made."""
     found = {}
     for (conversation, state, parent, completed), rows in groupby(run.db.execute(_QUERY), lambda row: row[:4]):
         marks = [Mark(*row[4:]) for row in rows if row[4]]

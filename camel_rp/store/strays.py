@@ -59,5 +59,5 @@ def _is_overtaken(written: Record, stored: Record, reader: RunReader) -> bool:
 
 
 def _progress(record: Record) -> tuple[int, int]:
-    """Usage counts superseded replies too, so it never falls."""
+    """How far a conversation has come. Usage counts superseded replies too, so this never falls."""
     return record.usage.calls + record.usage.cache_hits, len(record.messages)

@@ -30,7 +30,7 @@ class Checksum(NamedTuple):
 
 def json_line(data: bytes) -> bytes:
     for character, escape in _LINE_BREAKS.items():
-        if character[0] in data:  # One byte is found many times faster than several.
+        if character[0] in data:  # Searching for one byte is many times faster than for several.
             data = data.replace(character, escape)
     return data + b"\n"
 
@@ -64,7 +64,7 @@ def append(path: Path, data: bytes) -> None:
 
 
 async def rebuild(path: Path, reader: RunReader, expected: Checksum | None, say: Callable[[str], None]) -> Checksum:
-    """A file with a line that the database lacks is kept under another name."""
+    """Write the file again from the database. If it has lines that the database lacks, it is renamed and kept."""
     strays = 0 if expected == await asyncio.to_thread(checksum_of, path) else await count_strays(path, reader)
     partial, checksum = path.with_name(f".{path.name}.partial"), Checksum()
     try:

@@ -82,7 +82,7 @@ class RunWriter:
 
     @property
     def uncommitted_bytes(self) -> int:
-        """Of the records that wait for the next commit."""
+        """The size of the records that wait for the next commit."""
         return self._committer.batch.size
 
     async def start(self, setup: Setup, reopened: Iterable[str]) -> None:
@@ -93,7 +93,7 @@ class RunWriter:
         await self._committer.commit()
 
     def try_again(self, conversations: Iterable[str]) -> None:
-        """The next start reopens them, as it does those that ended in `error`."""
+        """Have the next start reopen these conversations, as it does those that ended in `error`."""
         self._committer.batch.rows[_MARK_FAILED] += [(conversation,) for conversation in conversations]
 
     def latest_replies(self, model: str, role: str) -> list[Reply]:
@@ -158,7 +158,7 @@ class RunWriter:
         await self._committer.commit()
 
     def add_whole(self, record: Record, task: Task, steps: Sequence[Step]) -> None:
-        """A conversation that was had elsewhere. It is stored by the next commit."""
+        """Add a finished conversation from elsewhere, such as an import. It is stored by the next commit."""
         self._begin_with(record.id, record.id, task, "", steps)
         self._committer.batch.totals["run", "steps"] += len(steps)
         self._end(record, 0)
@@ -214,7 +214,10 @@ class RunWriter:
         await self._committer.commit()
 
     async def keep_embeddings(self, step: Step) -> None:
-        """Those of a batch of passages. It belongs to no conversation, and was reserved for under its key."""
+        """Store the embeddings of a batch of passages.
+
+        With no conversation, its reservation is under the step's key.
+        """
         assert step.reply
         self._committer.batch.rows[_KEEP_EMBEDDINGS].append((step.key, step.reply.text))
         self._committer.batch.totals.add_step(step)
@@ -307,7 +310,8 @@ async def open_run(folder: Path, say: Callable[[str], None] = warnings.warn) -> 
     with ExitStack() as stack:
         _lock(folder, stack)
         warn_if_remote(folder, say)
-        is_new = is_new and not (folder / schema.DATABASE).exists()  # Only under the lock is that certain.
+        # Checked again, since another process may have begun a run meanwhile.
+        is_new = is_new and not (folder / schema.DATABASE).exists()
         try:
             db = stack.enter_context(closing(schema.connect_writer(folder)))
             writer = RunWriter(stack.enter_context(RunReader(folder)), db, say)
