@@ -72,7 +72,7 @@ class Flow:
         self.options: Any = checked(self.option_type, values)
 
     def __init_subclass__(cls) -> None:
-        """Users' programs read an option as `flow.max_turns`."""
+        """Make each option readable as an attribute, such as `flow.max_turns`."""
         for name in declared(cls.option_type):
             if not hasattr(cls, name):
                 setattr(cls, name, property(partial(_option, name)))
@@ -110,7 +110,7 @@ class Flow:
         return list(dict.fromkeys([*_FAILURES, *map(code_name, self.options.get("guards", ()))]))
 
     def guards_of_every_turn(self) -> Sequence[Any]:
-        """For `chat.turn`, besides the agent's own."""
+        """The guards that `chat.turn` applies to every agent, besides the agent's own."""
         return ()
 
     def file_writers(self) -> frozenset[str]:
@@ -122,7 +122,7 @@ class Flow:
         return set()
 
     def suited_to(self, role_models: RoleModels) -> "Flow":
-        """With the defaults filled in that depend on the models."""
+        """This flow, with the defaults that depend on the models filled in."""
         return self
 
     def accept(self, task: Task) -> Task:
@@ -139,13 +139,13 @@ class Flow:
         return described
 
     def described_defaults(self) -> Json:
-        """Of the options that are plain values."""
+        """The defaults of the described options that are plain numbers or text."""
         defaults = {name: each.option.default for name, each in declared(self.option_type).items()}
         defaults |= self.defaults
         return {name: defaults[name] for name in self.describe() if isinstance(defaults.get(name), int | float | str)}
 
     def upgraded(self, stored: Json) -> Json | None:
-        """A stored run's options in today's terms, if it was made by a dialogue that today's does not repeat."""
+        """A stored run's options in today's terms, if an older release's dialogue made it. Otherwise None."""
         return None
 
     def record_fields(self, chat: Chat) -> Json:
@@ -171,7 +171,7 @@ class Flow:
         return f"all conversations running to {self.most_turns} turns"
 
     def loads(self, reply_tokens: Mapping[str, int]) -> dict[str, Load]:
-        """By role, under its `assumption` and with replies of these lengths."""
+        """The calls and tokens of one conversation by role, under `assumption` and with replies of these lengths."""
         calls = self.most_turns / len(reply_tokens)
         prompt = SYSTEM_TOKENS + (self.most_turns - 1) / 2 * max(reply_tokens.values())
         return {name: Load(calls, calls * prompt, calls * tokens) for name, tokens in reply_tokens.items()}

@@ -55,7 +55,7 @@ class OwnFlow(Flow):
 
 
 def as_flow(flow: Any, options: Mapping[str, Any]) -> Flow:
-    """With those of the options that are its own. `--extend` turns a role play into the flow that goes on with one."""
+    """The flow, given those options that it declares. `--extend` turns a role play into the `extend` flow."""
     chosen = _with_options(flow, options)
     if chosen.options.get("extend") and not chosen.takes_runs:
         return registry.built_in(registry.GOES_ON)(**chosen.given)

@@ -41,12 +41,12 @@ def functions(given: Any) -> list[Any]:
 
 
 def code_name(code: Any) -> str:
-    """Without its module, which is `__main__` in a script and something else when it is imported."""
+    """A function's bare name. Its module is left out, since that differs between a script and an import."""
     return str(getattr(code, "__name__", type(code).__name__))
 
 
 def described(failure: BaseException) -> str:
-    """With the innermost line of the user's own code, and no folder, since a run may be shared."""
+    """An exception in words, with the innermost line of the user's code. No folder is named: a run may be shared."""
     own = [frame for frame in traceback.extract_tb(failure.__traceback__) if not frame.filename.startswith(_LIBRARIES)]
     place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
     return f"{type(failure).__name__}: {failure}"[:LONGEST_ERROR] + place

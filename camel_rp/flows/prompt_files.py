@@ -46,7 +46,7 @@ def own_prompts(folder: Path, flow: Flow, small_seats: Collection[str]) -> dict[
 
 
 def _used_beside(flow: Flow) -> list[str]:
-    """One folder may serve a run and its judge, so each passes over the prompts of the other."""
+    """The prompt folders to ignore: the judge's for a flow, and the flows' for the judge. They may share a folder."""
     if _OF_THE_JUDGE not in flow.prompt_folders:
         return [_OF_THE_JUDGE]
     return [name for each in registry.BUILT_IN for name in registry.built_in(each).prompt_folders]
@@ -99,7 +99,7 @@ def _write_new(path: Path, content: bytes) -> None:
         with file:
             file.write(content)
     except BaseException:
-        path.unlink()  # Half a prompt would pass for an edited one.
+        path.unlink()  # A partly written prompt would later be taken for an edited one.
         raise
 
 
@@ -109,7 +109,7 @@ def _check_folder(folder: Path) -> None:
 
 
 def _check_slots(name: str, text: str) -> None:
-    """A prompt that was written for another tool would reach the model with its slots unfilled."""
+    """Reject slots such as `{task}`, from other tools' prompts, which would reach the model unfilled."""
     if "{{" not in text and (slot := _FOREIGN_SLOT.search(text)):
         variable = (slot[1] or slot[2]).lower()
         raise UsageError(f"The prompt {name}.txt has {slot[0]}, which is not filled in. Write {{{{ {variable} }}}}.")

@@ -58,7 +58,7 @@ def _as_stored(tool: SchemaTool) -> Json:
 
 
 def of_task(task: Task, of_the_run: Sequence[Any] = ()) -> Sequence[Any]:
-    """Those of its `tools` column, if that holds schemas. A column of that name may also say "hammer, saw"."""
+    """The tools in the task's `tools` column if it holds schemas (it may say "hammer, saw"), or else the run's."""
     cell = task.metadata.get("tools")
     text = cell if isinstance(cell, str) or cell is None else orjson.dumps(cell).decode()
     if text and text.replace(" ", "") == "[]":
@@ -67,7 +67,7 @@ def of_task(task: Task, of_the_run: Sequence[Any] = ()) -> Sequence[Any]:
 
 
 def check(task: Task) -> set[str]:
-    """What was changed in the schemas of its own column."""
+    """Check the schemas in the task's `tools` column, and return notices of what had to be changed in them."""
     try:
         return changes_to(of_task(task))
     except UsageError as error:

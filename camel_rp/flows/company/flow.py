@@ -109,7 +109,7 @@ class Company(Flow):
         return frozenset(stage.role.name for stage in self.stages if not stage.output)
 
     def suited_to(self, role_models: RoleModels) -> Self:
-        """The embedded model's usual cap is for one message of a dialogue, and too short for a file."""
+        """Raise the embedded model's reply cap, whose default suits one message and is too short for a file."""
 
         def roomy(role: Agent) -> Agent:
             is_capped = role.max_tokens or role_models.default.reply_cap or not role_models.model_for(role).is_local

@@ -100,7 +100,7 @@ class Project:
         return idea + [markdown.as_message(path, files[path]) for path in seen]
 
     def _briefed(self, role: Agent) -> Agent:
-        """A role with no instructions of its own has those of the prompt file of its name."""
+        """The role with its instructions, which default to the prompt file of its name."""
         if role.instructions or role.name not in self.chat.engine.prompts.texts:
             return role
         return replace(role, instructions=self.chat.prompt(role.name))

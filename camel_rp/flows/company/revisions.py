@@ -137,7 +137,7 @@ async def _mend(project: Project, stage: Stage, items: Sequence[Item], tests: li
 
 
 def outcome_of_tests(chat: Chat) -> str:
-    """From the last run of the tests, if no file has changed since."""
+    """The outcome of the last run of the tests, or `not_run` if a file has changed since."""
     runs = [step for step in chat.tape.played if step.kind == "step" and step.agent == _RUN]
     if not runs or any(m.step > runs[-1].number and markdown.file_in(m.content) for m in chat.messages):
         return "not_run"

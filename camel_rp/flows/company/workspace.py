@@ -39,7 +39,7 @@ def _has_link(folder: Path, path: str) -> bool:
 
 
 def read_file(folder: Path, path: str) -> str | None:
-    """As a person has saved it. None if it is gone, is a link, or is not UTF-8."""
+    """The file as a person has saved it. None if it is gone, is a link, or is not UTF-8."""
     try:
         return None if _has_link(folder, path) else as_read((folder / path).read_text(encoding="utf-8"))
     except (OSError, UnicodeDecodeError):

@@ -20,7 +20,7 @@ _REGEX_SIGN = re.compile(r"[\\.+*?()|\[\]{}^$]")
 
 
 async def next_speaker(chat: Chat, team: Team, said: Transcript, pick: Pick, repeat_speaker: bool) -> str:
-    """The choice and its cause go into the trace."""
+    """Choose who speaks next, and log the choice and its cause in the trace."""
     speaker, by = await _choose(chat, team, said, pick, repeat_speaker)
     await chat.log("route", speaker, {"by": by})
     return speaker

@@ -23,7 +23,7 @@ _QUOTED = re.compile(r"\{\{-?\s*(\w+)\s*-?\}\}")
 
 
 class _Instructions:
-    """Written in a config file, they are a template of the context variables."""
+    """An agent's instructions from a config file, which are a template of the context variables."""
 
     def __init__(self, agent: str, text: str) -> None:
         self.text, self._name = text, f"{agent}'s instructions"

@@ -95,7 +95,7 @@ class RolePlayBase(Flow):
 
     @property
     def answers_stand(self) -> bool:
-        """A measurement coaches nobody. And the user's own agent may have acted, or remember what it was asked."""
+        """Whether each answer is drawn only once. An evaluation must not coach, and a user's agent may have acted."""
         return bool(self.options["evaluation"] or self.options["assistant_function"])
 
     @property
@@ -148,14 +148,14 @@ class RolePlayBase(Flow):
         return replace(task, assistant_role=assistant, user_role=user)
 
     def turns_given(self, chat: Chat, task: Task) -> int:
-        """The user's messages that came with the task."""
+        """How many of the user's messages came with the task."""
         return 0
 
     def last_turn(self, chat: Chat, task: Task) -> int:
         return self.options["max_turns"]
 
     def seated(self, messages: list[Message]) -> list[Message]:
-        """As the two seats see them: each spoken by the `user` or the `assistant`."""
+        """The messages with each speaker renamed to its seat, `user` or `assistant`."""
         return messages
 
     def as_said(self, text: str, role: str) -> Reading:

@@ -56,7 +56,7 @@ async def best_draft(
 
 
 def as_numbered(pick: Json, answer: str) -> list[int]:
-    """A pick lists the others in their shuffled order, and the critic's answer gives the chosen one's place."""
+    """The candidates' steps, in the order in which the critic saw them. Empty if its answer names none."""
     others = pick["rejected"]
     patterns = _OF_A_PERSON if pick["by"] == "human" else _OF_A_MODEL
     choice = 1 if pick["by"] == "fallback" else _choice(answer, len(others) + 1, patterns)

@@ -82,7 +82,7 @@ def _read(tool: SchemaTool, reply: Reply) -> Reading:
 
 
 def _without_echo(tool: SchemaTool, result: Any) -> Any:
-    """A small model opens its result with the call, which no real service sends back."""
+    """The result without a copy of the call, which small models add and no real service sends back."""
     if tool.output or not (isinstance(result, dict) and result.get("name") == tool.name and "arguments" in result):
         return result
     rest = {key: value for key, value in result.items() if key not in ("name", "arguments")}
@@ -92,7 +92,7 @@ def _without_echo(tool: SchemaTool, result: Any) -> Any:
 
 
 def _json_in(text: str) -> Any:
-    """A result may be a list, or a plain value where that stands alone. A part of a broken one is never taken."""
+    """The JSON value in a reply. Broken JSON raises, so that no inner part is taken for the whole."""
     text = [text, *_FENCED.findall(text)][-1] if not text.startswith(("{", "[", '"')) else text
     with suppress(ValueError):
         return json.loads(text)

@@ -17,14 +17,17 @@ _OPENS_AS_JSON = re.compile(rf'\s*+(?:{MARK}(?:json)?\s*+)?\{{\s*+(?:"\w+"\s*+:|
 
 
 def fields_in(reply: str, names: Collection[str], telling: Collection[set[str]]) -> Json:
-    """Empty if it has none. Beside prose, an object counts only by a `telling` set of names: another may be pasted."""
+    """The reply's JSON object that has one of these fields, or an empty one.
+
+    Beside prose, an object counts only if it has a whole set from `telling`, since it may be pasted material.
+    """
     text = split_reasoning(reply)[1]
     wanted = [{name} for name in names] if is_meant_as_json(text) else telling
     return next((found for found in json_objects(text) if any(each <= found.keys() for each in wanted)), {})
 
 
 def is_meant_as_json(text: str) -> bool:
-    """It opens as an object, which is broken or has no words after it."""
+    """Whether the text opens as a JSON object that is either broken or followed by no words."""
     if not _OPENS_AS_JSON.match(text):
         return False
     try:

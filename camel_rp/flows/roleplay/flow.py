@@ -65,13 +65,13 @@ class RolePlay(RolePlayBase):
             chat.keep(reply, "user")
 
     async def _reaction(self, chat: Chat, speakers: Speakers, *, is_last: bool) -> Step | None:
-        """The AI user's reply to an answer. One that it faults is drawn again once, with no note, or stands."""
+        """The AI user's reply to an answer. An answer that it faults is drawn again once, and then stands as flawed."""
         for stands in (self.answers_stand, True):
             try:
                 reply = await speakers.draft_message()
             except Stop:
                 if is_last:
-                    return None  # Every turn is there, and only a verdict is missing.
+                    return None  # The conversation is complete, and lacks only the last verdict.
                 raise
             if not (stock := stock_in(reply.reply)) or stock.verdict not in self.active_verdicts:
                 break
@@ -83,7 +83,11 @@ class RolePlay(RolePlayBase):
         return reply
 
     def _is_judged(self, chat: Chat) -> bool:
-        """A person's words stand, and an older release's. So does a refusal: a user who presses would fault it."""
+        """Whether the AI user judges the last answer.
+
+        It does not with a person in a seat, for an older release's answer, or where it presses against a rule, since it
+        would fault a right refusal.
+        """
         outlined = chat.tape.outlined
         is_todays = outlined is not None and chat.messages[-1].step >= outlined.number
         is_judging = chat.variables["take_stock"] and self.active_verdicts and self.needs_a_user
@@ -134,7 +138,7 @@ class RolePlay(RolePlayBase):
         chat.variables["reply_form"] = chat.prompt("reply_form")
         if chat.engine.grounding.remembers and "user" not in self.options["human"]:
             chat.variables["earlier_talks"] = await chat.lookups.said_before()
-        # The needs of a right outcome would tell a user who presses what the rule is.
+        # A user who presses against a rule gets no needs, since they would give the rule away.
         given = chat.variables["needs"] = [] if chat.variables["presses"] else chat.variables[OUTLINE].needs
         chat.variables["brief_form"] = chat.prompt("brief_form")
         have_spoken = {step.agent for step in chat.tape.played if step.kind in ("call", "say")}

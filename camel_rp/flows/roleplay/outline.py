@@ -31,7 +31,7 @@ _TURNS_AFTER_AN_EARLY_MOVE = 2
 
 @dataclass(frozen=True, slots=True)
 class Outline:
-    """Advice to the AI user, never a stop. It is stored, so it holds when a limit is raised and in a fork."""
+    """A plan that guides the AI user, and never stops it. It is stored, so it survives a higher limit or a fork."""
 
     protocol: str
     """Empty if the assistant first answered under another."""
@@ -60,7 +60,7 @@ class Outline:
     """Those of the task's row, which outrank the brief's."""
 
     def place_after(self, turns: int) -> int | None:
-        """In `moves` and `words`, that of the message which follows so many turns. None where the plan has none."""
+        """The index in `moves` and `words` of the message that follows this many turns. None if the plan has none."""
         place = turns - self.turns_before
         return None if place < 0 or (self.ends and place >= len(self.moves)) else place % len(self.moves)
 
@@ -129,7 +129,7 @@ def draw_outline(chat: Chat, flow: RolePlayBase, task: Task) -> Outline:
 
 
 def _draw_moves(draw: random.Random, moves: tuple[Move, ...], count: int) -> list[str]:
-    """From a shuffled deck, so that a conversation seldom has one twice."""
+    """Draw moves from a shuffled deck, so that a conversation seldom has one twice."""
     drawn: list[Move] = []
     deck: list[Move] = []
     for later in reversed(range(count)):
@@ -140,12 +140,12 @@ def _draw_moves(draw: random.Random, moves: tuple[Move, ...], count: int) -> lis
 
 
 def _draw_words(draw: random.Random, usual: float) -> int:
-    """A person is brief or wordy throughout, and varies a little."""
+    """A message's length, near `usual`, since a person stays brief or wordy throughout."""
     return min(max(round(usual * draw.lognormvariate(0, _SPREAD_OF_MESSAGES)), _FEWEST_WORDS), _MOST_WORDS)
 
 
 def _draw_manner(person: random.Random, task: Task) -> tuple[str, bool]:
-    """The row's own, or a name that `manner.txt` spells out; and whether they type in lower case. Most are plain."""
+    """The user's manner, from the row or a name in `manner.txt`, and whether they type in lower case."""
     if given := str(task.metadata.get("manner") or "").strip():
         return given, False
     if person.random() < _SHARE_WITH_A_VOICE:

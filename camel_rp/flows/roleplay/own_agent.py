@@ -60,9 +60,10 @@ def load(given: Any) -> Any:
 
 
 async def take_turn(chat: Chat, seat: Agent, function: Any, messages: list[Json], *, is_measured: bool) -> str | None:
-    """Enters the agent's calls and their results, and returns its answer.
+    """Enter the agent's calls and their results in the transcript, and return its answer.
 
-    A failure ends the conversation in an error, to be tried again. In a measurement it stands instead, as None.
+    A failure ends the conversation in an error, to be tried again. In an evaluation, any but a lost connection counts
+    against the agent, and gives None.
     """
     timeout = chat.engine.role_models.model_for(seat).timeout
 
@@ -101,7 +102,7 @@ async def _call(function: Callable[..., Any], messages: list[Json], conversation
 
 
 def _is_the_networks(failure: BaseException | None) -> bool:
-    """HTTP clients wrap a lost connection in errors of their own."""
+    """Whether a lost connection caused it. HTTP clients wrap that in errors of their own."""
     for _ in range(_MOST_CAUSES):
         if failure is None or isinstance(failure, ConnectionError):
             break
@@ -110,7 +111,7 @@ def _is_the_networks(failure: BaseException | None) -> bool:
 
 
 def _turn_in(result: Any, asked: list[Json]) -> list[Json]:
-    """As the fields of a `Said` each. Words that stand before other words join them."""
+    """The agent's turn, as the fields of a `Said` for each message. Text messages in a row are joined."""
     said: list[Json] = []
     unanswered: dict[str, str] = {}
     for message in _messages_in(result, asked):

@@ -1,4 +1,4 @@
-"""What follows for a role play from a system prompt of the user's own."""
+"""Who may see a system prompt that was given with `--system` or `--system-column`."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ OWN_SYSTEM = "own system"
 
 
 def dialogue_to_check(chat: Chat, speaker: str, said: Sequence[Message]) -> list[tuple[str, str]]:
-    """For the critic and the reviewer. An objection goes back to the speaker, so each sees only what that one did."""
+    """What the critic or the reviewer is shown: only what the speaker saw, since an objection goes back to it."""
     dialogue = chat.lookups.dialogue_of(Agent(speaker), said)
     system = chat.variables[OWN_SYSTEM] if speaker == "assistant" else ""
     return [("the assistant's system prompt", system), *dialogue] if system else dialogue

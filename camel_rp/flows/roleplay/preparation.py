@@ -37,7 +37,7 @@ async def write_brief(chat: Chat, *, in_fields: bool) -> None:
 
 
 def brief_of(chat: Chat) -> Brief:
-    """A brief in plain words has only its task, and so has one that a person has edited."""
+    """The conversation's brief. One in plain words, or edited by a person, has no needs and no opening."""
     step = next((step for step in chat.tape.played if step.note == SPECIFIED_TASK), None)
     if not step:
         return Brief(chat.variables["task"])
@@ -59,7 +59,7 @@ def _brief_in(reply: Reply) -> dict[str, Any]:
 
 
 def _read_brief(task: str, reply: Reply) -> Reading:
-    """The task stands word for word, so nothing of it can be lost."""
+    """Read a brief, keeping the original task in it word for word, so that nothing of it is lost."""
     reading = plain(reply)
     if reading.fault:
         return reading

@@ -20,7 +20,7 @@ class Review(BaseModel):
 
 
 async def objection(chat: Chat, earlier: Sequence[Message], draft: Step) -> str:
-    """Empty if there is none. A reviewer that cannot answer costs no turn."""
+    """The reviewer's objection to a draft. Empty if it has none, or if it fails to answer."""
     if not draft.text or draft.message.tool_calls or not earlier:
         return ""
     dialogue = dialogue_to_check(chat, draft.agent, [message for message in earlier if message.content])

@@ -34,5 +34,5 @@ class RowPlan:
         return cls(int(number[1]) if number else 0, [int(count[1]) for count in counts if count], language)
 
     def words_of(self, message: int) -> int:
-        """0 if the row does not say. The first message is 0, and the last length serves for those after it."""
+        """The length of message N, counted from 0, or 0 if the row gives none. The last length repeats."""
         return self.words[min(message, len(self.words) - 1)] if self.words else 0

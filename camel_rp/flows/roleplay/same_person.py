@@ -11,7 +11,7 @@ from camel_rp.flows.roleplay.outline import Outline
 
 
 def their_outline(task: Task, drawn: Outline) -> Outline:
-    """What depends on this run's options and checks stays as it was drawn."""
+    """The earlier run's outline, if there is one. Fields that depend on this run's options come from `drawn`."""
     if not (isinstance(task, Rerun) and task.person["outline"]):
         return drawn
     theirs = Outline(**task.person["outline"])

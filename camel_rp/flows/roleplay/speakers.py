@@ -96,7 +96,7 @@ class Speakers:
             await self._chat.say(self._user, parsed.text, "user")
 
     async def ask_without_a_model(self) -> bool:
-        """False if a person ends the conversation instead."""
+        """Say the next planned step, or hear a person. False if the person ends the conversation."""
         if not self._planned:
             return await self._hear(self._user, "Type the next instruction, or <TASK_DONE> to finish.")
         await self._chat.say(self._user, f"Instruction: {self._planned[self.turns]}", "user")
@@ -124,13 +124,13 @@ class Speakers:
                 self._chat.mark_flawed(REVIEW)
 
     async def _only_draft(self, rules: ReplyRules) -> Step:
-        """A reply that stands. The conversation ends if nobody could go on from it."""
+        """Draft an answer that is never drawn again. An empty one, or a bad tool call, ends the conversation."""
         chat, agent, first = self._chat, self._assistant, self._chat.tape.next_number
         if function := self._options["assistant_function"]:
             asked, is_measured = self._views.of(agent, self._in_window()), self._options["evaluation"]
             if (words := await own_agent.take_turn(chat, agent, function, asked, is_measured=is_measured)) is None:
                 await self._end_on("", AGENT_ERROR, first)
-            # It has made its own calls. The schemas are for the record.
+            # The function has already run its tools. Their schemas are passed only so that the record has them.
             tools = [tool.schema() for tool in agent.toolbox.values()] or None
             rules = replace(rules, given=(f"function:{code_name(function)}", words), tools=tools)
             agent = replace(agent, tools=())
@@ -143,7 +143,7 @@ class Speakers:
         return step
 
     async def _end_on(self, words: str, flaw: str, first_step: int) -> NoReturn:
-        """In an evaluation it is a flawed answer, which no restart draws again."""
+        """End the conversation. An evaluation records a flawed answer, so that no restart draws it again."""
         if not self._options["evaluation"]:
             raise Stop(flaw, first_step)
         await self._chat.say(self._assistant, words)

@@ -51,5 +51,5 @@ def _stock_in(text: str) -> Stock | None:
 
 
 def is_broken_stock(text: str) -> bool:
-    """Of a reply in which `stock_in` found nothing. Said as it stands, it would show the assistant the private list."""
+    """Whether a reply that `stock_in` could not read tried to be one. Passed on, it would leak the to-do list."""
     return is_meant_as_json(text) or bool(_VERDICT_FIELD.search(text))

@@ -57,7 +57,7 @@ def first_fault(record: Record) -> tuple[Message, str] | None:
         body = strip_markers(text, role) if record.instructions_from else text
         parsed = paper.parse(text, role, markers=True) if is_paper else Parsed(text, body)
         turn = guards.Turn.of(parsed, role, Reply(text), history, task, markers=is_paper)
-        # A live turn is mended of the last two, so no guard looks for them.
+        # In a live run, an overrun and an open fence are repaired as the reply is read, so they have no guard.
         is_open = role == "assistant" and with_closed_fence(body) != body
         if fault := guards.read_turn(turn, guards.GUARDS).fault or "overrun" * turn.overran or "open_fence" * is_open:
             return message, fault

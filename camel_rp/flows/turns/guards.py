@@ -166,7 +166,7 @@ def _repeats_earlier(turn: Turn) -> bool:
 
 
 def _echoes(turn: Turn) -> bool:
-    """The input alone is no echo: a text with nothing to correct is rightly given back as it came."""
+    """Whether it repeats the other side's last message. Returning only the input is fine: it may need no change."""
     if not turn.history or (last := turn.history[-1]).role == turn.role:
         return False
     request = strip_markers(split_input(last.content)[0], last.role) if last.role == "user" else ""

@@ -1,4 +1,4 @@
-"""Finding the protocol's markers and its done token, however a model dresses them.
+"""Finding the protocol's markers and its done token, however a model formats them.
 
 Every `masked` argument comes from `mask_literals`, so nothing is found in code or quotations.
 """

@@ -27,7 +27,7 @@ _QUESTION_MARKS = ("?", "？", "؟")
 
 
 def parse(text: str, role: str, *, markers: bool, answer: str = "") -> Parsed:
-    """`answer` is the message that the user follows."""
+    """Read a reply's markers and done token. For the user, `answer` is the assistant's last message."""
     said = trim(text.removeprefix("\ufeff"))
     if markers and (cut := _overrun(mask_literals(said), role)) is not None:
         parsed = parse(said[:cut].rstrip().removesuffix("\n---"), role, markers=markers, answer=answer)
@@ -62,7 +62,7 @@ def is_only_token(text: str) -> bool:
 
 
 def ends_task(said: str, answer: str) -> bool:
-    """Words beside the token are a closing remark, unless they are an instruction, a question or the reply to one."""
+    """Whether the done token ends the task: not beside an instruction, a question, or a reply to a question."""
     if not may_hold_done_token(said):
         return False
     if is_only_token(said):
@@ -79,7 +79,7 @@ def ends_task(said: str, answer: str) -> bool:
 
 
 def _without_own_marker(said: str, role: str) -> tuple[str, bool]:
-    """And whether it opens with the other side's marker."""
+    """The text without the speaker's own marker, and whether it opens with the other side's."""
     was_marked = False
     while (marker := marker_at(said)) and marker.name == OWN_MARKER[role] and not _is_one_of_several(said, marker):
         said, was_marked = trim(text_after(said, marker)), True
@@ -114,7 +114,7 @@ def _overrun(masked: str, role: str) -> int | None:
 
 
 def _with_input_last(said: str) -> str:
-    """An instruction cannot open with its input. The marker of the input is made plain."""
+    """The instruction with its input last, under a plain `Input:` marker."""
     if not (marker := input_marker(said)):
         return said
     request, given = said[: marker.start], text_after(said, marker)

@@ -42,7 +42,7 @@ def _repeated_passage(text: str) -> str:
 
 
 def _stutter(text: str) -> str:
-    """A few characters that come for longer than a rule, a table or a row of data would have them."""
+    """A short unit that repeats for longer than a ruled line, a table or a row of data would explain."""
     if "-\n" in text or "|\n" in text:
         text = _TABLE_RULE.sub("", text)
     size = _LONGEST_STUTTER_UNIT
