@@ -50,7 +50,7 @@ def calls(column: str) -> Check:
 
 
 def _stray(others: Sequence[_Call], expected: Sequence[_Call]) -> str:
-    """To refund order 8 is wrong, also beside the refund of order 7."""
+    """A complaint about an expected tool that was also called with other arguments, as to refund a second order."""
     for call in others:
         alike = [wanted for wanted in expected if published_name(wanted.name) == published_name(call.name)]
         if alike and not any(wanted.is_met_by(call) for wanted in alike):
@@ -102,7 +102,7 @@ def _tried(record: Record) -> list[_Call]:
 
 
 def _is_an_error(result: Message) -> bool:
-    """A simulated or imported result has no status, so its body counts too."""
+    """Whether a tool's result is an error. A simulated or imported one has no status, so its body counts too."""
     fields = body if isinstance(body := parsed(result.content), dict) else {}
     is_refused = any(fields.get(name) is False for name in ("ok", "success")) or fields.get("status") == "error"
     has_error = bool(fields.get("error") or fields.get("isError")) or result.content.startswith("Error:")
@@ -119,7 +119,7 @@ def _is_equal(wanted: Any, given: Any) -> bool:
 
 
 def _paired(expected: Sequence[_Call], made: Sequence[_Call]) -> dict[int, int]:
-    """The place of the expected call that each made one meets. A loose one yields its match to a stricter one."""
+    """Match made calls to expected ones, by index. A loose expectation gives way, so that as many match as can."""
     paired: dict[int, int] = {}
 
     def place(wanted: int, tried: set[int]) -> bool:

@@ -9,5 +9,5 @@ Check = Callable[[Record], Awaitable[Mark | None]]
 
 
 def rejection(name: str, reason: str) -> Mark | None:
-    """With no reason, there is none."""
+    """A mark that rejects, or None if the reason is empty."""
     return Mark(name, True, None, reason) if reason else None

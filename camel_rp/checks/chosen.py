@@ -50,7 +50,7 @@ class Checks:
 
     @property
     def columns(self) -> dict[str, str]:
-        """Those that the checks read, by option."""
+        """The columns that the checks read, by option."""
         names = ("answer_column", "calls_column", "tests_column", "needs_column")
         return {name: self._options[name] for name in names if self._options[name]}
 
@@ -60,7 +60,7 @@ class Checks:
         return bool(self.functions or self.benchmarks or self._options.get("guards"))
 
     async def marks(self, record: Record, steps_of: Callable[[str], list[Step]]) -> list[Mark]:
-        """That of the first filter to object, and those of the benchmarks and the checks, on what an export takes."""
+        """The marks of the first filter to object, of the benchmarks, and of each check of correctness."""
         if not record.completed and (mark := await self._ending(record)):
             return [mark]
         if record.is_all_flawed and not record.evaluated:
@@ -101,7 +101,7 @@ class Checks:
         deque(self.with_their_columns(tasks), maxlen=0)
 
     def described(self) -> Json:
-        """For the dataset card: those in force, without the paths of this machine."""
+        """The checks in force, for the dataset card, without the paths of this machine."""
         options = self._options
         names = [name for name in declared(CheckOptions) if name not in declared(ExecutionOptions)]
         used: Json = {name: options.get(name) for name in (*names, "include_stopped", "max_turns", "guards")}

@@ -14,7 +14,7 @@ def cell(record: Record | Task, column: str) -> Any:
 
 
 def items(value: Any) -> list[Any]:
-    """In a CSV a list of strings is text, in JSON or Python. `[1, 2]` stays whole: it may be an interval."""
+    """A cell's values. In a CSV a list of strings is text. `[1, 2]` stays whole, since it may be an interval."""
     if isinstance(listed := parsed(value), list) and all(isinstance(item, str) for item in listed):
         return listed
     return [item for item in (value if isinstance(value, list) else [value]) if item is not None]

@@ -44,7 +44,7 @@ class Benchmark:
 
     @property
     def fingerprint(self) -> str:
-        """Many benchmarks are called test.jsonl."""
+        """A hash of its content, since many benchmarks are called test.jsonl."""
         return self._content.hexdigest()
 
     def overlap(self, said: Run, *, is_request: bool) -> str:
@@ -66,7 +66,7 @@ class Benchmark:
                 yield from ((run, known[run]) for run in runs if run in known)
 
     def _learn(self, number: int, row: Any) -> bool:
-        """Returns whether it has a text to look for."""
+        """Index a row's texts. Returns whether any is long enough to look for."""
         is_usable = False
         for said in map(_words, _texts(row)):
             self._content.update(" ".join([*said, "\n"]).encode())
@@ -100,7 +100,7 @@ def _exportable(record: Record, steps: Iterable[Step]) -> Iterator[str]:
     yield from (passage["text"] for passage in record.sources)
     yield from _texts([record.system_prompts, record.tools])
     for message in record.messages:
-        # As JSON, a line break or a letter may be an escape.
+        # Parsed first, since JSON may write a line break or a letter as an escape.
         yield from _texts([parsed(call["arguments"]) for call in message.calls])
         if message.role == "tool":
             yield from _texts(parsed(message.content))

@@ -19,7 +19,7 @@ Place = tuple[int, str]
 
 
 class Copies:
-    """It remembers each record that it passes. A fork is meant to resemble its parent, and is let through."""
+    """Finds copies among the records that it is shown. A fork is meant to resemble its parent, and is let through."""
 
     def __init__(self, similarity: float) -> None:
         from camel_rp.checks.similar import NearDuplicates  # It loads numpy.
@@ -69,7 +69,7 @@ def names_a_run_outside(mark: Mark, runs: Iterable[str]) -> bool:
 
 
 def _row(said: PlainRecord) -> Row:
-    """What its training row is asked and answers."""
+    """The conversation's requests and answers, as its training row would hold them."""
     record, messages = said.record, said.record.messages
     given = list(filter(None, record.system_prompts.values())) if record.flow == IMPORTED else []
     if not (messages and messages[0].role == "user"):

@@ -50,9 +50,9 @@ Assess = Callable[[Record], Awaitable[Finding | str]]
 def judge(
     rubrics: Mapping[str, Assess], min_score: float | None, *, keep_unscored: bool, every_need: bool = False
 ) -> Judge:
-    """The first mark has the lowest score, and the others are those of the needs.
+    """The judge as a check. Its first mark has the lowest score of any rubric, and the others are one for each need.
 
-    Assessments are kept, so `min_score` can change at no cost.
+    Assessments are stored, so `min_score` can change at no cost.
     """
 
     def labelled(name: str, text: str) -> str:

@@ -47,9 +47,10 @@ class Row(NamedTuple):
 
 
 def are_copies(a: Row, b: Row, similarity: float, relative: Row | None) -> bool:
-    """`relative` resembles `a` and is no copy of it. So the wording that the two share is a template.
+    """Whether `b` is a near copy of `a`.
 
-    `b` is also a copy if it is most of `a` and stops sooner. If it goes on, it teaches more.
+    `relative` is a row that resembles `a` and is no copy, so the wording that those two share is a template. `b` is
+    also a copy if it is most of `a` and stops sooner. If it goes on, it teaches more.
     """
     if sum(map(len, b.texts)) >= similarity * sum(map(len, a.texts)):
         a = a.first(len(b.texts))
@@ -88,7 +89,7 @@ def _changes_the_lesson(change: _Change, *, has_request: bool) -> bool:
 
 
 class _Overlap(NamedTuple):
-    """In three-word runs."""
+    """How many three-word runs two texts share, and how many they do not."""
 
     shared: int
     differing: int

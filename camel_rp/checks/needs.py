@@ -15,7 +15,7 @@ _MET = {"yes": True, "no": False, "not_raised": None}
 
 
 def _spelt(met: Any) -> Any:
-    """An endpoint without schemas may bend the form."""
+    """A verdict in its standard spelling. An endpoint without schemas may give `true` or "Not raised"."""
     return ("yes" if met else "no") if isinstance(met, bool) else str(met).strip().lower().replace(" ", "_")
 
 
@@ -25,7 +25,7 @@ class Verdict(BaseModel):
 
 
 def needs_of(record: Record, column: str) -> list[str]:
-    """Where there is no list, as without a brief, the task is the one need."""
+    """The needs in the task's column, or else those of the brief. With neither, the task is the one need."""
     return needs_in(record, column) or record.needs or [record.task]
 
 

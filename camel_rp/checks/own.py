@@ -44,7 +44,7 @@ def _mark(name: str, result: Any) -> Mark | None:
 
 
 def _fields(result: Any) -> Mapping[str, Any]:
-    """A tuple, a dict and a text are all true in Python, whatever they say, so none is taken for a plain yes."""
+    """A function's result as named fields. A tuple, dict or text is always truthy, so none counts as a plain yes."""
     if hasattr(result, "keep"):
         return {key: getattr(result, key, None) for key in _KEYS}
     if isinstance(result, Mapping) and "keep" in result:

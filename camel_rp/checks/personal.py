@@ -55,12 +55,12 @@ _ASCII_FORMS = _AsciiForms()
 
 
 def in_ascii(text: str) -> str:
-    """With plain digits and letters for those of other scripts, widths and accents."""
+    """The text with ASCII digits and letters for those of other scripts, widths and accents, at the same offsets."""
     return text if text.isascii() else text.translate(_ASCII_FORMS).replace("|", "\n")
 
 
 def personal_data(text: str) -> list[Finding]:
-    """In order, and without overlaps."""
+    """The personal data in a text, in order and without overlaps."""
     plain, found = in_ascii(text), list[Finding]()
     for each in sorted([*_by_the_library(plain), *_by_form(plain)], key=lambda each: (each.start, -each.end)):
         if not found or each.start >= found[-1].end:
@@ -101,11 +101,11 @@ def iban_remainder(iban: str) -> int:
 
 
 def _is_an_iban(text: str) -> bool:
-    """One with a mistyped digit is as personal."""
+    """Whether it is an IBAN. A long one with wrong check digits counts, since it is just as personal."""
     return iban_remainder(text) == 1 or sum(map(str.isdigit, text)) >= 14
 
 
 def _is_an_identifier(number: str) -> bool:
-    """As against a day, or a round amount."""
+    """Whether a number looks like an identifier, and not a date or a round amount."""
     is_long = number.isdigit() or sum(map(str.isdigit, number)) >= _FEWEST_IN_GROUPS
     return is_long and not _DAY.fullmatch(number) and not (number.endswith("000") and number[0] not in "0(")

@@ -50,7 +50,7 @@ class PlainRecord:
 
     @property
     def edition(self) -> str:
-        """Names the conversation as it stands: one that goes on later gets another name."""
+        """An id for the conversation as it now stands, which changes if it goes on."""
         return f"{self.record.id}-{digest([message.content for message in self.record.messages])}"
 
     def text_of(self, message: Message) -> str:
@@ -67,7 +67,7 @@ _last = [PlainRecord(Record(id="", flow="", task="", stop_reason=""))]
 
 
 def plain(record: Record) -> PlainRecord:
-    """Several checks read one record in a row, and its markers are stripped once."""
+    """The record's plain form. The last one is cached, since several checks read one record in a row."""
     found = _last[0]
     if found.whole is not record:
         found = _last[0] = PlainRecord(record)

@@ -71,7 +71,8 @@ class NearDuplicates(Generic[Key]):
             if are_copies(self._read(earlier), row, self._similarity, relative):
                 return earlier
             compared.append(earlier)
-            # What the two share is a template. A copy of this row comes the same way, and is known by all the rest.
+            # Alike but no copy, so what they share is a template. Sketch the rest and search again, as a copy of this
+            # row will.
             rest = _without(_hashed_runs([row.texts])[0] if rest is None else rest, self._runs_of(earlier))
             if not len(rest):
                 break
@@ -103,7 +104,7 @@ def _without(runs: Hashes, others: Hashes) -> Hashes:
 
 
 def _hashed_runs(rows: Sequence[Sequence[str]], most_characters: int | None = None) -> list[Hashes]:
-    """For the texts of each row, the smallest first. Rows that open with other numbers or signs have none in common."""
+    """The sorted hashes of each row's three-word runs, salted with the numbers and signs of its first text."""
     if not rows:
         return []
     # Two more words at each end give the first and last words of a short text as much weight as the others.

@@ -1,4 +1,4 @@
-"""The turns of a conversation: how many it has, and the guards as a check of those that did not pass them."""
+"""Counting a conversation's turns, and the guards as a check of a finished conversation."""
 
 from camel_rp.checks.check import rejection
 from camel_rp.core.marks import Mark, at_turn
@@ -7,7 +7,7 @@ from camel_rp.flows.turns.any_agent import first_fault
 
 
 def turns_begun(record: Record) -> int:
-    """A last turn counts even if it ends in a tool call, since that call is what its row teaches."""
+    """The number of turns. The last counts even if it ends in a tool call, since its row teaches that call."""
     ends = [each.ends_turn for each in record.messages if each.role == "assistant" or each.handoff]
     return sum(ends[:-1]) + bool(ends)
 

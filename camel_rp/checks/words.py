@@ -70,7 +70,7 @@ def share_of_a_word(initial: str) -> float:
 
 
 def real_words(said: Sequence[str]) -> float:
-    """How many these of `words` amount to."""
+    """How many real words these results of `words` amount to."""
     return sum(share_of_a_word(word[0]) for word in said) + _ROUNDING
 
 
@@ -80,7 +80,7 @@ def word_count(text: str) -> int:
 
 
 def runs_of_words(said: tuple[str, ...], size: int) -> Iterable[tuple[str, ...]]:
-    """From each place, the shortest that holds as much as this many real words."""
+    """From each position, the shortest run that holds `size` real words."""
     if "".join(said).isascii():
         return ngrams(said, size)
     lengths = list(accumulate([share_of_a_word(word[0]) for word in said], initial=0.0))
@@ -90,7 +90,7 @@ def runs_of_words(said: tuple[str, ...], size: int) -> Iterable[tuple[str, ...]]
 
 @lru_cache(64)  # A row's first text is read for its sketch, and again when it is compared.
 def numbers_and_signs(text: str) -> str:
-    """In their order."""
+    """The numbers and mathematical signs of a text, in order."""
     found = _NUMBER_OR_SIGN.findall("\n" + text.replace("**", " "))
     return unicodedata.normalize("NFKC", "\n".join(found).replace(" ", ""))
 

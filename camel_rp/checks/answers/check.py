@@ -29,7 +29,7 @@ class AnswerCheck:
         self._has_decimal_commas = False
 
     def look_at(self, task: Task) -> None:
-        """Before any conversation is checked: how to read one cell depends on the others."""
+        """Note whether the column has decimal commas. Call it for every task before any conversation is checked."""
         read = filter(None, map(numbers.number, self.accepted(task)))
         self._has_decimal_commas = self._has_decimal_commas or any(each.has_decimal_comma for each in read)
 
@@ -45,7 +45,7 @@ class AnswerCheck:
             return rejection(NAME, UNSCORED + ambiguity)
         try:
             verdict = await self._verdict(accepted, last, record.task)
-            # "She has 18 eggs" may lead up to "18". Any other answer before a right one is a rival.
+            # "She has 18 eggs" may lead up to "18". An earlier answer with another verdict leaves the result in doubt.
             leads_up = re.compile(rf"(?<![^ $*]){re.escape(last)}(?![^ $*])")
             for text in dict.fromkeys(text for text in earlier if not leads_up.search(text)):
                 if verdict is not None and bool(await self._verdict(accepted, text, record.task)) != verdict:
@@ -68,7 +68,7 @@ class AnswerCheck:
     def _ambiguity(self, accepted: list[str], found: str) -> str:
         for expected in accepted:
             if (read := numbers.number(expected)) and read.is_ambiguous:
-                # A decimal seldom ends in 0, so such a cell tells of the convention by itself.
+                # A decimal seldom ends in 0, so "1.200" may well have a thousands separator.
                 looks_grouped = "." in read.digits and read.digits.endswith("0") and found != expected
                 if self._has_decimal_commas or looks_grouped:
                     small, large = sorted(read.faces, key=abs)
@@ -80,7 +80,7 @@ class AnswerCheck:
 
 
 def is_for_the_judge(marks: list[Mark]) -> bool:
-    """Whether all that stands against a conversation is doubt about its answer. A fault in the cell names no turn."""
+    """Whether only doubt about its answer rejects it. An unreadable cell does not count: its mark names no turn."""
     against = [mark for mark in marks if mark.rejects]
     return bool(against) and all(mark.name == NAME and mark.is_unscored and mark.bad_turn for mark in against)
 
@@ -99,7 +99,7 @@ async def settled(marks: list[Mark], record: Record, assess: Assess) -> list[Mar
 
 
 def _last_reply(record: Record) -> tuple[int, str]:
-    """With its turn."""
+    """The turn and the text of the assistant's last message."""
     said = plain(record)
     for message, text, (turn, _) in reversed(list(zip(said.record.messages, said.texts, said.places, strict=True))):
         if message.role == "assistant":
@@ -108,7 +108,7 @@ def _last_reply(record: Record) -> tuple[int, str]:
 
 
 def _expected(item: Any) -> str:
-    """Empty if it is of no use."""
+    """A cell's value as plain text. Empty if it is blank, too long or a spreadsheet error."""
     if isinstance(item, float):
         return f"{item:.15g}" if math.isfinite(item) else ""
     text = untypeset(in_a_solution(str(item))) if isinstance(item, str | int) else ""

@@ -40,7 +40,7 @@ def _is_expression(text: str) -> bool:
 
 
 def _is_choice(letter: str, found: str, task: str) -> bool | None:
-    """Words after the letter must be those that the task gives it."""
+    """Whether `found` chooses this letter. None unless any words after its letter are those that the task offers."""
     if not (choice := _CHOICE.fullmatch(found)):
         return None
     if words := choice[2]:
@@ -56,7 +56,7 @@ def _is_text(expected: str, found: str) -> bool | None:
         return _TRUTH[wanted] == _TRUTH[given] if given in _TRUTH else None
     if wanted == given:
         return True if expected == found or not any(map(_CASE_MATTERS.search, (expected, found))) else None
-    # Anything but other words of the same kind may be the same thing: spelt out, translated or in a sentence.
+    # Only short, unrelated words in the same script are surely wrong. The rest may be a translation or a paraphrase.
     is_alike = len(given.split()) <= len(wanted.split()) and given.isascii() == wanted.isascii()
     overlaps = any(word in b for a, b in ((wanted, given), (given, wanted)) for word in a.split())
     return False if is_alike and not (overlaps or re.search(r"\d", wanted + given)) else None

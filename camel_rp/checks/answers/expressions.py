@@ -1,4 +1,4 @@
-"""Comparing expressions with math-verify. It can take for ever over one, so it runs in a process that may be lost."""
+"""Comparing expressions with math-verify. It can hang, so it runs in a process that can be killed."""
 
 import atexit
 import json
@@ -20,7 +20,7 @@ _LOST_IN_PARSING = re.compile(r"[A-Z]|_\{?\w+|\\approx|\\sim\b|\d ?\(\d+\)|°")
 
 
 class Unreadable(Exception):
-    """Of an expected answer."""
+    """The expected answer cannot be parsed."""
 
 
 class _Worker:

@@ -33,7 +33,7 @@ def _are_equal(expected: str, found: str) -> bool | str | None:
 
 
 def _is_same(wanted: Any, found: Any) -> bool | None:
-    """Exactly. math-verify's own comparison rounds, and so takes any two tiny numbers for equal."""
+    """Compare exactly. math-verify's own comparison rounds, and so takes any two tiny numbers for equal."""
     from sympy import Eq, Expr, FiniteSet, Float, MatrixBase, Rational, Union, simplify
 
     if isinstance(found, Eq) and not isinstance(wanted, Eq) and found.lhs.is_Symbol:

@@ -54,7 +54,7 @@ def are_equal(wanted: Number, found: Number, *, among_decimal_commas: bool) -> b
     if wanted.name and found.name and wanted.name != found.name:
         return None
     units = {wanted.unit, found.unit}
-    # A sign may go unsaid. A word may be "million" in any language.
+    # A sign such as $ may be left out. A differing word is left to the judge, since it may mean "million".
     if len(units) > 1 and not ("" in units and _SIGN.fullmatch(max(units))):
         return None
     matches = [_is_same(a, b, wanted.unit, found.unit) for a in wanted.faces for b in found.faces]

@@ -38,7 +38,7 @@ _WRAPPED = re.compile(
 
 
 def statements(reply: str) -> list[str]:
-    """In order. The last one ends the reply: it is empty if more follows, which may qualify it or take it back."""
+    """The answers that a reply states, in order. The last is empty if more text follows, which may take it back."""
     labels = [*_LABEL.finditer(reply), *_hashes(reply)]
     marks = sorted([*_BOX.finditer(reply), *labels], key=re.Match.start) or list(_AS_IN_Q_AND_A.finditer(reply))
     if not marks or len(marks) > _MOST:
@@ -56,14 +56,14 @@ def statements(reply: str) -> list[str]:
 
 
 def in_a_solution(text: str) -> str:
-    """What a worked solution in a task's column comes to."""
+    """The final answer of a worked solution in a task's column."""
     if boxes := list(_BOX.finditer(text)):
         return _boxed(text, boxes[-1])
     return text.rpartition("####")[2]
 
 
 def untypeset(text: str) -> str:
-    """Without what only says how it looks. Not NFKC, which makes 102 of 10²."""
+    """The text without LaTeX and Markdown formatting. NFKC is not used, since it makes 102 of 10²."""
     if len(text := text.strip()) > LONGEST:
         return ""
     text = unicodedata.normalize("NFC", text).translate(_FULL_WIDTH)
@@ -77,7 +77,7 @@ def untypeset(text: str) -> str:
 
 
 def _hashes(reply: str) -> list[re.Match[str]]:
-    """GSM8K's label is also a heading in Markdown, which has words and does not end a reply."""
+    """The `####` marks that label an answer, as in GSM8K, and are not Markdown headings."""
     found = list(_HASHES.finditer(reply))[-_MOST - 1 :]
     if found and "\n" not in reply[found[-1].end() :]:
         return found

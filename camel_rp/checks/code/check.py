@@ -59,7 +59,7 @@ def _tests(record: Record, column: str) -> str:
 
 
 def _final_python(record: Record) -> tuple[int, list[str]]:
-    """The turn that holds it, and its blocks."""
+    """The last turn that has Python, and its blocks of code."""
     for index, message in reversed(list(enumerate(record.messages))):
         if message.role == "assistant" and (blocks := python_blocks(plain(record).texts[index])):
             return min(1 + sum(earlier.ends_turn for earlier in record.messages[:index]), record.turns), blocks

@@ -20,11 +20,11 @@ _DEFINITIONS = (*FUNCTIONS, ast.ClassDef)
 
 class _Loaded(unittest.TestCase):
     def test_loaded(self) -> None:
-        """Stands for what ran while loading, since the harness passes nothing that has no test."""
+        """Passes for the asserts that ran while loading, since the harness fails a run with no test."""
 
 
 def load(module: str, entry_point: str) -> dict[str, Any]:
-    """Run what asserts as it is loaded, and give the harness the tests that remain. With none, it is unscored."""
+    """Run the top-level asserts, and return the tests for the harness. With none, the conversation is unscored."""
     source = Path(_TESTS).read_text(encoding="utf-8")
     try:
         return _load_tests(source, module, entry_point) if source else _run_program()
@@ -74,7 +74,7 @@ def _load_tests(source: str, module: str, entry_point: str) -> dict[str, Any]:
 
 def _as_run_here(statement: ast.stmt) -> list[ast.stmt]:
     if isinstance(statement, ast.ImportFrom) and statement.module == "solution" and statement.names[0].name == "*":
-        return []  # Its names are there already, and now they could replace the tests' own.
+        return []  # The solution's names are already in scope, and importing them again could replace the tests' own.
     if isinstance(statement, ast.If) and _is_main_guard(statement):
         return [] if _used(statement) & {"unittest", "pytest"} else statement.body
     return [statement]
@@ -94,14 +94,14 @@ def _require_its_own_work(program: Program, tests: ast.AST, entry_point: str) ->
 
 def _solution_names(program: Program, tests: ast.AST, entry_point: str) -> dict[str, Any]:
     names = {name: value for name, value in program.names.items() if name[:2] != "__"}
-    # Its own `abs` must not decide the tests, unless that is all that they could be testing.
+    # The solution must not shadow a builtin such as `abs` in the tests, unless nothing else could be under test.
     others = {name: value for name, value in names.items() if not hasattr(builtins, name) or name == entry_point}
     tested = [others[name] for name in others.keys() & (_used(tests) | {entry_point})]
     return others if any(callable(each) and not inspect.isbuiltin(each) for each in tested) else names
 
 
 def _main_function(program: Program) -> str:
-    """The one that the task left empty, or else the reply's last function that no other of them uses."""
+    """The function under test: the task's stub, or else the reply's last function that no other one calls."""
     if stubs := [each.name for each in program.given_statements if isinstance(each, FUNCTIONS) and is_stub(each)]:
         return stubs[-1]
     functions: list[tuple[str, ast.stmt]] = []

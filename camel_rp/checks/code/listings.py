@@ -37,7 +37,7 @@ def python_blocks(reply: str) -> list[str]:
 
 
 def given_blocks(task: str) -> list[str]:
-    """Its fenced Python. Without any, what reads as Python among its words, as all of a HumanEval prompt does."""
+    """The task's fenced Python or, failing that, whatever parses as Python in it, such as a HumanEval prompt."""
     rest = task.replace("\r\n", "\n")
     if (fenced := python_blocks(task)) and not _statements(rest):  # A docstring may hold a fence.
         rest = "\n".join(fenced)
@@ -53,7 +53,7 @@ def given_blocks(task: str) -> list[str]:
 
 
 def completed(given: list[str], blocks: list[str]) -> list[str]:
-    """The blocks. If the first is only a function's body, it goes under the heading that the task ends in."""
+    """The reply's blocks. If the first is only a function's body, it gets the signature that the task ends in."""
     statements = _statements(given[-1]) if given else []
     last = statements[-1] if statements else None
     if not isinstance(last, ast.FunctionDef | ast.AsyncFunctionDef) or not any(map(_returns, _statements(blocks[0]))):
@@ -72,7 +72,7 @@ def _returns(node: ast.AST) -> bool:
 
 
 def _is_code(block: str, defined: set[str]) -> bool:
-    """What a program prints may be Python too, such as `[1, 2]` or `Total: 3`, but does nothing."""
+    """Whether a block is code and not output. Output such as `[1, 2]` may parse as Python, but does nothing."""
 
     def acts(statement: ast.stmt) -> bool:
         match statement:

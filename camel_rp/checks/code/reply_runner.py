@@ -52,7 +52,7 @@ class Program:
         return name in self._given and self.names.get(name) is self._given[name]
 
     def _run_what_the_task_gave(self) -> None:
-        """Only what defines something. The rest, and whatever fails, may be the very fault that is to be mended."""
+        """Run the task's definitions and ignore their errors: the task's code may hold the bug that is to be fixed."""
         for statement in self.given_statements:
             if isinstance(statement, _OFFERED) and not is_stub(statement):
                 with suppress(Exception, SystemExit):
@@ -85,7 +85,7 @@ class Program:
     def _run_block(self, block: list[ast.stmt]) -> None:
         if self.statements:
             self._stand_in_for_its_own_files(block)
-        # Nobody is there to type. That is no fault of code under test, if the block could not have changed it.
+        # A later block may be a demo that calls input(). Its EOFError is forgiven if it redefines nothing.
         may_wait = not self._is_script and self.statements and _bound(block).isdisjoint(_bound(self.statements))
         try:
             self._execute(block, SOLUTION)
