@@ -1,1 +1,1 @@
-"""Running code that a model wrote."""
+"""Running code that a model wrote, and MCP servers."""

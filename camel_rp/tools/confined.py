@@ -1,4 +1,4 @@
-"""Gives up all but the access that it is told to keep, and becomes a command. `confinement` runs it as a script."""
+"""Gives up all access but what it is told to keep, then execs a command. `confinement` runs it as a script."""
 
 import ctypes
 import errno
@@ -14,7 +14,8 @@ _CAPABILITY_VERSION_3 = 0x20080522
 # Landlock does not see these ways to reach the network, the kernel's keyrings or another program's memory.
 _REFUSED = """socket socketpair io_uring_setup keyctl add_key request_key mq_open mq_unlink
     shmget shmat shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl"""
-# Nor these, which change any file's permissions or leave the process group. To refuse them would fail `shutil.copy`.
+# Nor these, which change permissions or leave the process group. They become no-ops, since an error would break
+# `shutil.copy`.
 _IGNORED = """chmod fchmod fchmodat fchmodat2 chown fchown lchown fchownat setxattr lsetxattr fsetxattr setxattrat
     removexattr lremovexattr fremovexattr removexattrat setsid setpgid"""
 
@@ -41,7 +42,7 @@ def _filter_calls(abi: int) -> None:
     if AccessFS.RESOLVE_UNIX in fs_for_abi(abi):  # Landlock then keeps it from the socket files of others.
         calls.allow("socket", args={0: socket.AF_UNIX})
         calls.allow("socketpair", args={0: socket.AF_UNIX})
-    # asyncio and multiprocessing need a pair. One of streams cannot be turned to another address.
+    # asyncio and multiprocessing need a socket pair. A stream pair cannot be connected to another address.
     calls.allow("socketpair", args=[(0, CmpOp.EQ, socket.AF_UNIX), ArgCmp(1, CmpOp.MASKED_EQ, socket.SOCK_STREAM, 0xF)])
     for names, error in ((_REFUSED, errno.EACCES), (_IGNORED, 0)):
         for name in names.split():
@@ -71,7 +72,7 @@ def _restrict_files(read: list[str], write: list[str]) -> None:
 
 
 def _drop_capabilities() -> None:
-    """Or root's code could still set the clock, or restart the machine."""
+    """Without this, code run as root could still set the clock or restart the machine."""
     header, none = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0), (ctypes.c_uint32 * 6)()
     if ctypes.CDLL(None, use_errno=True).capset(header, none):
         raise OSError(ctypes.get_errno(), "capabilities cannot be dropped")

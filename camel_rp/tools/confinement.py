@@ -25,7 +25,7 @@ _WITH_OWN_SHARED_MEMORY = (
 
 
 def confining(folder: Path) -> list[str]:
-    """The words that confine the command after them, so that it writes only in `folder`."""
+    """The prefix that confines a command, so that it writes only in `folder`."""
     return [*_working_prefix(), *_launcher(str(folder))]
 
 
@@ -35,7 +35,7 @@ def require_confinement() -> None:
 
 @cache
 def _working_prefix() -> tuple[str, ...]:
-    """Found by confining a Python. Many systems forbid the namespace that a /dev/shm of its own takes."""
+    """The prefix that works here, found by trial. Many systems forbid the namespace that a private /dev/shm needs."""
     cause = "that takes Linux"
     for prefix in (_WITH_OWN_SHARED_MEMORY, ()) if sys.platform == "linux" else ():
         with tempfile.TemporaryDirectory(prefix="camel-rp-") as folder:
@@ -62,6 +62,9 @@ def _launcher(folder: str) -> list[str]:
 
 
 def _python_and_its_packages() -> list[str]:
-    """Not the whole of an environment: people put keys in its `activate`, and make it in their project's folder."""
+    """The paths that Python needs.
+
+    Not the whole virtual environment, which may hold keys or be the project's folder.
+    """
     own = [sys.executable, Path(sys.prefix, "pyvenv.cfg"), Path(sys.base_prefix, "lib"), sysconfig.get_path("stdlib")]
     return [*map(str, own), *site.getsitepackages(), *zoneinfo.TZPATH]

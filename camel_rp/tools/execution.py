@@ -44,7 +44,10 @@ class Limits:
         return cls(options["test_timeout"], options["test_memory"], options["wrapper"], options["unconfined"])
 
     def require(self) -> None:
-        """Raises `UsageError` if this machine cannot run code so. For before any call is paid for."""
+        """Raise `UsageError` if this machine cannot run code under these limits.
+
+        Call it before any call is paid for.
+        """
         if os.name != "posix":
             raise UsageError("Running generated code needs Linux or macOS. On Windows, use WSL.")
         if not wrapper_command(self.wrapper) and not self.unconfined:
@@ -89,7 +92,7 @@ def _without_keys(output: str) -> str:
 
 
 def _portable(output: str, project: Path) -> str:
-    """Without this machine's paths, and what differs from run to run: the same failure makes the same request."""
+    """The output without paths, times and addresses, so that the same failure always makes the same request."""
     places = {f"{project}/": "", str(project): ".", str(project.parent): "<scratch>", sys.executable: "python"}
     places |= {sysconfig.get_path(name): "<python>" for name in ("purelib", "platlib", "stdlib")}
     for place, name in places.items():

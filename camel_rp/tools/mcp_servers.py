@@ -87,7 +87,7 @@ class _Server:
         self._log.close()
 
     async def _is_gone(self, client: "Client") -> bool:
-        """An error does not tell: a lost session and a proxy's failure look like the server's own."""
+        """Ask the server whether it is still there, since a lost session looks like any other error."""
         try:
             async with asyncio.timeout(_START_SECONDS):
                 await client.list_tools(cache_mode="bypass")
@@ -233,7 +233,7 @@ def _text_of(result: "CallToolResult") -> str:
 
 
 def _says_the_same(parts: list[str], structured: Any) -> bool:
-    """Servers repeat their structured result as text, wrap a plain one as `result`, and give a list a part an item."""
+    """Whether the text only repeats the structured result: whole, without its `result` wrapper, or item by item."""
     is_wrapped = isinstance(structured, dict) and structured.keys() == {"result"}
     readings: list[Any] = [parts]
     with suppress(ValueError):
