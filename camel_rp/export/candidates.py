@@ -40,7 +40,7 @@ class Candidates:
         return found if isinstance(found, Dialogue) else None
 
     def read(self, conversation: str) -> Dialogue:
-        """Whether or not it is left out."""
+        """The dialogue of a conversation, even if it is left out."""
         return self._dialogue(*samples.trace(self._reader, conversation))
 
     def _best_of_each_task(self) -> set[str]:

@@ -125,7 +125,7 @@ _FOLDERS_OF_VALUE = re.compile(
 
 
 def redacted(value: Any) -> Any:
-    """Of a path, the last name stays: it says which model or file was meant."""
+    """The value without keys, addresses or folders. A path's last name stays, to say which model or file was meant."""
     if isinstance(value, dict):
         return {name: redacted(inner) for name, inner in value.items() if not _PRIVATE_NAME.search(name)}
     if isinstance(value, list):

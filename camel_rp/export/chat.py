@@ -15,7 +15,7 @@ def chat(system: str, turns: Iterable[RowMessage]) -> list[Json]:
 
 
 def prompt(system: str, turns: Iterable[RowMessage]) -> list[Json]:
-    """Without reasoning. A template may show it in a prompt and drop it from the whole, which shifts TRL's loss."""
+    """The messages of a prompt, without reasoning: templates that show it only there would shift TRL's loss mask."""
     return [*_opening(system), *map(_message, turns)]
 
 

@@ -1,4 +1,4 @@
-"""The last that happens to a row: the user's function, and then the search for personal data."""
+"""The last changes to a row: the user's function, and then the search for personal data."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -26,7 +26,7 @@ class Cleaning:
         """Values, by their kind."""
 
     def rows(self, rows: Iterable[Json], record: Record, *, is_imported: bool) -> list[Json]:
-        """Those of one conversation."""
+        """The rows of one conversation, after `--map` and `--redact`."""
         kept = [each for row in rows if (each := self._mapped(row, record)) is not None]
         is_guarded = self._options["redact"] is None and self._options["public"] and is_imported
         if not (self._options["redact"] or is_guarded):

@@ -64,7 +64,8 @@ class Dialogue:
         self._masked = masked_steps(record) if reach.can_mask and record.flaw else set()
         self.tools: list[Json] = record.tools.get(self.speaker, [])
         self._prompt = partial(joining.render, record)
-        # Only a role play needs the task told, and an imported one comes back whole in its own format.
+        # An import keeps its own system prompt. An imported role play gets ours, with the task, except in `camel`
+        # format.
         is_given = record.flow == IMPORTED and (not record.instructions_from or options["format"] == "camel")
         saw_the_row = record.protocol == BRIEF and self.speaker in record.system_prompts
         self.system = system.of(record, style, self.speaker, is_own=self._is_among_others or is_given or saw_the_row)
@@ -136,7 +137,7 @@ class Dialogue:
         return content, ""
 
     def _retrievals(self) -> list[Step]:
-        """Of those whose side the row takes. A side call's count only where the flow then says the result itself."""
+        """The retrievals shown to the row's speaker. A side call's count only if the flow then says its result."""
         own, found = [message for message in self.record.messages if self.is_own(message)], []
         for step in (step for step in self.steps.values() if step.kind == RETRIEVAL):
             answer = next((each for each in own if each.step > step.number and each.speaker == step.agent), None)
@@ -150,7 +151,7 @@ class Dialogue:
         turns = self.before(max((message.step for message in self.record.messages), default=0) + 1)
         own = [index for index, turn in enumerate(turns) if turn.role == "assistant"]
         if own and self._ends_in_a_call() and not turns[own[-1]].calls:
-            own.pop()  # Not the speaker's words, but those that join a handoff to the next turn.
+            own.pop()  # That one is filler between a handoff and the next turn, and not the speaker's.
         return turns[: own[-1] + 1 if own else 0]
 
     def _annotate(self) -> None:
@@ -182,12 +183,12 @@ class Dialogue:
 
 
 def needs_every_step(options: ExportOptions) -> bool:
-    """Otherwise a dialogue in plain words reads no step but its first."""
+    """Whether the rows need all steps. If not, a dialogue without tools or passages reads only its first."""
     return options["keep_reasoning"] or options["format"] in ("preference", "kto", "camel")
 
 
 def speakers_of(record: Record) -> list[str]:
-    """Those whose side an export can take."""
+    """The speakers whose side an export can take."""
     return list({message.speaker: None for message in record.messages if message.role == "assistant"})
 
 
@@ -210,7 +211,7 @@ def _voices(record: Record) -> set[str]:
 
 
 def _parted(step: Step) -> tuple[str, str]:
-    """Its reasoning and its words. Given words may still have reasoning written among them."""
+    """A step's reasoning and its words. An imported message may still have reasoning inside its text."""
     within, words = split_reasoning((step.bought or step).text)
     in_a_field = step.reply.reasoning.strip() if step.reply else ""
     if step.bought or not within:

@@ -28,7 +28,7 @@ class Reach:
         """A bad example need pass no check, but it must not show a benchmark's text."""
 
     def of(self, record: Record) -> Record:
-        """The record itself, if rows take all of it."""
+        """The part of a record that rows may use. It is the same object if nothing is cut."""
         if not record.flaw or (self.can_mask and not self.is_checked):
             return record
         if not self._takes_the_flaw:
@@ -38,7 +38,7 @@ class Reach:
 
 
 def masked_steps(record: Record) -> set[int]:
-    """A verdict on an answer is one on the calls of its turn too. A file's marks say what they mean."""
+    """The steps not to train on: a flawed answer and the calls of its turn or, in an import, just what is marked."""
     if record.flow == IMPORTED:
         return {message.step for message in record.messages if message.flaw}
     turns: list[list[Message]] = [[]]

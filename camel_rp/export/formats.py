@@ -46,7 +46,7 @@ def _with_columns(rows_of: Rows, dialogue: Dialogue) -> Iterator[Json]:
     scored = (mark for mark in record.marks if not mark.name.startswith(NEED))
     columns |= {f"score_{mark.name}": float(mark.score) for mark in scored if mark.score is not None}
     for row in rows_of(dialogue):
-        row.pop("tools", None)  # Its place is among the others.
+        row.pop("tools", None)  # `columns` has it, in the right order.
         yield row | columns
 
 
@@ -71,7 +71,7 @@ def _openai(dialogue: Dialogue) -> Iterator[Json]:
 
 
 def _to_the_last_target(turns: list[RowMessage]) -> list[RowMessage]:
-    """Masked turns at the end are context for nothing."""
+    """The turns without masked ones at the end, which no training target follows."""
     own = [(count, turn) for count, turn in enumerate(turns, 1) if turn.role == "assistant"]
     if not own or not own[-1][1].is_masked:
         return turns

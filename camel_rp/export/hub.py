@@ -58,7 +58,7 @@ def _commit(folder: Path, names: list[str], repo: str, *, public: bool) -> str:
 
 
 def _left_over(api: HfApi, dataset: DatasetInfo, names: list[str]) -> list[str]:
-    """The files that an export was the last to write. Names cannot tell, since `datasets` uses the same ones."""
+    """The files that an earlier export left, known by their last commit, since `datasets` uses the same names."""
     present = (file.rfilename for file in dataset.siblings or [])
     others = [name for name in present if name not in names and _EXPORT_FILE.fullmatch(name)]
     return [

@@ -33,12 +33,12 @@ class RowMessage:
 
     @property
     def tagged(self) -> str:
-        """For a format that has no field for reasoning."""
+        """The content with its reasoning in <think> tags, for a format that has no field for it."""
         return f"<think>\n{self.reasoning}\n</think>\n\n{self.content}" if self.reasoning else self.content
 
 
 def telling_its_step(message: Message) -> Reply:
-    """With this as a message's reply, a perspective passes its step on to `turns_of`."""
+    """A stand-in reply, whose `echo` carries the message's step number through `Perspective` to `turns_of`."""
     return Reply(tool_calls=message.calls, echo={"step": message.step})
 
 

@@ -41,7 +41,7 @@ def pairs(dialogue: Dialogue) -> Iterator[Pair]:
 
 
 def _passed_over(steps: Mapping[int, Step]) -> defaultdict[int, list[Step]]:
-    """By the step that was picked. A fallback pick says nothing about quality."""
+    """The candidates that lost, by the step that was picked. A fallback pick says nothing about quality."""
     found = defaultdict(list)
     for step in steps.values():
         if step.kind == "pick" and isinstance(pick := step.result, dict) and pick.get("by") in _CRITICS:
@@ -50,7 +50,7 @@ def _passed_over(steps: Mapping[int, Step]) -> defaultdict[int, list[Step]]:
 
 
 def _was_read_and_rejected(reading: Reading) -> bool:
-    """By the reviewer or by the AI user, whose call then stands between two attempts."""
+    """Whether the reviewer or the AI user rejected it. Their call then lies between the two attempts."""
     return reading.fault == REVIEW or reading.detail == SENT_BACK
 
 

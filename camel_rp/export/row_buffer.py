@@ -55,13 +55,13 @@ class RowBuffer:
             self._split.add(record, series_columns)
 
     def split(self) -> dict[str, int]:
-        """Once all rows are in: part them, and count those of each split."""
+        """Assign the rows to splits, and count each split. Call it once all rows are in."""
         self._sides = self._split.held_out() if self._split else bytes(len(self._kind_of_row))
         return {name: count for side, name in enumerate(_SPLITS) if (count := self._sides.count(side))}
 
     @cached_property
     def fullest(self) -> Json:
-        """A row with a value in every column, and further keys in its messages if any has. Ask once all rows are in."""
+        """A made-up row that has every column at its richest, to take types from. Read it once all rows are in."""
         found: Json = {}
         for row in sorted(self._examples, key=len, reverse=True):
             for name, cell in row.items():
@@ -70,7 +70,7 @@ class RowBuffer:
         return found
 
     def rows(self, split: str) -> Iterator[bytes]:
-        """As lines. In order, except that each trait comes early: `datasets` takes its types from a file's start."""
+        """A split's lines. A row of each shape comes first, since `datasets` takes its types from a file's start."""
         wanted = bytearray(_SPLITS[side] == split for side in self._sides)
         firsts: dict[int, int] = {}
         for place in compress(range(len(wanted)), wanted):
@@ -94,7 +94,7 @@ class RowBuffer:
 
 
 def _is_free(messages: Any) -> bool:
-    """Whether one has more than its role and its content. After `--map`, the column may hold anything."""
+    """Whether any message has more than a role and content. After `--map`, the column may hold anything."""
     return type(messages) is list and any(type(each) is dict and len(each) > 2 for each in messages)
 
 
@@ -102,6 +102,6 @@ def _traits(row: Json, free: list[str]) -> _Traits:
     filled = frozenset([name for name, cell in row.items() if cell != []])
     if not free:
         return filled
-    # A conversation's messages differ among themselves, which tells `datasets` enough. Answers differ between rows.
+    # `datasets` sees varied keys within one conversation. An answer is one message, so its keys are traits too.
     keys = [(name, key) for name in free if name in _ANSWERS for message in row[name] for key in list(message)[2:]]
     return filled.union(keys, [(name, "") for name in free])

@@ -13,12 +13,12 @@ from camel_rp.export.formats import preference_row
 from camel_rp.export.messages import RowMessage
 from camel_rp.export.pairs import Pair, pairs
 
-# Of the partners that share equally much with a failure, so many are tried. It bounds the work on a large task.
+# How many of the closest passing conversations are tried for each failure. It bounds the work on a large task.
 _PARTNERS = 16
 
 
 class SamplePairs:
-    """It remembers its pairs, so that an export has none of them twice."""
+    """Makes the pairs of each task, and remembers them, so that an export has none twice."""
 
     def __init__(self) -> None:
         self._seen: set[str] = set()
@@ -56,7 +56,7 @@ class SamplePairs:
 
 
 def _key(dialogue: Dialogue, pair: Pair) -> str:
-    """Whatever the reasoning."""
+    """A hash of a pair that ignores its reasoning."""
     return digest(dialogue.tools, [prompt(dialogue.system, side) for side in (pair.prompt, pair.chosen, pair.rejected)])
 
 

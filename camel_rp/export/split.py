@@ -19,14 +19,14 @@ _SCHEMA = """
 _SHARED_TIES = (
     "SELECT tie, task FROM ties WHERE tie IN (SELECT tie FROM ties GROUP BY tie HAVING count(*) > 1) ORDER BY 1"
 )
-# A family has the draw of one member. With the lowest of them all, large families would be held out first.
+# A family takes the random draw of one member. With the lowest draw of all, large families would be held out first.
 _FAMILIES = """SELECT family, count(*), max(iif(task = family, draw, '')) AS lot FROM tasks
                GROUP BY family ORDER BY lot"""
 _SIDES = "SELECT family IN held_out FROM rows CROSS JOIN tasks USING (task) ORDER BY rows.rowid"
 
 
 class Split:
-    """Tasks that share a tie, directly or through others, are a family."""
+    """Splits by family: tasks that are tied by a fork, a series, a session or an opening, directly or not."""
 
     def __init__(self, test_size: float, seed: int) -> None:
         self._test_size, self._seed = test_size, seed
@@ -37,7 +37,7 @@ class Split:
         self._db.close()
 
     def add(self, record: Record, series_columns: Iterable[str]) -> None:
-        """For each row, in order."""
+        """Note a row's task and ties. Call it for each row, in order."""
         words = _task_of(record).casefold().split()
         task = digest(words)
         self._db.execute("INSERT INTO rows VALUES (?)", [task])
@@ -90,13 +90,13 @@ class Split:
 
 
 def _task_of(record: Record) -> str:
-    """An import keeps only the start of a long opening as its task, and many may start alike."""
+    """A record's whole task. An import's `task` is only the start of a long opening, and many may start alike."""
     opening = _opening(record)
     return opening if opening.startswith(record.task) and len(record.task) >= LONGEST_TASK else record.task
 
 
 def _opening(record: Record) -> str:
-    """Of an imported conversation, whose `task` column may say anything."""
+    """The first request of an imported conversation, whose `task` column may say anything. Empty for any other."""
     asked = (message.content.strip() for message in record.messages if message.role == "user")
     return next(filter(None, asked), "") if record.flow == IMPORTED else ""
 

@@ -59,7 +59,7 @@ class Staging:
         self._add(_CARD, card(self._options, selection, rows, configs, fingerprint).encode())
 
     def checksums(self) -> dict[str, str]:
-        """Of the files so far, in their order."""
+        """The checksums of the files so far, in their order."""
         self._checksums |= {name: checksum(self.folder / name) for name in self.names if name not in self._checksums}
         return self._checksums
 

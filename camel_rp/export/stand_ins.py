@@ -17,7 +17,7 @@ _FRAME_OF_A_KEY = re.compile(r"(-----[A-Z ]+-----|\A[a-z][a-z0-9+]*://|\A[a-z]{2
 
 
 class StandIns:
-    """Those of one conversation. They are drawn from its id, so that no value can be worked out from them."""
+    """The stand-ins of one conversation. They are drawn from its id, so that they reveal nothing of the values."""
 
     def __init__(self, conversation: str) -> None:
         self._conversation = conversation
@@ -33,7 +33,7 @@ class StandIns:
                     self.kinds[found], self._stand_ins[found] = kind, self._stand_in(in_ascii(found), kind)
 
     def put_into(self, value: Any) -> Any:
-        """Also where a value stands without the context by which it was found."""
+        """Replace each value that was found, wherever it occurs."""
         if not self._stand_ins:
             return value
         known = "|".join(map(re.escape, sorted(self._stand_ins, key=len, reverse=True)))
@@ -91,7 +91,7 @@ def _texts(value: Any) -> Iterator[str]:
 
 
 def _changed(value: Any, change: Callable[[str], str]) -> Any:
-    """JSON in a text is opened, since its escapes hide what they stand beside. It is rewritten only if it changes."""
+    """Apply `change` to every text in a value. JSON inside a text is parsed first, since escapes could hide a match."""
     if isinstance(value, dict):
         return {change(name): _changed(inner, change) for name, inner in value.items()}
     if isinstance(value, list):

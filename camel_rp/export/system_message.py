@@ -29,7 +29,7 @@ class SystemMessage:
         self._unseen_columns = set(self._columns)
 
     def of(self, record: Record, style: ExportStyle, speaker: str, *, is_own: bool) -> str:
-        """`is_own` asks for the prompt that the speaker had."""
+        """A row's system message. With `is_own`, it defaults to the prompt that the speaker had."""
         if self._column:
             return system_prompt_of(record, self._column, self._given or "")
         if self._given is not None:
@@ -50,7 +50,7 @@ class SystemMessage:
         )
 
     def check_columns(self) -> None:
-        """Once all rows are made: a name that none of them filled in is mistyped."""
+        """Raise if the template uses a variable that no row had. Call it once all rows are made."""
         if self._unseen_columns:
             raise UsageError(
                 f"The prompt {SYSTEM}.txt uses {min(self._unseen_columns)}, which is neither a variable nor a column"
@@ -66,7 +66,7 @@ class SystemMessage:
 
 
 def _text_of(given: StrPath | None) -> str | None:
-    """Here a bare word, such as a role, is text too."""
+    """The text of `--system`. Unlike in `generate`, a single word, such as a role, is text and not a path."""
     if given is None or (isinstance(given, str) and given.isalpha() and not os.path.isfile(given)):  # noqa: PTH113
         return given
     return str(read_system_prompt(given))

@@ -18,7 +18,7 @@ from camel_rp.export.chat import REASONING_FIELDS
 # The Hub's viewer refuses large row groups.
 _GROUP_BYTES = 2 << 20
 _GROUPS_PER_SHARD = 128
-_ROWS_AT_ONCE = 32  # More would outlive the garbage collector's young generations, and cost it dearly.
+_ROWS_AT_ONCE = 32  # More would live long enough to cause full garbage collections, which are slow.
 # A struct would give every call the arguments of all the others, as nulls.
 _FREE_MESSAGES = List(AnyJson())
 _FURTHER_KEYS = {"tool_calls", "function", "name", "weight", *REASONING_FIELDS}
@@ -36,7 +36,7 @@ def features_of(row: Json) -> Features:
 
 
 def plain_features(features: Features) -> Features | None:
-    """For `datasets` before 4.7, which has no type for JSON. None if it reads these as they are."""
+    """The features for `datasets` before 4.7, which has no JSON type. None if they need no change."""
     plain = Features({name: _PLAIN_MESSAGES if each == _FREE_MESSAGES else each for name, each in features.items()})
     return None if plain == features else plain
 

@@ -36,7 +36,7 @@ def kto(dialogue: Dialogue) -> Iterator[Json]:
 
 
 def kto_of_failure(dialogue: Dialogue, bad_turn: int | None) -> Iterator[Json]:
-    """The answer that a check blamed, or the only one. In a turn with calls, any message may be the wrong one."""
+    """A bad example, from the answer that a check blamed or the only one. None after a call, which may be at fault."""
     endings = [message.step for message in dialogue.record.messages if message.ends_turn]
     blamed = endings[bad_turn - 1 : bad_turn] if bad_turn else endings * (len(endings) == 1)
     for place, answer in _answers(dialogue.turns):
@@ -56,7 +56,7 @@ def prompts(dialogue: Dialogue, *, per_turn: bool) -> Iterator[Json]:
 
 
 def needs_column(record: Record) -> Json:
-    """Those that were judged, or else the brief's or the task's own."""
+    """The `needs` column: the needs that were judged, or else the brief's or the task's own."""
     needs = [verdict.need for verdict in record.need_verdicts] or record.needs or items(record.metadata.get("needs"))
     return {"needs": list(map(str, needs))} if needs else {}
 
@@ -66,7 +66,7 @@ def _filled(columns: Json) -> Iterator[tuple[str, object]]:
 
 
 def _answers(turns: Sequence[RowMessage]) -> Iterator[tuple[int, RowMessage]]:
-    """With their places. A greeting answers nothing, and the words that only join two turns have no step."""
+    """The assistant's answers with their indexes. A greeting, and filler between two turns, are skipped."""
     is_asked = False
     for place, turn in enumerate(turns):
         is_asked = is_asked or turn.role == "user"
