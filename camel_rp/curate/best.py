@@ -65,7 +65,7 @@ class Best:
             self._values[record.id] = " / ".join(_value(record, column) or _NO_VALUE for column in self._columns)
 
     def offer(self, conversation: PlainRecord, marks: Sequence[Mark], *, is_kept_by_hand: bool) -> None:
-        """One that has passed. A fork takes no place, since an export leaves it out."""
+        """Add a conversation that has passed as a candidate. Forks are skipped, since an export leaves them out."""
         if not (record := conversation.whole).is_replay:
             said = conversation.texts[:2]
             text = "\n".join(dict.fromkeys(each[:_LONGEST_TEXT] for each in (record.task, *said)))[:_LONGEST_TEXT]
@@ -75,7 +75,7 @@ class Best:
             self._candidates.append(_Candidate(record.id, text, score, is_kept_by_hand))
 
     def choose(self) -> set[str]:
-        """Returns those that are not picked."""
+        """Make the pick, and return the ids of the conversations that it leaves out."""
         from camel_rp.curate.subjects import subjects  # These load numpy.
         from camel_rp.curate.vectors import of_words
 

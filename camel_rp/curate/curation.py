@@ -83,7 +83,7 @@ def curate(folders: Iterable[Path], *, progress: bool = True, **keywords: Any) -
 
 
 def examine(side: SideRun, tasks: Iterable[Task], *, progress: bool) -> None:
-    """Have the side run's conversations for those tasks that it has no finding on."""
+    """Run the side run for those tasks that it has no finding on."""
     rest = iter(tasks)
     if not (first := next(rest, None)):
         return
@@ -109,7 +109,7 @@ class _Curation:
             )
         asked = checked(CurateOptions, given)
         earlier = EarlierChecks(reader, asked["lift"])
-        # One that is turned off, as by `guards=False`, is not lifted by that.
+        # An earlier check stays on, even if it is now given as off. Only --lift removes it.
         carried = {name: value for name, value in earlier.settings().items() if not asked.get(name)}
         if asked["min_score"] and not earlier.in_force.keep_unscored:
             carried.pop("keep_unscored", None)
@@ -161,7 +161,7 @@ class _Curation:
         except UsageError:
             raise  # A mistyped model or key leaves the marks as they were.
         except BaseException:
-            if not self._options["best"]:  # A pick by half of the scores would pass for the best.
+            if not self._options["best"]:  # Do not pick the best from half of the scores.
                 self._write(marking)
             raise
         self._write(marking)
@@ -227,7 +227,7 @@ class _Curation:
         return assess
 
     def _run_comparison(self, comparing: SideRun, marking: Marking) -> list[Record]:
-        # Drawn before --min-score, which would favour the role play, and by hash, so that a larger draw adds to it.
+        # The sample ignores --min-score, which would favour the role play. It goes by hash, so a larger one extends it.
         drawn = set(nsmallest(self._options["compare_size"], marking.passed - marking.forks, key=digest))
         tasks = list(map(side_run.task_about, marking.among(drawn)))
         examine(comparing, tasks, progress=self._progress)

@@ -32,7 +32,7 @@ _BATCHES = "batches"
 
 
 class _Embedding(side_run.SideFlow):
-    """It has no conversations, and is there so that the embedder's settings are read as in any job."""
+    """A flow that never runs. It lets the embedder's settings be read as in any job."""
 
     def callers(self) -> list[Agent]:
         return []
@@ -42,7 +42,7 @@ class _Embedding(side_run.SideFlow):
 
 
 def embedder(run_folder: Path, options: CurateOptions, settings: Json) -> Embed | None:
-    """None unless `--best` has a model. `--price` is that model's if nothing else is called."""
+    """The function that embeds texts for `--best`, if a model is named. With no judge, `--price` is that model's."""
     if not (options["best"] and (model := options["embedding_model"])):
         return None
     is_alone = not (options["judge"] or options["judge_model"] or options["compare"])
@@ -82,7 +82,7 @@ async def _embed(job: Job, folder: Path, texts: Sequence[str]) -> "Vectors":
 
 
 def _batches(noted: list[list[str]], wanted: Collection[str], embeddings: Embeddings) -> list[list[str]]:
-    """The hashes of their texts. Earlier batches stay as they were, so that other filters buy nothing again."""
+    """Batches of text hashes. Earlier batches stay as they were, so that other filters buy nothing again."""
     kept = [
         batch
         for batch in noted

@@ -18,7 +18,7 @@ _FREE_TO_RUN = ("guards", "tests", JUDGE_MARK)
 
 
 class EarlierChecks:
-    """Those in force, without those that the user lifts."""
+    """The checks in force, without those that the user lifts."""
 
     def __init__(self, reader: RunReader, lift: Sequence[str]) -> None:
         found, self._used = InForce.of(reader), reader.meta("curation") or {}

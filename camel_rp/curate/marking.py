@@ -38,7 +38,7 @@ class Marking:
         self._scores: list[float | None] | None = None
 
     async def check(self, checks: Checks, *, is_last: bool) -> None:
-        """`is_last` if no judge follows, so that what passes now is kept."""
+        """Run the checks that need no model. `is_last` says that no judge follows, so that what passes is kept."""
         records = self._reader.records(briefed=checks.needs_briefings)
         while page := list(islice(records, _AT_ONCE)):
             checking = (checks.marks(record, self._reader.steps) for record in page)
@@ -89,7 +89,7 @@ class Marking:
                 self._keep(conversation)
 
     def pick(self) -> None:
-        """Once all other marks are there."""
+        """Mark what `--best` leaves out, and each conversation's group. Call it once all other marks are there."""
         if not self._best:
             return
         for conversation in self._best.choose():
@@ -132,7 +132,7 @@ class Marking:
         return Scores(len(values), len(self._scores) - len(values), Spread.of(values))
 
     def _overruling(self, conversation: str, mark: Mark) -> Mark:
-        """A person who kept it did not know of a `contaminated` mark that is new. Their note goes into that mark."""
+        """Let a new `contaminated` mark overrule a person who kept the conversation without knowing of it."""
         if mark.name != CONTAMINATED:
             return mark
         earlier = {each.name: each for each in self._reader.marks(conversation)}
@@ -144,7 +144,10 @@ class Marking:
         return mark._replace(reason=f"{mark.reason} {note}".strip())
 
     def _look_for_copies(self, conversations: list[PlainRecord]) -> None:
-        """Last, so that nothing is dropped as a copy of a conversation that is itself left out."""
+        """Mark copies.
+
+        This comes last, so that nothing is dropped as a copy of a conversation that is itself left out.
+        """
         if not self._copies:
             return
         still_in = [each for each in conversations if not self._is_out(self.conversations[each.whole.id])]

@@ -69,7 +69,7 @@ class People:
 
     @classmethod
     def of(cls, conversations: Iterable[Sequence[str]]) -> Self | None:
-        """Each is the messages of its user."""
+        """The figures for some conversations, each given as its user's messages."""
         if not (asked := list(filter(None, conversations))):
             return None
         later = [message for messages in asked for message in messages[1:]]
@@ -90,7 +90,7 @@ def _quartiles(values: Iterable[int]) -> Quartiles:
 
 
 def _distinct(items: Sequence[tuple[str, ...]], size: int) -> float | None:
-    """Each part takes its items from all over, since those of one conversation stand together."""
+    """The share of distinct items in samples of `size`. Each is spread out, since neighbours share a conversation."""
     parts = max(len(items) // size, 1)
     return (
         fmean(len(set(islice(items[start::parts], size))) / min(size, len(items)) for start in range(parts))
@@ -100,7 +100,7 @@ def _distinct(items: Sequence[tuple[str, ...]], size: int) -> float | None:
 
 
 def _commonest(phrases: Iterable[tuple[str, ...]], most: int, messages: int) -> dict[str, float]:
-    """Of those that recur. Parts of one longer phrase are named once."""
+    """The commonest phrases that recur, with their shares. Parts of one longer phrase are named once."""
     found: dict[str, float] = {}
     named: set[tuple[str, ...]] = set()
     for phrase, count in Counter(phrases).most_common(10 * most):
@@ -111,5 +111,5 @@ def _commonest(phrases: Iterable[tuple[str, ...]], most: int, messages: int) -> 
 
 
 def joined(said: Iterable[str]) -> str:
-    """With spaces only where the script has them."""
+    """The words as text, with spaces only where the script has them."""
     return "".join(word if share_of_a_word(word[0]) < 1 else f" {word} " for word in said).replace("  ", " ").strip()

@@ -50,7 +50,7 @@ def in_order(vectors: Vectors, scores: NDArray[np.float32], places: Places, kept
 
 
 def _closeness(vectors: Vectors, unrelated: float) -> tuple[NDArray[np.uint8], NDArray[np.float32]]:
-    """Of each pair, in a byte. And of each to the last of its few nearest."""
+    """The closeness of each pair, from 0 to 255, and each one's closeness to its `_COMPANY`th nearest neighbour."""
     table = vectors @ vectors.T
     table -= unrelated
     table *= 255 / (1 - unrelated)
@@ -61,7 +61,7 @@ def _closeness(vectors: Vectors, unrelated: float) -> tuple[NDArray[np.uint8], N
 
 
 def _neighbourhoods(vectors: Vectors, places: Places) -> Iterator[Places]:
-    """Halved where they differ most, until each is small. To compare every pair would take time by the square."""
+    """Halve the places along their widest spread until each part is small. Comparing all pairs would be quadratic."""
     if len(places) <= _NEIGHBOURHOOD:
         yield places
         return

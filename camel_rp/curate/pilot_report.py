@@ -92,7 +92,7 @@ class PilotReport:
 
 
 def _changes(first: str, second: str) -> Iterator[str]:
-    """Each side has its own limit, so that a long prompt does not hide what replaced it."""
+    """The changed lines of a prompt. Each side has its own limit, so that removals do not hide additions."""
     changed = list(unified_diff(first.splitlines(), second.splitlines(), n=0))[2:]
     for sign in "-+":
         side = [f"  {line}" for line in changed if line.startswith(sign)]

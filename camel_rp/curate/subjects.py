@@ -34,7 +34,7 @@ def subjects(vectors: Vectors, texts: Sequence[str]) -> list[str]:
 
 
 def _centres(vectors: Vectors) -> Vectors:
-    """k-means, begun from a pick, so that a small subject gets a group of its own."""
+    """k-means, seeded with a varied pick, so that a small subject gets a group of its own."""
     count = len(vectors)
     pick = in_order(vectors, np.zeros(count, np.float32), np.arange(count), np.zeros(count, bool))
     centres = vectors[list(islice(pick, min(isqrt(count), _MOST_GROUPS)))]
@@ -50,7 +50,7 @@ def _word_shares(texts: Sequence[str]) -> dict[str, float]:
 
 
 def _naming_words(text: str) -> list[str]:
-    """In a script without spaces, two characters say more than one."""
+    """The words that may name a group. In a script without spaces they are pairs of characters."""
     said = [word for word in words(text) if not word.isdigit()]
     whole = [word for word in said if len(word) > 1 and share_of_a_word(word[0]) == 1]
     return whole + [a + b for a, b in ngrams(said, 2) if max(share_of_a_word(a[0]), share_of_a_word(b[0])) < 1]

@@ -19,12 +19,12 @@ _MOST_NUMBERS, _WIDTHS = 2**25, (128, 2048)
 
 
 def width_for(count: int) -> int:
-    """As wide as 128 MB allow: the wider, the less do unrelated conversations seem alike by chance."""
+    """The widest vectors that fit 128 MB. Wider ones make unrelated conversations less alike by chance."""
     return int(np.clip(_MOST_NUMBERS // count, *_WIDTHS))
 
 
 def of_words(texts: Sequence[str]) -> Vectors:
-    """Each word adds to one place, by its hash. One that no other text has tells nothing, and is left out."""
+    """Vectors of hashed words, weighted by rarity. A word that only one text has tells nothing, and is left out."""
     parts = list(_words_by_text(texts))
     spread = np.zeros(1 << _BITS, np.int64)
     for _, words in parts:
