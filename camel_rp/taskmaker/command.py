@@ -59,7 +59,7 @@ def with_its_config(given: Mapping[str, Any]) -> Json:
     options = with_config(given)
     if not given.get("tools") and all(map(names_code, as_list(options.get("tools", ())))):
         options.pop("tools", None)  # A config file's functions are for `generate`.
-    if options.get("like"):  # So are these, where examples are given.
+    if options.get("like"):  # With --like, the file's other sources are for `generate` too.
         return {name: value for name, value in options.items() if name in given or name not in _OTHER_SOURCES}
     return options
 

@@ -27,7 +27,7 @@ class Description(BaseModel):
 
 
 class Describer(Lister):
-    """A description is a list of one item, in JSON. So it is bought and kept as the lists are."""
+    """Treats a description as a list of one JSON item, so that it is bought and stored as lists are."""
 
     async def __call__(self, chat: Chat, task: Task) -> str:
         if task.text != DESCRIBE:

@@ -17,7 +17,7 @@ _LABEL = re.compile(
 
 
 def levels_for(key: object, count: int) -> list[str]:
-    """In turn, from a start that differs by list, since a large grid uses only the first task of each."""
+    """The levels in rotation. The start differs by list, since a large grid uses only the first task of each."""
     start = int(digest(key), 16) % len(_LEVELS)
     return list(islice(cycle(_LEVELS), start, start + count))
 

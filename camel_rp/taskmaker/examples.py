@@ -43,7 +43,7 @@ def read_examples(folder: Path, seed: int, *, failed: bool) -> tuple[list[Exampl
         for record, _ in run.marked_traces(in_full=False):
             if record.is_replay:
                 continue
-            if failed:  # What passed is as much a part of the test.
+            if failed:  # A new task must not resemble any task of the evaluation, even one that passed.
                 originals.add(record.task, *_asked(record)[:1])
             reason = _failure(record) if failed else ""
             if record.messages and (reason if failed else record.kept):
@@ -61,7 +61,7 @@ def read_examples(folder: Path, seed: int, *, failed: bool) -> tuple[list[Exampl
 
 
 def _failure(record: Record) -> str:
-    """Empty unless a check or a person found fault with its answers, or they give no plain result."""
+    """Why its answers failed. Empty unless a check or a person faulted them, or they give no plain result."""
     deciding = [mark for mark in record.marks if mark.name == BY_HAND] or record.marks
     against = [mark for mark in deciding if mark.rejects and (not mark.is_unscored or is_for_the_judge([mark]))]
     reasons = [f"{mark.name}: {mark.reason}" for mark in against if mark.name not in _NO_FAULT_OF_THE_ANSWERS]
@@ -90,7 +90,7 @@ def _example(record: Record, failure: str) -> Example:
 
 
 def _for_a_model(text: str) -> str:
-    """Short, and without addresses. No digit is left, since what a person wanted can be told without any."""
+    """The text as a model may see it: shortened, and without personal data, links or digits."""
     for start, end, kind in reversed(personal_data(text)):
         text = f"{text[:start]}[{kind}]{text[end:]}"
     text = _DIGIT.sub("#", _LINK.sub("[link]", text))

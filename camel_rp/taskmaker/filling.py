@@ -1,4 +1,4 @@
-"""Dealing items to the cells of a grid in turn, without repeats, and buying lists only where they lack."""
+"""Dealing items to the cells of a grid in turn, without repeats, and buying lists only for cells that need more."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -57,7 +57,7 @@ class _Supply:
         return None
 
     def next_request(self, length: int) -> Task | None:
-        """None once the cell is given up."""
+        """The request for the cell's next list. None once the cell is given up."""
         if not self._lacking:
             return None
         return self._lacking.as_task(length, list(dict.fromkeys(self._offered))[-_TAKEN_SHOWN:])

@@ -69,7 +69,7 @@ class AssistantPlan:
 
     @property
     def calls(self) -> int:
-        """The number of rules is not known yet."""
+        """An estimate, since the number of rules is not known yet."""
         for_tools, others = self._ordinary
         cells = len(self.order) or self._request_count
         wanted = [(for_tools, len(self.tools)), (others, cells), (self.unanswerable, cells)]

@@ -131,7 +131,7 @@ def _shown(example: Example) -> str:
 
 
 def _cell(source: _Described, number: int) -> Cell:
-    """Equal examples each have their own, so that they count twice."""
+    """An example's cell. `number` keeps equal examples apart, so that each counts."""
     example, description = source
     columns = description.model_dump(include={"topic", "wanted", "persona"}) | {
         "example": digest(example.transcript, number),
@@ -143,7 +143,7 @@ def _cell(source: _Described, number: int) -> Cell:
 
 
 def _in_even_order(described: Sequence[_Described]) -> list[tuple[int, _Described]]:
-    """Each next one is that which keeps the topics, languages and lengths so far closest to those of the whole."""
+    """The examples, ordered so that every prefix has about the topics, languages and lengths of the whole."""
     import numpy as np
 
     def same_as(values: list[str]) -> list[list[bool]]:

@@ -1,4 +1,4 @@
-"""Telling a goal that gives its page away, which no person who lacks the page could have written."""
+"""Detecting a goal that quotes or mentions its page, which a real user would not have seen."""
 
 import re
 

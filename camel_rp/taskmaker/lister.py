@@ -89,7 +89,7 @@ class Item(NamedTuple):
 
 
 class Lister(Flow):
-    """The task's text names the prompt. The one message holds the items, one a line."""
+    """Asks for one list. The task's text names the prompt, and the one message holds the items, one a line."""
 
     option_type = ListerOptions
     prompt_folders = ("tasks",)

@@ -76,7 +76,7 @@ def without_marker(line: str) -> str:
 
 
 def _json_items(text: str, names: bool) -> list[str]:
-    """An element at a time, so that an array that was cut off gives its whole ones."""
+    """The items of a JSON array, read one at a time, so that one that was cut off still gives its whole items."""
     opening = _ARRAY.search(text)
     if not opening or any(map(_MARKER.match, text[: opening.end()].splitlines())):
         return []
@@ -131,7 +131,7 @@ def _entry(lines: list[str]) -> _Entry | None:
 
 
 def _unmarked(lines: list[str]) -> list[str]:
-    """A paragraph of one line beside longer ones is a preamble or a farewell."""
+    """The items of a list without markers. A lone line beside longer paragraphs is a preamble or a farewell."""
     paragraphs = [part.splitlines() for part in "\n".join(map(str.strip, lines)).split("\n\n")]
     kept = [
         [line for line in part if line and not _is_aside(line) and not line.endswith(_COLONS)] for part in paragraphs

@@ -42,12 +42,12 @@ def name_in(text: str, names: Iterable[str]) -> str:
 
 
 def _is_telling(name: str) -> bool:
-    """An initial is not."""
+    """Whether a name is worth searching for. An initial is not."""
     return len(name.strip()) > 1 and bool(words(name))
 
 
 def _without_figures(text: str) -> tuple[str, ...]:
-    """The same problem with other numbers is the same problem."""
+    """The text's words with every number as 0, since a problem with other numbers is still the same problem."""
     return tuple("0" if word.isdigit() else word for word in words(text[:_LONGEST]))
 
 

@@ -73,7 +73,7 @@ class Plan:
 
     @property
     def calls(self) -> int:
-        """In a new run folder, if no list needs topping up."""
+        """The calls that it takes in a new run folder, if no list needs topping up."""
         first = min(self.count, next(iter(self.lengths.values())))
         for_axes = sum(
             ceil(length / self.longest_list) * (first if axis.nested else 1)

@@ -27,7 +27,7 @@ def reply_schema(tools: Mapping[str, SchemaTool], kind: str) -> Json | None:
 
 
 def _needed(tool: SchemaTool) -> Json:
-    """Under a strict schema every argument is written, and an assistant would not ask for an optional one."""
+    """The schema of the required arguments only, since a strict schema would force the model to fill in the rest."""
     properties = tool.parameters.get("properties", {})
     required = {name: properties.get(name, _TEXT) for name in tool.parameters.get("required", ())}
     return closed_object(required or properties)
