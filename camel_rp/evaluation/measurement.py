@@ -91,7 +91,7 @@ def _steps_in(folder: Path) -> int:
 
 
 def _for_the_judge(given: Mapping[str, Any], of_the_flow: Mapping[str, Any]) -> Json:
-    """Beside a column of answers, a judge without a rubric only settles those that are in doubt."""
+    """The judge's default rubrics and score. With only a column of answers it has none, and just settles doubts."""
     if not (given.get("judge") or given.get("judge_model")):
         return {}
     if given.get("answer_column") and not (given.get("rubric") or given.get("needs_column")):

@@ -30,7 +30,7 @@ def is_an_evaluation(run: RunReader) -> bool:
 
 
 def outcomes(run: RunReader) -> Iterator[tuple[Outcome, Record]]:
-    """With each record and its marks. Forks are no part of an evaluation."""
+    """Each outcome, with its record and marks. Forks are no part of an evaluation."""
     rows = {conversation: row for conversation, row, _ in run.states()}
     first_rows = {row: task.row for row, task in run.task_rows() if isinstance(task, Rerun)}
     for record in run.records(briefed=False):
@@ -39,7 +39,7 @@ def outcomes(run: RunReader) -> Iterator[tuple[Outcome, Record]]:
 
 
 def by_task(found: Iterable[Outcome]) -> dict[str, list[Outcome]]:
-    """Those that were measured."""
+    """The outcomes that were measured, by task."""
     tasks = defaultdict[str, list[Outcome]](list)
     for outcome in found:
         if outcome.passed is not None:
@@ -48,7 +48,7 @@ def by_task(found: Iterable[Outcome]) -> dict[str, list[Outcome]]:
 
 
 def _verdict(run: RunReader, record: Record) -> tuple[bool | None, str, str]:
-    """What the assistant did wrong counts, whatever else went wrong. Of the causes, a check comes before a flaw."""
+    """Whether it passed, the cause and the reason. A fault of the assistant outranks any other, and a check a flaw."""
     for mark in (mark for mark in record.marks if mark.name == BY_HAND):
         return (False, BY_HAND, mark.reason) if mark.rejects else (True, "", "")
     against = [mark for mark in record.marks if mark.rejects and mark.name not in (SURPLUS.name, FLAWED)]

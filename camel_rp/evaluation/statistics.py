@@ -18,7 +18,7 @@ def wilson(successes: float, trials: float) -> tuple[float, float]:
 
 
 def interval(tasks: Sequence[Samples]) -> tuple[float, float]:
-    """Wilson's, for Kish's effective size: samples of one task count for less, the more alike they turn out."""
+    """Wilson's interval at Kish's effective sample size: samples of one task count for less, the more they agree."""
     count = sum(map(len, tasks))
     rate = sum(map(sum, tasks)) / count
     variance = sum((sum(samples) - rate * len(samples)) ** 2 for samples in tasks) / count**2

@@ -30,7 +30,7 @@ def report(found: "Evaluation") -> str:
 
 
 def column(found: "Evaluation") -> dict[str, str]:
-    """To stand beside another's."""
+    """An evaluation's figures as one column of `compare`."""
     k = len(found.pass_k)
     return {
         "Passed": f"{found.passed:,} of {found.measured:,}",
