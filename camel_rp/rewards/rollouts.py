@@ -37,7 +37,7 @@ class Rollout:
 
 
 def rollouts(prompts: Sequence[Side], completions: Sequence[Side], keywords: Mapping[str, Any]) -> Iterator[Rollout]:
-    """Of the keywords, those with a value for each row are the dataset's columns."""
+    """A rollout for each completion. The keywords that have a value for each row are the dataset's columns."""
     columns = {
         name: cells
         for name, cells in keywords.items()
@@ -67,7 +67,7 @@ def _read(messages: list[Json], row: Json) -> Incoming:
 
 def _record(incoming: Incoming, row: Json) -> Record:
     for said in incoming.said:
-        said.flaw = ""  # The checks would stop at it.
+        said.flaw = ""  # Checks read no further than a flaw, and must reach the completion.
         if said.role == "assistant":
             said.content = split_reasoning(said.content)[1]
     opening = next((said.content for said in incoming.said if said.role == "user"), "")

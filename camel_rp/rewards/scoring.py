@@ -53,7 +53,7 @@ class Reward:
     async def _marks(self, rollout: Rollout) -> list[Mark]:
         if not rollout.is_readable:
             return [Mark("unreadable", True, None, "")]
-        # The check of code takes the last that it finds, which must not be the prompt's.
+        # The code check takes the last code that it finds, so the prompt's earlier answers are hidden from it.
         found = [
             await check(rollout.without_earlier_answers if name == "code" else rollout.record)
             for name, check in self._checks.of_correctness.items()
