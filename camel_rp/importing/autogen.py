@@ -42,7 +42,7 @@ def read_events(events: list[Json], incoming: Incoming) -> None:
 
 
 def _read(event: Json, kind: str, role: str, results: list[Said]) -> list[Said]:
-    """`results` are those that the same agent has just had, last first."""
+    """An event's messages. `results` are the tool results that the same agent has just had, last first."""
     content = event.get("content")
     if kind == _CALLS:
         return [Said("assistant", calls=list(map(call_of, objects(content, "tool calls"))))]
@@ -55,7 +55,7 @@ def _read(event: Json, kind: str, role: str, results: list[Said]) -> list[Said]:
     if kind == "CodeExecutionEvent":
         content = "".join(text(result.get("output")) for result in objects(event.get("result"), "code results"))
     elif (kind.endswith("Event") and kind != "CodeGenerationEvent") or (kind == "ToolCallSummaryMessage" and results):
-        return []  # Bookkeeping, or the results once more.
+        return []  # Bookkeeping, or a summary that repeats the results.
     return list(read_message({"role": role, "content": content}))
 
 

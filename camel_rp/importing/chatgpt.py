@@ -81,6 +81,6 @@ def _texts(parts: list[Any]) -> Iterator[str]:
 
 
 def _as_shown(widget: re.Match[str]) -> str:
-    """An entity stands for its name, in the middle of a sentence."""
+    """A widget as text: an entity becomes its name, and any other widget is dropped."""
     space, kind, fields = widget[1], widget[2], parsed(widget[3])
     return space + text(fields[1]) if kind.endswith("entity") and isinstance(fields, list) and fields[1:] else ""

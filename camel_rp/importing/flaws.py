@@ -18,14 +18,14 @@ _KEYS = frozenset((*_WEIGHTS, *_LABELS, *_FINISHES, "masked", "stop_reason", "st
 
 
 def flaw_of(message: Json) -> str:
-    """A mark on a part of a message counts for the whole, since a row cannot mask a part."""
+    """The flaw that a message is marked with. A mark on one part counts for the whole, which is masked as one."""
     lists = (parsed(message.get("train_detail")), message.get("content"))
     parts = [part for found in lists if isinstance(found, list) for part in found if isinstance(part, dict)]
     return next(filter(None, map(_marked, [message, *parts])), "")
 
 
 def mark_by_columns(cells: Json, incoming: Incoming) -> None:
-    """A row's weight is that of all its answers. Its other marks are on its completion, or else its last answer."""
+    """Apply a row's marks. A weight covers all its answers, and any other mark its completion or last answer."""
     if not (flaw := _marked(cells)):
         return
     answers = [each for each in incoming.said[incoming.completion :] if each.role == "assistant"]
@@ -38,7 +38,7 @@ def mark_by_columns(cells: Json, incoming: Incoming) -> None:
 
 
 def with_empty_answers_flawed(said: list[Said]) -> list[Said]:
-    """One that its speaker follows up at once, as with a call, is no turn. It leaves only its reasoning."""
+    """Mark empty answers as flawed. One that its speaker follows up at once is dropped, and passes on its reasoning."""
     kept = []
     for place, each in enumerate(said, 1):
         if each.role == "assistant" and not each.calls and _is_empty(each.content):
@@ -52,13 +52,13 @@ def with_empty_answers_flawed(said: list[Said]) -> list[Said]:
 
 
 def _is_empty(content: str) -> bool:
-    """Reasoning that is all there is has a tag at one end."""
+    """Whether it is blank or only reasoning. Text with no tag at either end is neither, and is not parsed."""
     is_in_words = content[:1].isalnum() and not content.rstrip().endswith((">", "]", "▷"))
     return not (is_in_words or split_reasoning(content)[1].strip())
 
 
 def finish_flaw(reason: Any) -> str:
-    """By the rule for the replies of an endpoint. An SDK may have written the reason as `FinishReason.STOP`."""
+    """The flaw, if a finish reason means cut off or filtered. An SDK may have written it as `FinishReason.STOP`."""
     finish = text(reason or "").strip().lower().rpartition(".")[2].removeprefix("finish_reason_")
     reply = Reply(finish=finish)
     return f"finish_reason: {finish[:40]}" if finish not in _UNTOLD and (reply.is_cut_off or reply.is_filtered) else ""
@@ -77,7 +77,7 @@ def _marked(holder: Json) -> str:
 
 
 def _switched_off(holder: Json, names: tuple[str, ...]) -> str:
-    """In a table, every value is text."""
+    """The first of these fields that is false or not positive, as a flaw. Values may be text, as in a CSV."""
     for name in names:
         value = text(holder.get(name)).strip().lower()
         if value == "false" or _is_not_positive(value):

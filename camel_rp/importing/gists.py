@@ -1,4 +1,4 @@
-"""What a message of a trace is known by, when a later call repeats it."""
+"""Gists: the keys by which a message of a trace is recognised when a later call repeats it."""
 
 import re
 
@@ -11,9 +11,9 @@ _SIGNATURE = re.compile(r"\A[\w -]{1,40}(?: said)?:\s+")
 
 
 def gists_of(said: Said) -> list[bytes]:
-    """Without the role, since one agent's answer is what the next one is told.
+    """A message's gists, which ignore its role, since one agent's answer is what the next one is told.
 
-    Each call has its own, since calls that were made at once may be repeated one by one.
+    Each tool call has its own, since calls that were made at once may be repeated one by one.
     """
     calls = [(call["name"], parsed(call["arguments"])) for call in said.calls]
     return [orjson.dumps(call, option=orjson.OPT_SORT_KEYS) for call in calls] or [orjson.dumps(said.content.strip())]

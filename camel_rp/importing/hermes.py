@@ -20,7 +20,7 @@ def has_tagged_calls(messages: list[Json]) -> bool:
 
 
 def tools_in(system: str) -> list[Json]:
-    """As a list, or with one on each line. The prompt may also speak of the bare tags."""
+    """The schemas in a system prompt's <tools> tags, as a list or one a line. A mere mention of the tags is skipped."""
     for listed in _between("tools", system)[1]:
         found = whole if isinstance(whole := parsed(listed), list) else list(map(parsed, listed.splitlines()))
         if found and all(isinstance(tool, dict) for tool in found):
@@ -29,7 +29,7 @@ def tools_in(system: str) -> list[Json]:
 
 
 def as_messages(messages: list[Json], *, has_tools: bool) -> Iterator[Json]:
-    """Tags are a call if a result follows, or if they end an answer that had tools. Otherwise they are spoken of."""
+    """The messages with tagged calls parsed. Tags count if a result follows, or if they end an answer with tools."""
     was_called = False
     for message, following in pairwise([*messages, {}]):
         if was_called and (results := _results(message)):

@@ -133,7 +133,7 @@ class _Importer:
                 self._count_fault(place, fault)
 
     def _begin_source(self) -> None:
-        # Equal rows are counted within their file, so that it gives the same ids alone as beside others.
+        # Equal rows are numbered within their file, so that a file gets the same ids alone as beside others.
         self._scratch.execute("DELETE FROM seen")
         self._may_know = bool(self.report.added or self._store.totals["run", "conversations"])
 
@@ -195,10 +195,10 @@ def _task(incoming: Incoming) -> Task:
 def _steps(incoming: Incoming, origin: Json) -> list[Step]:
     *before, last = incoming.said
     if (lost := incoming.rejected) and before:
-        # As an attempt that lost, it makes a pair with the answer that follows it.
+        # Stored as a rejected reply, so that an export pairs it with the chosen one.
         steps = given_steps([*before, lost, last], origin)
         steps[-2].role, steps[-2].reading = "", Reading(lost.content, "rejected")
-        steps[-2].reply = Reply(lost.content, reasoning=lost.reasoning, cost=0)  # Where --decontaminate looks.
+        steps[-2].reply = Reply(lost.content, reasoning=lost.reasoning, cost=0)  # So that --decontaminate sees it.
     else:
         steps = given_steps(incoming.said, origin)
     clock = next((step.started for step in steps if step.started), time.time())

@@ -40,7 +40,7 @@ class Incoming:
     _calls: int = 0
 
     def add(self, said: Said) -> None:
-        """Gives a call without an id one, and a result the call that it answers."""
+        """Add a message. A call without an id gets one, and a result is matched to the call that it answers."""
         if not said.calls and said.role in ("user", "assistant"):
             self.said.append(said)
             return
@@ -71,7 +71,7 @@ class Incoming:
 
 
 def objects(value: Any, what: str) -> list[Json]:
-    """One object counts as a list of one, and an empty cell as none."""
+    """A cell as a list of objects. One object counts as a list of one, and an empty cell as none."""
     found = parsed(value) or []
     items = [item if isinstance(item, dict) else parsed(item) for item in found] if isinstance(found, list) else [found]
     if not all(isinstance(item, dict) for item in items):
@@ -102,7 +102,7 @@ def _is_json(value: Any) -> bool:
 
 
 def schemas(value: Any) -> list[Json]:
-    """In the API's shape, whether they came so or as bare functions."""
+    """Tool schemas in the shape of OpenAI's chat API, whichever shape they came in."""
     found = []
     for tool in (tool for given in objects(value, "tools") for tool in _declared_in(given)):
         function = tool.get("function") or {name: part for name, part in tool.items() if name != "type"}
@@ -124,7 +124,7 @@ def _declared_in(tool: Json) -> list[Json]:
 
 
 def unix_time(value: Any) -> float:
-    """0 if it is no time."""
+    """A timestamp or an ISO date in Unix seconds. 0 if it is neither."""
     if not value:
         return 0
     with suppress(ValueError, TypeError, OverflowError):

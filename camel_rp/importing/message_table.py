@@ -72,7 +72,7 @@ class MessageTable:
         return places[0], {"messages": _in_order(list(map(orjson.loads, messages))), **orjson.loads(thread)}
 
     def _look_for_ids(self) -> tuple[str, Unreadable] | None:
-        """An `id` that repeats is the conversation's. Of another such column, only the user knows."""
+        """Group by `id` if its values repeat. If another `_id` column's do, return a fault that asks the user."""
         query = "SELECT place, message FROM messages WHERE thread NOT NULL ORDER BY rowid LIMIT 1"
         place, first = self._db.execute(query).fetchone()
         names = [name for name in orjson.loads(first) if name.endswith("_id") and name not in _NO_THREAD]
@@ -92,7 +92,7 @@ class MessageTable:
 
 
 def _in_order(messages: list[Json]) -> list[Json]:
-    """By the numbers, and then the times, that every message has. In a tie among shuffled rows, the user is first."""
+    """The messages, sorted by any numbering and time that all of them have. In a tie, the user is first."""
     numberings = ([_number(message.get(name)) for message in messages] for name in _NUMBERINGS if name in messages[0])
     times = ([unix_time(message.get(name)) or None for message in messages] for name in _TIMES if name in messages[0])
     keys = list(zip(*(column for column in (*numberings, *times) if None not in column), strict=True))

@@ -37,7 +37,7 @@ def is_message(row: Any) -> bool:
 
 
 def plain_words(message: Json) -> Said | None:
-    """Most messages have a role and a text, and nothing else to look for."""
+    """A shortcut for the usual message, which has only a role and a text. None for any other."""
     role, content = message.get("role") or message.get("from"), message.get("content") or message.get("value")
     if len(message) == 2 and isinstance(content, str) and isinstance(role, str) and role in _IN_WORDS:
         return Said(_ROLES[role], content)
@@ -45,7 +45,7 @@ def plain_words(message: Json) -> Said | None:
 
 
 def read_message(message: Json) -> Iterator[Said]:
-    """Several, if it holds several tools' results."""
+    """Read one message. It gives several if it holds several tools' results."""
     given = _given_role(message)
     if given not in _ROLES:
         problem = f"an unknown role ({given[:30]!r})" if given else "no role"
@@ -73,7 +73,7 @@ def read_message(message: Json) -> Iterator[Said]:
 
 
 def role_of(message: Json) -> str:
-    """Empty if it is unknown."""
+    """The message's role under our name for it. Empty if it is unknown."""
     return _ROLES.get(_given_role(message), "")
 
 
@@ -82,7 +82,7 @@ def _given_role(message: Json) -> str:
 
 
 def words_of(content: Any) -> str:
-    """Of a text, or of a list of parts."""
+    """The words of a message's content, which is a text or a list of parts."""
     if content is None:
         return ""
     return "\n".join(said.content for said in read_message({"role": "system", "content": content}))
@@ -108,7 +108,7 @@ def _is_of_a_result(part: Any) -> bool:
 
 
 def _in_parts(given: list[Any], said: Said) -> Iterator[Said]:
-    """Results are messages of their own. Those of a server's tools stand amid the answer, and part it."""
+    """Read content that is in parts. Each tool result becomes a message, and splits the answer around it."""
     parts, words, has_results = list(map(_typed, given)), list[str](), False
     # Anthropic cuts a sentence into parts where a citation begins and ends.
     between = "" if any(part.get("citations") for part in parts) else "\n"
@@ -143,7 +143,7 @@ def _result(part: Json) -> Said:
 
 
 def _readable(part: Json) -> Json:
-    """Only Anthropic can read the pages that its search found."""
+    """A web search result without its encrypted pages, which only Anthropic can read."""
     if part["type"] != "web_search_tool_result" or not isinstance(pages := part.get("content"), list):
         return part
     return {"content": [{key: cell for key, cell in page.items() if key != "encrypted_content"} for page in pages]}
@@ -154,7 +154,7 @@ def not_text(kind: Any) -> Unreadable:
 
 
 def _typed(part: Any) -> Json:
-    """A bare text has no type, and nor have Gemini's parts, which have one key that tells it."""
+    """The part with a `type`, which a bare text and Gemini's parts lack."""
     if not isinstance(part, dict):
         return {"type": "text", "text": part}
     if part.get("type"):

@@ -17,7 +17,7 @@ _BOOKKEEPING = ("mcp_list_tools", "mcp_approval_request", "mcp_approval_response
 
 
 def is_item(message: Json) -> bool:
-    """Other than a message."""
+    """Whether it is an item of the Responses API other than a message, such as a call."""
     return "type" in message and not (message.get("role") or message.get("from"))
 
 

@@ -52,7 +52,7 @@ def _files_of(given: str | os.PathLike[str]) -> list[Source]:
 
 
 def _data_files(root: Path) -> Iterator[Path]:
-    """Without hidden files, and without run folders, one of which may be this import's own."""
+    """A folder's data files, without hidden ones and run folders, one of which may be this import's own."""
     for folder, folders, names in os.walk(root):
         folders[:] = [name for name in folders if not name.startswith(".") and DATABASE not in names]
         files = (Path(folder, name) for name in names if not name.startswith((".", "~$")) and DATABASE not in names)
@@ -88,7 +88,10 @@ def _fit_for_json(row: Any) -> Any:
 
 
 def _as_message(row: Any, *, is_amid_messages: bool) -> Json | None:
-    """Amid messages, an odd object is one too, so that it spoils its conversation and does not cut it in two."""
+    """The row as a message, if it is one.
+
+    Among messages any odd object counts, or it would split their conversation.
+    """
     if not isinstance(row, dict):
         return None
     cells = {column_name(name): cell for name, cell in row.items()}

@@ -52,7 +52,7 @@ def read_row(row: Any) -> tuple[str, Incoming]:
         if isinstance(tools, list) and all(isinstance(parsed(tool), dict) for tool in tools):
             incoming.tools += schemas(cells.pop(name))
     incoming.fields |= {name: cells.pop(name) for name in _OF_THE_RECORD if isinstance(cells.get(name), str)}
-    # An export of ours has the columns in one.
+    # Our own exports hold the task's columns in `metadata`.
     inner = cells.pop("metadata") if isinstance(parsed(cells.get("metadata")), dict) else {}
     incoming.columns = parsed(inner) | {name: cell for name, cell in cells.items() if cell != ""}
     return shape, incoming
@@ -201,7 +201,7 @@ def _preference(cells: Json, incoming: Incoming) -> str:
 
 
 def _rejected_answer(chosen: Any, rejected: Any, last: Said) -> Said | None:
-    """None unless the two sides differ in their last answers alone, and these are words."""
+    """The rejected answer, if the two sides differ only in their last answers and neither is a tool call."""
     with suppress(Unreadable, ValueError):
         (*before, good), (*before_bad, bad) = (_side(cell, "assistant") for cell in (chosen, rejected))
         are_words = good.role == bad.role == "assistant" and not (good.calls or bad.calls)
@@ -221,7 +221,7 @@ def _side(cell: Any, role: str) -> list[Said]:
 
 
 def _messages_in(cell: Any) -> list[Json]:
-    """Empty if it is plain words."""
+    """The messages in a cell. Empty if it holds plain words."""
     found = parsed(cell)
     items = list(map(parsed, found)) if isinstance(found, list) else [found]
     return objects(items, "messages") if items and is_message(items[0]) else []

@@ -7,9 +7,10 @@ from camel_rp.importing.spans import ModelCall
 
 
 def side_calls(calls: list[ModelCall]) -> set[int]:
-    """The places of those whose reply no later call hears, if their agent shows that it was not talking there.
+    """The indexes of the side calls: those whose reply no later call is sent, given one more sign.
 
-    It shows that by going on from an earlier reply, or by a call without history under another system prompt.
+    Either their agent later went on from an earlier reply, or the call has no history and its agent uses several system
+    prompts.
     """
     spoken_at: dict[bytes, list[int]] = defaultdict(list)
     heard, goes_on, prompts = set[int](), set[int](), defaultdict[str, set[str]](set)

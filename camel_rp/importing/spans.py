@@ -21,7 +21,7 @@ _NANO = 10**9
 
 @dataclass
 class Span:
-    """Or a log record, which holds one event of the span with its id."""
+    """A span, or a log record, which holds one event of the span that has its id."""
 
     trace: str
     id: str
@@ -44,7 +44,7 @@ class Span:
 
     @property
     def tool(self) -> str:
-        """The name of the one whose run this is."""
+        """The name of the tool that this span ran. Empty for any other span."""
         if self._kind != "TOOL" and self.attributes.get("gen_ai.operation.name") != "execute_tool":
             return ""
         return _first(self.attributes, "gen_ai.tool.name", "tool.name") or self.name.removeprefix("execute_tool ")
@@ -71,7 +71,7 @@ class Span:
 
     @property
     def wraps_calls(self) -> bool:
-        """An agent's span may repeat the messages of the calls within it."""
+        """Whether it is an agent's or a tool's span, which may repeat the messages of the model calls within it."""
         return self.attributes.get("gen_ai.operation.name") in _NO_MODEL_CALL
 
 
@@ -150,7 +150,7 @@ def _flaw_of_call(span: Span, attributes: Json) -> str:
 
 
 def _messages(attributes: Json, side: str, former_name: str) -> list[Json]:
-    """From the GenAI convention, its flat forerunner, or OpenInference."""
+    """A call's input or output messages, under the GenAI convention, its flat forerunner, or OpenInference."""
     return (
         objects(attributes.get(f"gen_ai.{side}.messages"), "messages (a span may have been truncated)")
         or _listed(attributes, f"gen_ai.{former_name}")

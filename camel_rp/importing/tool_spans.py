@@ -16,7 +16,7 @@ class ToolRuns:
             self._unclaimed[span.tool].append(span)
 
     def claim(self, call: Json, asked: Span, told: Span) -> Span | None:
-        """The run of a call, between the model calls that asked for it and were told its result."""
+        """The span in which a tool call ran, between the model calls that asked for it and that got its result."""
         runs, arguments = self._unclaimed[call["name"]], parsed(call["arguments"])
         found = max(
             (run for run in runs if run.call_id == call["id"] or asked.started <= run.started <= told.started),
@@ -37,7 +37,7 @@ def by_scope(calls: list[ModelCall]) -> list[list[ModelCall]]:
 
 
 def _apart_from_helpers(calls: list[ModelCall]) -> list[list[ModelCall]]:
-    """Where the tool has no span, a helper works between a call and its result, within its caller or to that result."""
+    """Split off the calls of agents that served as tools, where the tool itself has no span."""
     helpers: dict[int, tuple[int, str]] = {}
     waiting: dict[str, int] = {}
     for place, call in enumerate(calls):
@@ -52,7 +52,11 @@ def _apart_from_helpers(calls: list[ModelCall]) -> list[list[ModelCall]]:
 
 
 def _helping(calls: list[ModelCall], asked: int, told: int) -> dict[int, tuple[int, str]]:
-    """By its place, the round and the agent of each call that helped. One that was handed over to is heard itself."""
+    """The calls between `asked` and `told` that served a tool, by index, each with `asked` and its agent.
+
+    Such a call gave the tool's result, or ran within the caller's span. An agent whose own words the caller is sent had
+    a handoff, and is no helper.
+    """
     between = {place: calls[place] for place in range(asked + 1, told)}
     if not between:
         return {}

@@ -80,7 +80,7 @@ def _conversation(calls: list[ModelCall], columns: Json, runs: ToolRuns) -> Inco
 
 
 def _each_once(calls: list[ModelCall]) -> list[ModelCall]:
-    """Two instrumentations may have seen one call, and only one of them how it ended."""
+    """The calls without duplicates. Two instrumentations may have seen one call, and only one of them how it ended."""
     found = calls[:1]
     for call in calls[1:]:
         is_one_agents = len({_named_agent(call), _named_agent(found[-1])} - {""}) < 2
@@ -93,7 +93,7 @@ def _each_once(calls: list[ModelCall]) -> list[ModelCall]:
 
 
 def _joined(spans: list[Span]) -> dict[tuple[str, str], Span]:
-    """A log record gives its event to its span. A span that was exported twice counts once."""
+    """The spans by id, with each log record's event added to its span. A span exported twice counts once."""
     by_id = {(span.trace, span.id or str(place)): span for place, span in enumerate(spans) if span.ended or span.name}
     replies = 0
     for log in (span for span in spans if not (span.ended or span.name)):
@@ -143,7 +143,7 @@ class _History:
         self._unanswered |= {call["id"]: (call, said, span) for call in said.calls}
 
     def _complete(self, result: Said, told: ModelCall) -> None:
-        """Without a span of its own, a tool has the time between the two model calls, unless it shared that."""
+        """Fill in a result's times and handoff. With no span of its own, a lone tool gets the gap between two calls."""
         call, asking, asked = self._unanswered.pop(result.call_id)
         if run := self._runs.claim(call, asked, told.span):
             result.started, result.seconds = run.started, run.seconds
@@ -155,7 +155,7 @@ class _History:
             result.handoff = told.agent  # One agent called, and another goes on with the result.
 
     def _news(self, heard: list[Said], speaker: str) -> list[Said]:
-        """What follows the last message that is known already. A newcomer's own briefing is new wherever it stands."""
+        """The messages after the last one that is already known. For a new speaker, every unknown message."""
         said = self._incoming.said
         if len(heard) == 1 and said and said[-1].speaker == speaker and not said[-1].calls:
             return heard  # Its calls carry no history, so the same words were said again.
