@@ -34,7 +34,7 @@ _PATH = re.compile(r".{0,250}\.(?i:txt|md|text|rst)|\S*[/\\]\S*(?: \S+)?|\S+ \S*
 
 
 def names_a_file(given: str | os.PathLike[str]) -> bool:
-    """Of an option that takes a file or the text. So that a mistyped path is no text, text reads as a sentence."""
+    """Whether a value that may be a file or text is a file. Only a sentence is text, so a mistyped path fails."""
     is_text = isinstance(given, str) and _SENTENCE.search(given.strip()) and not _PATH.fullmatch(given.strip())
     return not is_text or os.path.isfile(expanded(given))  # noqa: PTH113 - Path.is_file raises for a long name.
 

@@ -23,7 +23,7 @@ _NOT_AT_THE_TOP = ("anyOf", "oneOf", "allOf", "$ref", "not", "enum")
 
 
 def plain_schema(schema: Any, changes: set[str]) -> Any:
-    """`changes` gains a few words for each kind of change."""
+    """The schema in the form that every endpoint takes. Each kind of change is described in `changes`."""
     if not isinstance(schema, dict):
         return schema
     plain = dict(schema)

@@ -26,7 +26,7 @@ def read_system_prompt(given: StrPath) -> SystemPrompt:
 
 
 def system_prompt_of(row: Task | Record, column: str, otherwise: str) -> str:
-    """That of the row's own cell, if a column is named."""
+    """The system prompt in the row's `column`, or else `otherwise`."""
     if not column:
         return str(otherwise)
     if isinstance(text := row.metadata.get(column_name(column)) or otherwise, str) and text:

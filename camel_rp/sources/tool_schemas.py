@@ -30,7 +30,7 @@ def read_tools(path: Path) -> list[SchemaTool]:
 
 
 def tools_in(given: Any, origin: str) -> list[SchemaTool]:
-    """From JSON or JSONL text, a list, a listing, or one tool."""
+    """The tools in JSON or JSONL text, a list, an MCP listing, or a single schema."""
     try:
         entries = list(_entries(_values(given, origin) if isinstance(given, str) else given))
     except RecursionError:
@@ -49,7 +49,7 @@ def tools_in(given: Any, origin: str) -> list[SchemaTool]:
 
 
 def changes_to(tools: Iterable[Any]) -> set[str]:
-    """What the user is to be told, since the schemas that are sent and exported differ from theirs."""
+    """Notices of how the schemas that are sent and exported differ from the user's."""
     changes = (change for tool in tools if isinstance(tool, SchemaTool) for change in tool.changes)
     return {f"In the tools' schemas, {change}." for change in changes}
 

@@ -42,16 +42,16 @@ def _mended(xml: bytes, shifts: dict[str, Element]) -> bytes:
     w = document.tag[: document.tag.find("}") + 1]
     for properties in document.iterfind(f".//{w}r/{w}rPr[{w}rStyle]"):
         if (shift := shifts.get(_value(properties, "rStyle"))) is not None:
-            properties.append(shift)  # The run's own comes first, and wins.
+            properties.append(shift)  # Appended last, so that the run's own setting wins.
     for run in document.findall(f".//{w}r/{w}rPr/{w}vanish/../.."):
         if _value(run, "rPr/{*}vanish") not in ("0", "false", "off"):
-            run[:] = run.findall(f"{w}fldChar")  # It is hidden text. A field's start still needs its end.
+            run[:] = run.findall(f"{w}fldChar")  # Drop hidden text, but keep field markers, which must stay paired.
     for equation in document.findall(".//{*}oMathPara") + document.findall(".//{*}oMath"):
         text = _on_one_line(equation)
         equation.clear()
         equation.tag, SubElement(equation, f"{w}t").text = f"{w}r", text
     for holder in document.findall(f".//{w}tbl") + document.findall(f".//{w}tr"):
-        # Beside a bookmark, Mammoth merges no cell.
+        # Mammoth does not merge cells that have a bookmark between them.
         holder[:] = [child for child in holder if not _BETWEEN_CELLS.fullmatch(_name(child))]
     for row in document.findall(f".//{w}tr"):
         _align(row, w)
@@ -70,7 +70,7 @@ def _shifts(styles: Element) -> dict[str, Element]:
 
 
 def _align(row: Element, w: str) -> None:
-    """A row may begin some columns in, and old files merge across by marking the cells that go on."""
+    """Rewrite a row's skipped columns and old-style merges (`hMerge`) as `gridSpan`, which Mammoth understands."""
     first = None
     for cell in row.findall(f"{w}tc"):
         if cell.find(f"{w}tcPr/{w}hMerge") is None:

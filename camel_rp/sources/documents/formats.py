@@ -57,7 +57,7 @@ def _text(path: Path) -> str:
 
 
 def _markdown(path: Path) -> str:
-    """Without scripts, styles and comments, unless they are shown as code."""
+    """The file's text without scripts, styles and comments, unless they are shown as code."""
     text = _text(path)
     masked = mask_code(text)
     return _HIDDEN_HTML.sub(lambda found: found[0] * (masked[found.start()] == HIDDEN), text)

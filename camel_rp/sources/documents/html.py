@@ -44,7 +44,7 @@ def _decoded(data: bytes) -> str:
 
 
 def _refuse_if_deep(markup: str) -> None:
-    """Parsing takes time by the square of the depth. Slices are quick, and tell when the depth is worth measuring."""
+    """Raise `TooDeep` before parsing, which is quadratic in the depth. Slices show cheaply when to measure it."""
     opened = 0
     for end in range(_SLICE, len(markup), _SLICE):
         opened += _depth_at_end(markup[end - _SLICE : end])

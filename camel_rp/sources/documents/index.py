@@ -46,7 +46,7 @@ class Index:
         self._db.close()
 
     def add(self, passages: Iterable[Passage], *, by_title: bool = True) -> int:
-        """Those of one document. Each is found by the document's name and title too."""
+        """Add one document's passages. With `by_title`, each is found by the document's name and title too."""
         count, title = 0, ""
         for count, (file, heading, text, _) in enumerate(passages, 1):
             if count == 1 and len(first_line := text.partition("\n")[0]) <= _LONGEST_TITLE < len(text):

@@ -9,7 +9,7 @@ _MOST_ROMAN = 3999
 
 
 def markers(kind: str, start: int, step: int) -> Callable[[int | None], str]:
-    """Gives each item's in turn, from the item's own number if it has one. `kind` is the `type` of an `<ol>`."""
+    """A function that gives each item's marker in turn. `kind` is the `type` of an `<ol>`."""
     number = start - step
 
     def next_marker(own: int | None) -> str:

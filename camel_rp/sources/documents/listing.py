@@ -54,7 +54,7 @@ def some_of(names: Sequence[str]) -> str:
 
 
 def _walk(root: Path, say: Callable[[str], None]) -> Iterator[Path]:
-    """Without hidden files, and without run folders, whose files would change the documents as a run goes."""
+    """A folder's files, without hidden ones and run folders, which would change the documents as a run goes."""
     for folder, folders, names in os.walk(
         root, onerror=lambda error: say(f"Skipped {error.filename}: {error.strerror}.")
     ):

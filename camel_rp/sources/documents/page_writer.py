@@ -53,7 +53,7 @@ class TooDeep(Unreadable):
 
 
 class _Text:
-    """Of the gaps that meet between two words, the widest stands."""
+    """Text being written. Where several gaps meet between two words, the widest is kept."""
 
     def __init__(self, *, starts_a_line: bool = False) -> None:
         self._parts: list[str] = []
@@ -238,7 +238,7 @@ def _row_groups(table: LexborNode) -> list[LexborNode]:
 
 
 def _is_for_layout(table: LexborNode) -> bool:
-    """Such a table holds the page itself, whose headings must stay headings."""
+    """Whether a table only lays out the page, so that the headings in it must stay headings."""
     cells = [cell for group in _row_groups(table) for row in _within(group, "tr") for cell in _within(row, "td", "th")]
     return len(cells) == 1 or (
         all(cell.tag == "td" for cell in cells)
@@ -249,7 +249,7 @@ def _is_for_layout(table: LexborNode) -> bool:
 
 
 def _pictures_a_formula(node: LexborNode) -> bool:
-    """KaTeX writes each formula twice: as MathML, and then as positioned characters."""
+    """Whether this is KaTeX's second, visual copy of a formula that it has just given as MathML."""
     formula = node.attrs.get("aria-hidden") == "true" and node.prev and node.prev.first_child
     return bool(formula and formula.tag == "math")
 

@@ -46,7 +46,7 @@ def _parser() -> "MarkdownIt":
 
 
 def _sections(markdown: str) -> Iterator[tuple[str, list[_Block]]]:
-    """Each has the path of its headings, such as `Billing > Refunds`."""
+    """Each section's blocks, with the path of its headings, such as `Billing > Refunds`."""
     headings: dict[int, str] = {}
     if front := _FRONT_MATTER.match(markdown):
         markdown = markdown[front.end() :]
@@ -92,14 +92,14 @@ def _pieces(block: _Block) -> Iterator[str]:
     tail = lines[-1:] if block.kind == "fence" and not lines[-1].strip(" `~") else []
     if sum(map(len, head)) > USUAL_LENGTH:
         head = tail = []
-    # Half a row would stand under the wrong columns.
+    # A table's row is kept whole, or its second half would stand under the wrong columns.
     longest_line = _LONGEST_WHOLE - sum(map(len, head)) if block.kind == "table_open" else USUAL_LENGTH
     for part in _split("\n".join(lines[len(head) : len(lines) - len(tail)]), longest_line):
         yield "\n".join([*head, part, *tail])
 
 
 def _split(text: str, longest_line: int) -> Iterator[str]:
-    """At the end of a line where it can, so that rows and indents stay as they are."""
+    """Split a long text, at line ends where possible, so that rows and indents stay as they are."""
     from semchunk.semchunk import chunk
 
     part = ""

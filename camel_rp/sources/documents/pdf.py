@@ -83,7 +83,7 @@ class _Runs:
 
 
 def _parted(contents: ContentStream) -> ContentStream:
-    """pypdf ends a piece of text at a `cm`, and not where only the rise or the scale changes. So one is put there."""
+    """Insert a no-op `cm` where the rise or the scale changes, since pypdf would not start a new piece there."""
     operations, scale = [], None
     for operands, operator in contents.operations:
         if operator == b"Ts" or (operator == b"Tm" and operands[:4] != scale):

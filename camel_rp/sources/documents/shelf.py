@@ -104,7 +104,7 @@ class Shelf:
                 count += index.add(passages_of(name, markdown))
                 await asyncio.sleep(0)  # For Ctrl-C, and for conversations that are under way.
         except Unreadable as fault:
-            if count:  # A table with a bad row: half of it must not pass for the whole.
+            if count:  # A table with a bad row is refused, or half of it would be indexed.
                 raise UsageError(f"{fault}.") from None
             return str(fault)
         return "" if count else "it has no text"

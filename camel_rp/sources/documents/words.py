@@ -28,7 +28,7 @@ _STOP_WORDS = frozenset(
 
 
 def indexed(text: str) -> str:
-    """A broken word is there in its parts and whole. A power or a footnote's number is a word of its own."""
+    """The text as it is indexed. A hyphenated word is there whole and in parts, and a superscript stands alone."""
     text += "".join(f" {start}{end}" for start, end in BROKEN_WORD.findall(text)) if "\n" in text else ""
     if text.isascii():
         return text
@@ -37,7 +37,7 @@ def indexed(text: str) -> str:
 
 
 def terms_of(question: str) -> list[str]:
-    """Each is a quoted phrase of FTS5. A number is also paired with its neighbours, as in `model k 17`."""
+    """A question's search terms, as quoted FTS5 phrases. A number is also paired with the word before it."""
     if len(question) > _LONGEST_QUESTION:
         question = f"{question[: _LONGEST_QUESTION // 2]} {question[-_LONGEST_QUESTION // 2 :]}"
     written = "".join(map(_in_a_word, indexed(question))).split()

@@ -8,7 +8,7 @@ MOST_NEEDS = 50
 
 
 def needs_in(row: Task | Record, column: str) -> list[str]:
-    """The cell is a list, or has one a line."""
+    """The needs in a row's cell, which is a list or has one a line."""
     cell = parsed(row.metadata.get(column_name(column), "")) if column else ""
     items = cell if isinstance(cell, list) else cell.splitlines() if isinstance(cell, str) else [cell]
     if len(items) > MOST_NEEDS or not all(isinstance(item, str | None) for item in items):

@@ -87,7 +87,7 @@ def json_safe(value: Any, depth: int = 1) -> Any:
 
 
 def parsed(value: Any) -> Any:
-    """A table holds a list or an object as JSON text or, from pandas, as Python."""
+    """The list or object that a text spells, as JSON or as pandas' Python. Any other value is returned as it is."""
     if isinstance(value, str) and value.lstrip()[:1] in ("[", "{"):
         for read in (_from_json, _from_python):
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
@@ -96,7 +96,7 @@ def parsed(value: Any) -> Any:
 
 
 def _from_python(literal: str) -> Any:
-    with warnings.catch_warnings(action="ignore"):  # Of odd escapes, in text that only looks like Python.
+    with warnings.catch_warnings(action="ignore"):  # Text that only looks like Python may have odd escapes.
         return ast.literal_eval(literal)
 
 

@@ -45,7 +45,7 @@ def _open(stream: BinaryIO, origin: Origin) -> Any:
     with zipfile.ZipFile(stream) as archive:
         if sum(part.file_size for part in archive.infolist()) > _MAX_UNPACKED_BYTES:
             raise origin.fault(f"unpacks to over the limit of {_MAX_UNPACKED_BYTES:,} bytes. Save it as CSV.")
-    with warnings.catch_warnings(action="ignore"):  # They are about styles.
+    with warnings.catch_warnings(action="ignore"):  # openpyxl warns about styles, which are not read.
         return openpyxl.load_workbook(stream, read_only=True, data_only=True)
 
 
