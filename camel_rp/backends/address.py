@@ -72,7 +72,7 @@ class Address:
         return f"{self._base}/{route}{self._query}"
 
     def hide_secrets(self, text: str, extra_body: Json | None, shortest: int = _SHORTEST_SECRET_IN_A_REPLY) -> str:
-        """A server may echo anything that it was sent."""
+        """The text without our keys, since a server may echo anything that it was sent."""
         for form in self._secret_forms + _forms_of(secrets_in(extra_body)) if extra_body else self._secret_forms:
             if len(form) >= shortest:
                 text = text.replace(form, "[hidden]")

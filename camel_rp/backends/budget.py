@@ -124,7 +124,7 @@ class Budget:
             self._settle(conversation, cost)
 
     def set_aside(self, call: Call, price: Price) -> float:
-        """For a call in a batch. The sum counts as spent until the call is answered.
+        """Reserve money for a call in a batch. The sum counts as spent until the call is answered.
 
         No call of a batch can be stopped once the first bill shows hidden reasoning. So each also sets aside the most
         that such reasoning could cost, halved for every reply that the role has had. Under a tight budget, the first
@@ -175,7 +175,7 @@ class Budget:
         return self._bills[key]
 
     def _likely_worst(self, call: Call, bills: _Bills) -> float:
-        """Going by the model's replies in every role. A role that has had no reply may bill as any other does."""
+        """The likely worst cost, by this model's replies in any role. For a role with no reply yet, by any model's."""
         like = (other for other in self._bills.values() if other.model == bills.model or not bills.count)
         return max(other.likely_worst(call.prompt_bytes) for other in like)
 

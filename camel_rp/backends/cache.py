@@ -36,7 +36,7 @@ class Cache:
         self._thread = ThreadPoolExecutor(1, "cache")
 
     async def reuse_or(self, request_key: str, addresses: Sequence[str], buy: Callable[[], Awaitable[Reply]]) -> Reply:
-        """One name may be another model at another address. A reply from any of a model's replicas will do."""
+        """A cached reply, or else `buy`. The address is in the key, since one name may be another model elsewhere."""
         keys = [sha256(f"{request_key} {address}".encode()).hexdigest() for address in addresses]
         with suppress(sqlite3.Error, ValueError, TypeError):  # A broken cache is only a miss.
             # Replies that were stored without their address are under the bare key.

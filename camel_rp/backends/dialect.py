@@ -36,7 +36,7 @@ class Dialect:
         self._first_cap = self._cap = "max_completion_tokens" if address.is_openai else "max_tokens"
         self._usual = dict(api.usual)
         if address.is_openai and not address.is_azure:
-            self._usual["store"] = False  # Or it is up to the project's settings.
+            self._usual["store"] = False  # Left out, the OpenAI project's settings decide whether it is stored.
         if address.is_openrouter and "anthropic/" in model:
             self._usual |= CACHING
         self._unknown: set[str] = set()
@@ -181,7 +181,7 @@ class Dialect:
 
 
 def _with_some_reasoning(message: Json) -> Json:
-    """DeepSeek wants it in each of the assistant's messages, also in those that another model wrote."""
+    """Add blank `reasoning_content`, which DeepSeek wants in every assistant message, even another model's."""
     is_lacking = message["role"] == "assistant" and not message.get("reasoning_content")
     return message | {"reasoning_content": " "} if is_lacking else message
 

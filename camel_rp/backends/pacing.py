@@ -104,7 +104,7 @@ class RateFinder:
             self._accepted.pop()
         if ticket <= self._last_before_restart:
             return
-        # Each request sent since the last 429 forgives a part of one. Time would mislead, as 429s come in bunches.
+        # Requests between 429s wear the evidence down. Elapsed time would mislead, as 429s come in bunches.
         self._evidence = max(self._evidence - _BACKGROUND_SHARE * abs(ticket - self._last_refused), 0) + 1
         self._last_refused = ticket
         if self._evidence >= _EVIDENCE:

@@ -175,7 +175,7 @@ def price_advice(model: Model) -> str:
 
 
 def total(price: Price, tokens: Tokens, calls: float) -> float:
-    """For tokens that were spread over several calls, since rates and fees go by the call."""
+    """The cost of tokens that were spread over several calls, since rates and fees go by the call."""
     return calls * price.of(tokens.split_over(calls)) if calls else 0
 
 

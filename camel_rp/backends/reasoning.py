@@ -20,7 +20,7 @@ _ECHOES = frozenset((*SEALED, *IN_WORDS, _WRITTEN_UNDER))
 
 
 def binding(echo: Json, request: Request) -> Json:
-    """Claude signs its thinking together with all that came before, so such an echo notes what that was."""
+    """A hash of the request, to keep with Claude's thinking, whose signature is valid only after the same messages."""
     if BLOCKS not in echo and not any(map(_is_claudes, objects_in(echo.get(DETAILS)))):
         return {}
     *_, whole = _prefixes(request)

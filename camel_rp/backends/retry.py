@@ -95,7 +95,7 @@ class Retry:
         return self._waits_for_capacity and fault.status in _NO_CAPACITY
 
     async def _has_lost_patience(self) -> bool:
-        """A call that is still within its timeout may yet show that the endpoint is only slow."""
+        """Whether the endpoint has failed for too long. Calls in flight are waited for, since it may only be slow."""
         while monotonic() - self._health.failing_since >= self._patience:
             if not self._health.is_answering():
                 return True

@@ -82,7 +82,7 @@ class Router:
         return await self._reuse_or(call, partial(self._buy, call, send))
 
     def batcher_for(self, notes: BatchNotes, models: Iterable[Model]) -> Batcher | None:
-        """For a run folder. None if none of its calls is in a batch, or is to be."""
+        """The batcher of a run folder. None if none of its calls is in a batch, or is to be."""
         models = [model for model in models if not model.is_local]
         if not (any(model.batch for model in models) or notes.batches() or notes.conversations()):
             return None
@@ -122,7 +122,7 @@ class Router:
         return [replica for replicas in self._replicas.values() for replica in replicas.report()]
 
     def price(self, model: Model) -> Price | None:
-        """At its first address. Raises if an address or the key is unusable."""
+        """The model's price at its first address. Raises if an address or the key is unusable."""
         return FREE if model.is_local else self._route(model).prices[_urls(model)[0]]
 
     def usual_price(self, model: Model) -> Price | None:

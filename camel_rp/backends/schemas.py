@@ -19,7 +19,7 @@ def strict(schema: bytes) -> Json:
 
 
 def without_bounds(schema: Json) -> Json:
-    """The prompt still has them, and the reply is still checked against them."""
+    """The schema without its bounds, for servers that refuse them. The reply is still checked against them."""
     return as_object(_strict(schema, keeps_bounds=False))
 
 

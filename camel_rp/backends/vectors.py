@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def read_vectors(answer: Answer, request: Request) -> Reply | None:
-    """Scaled to length 1. None unless the answer has a vector for each input."""
+    """The answer's vectors as a reply, scaled to length 1. None unless it has a vector for each input."""
     import numpy as np
 
     body = as_object(answer.body)

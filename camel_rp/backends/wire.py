@@ -47,7 +47,7 @@ def objects_in(value: Any) -> list[Json]:
 
 
 def whole_number(value: Any) -> int:
-    """0 unless it is a likely count."""
+    """The value as a count, or 0 if it is not a plausible one."""
     return int(value) if isinstance(value, _NUMBER) and 0 < value < 2**32 else 0
 
 

@@ -49,15 +49,15 @@ def caps_in(body: Json) -> dict[str, int]:
 
 
 def shared_fields(chat: Json) -> Json:
-    """Those that need no other words. Only the chat API has a seed, or has to be asked for a stream's usage."""
+    """The fields of a chat request that the other APIs take unchanged. A seed and `stream_options` are dropped."""
     reworded = ("messages", "tools", "response_format", "reasoning_effort", "seed", "stream_options", *CAPS)
     return {name: value for name, value in chat.items() if name not in reworded}
 
 
 def in_order(outline: list[Json], parts: Mapping[str, list[Json]]) -> list[Json]:
-    """A reply as it was written: `outline` has its reasoning whole, and a place for each of the other parts.
+    """An earlier reply's parts in their original order, to send back.
 
-    `parts` are those others by type, as the transcript has them now.
+    `outline` has its reasoning in full, and a placeholder for each other part. `parts` fills those by type.
     """
     left = {kind: list(each) for kind, each in parts.items()}
     ordered = []

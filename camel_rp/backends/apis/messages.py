@@ -48,7 +48,7 @@ def _schema(schema: bytes) -> Json | None:
         return None
     try:
         return transform_schema(strict(schema))
-    except ValueError:  # A field of any type.
+    except ValueError:  # The SDK refuses a field that has no type.
         return None
 
 
@@ -75,7 +75,7 @@ def _tool(function: Json) -> Json:
 
 
 def _turns(messages: list[Json]) -> list[Json]:
-    """The results of a round of calls make one user message."""
+    """Chat messages as this API's turns. The results of a round of calls make one user message."""
     turns: list[Json] = []
     ids: dict[str, str] = {}
     for position, message in enumerate(messages):
@@ -124,7 +124,7 @@ def _read(answer: Answer, _chat: Json) -> Answer:
 
 
 def _usage(usage: Json) -> Json:
-    """Its three counts of the input do not overlap."""
+    """The usage in the chat API's terms. This API's three counts of input do not overlap, so they are added."""
     fresh, read, written = (
         whole_number(usage.get(f"{kind}input_tokens")) for kind in ("", "cache_read_", "cache_creation_")
     )

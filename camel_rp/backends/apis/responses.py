@@ -70,7 +70,7 @@ def _read(answer: Answer, chat: Json) -> Answer:
 
 
 def _finish(response: Json, chat: Json) -> str:
-    """Empty if the reply is whole."""
+    """The finish reason in the chat API's terms. Empty if the reply is whole."""
     status = response.get("status") or "completed"
     if status == "incomplete":
         reason = text_of(as_object(response.get("incomplete_details")).get("reason"))
@@ -91,7 +91,8 @@ def _message(output: list[Json]) -> Json:
         if kind == "reasoning":
             parts = objects_in(content) or objects_in(item.get("summary"))
             thoughts += [text_of(part.get("text")) for part in parts]
-            if item.get("encrypted_content") or content:  # Or it would only refer to what was not stored.
+            # An item with neither only refers to reasoning that the server did not store.
+            if item.get("encrypted_content") or content:
                 outline.append({name: value for name, value in item.items() if value is not None})
         elif kind == "message":
             said = "".join(text_of(part.get("text")) for part in objects_in(content))

@@ -58,7 +58,7 @@ class Batcher:
         self._outbox.close()
 
     async def reply(self, request: Request, call: Call, price: Price | None, budget: Budget | None) -> Reply | None:
-        """None if it is to be asked live. Raises `Parked` if it has to wait. `price` is the batch rate."""
+        """The reply from a batch, or None to ask live. Raises `Parked` if it has to wait. `price` is the batch rate."""
         model, noted = request.model, self.notes.call_of(request.conversation)
         if noted and noted.outcome == WAITING:
             raise Parked
@@ -114,7 +114,7 @@ class Batcher:
         except Forbidden as refusal:
             raise CallFailed(refusal.said) from None
         except Error as error:
-            # A fault such as a spent quota refused the other lines too. Kept, each would stop one more start.
+            # A spent quota refuses every line. Drop them all now, or each would stop a later start.
             if not (isinstance(error, CallFailed) or self._has_dropped_refused):
                 self._has_dropped_refused = True
                 self.notes.drop_refused()

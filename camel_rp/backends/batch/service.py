@@ -77,7 +77,7 @@ class BatchService:
         return self._object(await self._persist(attempt, _FILE_SECONDS))
 
     async def find(self, batch: Batch) -> Json | None:
-        """The listing has no filter. It is in order, with the latest first."""
+        """Find a batch by its tag. The listing has no filter, so it is paged back to when the batch was sent."""
         query = "limit=100"
         while True:
             answer = await self._ask("batches", query)
@@ -102,7 +102,7 @@ class BatchService:
         return found if found.get("input_file_id", batch.file_id) == batch.file_id else None
 
     async def cancel(self, batch: Batch) -> None:
-        """It is refused if the batch has just ended, which the next look shows."""
+        """Ask to cancel. A refusal is ignored: the batch has just ended, which the next poll shows."""
         await self._ask(f"batches/{quote(batch.id, '')}/cancel", body={})
 
     async def download(self, file_id: str, into: IO[bytes]) -> bool:
@@ -114,7 +114,7 @@ class BatchService:
         return answer.status == 200
 
     async def delete(self, file_id: str) -> bool:
-        """Whether the file is gone."""
+        """Delete a file, and return whether it is gone."""
         url = self.address.url(f"files/{quote(file_id, '')}")
         answer = await self._persist(partial(self._transport.send, url, method="DELETE"), _REQUEST_SECONDS)
         return answer.status < 300 or answer.status == 404
