@@ -7,7 +7,7 @@ from camel_rp.flows.stored import as_numbered
 
 
 def candidate_numbers(steps: Sequence[Step]) -> dict[int, int]:
-    """By the number of the candidate's step."""
+    """The number under which the critic saw each candidate, by its step."""
     numbers: dict[int, int] = {}
     answer = ""
     for step in (step for step in steps if not step.superseded):

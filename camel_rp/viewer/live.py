@@ -32,7 +32,7 @@ _MARKER_WORDS = frozenset({"instruction", "input", "none", "solution", "next", "
 
 
 def plain_console(*, stderr: bool = False) -> Console:
-    """One that never reads what it prints as markup."""
+    """A console that never reads what it prints as markup."""
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 

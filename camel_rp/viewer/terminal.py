@@ -54,7 +54,7 @@ def print_head(conversation: str, task: Task, record: Record | None) -> None:
 
 
 def print_steps(shown: Sequence[Step], steps: Sequence[Step]) -> None:
-    """Each that has words, under its number. `steps` are all that the conversation has."""
+    """Print each step of `shown` that has words, under its number. `steps` are all of the conversation's."""
     console, planned = plain_console(), _planned(steps)
     for step in shown:
         if step.kind == RETRIEVAL and step.result:
@@ -105,7 +105,7 @@ def _action(step: Step, fate: str) -> str:
 
 
 def _planned(steps: Sequence[Step]) -> dict[int, str]:
-    """By step, its part in the role play."""
+    """Labels for the brief and the planned moves, by step."""
     moves = {number: f"planned move: {move}" for number, move in moves_by_step(steps).items()}
     return moves | ({brief.number: "the brief, which only the AI user sees"} if (brief := brief_in(steps)) else {})
 

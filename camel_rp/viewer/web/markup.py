@@ -35,7 +35,7 @@ def to_html(text: str) -> str:
 
 
 def _is_too_much(text: str) -> bool:
-    """Such a text is data and no prose, and would be slow to format and to draw."""
+    """Whether a text is too large to format. Such a text is data, and would be slow to draw."""
     lines = text.split("\n")
     cells = len(lines) * max(line.count("|") for line in lines)
     return len(text) > _LONGEST_FORMATTED or text.count("[") > _MOST_BRACKETS or cells > _MOST_CELLS
@@ -57,7 +57,7 @@ def _blocks(text: str) -> Iterator[str]:
 
 
 def _fenced(fence: Token, lines: Sequence[str]) -> str:
-    """Tildes with no language behind them may be an underline."""
+    """A fenced block as code, if it surely is. Tildes with no language after them may be an underline."""
     code, language = fence.content.removesuffix("\n"), fence.info.strip()
     is_closed = len(lines) == fence.content.count("\n") + 2 and set(lines[-1].strip()) == set(fence.markup)
     is_code = is_closed and _LANGUAGE.fullmatch(language) and (fence.markup[0] == "`" or language[:1].islower())
@@ -101,7 +101,7 @@ def _table(lines: Sequence[str]) -> str:
 
 
 def _cells(line: str) -> list[str]:
-    """None at all if a bar may be part of a cell, as it is within brackets or code, or after a backslash."""
+    """A table row's cells. Empty if a bar may be part of a cell, as within brackets or code, or after a backslash."""
     cells = line.strip().split("|")[1:]
     if cells.pop():
         return []

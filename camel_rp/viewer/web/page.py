@@ -64,7 +64,7 @@ def write_page(folder: Path, file: Path) -> tuple[int, int]:
 
 
 def _from_here(folder: Path) -> str:
-    """Only its name, if the way to it leads through the folders above."""
+    """The folder's path from the current one. Only its name if it lies outside."""
     path = Path(os.path.normpath(folder.absolute()))
     return str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else path.name
 

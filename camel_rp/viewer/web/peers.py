@@ -13,7 +13,7 @@ Address = tuple[str, int]
 
 
 def is_another_users(peer: Address, own: Address) -> bool:
-    """A socket that was closed already has lost its owner, and so may be anyone's."""
+    """Whether another user of this machine owns the connection. A closed socket has no owner, and counts as one."""
     peer_end, own_end = _as_listed(peer), _as_listed(own)
     for table in filter(Path.exists, _TABLES):
         for line in table.read_text().splitlines():

@@ -17,7 +17,7 @@ _CHECKS_BY_OPTION = {"answer_column": "answer", "calls_column": "calls", "run_co
 
 
 def verdicts(reader: RunReader, record: Record | None) -> list[Json]:
-    """Those that reject come first."""
+    """A conversation's verdicts, with those that reject first."""
     if not record:
         return []
     marks = [mark for mark in reader.marks(record.id) if not mark.name.startswith(NEED)]
@@ -29,14 +29,14 @@ def verdicts(reader: RunReader, record: Record | None) -> list[Json]:
 
 
 def needs(reader: RunReader, record: Record | None) -> list[Json]:
-    """Each with its verdict, once it has one."""
+    """A conversation's needs, each with its verdict once it has one."""
     if not record:
         return []
     return [each._asdict() for each in need_verdicts(reader.marks(record.id))] or [{"need": n} for n in record.needs]
 
 
 def _checks_of_everyone(reader: RunReader) -> list[str]:
-    """A check that finds no fault leaves no mark, so its verdict is known only if it has seen the whole run."""
+    """The checks that have seen every conversation. A pass leaves no mark, so only theirs can be inferred."""
     used = reader.meta("curation") or {}
     if not reader.meta(TALLY) and used.get("conversations_curated") != reader.totals().sum("stop_reason"):
         return []
@@ -46,7 +46,7 @@ def _checks_of_everyone(reader: RunReader) -> list[str]:
 
 
 def outcome(reader: RunReader) -> Json:
-    """It follows a person's marks too, so it reads a row for each conversation, and is no part of the overview."""
+    """What is kept and rejected. It reads a row for each conversation, so it is served apart from the overview."""
     # Not `reader.status()`: it tries the folder's lock, which the overview may be trying at the same moment.
     status, tally = Status.of(reader.totals()), (reader.meta(TALLY) or {}).get("tally", {})
     kept, rejections = browse.count_kept(reader), browse.rejections(reader)
