@@ -46,14 +46,18 @@ class _Spacing(dict[int, str]):
 
 
 _SPACING = _Spacing()
-_ASCII_SPACING = bytes(ord(chr(code).lower()) if code < 128 and chr(code).isalnum() else 32 for code in range(256))
+_ASCII_SPACING = bytes(code if code > 127 or chr(code).isalnum() else 32 for code in range(256)).lower()
+_OUTSIDE_ASCII = re.compile(r"[^\x00-\x7f][^a-z0-9]*")
 
 
 def spaced(text: str) -> str:
     """Without case and punctuation. In a script without spaces, each character or cluster is set apart."""
     if text.isascii():
         return text.encode().translate(_ASCII_SPACING).decode()
-    return unicodedata.normalize("NFKC", text).casefold().translate(_SPACING)
+    # One dash or accent would otherwise send a whole English text the slow way.
+    folded = unicodedata.normalize("NFKC", text).casefold().encode(errors="surrogatepass")
+    in_part = folded.translate(_ASCII_SPACING).decode(errors="surrogatepass")
+    return _OUTSIDE_ASCII.sub(lambda stretch: stretch[0].translate(_SPACING), in_part)
 
 
 def words(text: str) -> list[str]:
