@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -219,8 +220,10 @@ def main() -> None:
     ordered = [rows[place] for place in sorted(rows)]
     columns = [name for size in (options.small, options.large) for name in (f"CPU s, {size:,}", "Speed-up", "Floors")]
     head = ["Verb", "Conversations", *columns, "Growth", f"MB, now / {options.beside}"]
-    for cells in (head, ["---"] * len(head), *(row.cells() for row in ordered)):
-        print(f"| {' | '.join(cells)} |")
+    body = [row.cells() for row in ordered]
+    is_filled = [any(column) for column in zip(*body, strict=True)]
+    for cells in (head, ["---"] * len(head), *body):
+        print(f"| {' | '.join(compress(cells, is_filled))} |")
     if misses := [*misses, *(miss for row in ordered for miss in row.misses()), *misses_of_best(ordered)]:
         sys.exit("\n".join(["Missed:", *misses]))
 
