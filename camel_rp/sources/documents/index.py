@@ -86,7 +86,7 @@ class Index:
         return list(map(self.passage, (_merged(ranking, also) if also else ranking)[:count]))
 
     def ranking(self, question: Question, count: int) -> list[int]:
-        """A follow-up needs the talk so far, and a change of subject is misled by it. So both ways are tried."""
+        """The best passages' numbers, searched with and without the earlier talk, in case the subject changed."""
         asked = self._rarest(question.asked, _MOST_TERMS)
         earlier = self._rarest(question.before, _OF_EARLIER_REQUESTS, but=asked)
         earlier += self._rarest(question.answered, _OF_THE_ANSWER, but=asked + earlier)
