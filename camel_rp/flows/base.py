@@ -72,7 +72,7 @@ class Flow:
         self.options: Any = checked(self.option_type, values)
 
     def __init_subclass__(cls) -> None:
-        """Make each option readable as an attribute, such as `flow.max_turns`."""
+        """Make each option an attribute. That is public: the docs use `rp.Company().stages`."""
         for name in declared(cls.option_type):
             if not hasattr(cls, name):
                 setattr(cls, name, property(partial(_option, name)))
