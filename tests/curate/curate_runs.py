@@ -7,7 +7,7 @@ import re
 from camel_rp.core.marks import Mark
 from camel_rp.store.reader import RunReader
 from tests.export.export_runs import call, conversation
-from tests.support.dialogue import text_of
+from tests.support.dialogue import fields_of, text_of
 from tests.support.endpoints import ROOT
 
 _HIVE = (
@@ -42,9 +42,9 @@ def rejected(run):
 def varied_answer(request):
     """Plays the task maker, an assistant that never repeats itself, and the judge. None for any other part."""
     first, text = request["messages"][0], text_of(request)
-    if text.startswith("Judge the conversation"):
+    if "score" in fields_of(request):
         return '{"reason": "It is concrete.", "score": 8}'
-    if text.startswith(("Two answers", "Two conversations")):
+    if "better" in fields_of(request):
         return '{"reason": "They are alike.", "better": "tie"}'
     if count := re.search(r"numbered list of exactly (\d+)", text):
         size = 3 if "job title" in text or "one to four words" in text else 9

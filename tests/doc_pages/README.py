@@ -1,5 +1,5 @@
 from tests.support import api, documents
-from tests.support.dialogue import text_of
+from tests.support.dialogue import fields_of, text_of
 
 FILES = {
     "help/billing.md": "# Billing\n\n## Refunds\n\nA refund reaches your card within seven working days of approval.\n",
@@ -10,4 +10,4 @@ FILES = {
 def answer(request):
     if "<page title=" in text_of(request):
         return documents.goal_writer(request)
-    return api.goal_writer(request) if text_of(request).startswith("An assistant has these tools") else None
+    return api.goal_writer(request) if "goals" in fields_of(request) else None

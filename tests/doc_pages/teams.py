@@ -1,3 +1,4 @@
+from tests.support.dialogue import fields_of
 from tests.support.teams import calling
 
 REPLIES = {
@@ -20,7 +21,7 @@ def answer(request):
     first = request["messages"][0]["content"]
     if first.startswith("You decide"):
         return "reviewer" if "[writer]" in first else "writer"
-    if "Score this" in request["messages"][-1]["content"]:
+    if "score" in fields_of(request):
         return '{"score": 8}'
     turn = sum(message["role"] == "assistant" for message in request["messages"])
     return REPLIES[" ".join(first.split()[:2])][turn]

@@ -1,9 +1,10 @@
 from tests.support.api import goal_writer
+from tests.support.dialogue import fields_of
 from tests.support.teams import calling
 
 
 def answer(request):
-    if request["messages"][0]["content"].startswith("An assistant has these tools"):
+    if "goals" in fields_of(request):
         return goal_writer(request)
     tool = request["tools"][0]["function"]["name"] if "tools" in request else None
     if tool not in ("reserve", "in_stock"):

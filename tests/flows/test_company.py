@@ -76,10 +76,8 @@ def test_each_role_has_its_own_settings(scripted):
 
 
 def test_a_wrong_document_is_asked_for_again(scripted):
-    def architect(request):
-        return json.dumps(company.DESIGN | ({} if "could not be used" in asked(request) else {"class_diagram": ""}))
-
-    record = build(endpoint := scripted(script(architect=architect)))
+    designs = iter([company.DESIGN | {"class_diagram": ""}, company.DESIGN])
+    record = build(endpoint := scripted(script(architect=lambda _: json.dumps(next(designs)))))
     assert (record.stop_reason, record.repairs) == ("task_done", {"invalid_output": 1})
     assert "class_diagram: " in asked(endpoint.sent_to("architect")[1])
 
@@ -290,7 +288,7 @@ def test_a_batch_is_curated_by_its_verdict_and_exported(scripted, cli):
     assert cli("export", "run", "--speaker", "engineer", "--out", "rows.jsonl").exit_code == 0
     [row] = map(json.loads, Path("rows.jsonl").read_text().splitlines())
     system, first, *_, last = row["messages"]
-    assert "Build tool 000" in first["content"] and system["content"].startswith("You are the engineer")
+    assert "Build tool 000" in first["content"] and system == endpoint.sent_to("engineer")[0]["messages"][0]
     assert [message["role"] for message in row["messages"][1:]] == ["user", "assistant"] * (len(row["messages"]) // 2)
     assert "Pure functions" in first["content"] and last["content"] == f"File: `calc.py`\n\n{fenced(MENDED)}"
 
@@ -299,10 +297,11 @@ def test_a_dry_run_and_a_budget(scripted, cli):
     endpoint = scripted(script())
     command = ["generate", task_file(2), "--out", "run", "--price", "1000,0", *flags(endpoint)]
     estimate = cli(*command, "--dry-run").stdout
-    assert "You are the architect" in estimate and "about 28\n" in estimate and "projects of 5 files" in estimate
+    assert "about 28\n" in estimate and "projects of 5 files" in estimate
     assert not endpoint.requests and not Path("run").exists()
     assert cli(*command, "--budget", 2.5).exit_code == 3
     assert 0 < len(endpoint.requests) < 20
+    assert endpoint.requests[0]["messages"][0]["content"] in estimate
     assert cli(*command, "--budget", 100).exit_code == 0
     assert (len(lines()), len(endpoint.requests)) == (2, 20)
 

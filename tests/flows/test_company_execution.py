@@ -10,6 +10,7 @@ import pytest
 import camel_rp as rp
 from tests.support import company
 from tests.support.company import asked, build, fenced, files_in, flags, said_by, script, task_list, workspace
+from tests.support.dialogue import fields_of
 from tests.support.endpoints import wait_until
 from tests.support.runs import lines, spawn
 
@@ -106,7 +107,7 @@ def test_a_wrapper_runs_the_tests_and_one_that_fails_buys_no_mending(scripted):
 
 def test_mending_is_bounded_and_cannot_touch_the_tests(scripted):
     def engineer(request):
-        if "Find the cause" in asked(request):
+        if "cause" in fields_of(request):
             return '{"cause": "The test is wrong.", "files": ["tests/test_project.py"]}'
         return fenced(company.BUGGY)
 

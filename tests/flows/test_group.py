@@ -273,7 +273,9 @@ def test_requests_and_exported_rows_of_any_team_pass_a_strict_server(scripted, s
             rp.Run("run").export(f"{kind}.jsonl", format=kind, speaker=speaker, include_stopped=True)
         ((row,), (shared,)) = lines_of("messages.jsonl"), lines_of("sharegpt.jsonl")
         assert templated(row).count("<|assistant|>") >= 1
-        assert row["messages"][-1]["role"] == "assistant" and "handed" not in row["messages"][-1]["content"]
+        last = row["messages"][-1]
+        assert last["role"] == "assistant"
+        assert last.get("tool_calls") or any(last["content"] == each.content for each in record.messages)
         asks = [turn["from"] in ("human", "observation") for turn in shared["conversations"]]
         assert asks == [True, False] * (len(asks) // 2)
 

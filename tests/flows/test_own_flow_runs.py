@@ -130,7 +130,8 @@ def test_guards_have_a_turn_asked_for_again(scripted, on_the_agent):
 
     record = rp.run(lesson, "Explain halves.", guards=guards * (not on_the_agent), **options(endpoint))
     assert (said(record), record.repairs) == (["Cut it in two."], {"placeholder": 1, "no_shouting": 1})
-    assert "could not be used" in text_of(endpoint.requests[1])
+    first, again, _ = map(text_of, endpoint.requests)
+    assert again.startswith(first) and again != first
     assert "Do not shout." in text_of(endpoint.requests[2])
 
 

@@ -21,7 +21,8 @@ def role_play(request):
         return "<TASK_DONE>" if given >= TURNS else f"Instruction: Write part {given + 1} of {tag}.\nInput: None"
     if request["model"] == "other":
         return f"Write the report numbered {tag}."
-    if "part 2" in said[-1] and "could not be used" not in said[-1]:
+    has_a_repair_note = "\n\n" in said[-1]
+    if "part 2" in said[-1] and not has_a_repair_note:
         return ""
     return f"Solution: Here is the text numbered {tag}, by {request['model']}.\nNext request."
 

@@ -56,7 +56,7 @@ def test_series_run_side_by_side(scripted):
     everyone = threading.Barrier(4, timeout=30)
 
     def script(request):
-        if request["model"] == "assistant" and "Earlier conversation," not in text_of(request):
+        if request["model"] == "assistant" and sum(code in text_of(request) for code in CODES) == 1:
             everyone.wait()
         return customer(request)
 

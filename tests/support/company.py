@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import camel_rp as rp
+from tests.support.dialogue import fields_of
 
 ROLES = ["product_manager", "architect", "project_manager", "engineer", "reviewer", "qa"]
 BUGGY, MENDED = "def add(a, b):\n    return a - b", "def add(a, b):\n    return a + b"
@@ -41,7 +42,7 @@ def asked(request):
 
 
 def engineer(request):
-    if "Find the cause" in asked(request):
+    if "cause" in fields_of(request):
         return json.dumps({"cause": "It subtracts.", "files": ["calc.py"]})
     path, again = re.findall(r"^Write `(.+?)`( again)?", asked(request), re.M)[-1]
     return fenced(MENDED if again and path == "calc.py" else SOURCES.get(path, "X = 1"))

@@ -30,6 +30,11 @@ def text_of(request):
     return "\n".join(message["content"] for message in request["messages"])
 
 
+def fields_of(request):
+    """The fields of the reply's schema, which tell requests apart however their prompts are worded."""
+    return request.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("properties", {})
+
+
 def said(record):
     return [message.content for message in record.messages]
 

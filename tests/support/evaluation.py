@@ -6,7 +6,7 @@ from hashlib import sha256
 from itertools import count
 
 from tests.support.api import TOOLS
-from tests.support.dialogue import text_of
+from tests.support.dialogue import fields_of, text_of
 
 NEEDS = ["It gives the price", "It is polite"]
 STALL = "I will get to that shortly."
@@ -14,10 +14,6 @@ STALL = "I will get to that shortly."
 
 def stock(message="", verdict="fine"):
     return json.dumps({"last_answer": verdict, "to_do": [], "message": message})
-
-
-def fields_of(request):
-    return request.get("response_format", {}).get("json_schema", {}).get("schema", {}).get("properties", {})
 
 
 def task_in(request):
