@@ -43,7 +43,7 @@ class Checks:
         self.benchmarks = [Benchmark(source, options["ngram"], options["encoding"], say) for source in sources]
         self.answer = AnswerCheck(options["answer_column"]) if options["answer_column"] else None
         self.has_judge = bool(options["judge"] or options["judge_model"])
-        """Whether an answer in doubt goes on to one."""
+        """Whether an answer in doubt goes on to a judge."""
         self.of_correctness = dict(self._chosen_of_correctness())
         """By the name of their mark."""
         self._unscored = 0

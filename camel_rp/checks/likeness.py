@@ -25,9 +25,9 @@ Words = list[str]
 
 class Row(NamedTuple):
     texts: Sequence[str]
-    """Of its messages."""
+    """The texts of its messages."""
     is_answer: Sequence[bool]
-    """For each of them. The others are its requests."""
+    """For each text, whether it is an answer and not a request."""
 
     @classmethod
     def of_text(cls, text: str) -> Self:

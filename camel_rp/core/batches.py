@@ -29,7 +29,7 @@ class BatchedCall:
 @dataclass(slots=True)
 class Batch:
     tag: str
-    """Ours, by which the batch is found again if the answer to its creation is lost."""
+    """Our own id for the batch, by which it is found again if the answer to its creation is lost."""
     address: str
     model: str
     calls: int
@@ -37,7 +37,7 @@ class Batch:
     sent_at: float
     file_id: str
     id: str = ""
-    """The service's. Empty until it is known to have been created."""
+    """The service's id for the batch. Empty until it is known to have been created."""
     status: str = "sending"
 
 
@@ -45,7 +45,7 @@ class BatchNotes(Protocol):
     """Where batches and their calls are stored. Each async method returns once its change is committed."""
 
     learned: Json
-    """Kept over restarts, with the next commit."""
+    """What the run has found out about the service, such as its limits. It is stored with the next commit."""
 
     def batches(self) -> list[Batch]:
         """The batches that have not yet been collected and cleared away."""

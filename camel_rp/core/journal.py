@@ -15,7 +15,7 @@ EDITED, CLOSING, REOPENS = "edited", "closing", "reopens"
 ORIGIN = "origin"
 """In the first step of a conversation that was given: fields of its record, such as `system_prompts`."""
 OUTLINE, ADOPTS = "outline", "adopts"
-"""In the first step that today's dialogue took: what the seed drew; that it used an older release's last reply."""
+"""Keys in the first step after any older release's: what the seed drew; that their last reply was reused."""
 
 
 @dataclass(slots=True)

@@ -9,7 +9,7 @@ BY_HAND, JUDGE_MARK, CONTAMINATED = "by_hand", "judge", "contaminated"
 FLAWED = "flawed"
 """Why a conversation is left out that has nothing before its first flawed answer."""
 NEED = "need:"
-"""With its number, it names the mark of one need."""
+"""The prefix of a need's mark, which its number follows."""
 AGENT_ERROR = "agent_error"
 """In an evaluation, the flaw of a turn in which the user's own agent raised, or ran out of time."""
 _TURN = re.compile(r"Turn ([1-9]\d{0,5}): ")

@@ -15,7 +15,7 @@ Perform = Callable[[Step], Awaitable[None]]
 class Tape:
     def __init__(self, conversation: str, journal: Journal, recorded: Sequence[Step] = (), draw: object = None) -> None:
         self.draw = draw
-        """Tells it apart from conversations that ask the same: samples, equal rows and forks."""
+        """Goes into cache keys, so that samples, equal rows and forks get different replies to the same request."""
         self.conversation = conversation
         self.steps = [step for step in recorded if not step.superseded]
         self.superseded = [step for step in recorded if step.superseded]
@@ -23,7 +23,7 @@ class Tape:
         self.closing_from = 0
         """The first of the steps that wrap the conversation up. They are set aside if it is reopened."""
         self.stamp: Json = {}
-        """Goes into the request of the next new step."""
+        """Fields to store in the request of the next new step."""
         self.was_all_older = False
         """Every recorded step was an older release's, and was passed over."""
         self._unused: Step | None = None

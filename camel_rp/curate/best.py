@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Embed = Callable[[Sequence[str]], "Vectors"]
 
 _LONGEST_TEXT, _LONGEST_VALUE = 500, 200
-"""A conversation's start tells its subject."""
+"""Texts are cut to this length, since a conversation's start tells its subject."""
 _JUDGES_RANGE = 9
 _NO_VALUE = "(empty)"
 

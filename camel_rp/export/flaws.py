@@ -23,7 +23,7 @@ class Reach:
         self.can_mask = has_a_row_a_turn(options) or options["format"] == "openai"
         checks, filters = set(InForce.of(reader).marks) - {"tests"}, reader.meta("curation") or {}
         self.is_checked = bool(checks or filters.get("max_turns") or filters.get("max_chars"))
-        """By checks that read no further than the first flaw. What follows it has not passed them."""
+        """Whether the run has checks. They read no further than the first flaw, so what follows is unchecked."""
         self._takes_the_flaw = options["format"] == "kto" and CONTAMINATED not in checks
         """A bad example need pass no check, but it must not show a benchmark's text."""
 

@@ -30,7 +30,7 @@ class ExportReport:
     """Exported conversations that end before a flawed answer."""
     unchecked_rest: bool = False
     with_parallel_calls: int = 0
-    """Rows."""
+    """The number of rows that have parallel calls."""
     has_plain_config: bool = False
     replaced: dict[str, int] | None = None
     """Under `redact`: how many values, by their kind."""

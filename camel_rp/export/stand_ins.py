@@ -24,7 +24,7 @@ class StandIns:
         self._seeds: dict[str, str] = {}
         self._stand_ins: dict[str, str] = {}
         self.kinds: dict[str, str] = {}
-        """Of each value that was found."""
+        """The kind of each value that was found."""
 
     def find_in(self, value: Any) -> None:
         for text in _texts(value):

@@ -38,7 +38,7 @@ DEFAULT_SEAT = Agent("default")
 class Flow:
     option_type: ClassVar[type] = NoOptions
     defaults: ClassVar[Mapping[str, Any]] = {}
-    """Where they differ from the declared ones."""
+    """This flow's defaults, where they differ from the declared ones."""
     parsers: ClassVar[Mapping[str, Callable[[Any], Any]]] = {}
     """For options that hold code. Each loads what is named, and raises `ValueError` for what cannot be used."""
     given_anew: ClassVar[tuple[str, ...]] = ()
@@ -62,7 +62,7 @@ class Flow:
     def __init__(self, **given: Any) -> None:
         self.given = given
         self.notices: set[str] = set()
-        """For the user, once the tasks have been read."""
+        """Messages to show the user once the tasks have been read."""
         values = {**self.defaults, **given}
         for name in self.parsers.keys() & values.keys():
             try:

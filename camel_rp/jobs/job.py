@@ -40,12 +40,12 @@ TASK_VARIABLES = frozenset({"task", "assistant_role", "user_role"})
 UNGROUNDED: Json = {name: each.option.default for name, each in declared(GroundingOptions).items()} | {
     "documents": False
 }
-"""A stored run's options have these only where they differ."""
+"""The defaults for documents and memory. A stored run's options include these only where they differ."""
 _CONCURRENCY, _PASSAGE_TOKENS = 32, 180
 _REPLY_CAP_UNDER_BUDGET = 4096
 _CLIENT_SETTINGS = ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_CUSTOM_HEADERS")
 STORED = {"model", "temperature", "top_p", "max_tokens", "seed", "reasoning_effort", "extra_body"}
-"""Of a model's settings. The rest say where and how it is reached, and may change between restarts."""
+"""The model settings that a run stores. The rest say how it is reached, and may change between restarts."""
 REACHING, REACHED = ("base_url", "api", "api_key_env"), "reached"
 """A stored run's casting says under `reached` which of these were given, and for whom. Never their values."""
 

@@ -19,7 +19,7 @@ class Missing(NamedTuple):
     name: str = ""
     """Of the function, or of the roles that a config file has to place."""
     value: str = ""
-    """Where it is one of our own names, and so safe to take from a folder."""
+    """The flag's value, if it is one of our own names and so safe to take from a folder."""
 
 
 def missing_from(stored: Setup) -> list[Missing]:

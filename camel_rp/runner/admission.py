@@ -27,7 +27,7 @@ class Admission:
         self._news = asyncio.Event()
         budget.on_first_bill = self._news.set
         self._in_rounds = in_rounds
-        """To wait for a first bill would then take a whole round."""
+        """Whether calls go in batches, where waiting for a first bill would take a whole round."""
         self._parked: dict[str, float] = {}
         self._parked_cost = 0.0
 

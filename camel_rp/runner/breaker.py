@@ -19,7 +19,7 @@ from camel_rp.store.writer import RunWriter
 
 _STOPS_ALIKE = 20
 _CRASHES = 5
-"""In a row, before any conversation has come to its end."""
+"""So many crashes of the flow pause a run in which no conversation has completed yet."""
 _UNSERVED, _FORBIDDEN = 2, 5
 """How many in a row are too many. A 403 comes at once, and any other fault takes all of --patience."""
 _SHOWN = 300

@@ -15,10 +15,10 @@ Item = TypeVar("Item")
 _GRACE_SECONDS = 3
 """How long an interrupted run waits for the replies that it is already paying for."""
 _GRACE_ON_PAUSE = 30
-"""For tools and people. A call is waited for until its own timeout."""
+"""How long a pausing run waits for tools and people. A model call is waited for until its own timeout."""
 _POLL_SECONDS = 0.1
 _ALLOCATIONS_PER_COLLECTION = 200_000
-"""More than 1,000 calls in flight hold, so that a collection follows real growth and not their coming and going."""
+"""More objects than 1,000 calls in flight hold, so that only real growth starts a collection."""
 
 
 @contextmanager

@@ -31,7 +31,7 @@ class Batch:
     lines: list[bytes] = field(default_factory=list)
     """For the transcript file, once the rest is committed."""
     size: int = 0
-    """Of the lines."""
+    """The size of the lines, in bytes."""
     waiters: list[asyncio.Future[None]] = field(default_factory=list)
 
 
@@ -47,7 +47,7 @@ class Committer:
         """`statements` are all that a batch may hold, in the order in which they run."""
         self.batch = Batch()
         self.totals = totals
-        """As committed."""
+        """The totals as they are on disk, without the pending batch."""
         self.failure: Paused | None = None
         self._db, self._file, self._statements = db, transcript_file, statements
         db.execute("PRAGMA temp_store = MEMORY")  # Keeps the undo journal of a many-row statement off the disk.

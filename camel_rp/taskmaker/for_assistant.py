@@ -23,7 +23,7 @@ from camel_rp.taskmaker.options import MOST_PER_PAIR, TaskOptions
 from camel_rp.text.terminal import say
 
 COLUMNS = ("system", "tool_list", "tool", "passages", "source", "request", "rule", "is_unanswerable")
-"""Of a cell."""
+"""The columns of a cell, which its prompt can use."""
 _USUAL_COUNT, _USUAL_RULES, _LONGEST_LIST, _PASSAGES_SHOWN = 100, 10, 10, 2
 _PER_REQUEST, _MOST_REQUESTS, _REQUESTS_AT_ONCE, _PER_RULE = 10, 1000, 25, 50
 """Past so many goals for one cell, a model begins to repeat itself."""

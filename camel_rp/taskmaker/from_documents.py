@@ -18,12 +18,12 @@ from camel_rp.taskmaker.lister import ANSWERABLE, UNANSWERABLE, BoughtLists, Cel
 from camel_rp.taskmaker.options import TaskOptions
 
 COLUMNS = ("passages", "source", "flow_name")
-"""Of a cell."""
+"""The columns of a cell, which its prompt can use."""
 _USUAL_COUNT, _MOST_PER_PASSAGE, _LONGEST_LIST = 100, 50, 10
 _TOO_SHORT = 80
 """A passage of fewer characters seldom holds an answer, and is used only where its document has no other."""
 _ONE_IN = 5
-"""So many goals need two passages."""
+"""One goal in this many needs two passages."""
 _NEIGHBOURS = 2
 """The writer of an unanswerable goal sees what else the documents say on its subject."""
 

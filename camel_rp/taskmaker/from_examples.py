@@ -22,9 +22,9 @@ from camel_rp.taskmaker.originals import Originals, name_in
 from camel_rp.text.terminal import say
 
 COLUMNS = ("example", "openings", "topics", "wanted", "written_in", "weakness", "words")
-"""Of a cell."""
+"""The columns of a cell, which its prompt can use."""
 _TOPICS, _LIKE = "example_topics", "like"
-"""Prompts."""
+"""The names of two prompts."""
 _USUAL_COUNT, _LONGEST_LIST = 100, 10
 _MOST_TOPICS, _OPENINGS_SHOWN, _LONGEST_OPENING = 10, 100, 150
 _WEIGHT_OF_A_TOPIC = 2

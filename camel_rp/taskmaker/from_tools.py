@@ -19,7 +19,7 @@ from camel_rp.taskmaker.options import MOST_PER_PAIR, TaskOptions
 from camel_rp.taskmaker.tool_goals import AT_ONCE, CHAIN, MUST_ASK, NO_TOOL, ONE_CALL
 
 COLUMNS = ("tools", "kind")
-"""Of a cell."""
+"""The columns of a cell, which its prompt can use."""
 _USUAL_COUNT, _LONGEST_LIST, _MOST_SHOWN = 100, 5, 12
 
 

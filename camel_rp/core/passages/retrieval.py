@@ -75,7 +75,7 @@ class Grounding:
     remembers: bool = False
     embeds: bool = False
     readers: Collection[str] | None = None
-    """Whom it is for. If the flow does not say, it is for every agent but the `user`."""
+    """The agents that are shown passages. If the flow does not say, every agent but the `user`."""
 
     def reads(self, agent: Agent) -> bool:
         return bool(agent.documents) or (self.has_documents and self.reaches(agent))

@@ -15,7 +15,7 @@ from camel_rp.flows.roleplay.row_plan import RowPlan
 from camel_rp.sources.taskfile.checklists import needs_in
 
 _TURNS = {2: 1, 3: 5, 4: 6, 5: 5, 6: 3, 7: 2, 8: 1.5, 10: 0.5}
-"""Each with its weight."""
+"""The possible numbers of turns, each with its weight in the draw."""
 _MOVES_WITHOUT_AN_END = 12
 _TURNS_UNDER_PRESSURE = (3, 4, 5)
 _SPREAD_OF_PEOPLE, _SPREAD_OF_MESSAGES = 0.6, 0.25
@@ -34,15 +34,15 @@ class Outline:
     """A plan that guides the AI user, and never stops it. It is stored, so it survives a higher limit or a fork."""
 
     protocol: str
-    """Empty if the assistant first answered under another."""
+    """`brief` or `paper`. Empty if the assistant had already answered before this outline was drawn."""
     manner: str
     opening_words: int
     moves: list[str]
     """By name, one for each later message."""
     words: list[int]
-    """Of each later message."""
+    """The length of each later message, in words."""
     turns_before: int = 1
-    """Said before the first move."""
+    """How many of the user's messages come before the first move."""
     ends: bool = True
     """Whether the conversation is to end after its moves. If not, they come round again."""
     is_lower_case: bool = False

@@ -16,7 +16,7 @@ class RowPlan:
     turns: int = 0
     """0 if the row does not say."""
     words: list[int] = field(default_factory=list)
-    """Of each of the user's messages."""
+    """The length of each of the user's messages, in words."""
     language: str = ""
 
     @classmethod

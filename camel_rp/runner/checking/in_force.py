@@ -20,7 +20,7 @@ OPTIONS = {
     "tests": ("tests",),
     JUDGE_MARK: ("min_score", "keep_unscored"),
 }
-"""By the name of a check's mark. The first turns it on. A function's mark is `keep_if:NAME`."""
+"""Each check's options, by its mark's name. The first turns it on. A function's mark is `keep_if:NAME`."""
 
 
 @dataclass
@@ -31,7 +31,7 @@ class InForce:
     benchmarks: dict[str, str] = field(default_factory=dict)
     """Their names, by fingerprint."""
     min_score: float | None = None
-    """That of `generate`."""
+    """The --min-score that `generate` was given."""
     keep_unscored: bool = False
 
     @classmethod

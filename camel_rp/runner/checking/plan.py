@@ -25,7 +25,7 @@ from camel_rp.tools.options import ExecutionOptions
 
 _ATTEMPTS_FOR_A_TARGET = 3
 PASSING_SCORE = 7
-"""Below it, the shipped rubric has a real error."""
+"""The default --min-score. Under the shipped rubric, a lower score means a real error."""
 
 
 @dataclass(frozen=True)

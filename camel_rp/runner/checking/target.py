@@ -9,7 +9,7 @@ from camel_rp.core.errors import Parked
 from camel_rp.store.marks import SURPLUS, UNCHECKED
 
 _BENEFIT_OF_THE_DOUBT = 3
-"""Imagined passes. The rate starts at 1, so a new run begins no more conversations than its target."""
+"""Passes assumed at the start, so that the rate begins at 1 and a new run starts no more than its target."""
 _FEWEST_TO_GIVE_UP, _LATEST, _HARDLY_ANY = 50, 300, 0.02
 
 

@@ -43,7 +43,7 @@ class RunLibrary:
         self._noted: dict[str, str] = (self._has_begun and noted) or {}
         """Fingerprints, by owner: the run, an agent of the flow or, for any other agent, a hash of its paths."""
         self._in_use: dict[tuple[str, ...], str] = {}
-        """Fingerprints, by an agent's paths. The run's are under none."""
+        """Fingerprints, by an agent's paths. The run's own documents are under the empty tuple."""
         self._memories: dict[str, Memory] = {}
         self._opening = asyncio.Lock()
         self._has_misread_index = False
