@@ -52,7 +52,7 @@ _FOR_GENERATE = {
     *(declared(FlowOptions).keys() - declared(TaskOptions).keys()),
     *(declared(GroundingOptions).keys() - {"documents"}),
 }
-_OTHER_SOURCES = ("documents", "tools", "mcp", "system", "language")
+_NOT_WITH_EXAMPLES = ("documents", "tools", "mcp", "pressure")
 
 
 def with_its_config(given: Mapping[str, Any]) -> Json:
@@ -60,7 +60,7 @@ def with_its_config(given: Mapping[str, Any]) -> Json:
     if not given.get("tools") and all(map(names_code, as_list(options.get("tools", ())))):
         options.pop("tools", None)  # A config file's functions are for `generate`.
     if options.get("like"):  # With --like, the file's other sources are for `generate` too.
-        return {name: value for name, value in options.items() if name in given or name not in _OTHER_SOURCES}
+        return {name: value for name, value in options.items() if name in given or name not in _NOT_WITH_EXAMPLES}
     return options
 
 
@@ -99,7 +99,9 @@ async def _prepared(given: Mapping[str, Any], indexes: Path) -> AsyncIterator[tu
     is_for_an_assistant = system or (paths and has_tools)
     of_one_source = from_documents.COLUMNS if paths else from_tools.COLUMNS if has_tools else ()
     lister = Lister(grid.axes, for_assistant.COLUMNS if is_for_an_assistant else of_one_source, options["language"])
-    job = Job.prepare(Describer(grid.axes, from_examples.COLUMNS) if options["like"] else lister, rest)
+    if options["like"]:
+        lister = Describer(grid.axes, from_examples.COLUMNS, options["language"])
+    job = Job.prepare(lister, rest)
     prompts = {axis.name: axis.prompt for axis in grid.axes} | {options["flow"]: grid.prompt}
     job = replace(job, shipped=job.shipped | {name: text for name, text in prompts.items() if text})
     if not (paths or has_tools or system or options["like"]):
@@ -108,7 +110,7 @@ async def _prepared(given: Mapping[str, Any], indexes: Path) -> AsyncIterator[tu
     encoding, seed = job.settings["encoding"], job.settings["seed"] or 0
     columns = {axis.column: read_values(files[axis.name], axis, encoding) for axis in grid.axes if axis.name in files}
     if options["like"]:
-        yield ExamplePlan.make(options, grid, seed, columns), job
+        yield ExamplePlan.make(options, grid, system, seed, columns), job
         return
     schemas = await _schemas(given.get("tools", ()), job) if has_tools else []
     job = replace(job, settings=job.settings | {"mcp": ()})
@@ -123,11 +125,10 @@ async def _prepared(given: Mapping[str, Any], indexes: Path) -> AsyncIterator[tu
 
 
 def _check_together(options: TaskOptions, *, has_documents: bool, has_tools: bool) -> None:
-    if options["like"] and (has_documents or has_tools or options["system"] or options["language"]):
-        raise UsageError(
-            "--like takes the subjects and the languages from its examples."
-            " Give --documents, tools, --system and --language to generate."
-        )
+    if options["like"] and (has_documents or has_tools):
+        raise UsageError("--like takes the subjects from its examples. Give --documents and tools to generate.")
+    if options["like"] and options["pressure"]:
+        raise UsageError("--like keeps the proportions of its examples. Write the --pressure tasks to another file.")
     if options["failed"] and not options["like"]:
         raise UsageError("--failed is for tasks that are like a run's conversations. Add --like RUN.")
     if options["unanswerable"] and not has_documents:

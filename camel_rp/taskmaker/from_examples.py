@@ -16,15 +16,18 @@ from camel_rp.sources.files import expanded
 from camel_rp.taskmaker.describer import DESCRIBE, Description
 from camel_rp.taskmaker.examples import Example, read_examples
 from camel_rp.taskmaker.filling import Demand, fill
-from camel_rp.taskmaker.lister import BoughtLists, Cell, ListRequest
+from camel_rp.taskmaker.lister import LIKE, BoughtLists, Cell, ListRequest
 from camel_rp.taskmaker.options import MOST_PER_PAIR, TaskOptions
 from camel_rp.taskmaker.originals import Originals, name_in
 from camel_rp.text.terminal import say
 
-COLUMNS = ("example", "openings", "topics", "wanted", "written_in", "weakness", "words")
-"""The columns of a cell, which its prompt can use."""
-_TOPICS, _LIKE = "example_topics", "like"
-"""The names of two prompts."""
+COLUMNS = (
+    *("example", "openings", "topics", "wanted", "written_in", "weakness", "words"),
+    *("system", "tool_list", "passages"),
+)
+"""The columns of a cell, and those that `setting.txt` reads."""
+_TOPICS = "example_topics"
+"""The name of a prompt."""
 _USUAL_COUNT, _LONGEST_LIST = 100, 10
 _MOST_TOPICS, _OPENINGS_SHOWN, _LONGEST_OPENING = 10, 100, 150
 _WEIGHT_OF_A_TOPIC = 2
@@ -39,6 +42,9 @@ class _Described(NamedTuple):
 class ExamplePlan:
     grid: Grid
     subject: str
+    system: str
+    language: str
+    """If given, it takes the place of each example's own."""
     examples: list[Example]
     originals: Originals
     count: int
@@ -47,7 +53,7 @@ class ExamplePlan:
     """The user's own lists, such as of personas, whose values are dealt to the rows in turn."""
 
     @classmethod
-    def make(cls, options: TaskOptions, grid: Grid, seed: int, columns: dict[str, list[str]]) -> Self:
+    def make(cls, options: TaskOptions, grid: Grid, system: str, seed: int, columns: dict[str, list[str]]) -> Self:
         examples, originals = read_examples(expanded(options["like"]), seed, failed=options["failed"])
         each, most = options["per_pair"], options["per_pair"] or MOST_PER_PAIR
         count = options["count"] or (len(examples) * each if each else _USUAL_COUNT)
@@ -56,7 +62,7 @@ class ExamplePlan:
                 f"--count {count:,} is more than the examples give: {len(examples):,} x {most} tasks ="
                 f" {len(examples) * most:,}. Lower it, and use generate --samples for several conversations a task."
             )
-        return cls(grid, options["topic"] or "", examples, originals, count, most, columns)
+        return cls(grid, options["topic"] or "", system, options["language"], examples, originals, count, most, columns)
 
     @property
     def list_length(self) -> int:
@@ -82,7 +88,7 @@ class ExamplePlan:
             return []
         topics = Counter(each.description.topic for each in described).most_common(_MOST_TOPICS)
         say(f"The examples are about: {', '.join(f'{topic} {n / len(described):.0%}' for topic, n in topics)}.")
-        cells = {_cell(each, number): each for number, each in _in_even_order(described)}
+        cells = {_cell(each, number, self.system): each for number, each in _in_even_order(described)}
 
         @cache
         def is_allowed(cell: Cell, task: str) -> bool:
@@ -90,7 +96,7 @@ class ExamplePlan:
 
         share = ceil(self.count / len(cells))
         sizes = (self.count, share, self.most_per_example, self.list_length)
-        filled = await fill(Demand(_LIKE, self.subject, cells.keys, *sizes, is_allowed=is_allowed), bought_lists)
+        filled = await fill(Demand(LIKE, self.subject, cells.keys, *sizes, is_allowed=is_allowed), bought_lists)
         dealt = {column: cycle(values) for column, values in self.columns.items()}
         rows = (self._row(item.text, cells[cell]) for cell, item in filled)
         return [row | {column: next(values) for column, values in dealt.items()} for row in rows]
@@ -110,6 +116,7 @@ class ExamplePlan:
             for item in bought_lists.lists.get(request, ()):
                 description = Description.model_validate_json(item.text)
                 description.topic = spellings.setdefault(description.topic.strip().casefold(), description.topic)
+                description.language = self.language or description.language
                 described.append(_Described(example, description))
         if left_out := len(self.examples) - len(described):
             say(f"The model did not describe {left_out:,} of the examples, so no task is like those.")
@@ -130,11 +137,12 @@ def _shown(example: Example) -> str:
     return example.transcript + (f"\n<failed>{example.failure}</failed>" if example.failure else "")
 
 
-def _cell(source: _Described, number: int) -> Cell:
+def _cell(source: _Described, number: int, system: str) -> Cell:
     """An example's cell. `number` keeps equal examples apart, so that each counts."""
     example, description = source
     columns = description.model_dump(include={"topic", "wanted", "persona"}) | {
         "example": digest(example.transcript, number),
+        "system": system,
         "written_in": description.language,
         "weakness": description.weakness if example.failure else "",
         "words": str(example.message_words[0]),

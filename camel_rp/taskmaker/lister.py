@@ -34,9 +34,9 @@ from camel_rp.taskmaker.tool_goals import read_goals, reply_schema
 LISTER = Agent("lister")
 ANSWERABLE, UNANSWERABLE = "documents", "unanswerable"
 """The prompts for tasks from passages."""
-FROM_TOOLS = "tools"
+FROM_TOOLS, LIKE = "tools", "like"
 _IN_JSON = (FROM_TOOLS, *REPLIES)
-_ABOUT_AN_ASSISTANT = (GOALS, PRESSURE, REQUESTS)
+_ABOUT_AN_ASSISTANT = (GOALS, PRESSURE, REQUESTS, LIKE)
 
 _ALWAYS_IN_ID = ("subject", "number", "language", "domain", "topic", "subtopic", "persona")
 """Stored lists have these columns in their ids, whatever their grid."""

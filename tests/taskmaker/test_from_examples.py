@@ -89,6 +89,17 @@ def test_an_evaluation_leads_to_tasks_for_its_failures(cli, scripted):
     assert [row["topic"] for row in lines_of("goals.jsonl")] == ["chess"] * 3
 
 
+def test_the_tasks_are_for_a_given_assistant_and_in_a_given_language(cli, scripted):
+    imported(cli, {"chess": 2})
+    endpoint, bot = scripted(model()), write("bot.txt", "You are Ada, a coach.")
+    assert make(cli, endpoint, "--like", "real", "--system", bot, "--language", "Basque", "--count", 2).exit_code == 0
+    assert [row["language"] for row in lines_of("goals.jsonl")] == ["Basque"] * 2
+    asked = text_of(endpoint.requests[-1])
+    assert "You are Ada, a coach." in asked and "Basque" in asked and "Welsh" not in asked
+    refused = make(cli, endpoint, "--like", "real", "--system", bot, "--pressure", 0.5)
+    assert refused.exit_code == 2 and "another file" in refused.stderr
+
+
 @pytest.mark.parametrize(
     ("flags", "remedy"),
     [(["--failed"], "Add --like"), (["--like", "nowhere"], "nowhere"), (["--like", "real", "--count", 999], "Lower")],
