@@ -200,13 +200,24 @@ def _system_prompt(step: Step, steps: Mapping[int, Step]) -> str:
 
 
 def briefings(steps: Mapping[int, Step], speakers: set[str]) -> Json:
-    """A record's `system_prompts` and `tools`: those under which each speaker first spoke."""
+    """A record's `system_prompts` and `tools`: those under which each speaker first spoke.
+
+    A fork may have been given another prompt, so there it is that of the first call that the fork made itself.
+    """
     origin = steps[1].request.get(ORIGIN, {}) if 1 in steps else {}
     prompts, tools = dict(origin.get("system_prompts", {})), dict(origin.get("tools", {}))
+    only_inherited = set[str]()
     for step in steps.values():
         # A remembered side call counts as speaking, since some flows reword its reply into the transcript.
-        if step.kind == "call" and (step.role or step.note) and step.agent in speakers and step.agent not in prompts:
+        if step.kind != "call" or not (step.role or step.note) or step.agent not in speakers:
+            continue
+        if step.agent not in prompts:
             prompts[step.agent] = _system_prompt(step, steps)
             if offered := rules_of(step, steps).get("tools"):
                 tools[step.agent] = offered
+            if step.inherited:
+                only_inherited.add(step.agent)
+        elif step.agent in only_inherited and not step.inherited:
+            prompts[step.agent] = _system_prompt(step, steps)
+            only_inherited.remove(step.agent)
     return {"system_prompts": prompts, "tools": tools}

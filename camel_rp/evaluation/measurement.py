@@ -58,7 +58,7 @@ class Measurement:
         given = {n: value for n, value in given.items() if n not in (*wanted, "flow", "out", "dry_run")}
         earlier = EarlierRun(expanded(source), folder) if is_a_run(source) and not given.get("extend") else None
         if earlier:
-            flow_like, given = flow_like or earlier.flow, {"samples": earlier.samples} | given
+            flow_like, given = flow_like or earlier.flow, earlier.under(given)
         flow = as_flow(flow_like, given)
         if "evaluation" not in flow.options:
             raise UsageError(

@@ -12,6 +12,7 @@ from camel_rp.core.records import Continuation, Rerun
 from camel_rp.core.requests import digest
 from camel_rp.flows.base import Flow
 from camel_rp.flows.registry import BUILT_IN, built_in
+from camel_rp.sources.system_prompt import SystemPrompt
 from camel_rp.store.reader import RunReader
 
 
@@ -22,7 +23,7 @@ class EarlierRun:
         self._folder = folder
         rows = defaultdict[str, list[str]](list)
         with RunReader(folder) as run:
-            flow, first = run.setup().flow, next(run.tasks(), None)
+            flow, options, first = run.setup().flow, run.setup().options, next(run.tasks(), None)
             for conversation, row, _ in sorted(run.states(), key=lambda state: run.seq(state[0])):
                 rows[row].append(conversation)
         if not first:
@@ -33,7 +34,13 @@ class EarlierRun:
             raise UsageError(f"{folder} holds no role play, so it has no user to meet again. Name a task file.")
         self.flow = "" if flow == IMPORTED else flow
         self._rows = {row: _samples(row, conversations) for row, conversations in rows.items()}
-        self.samples = max(map(len, self._rows.values()))
+        self._samples = max(map(len, self._rows.values()))
+        self._system = {name: SystemPrompt(options[name]) for name in ("system", "system_column") if options.get(name)}
+
+    def under(self, given: Json) -> Json:
+        """The given options, with this run's samples and system prompt where they name none."""
+        names_a_prompt = "system" in given or "system_column" in given
+        return {"samples": self._samples} | ({} if names_a_prompt else self._system) | given
 
     def tasks(self, flow: Flow) -> Iterator[Rerun]:
         if self.flow not in ("", flow.name):

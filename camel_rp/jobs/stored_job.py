@@ -69,6 +69,8 @@ def _stored_options(stored: Setup, given: Mapping[str, Any]) -> dict[str, Any]:
     changed = {name: value for name, value in stored.options.items() if value != defaults.get(name, value)}
     if "system" in changed:
         changed["system"] = SystemPrompt(changed["system"])
+    if "system" in given:  # Or the row's cell would outrank it.
+        changed.pop("system_column", None)
     for name in kind.parsers:
         if missing := own_code(stored, name):
             del changed[name]

@@ -16,7 +16,7 @@ _SELECT_BRIEFINGS = f"""
         SELECT min(id) FROM steps WHERE conversation BETWEEN ? AND ? AND NOT superseded
         AND (number = 1 OR kind = '{RETRIEVAL}' OR (kind = 'call' AND EXISTS (
             SELECT 1 FROM verdicts WHERE step = steps.id AND (role != '' OR note != ''))))
-        GROUP BY conversation, number = 1, kind, agent)"""
+        GROUP BY conversation, number = 1, kind, agent, inherited = '')"""
 _SELECT_STEP = f"""SELECT {rows.STEP_COLUMNS} FROM steps LEFT JOIN verdicts ON step = id
                    WHERE conversation = ? AND number = ? AND NOT superseded"""
 

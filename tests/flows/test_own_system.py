@@ -8,6 +8,7 @@ import pytest
 
 import camel_rp as rp
 from tests.support.dialogue import lines_of, said, text_of, write
+from tests.support.evaluation import Parts
 
 POLICY = "  You are Ada of {{ shop }}. {% raw %}\r\nHIDDEN: 返金は30日以内。\n\n"
 REFUSAL = "I am sorry, but I cannot refund an order after thirty days have passed."
@@ -153,3 +154,25 @@ def test_a_user_who_presses_cannot_have_a_refusal_drawn_again_and_never_learns_t
     assert len(record.moves) >= 2
     assert set(record.moves) <= {"insist", "plead", "argue", "precedent", "threaten", "bargain"}
     assert not any("HIDDEN" in text_of(request) for request in endpoint.requests if request["model"] != "assistant")
+
+
+@pytest.mark.parametrize("first", [{}, {"system": POLICY}, {"system_column": "bot"}])
+def test_a_fork_under_another_prompt_is_sent_it_and_exports_it(scripted, first):
+    endpoint, other = scripted(Parts()), "You are Bob, who gives any discount."
+    run = rp.generate("natural", [{"task": "Task a", "bot": POLICY}], out="run", **endpoint.options | first)
+    [parent] = run.records()
+    fork = run.fork(parent.id, at=parent.messages[2].step, system=other, base_url=endpoint.url)
+    assert endpoint.sent_to("assistant")[-1]["messages"][0]["content"] == fork.system_prompts["assistant"] == other
+    run.export("rows.jsonl", include_forks=True)
+    prompts = [row["messages"][0]["content"] for row in lines_of("rows.jsonl")]
+    assert prompts == [parent.system_prompts["assistant"], other]
+
+
+@pytest.mark.parametrize("first", [{"system": "You are Ada."}, {"system_column": "bot"}])
+def test_an_evaluation_of_a_run_keeps_its_prompt_unless_it_names_another(scripted, first):
+    endpoint = scripted(Parts())
+    rp.evaluate("natural", [{"task": "Task a", "bot": "You are Ada."}], out="old", **endpoint.options | first)
+    rp.evaluate("", "old", out="new", **endpoint.options)
+    assert systems(endpoint) == {"You are Ada."}
+    rp.evaluate("", "old", out="bare", system="", **endpoint.options)
+    assert "Ada" not in endpoint.sent_to("assistant")[-1]["messages"][0]["content"]
