@@ -103,7 +103,9 @@ def _run(source: Source) -> Iterator[str]:
         f" Cost: {cost}."
     )
     yield from ("### Models", _settings(setup.models))
-    yield from ("### Settings", _settings({"flow": setup.flow, "options": setup.options}))
+    # The user's own system prompt may be confidential. It is published in the rows or not at all.
+    options = setup.options | ({"system": "[given]"} if setup.options.get("system") else {})
+    yield from ("### Settings", _settings({"flow": setup.flow, "options": options}))
     yield from ("### Filters", _settings(source.filters) if source.filters else "The run was not curated.")
     yield "### Prompts"
     for name, text in sorted(setup.prompts.items()):

@@ -176,3 +176,8 @@ def test_an_evaluation_of_a_run_keeps_its_prompt_unless_it_names_another(scripte
     assert systems(endpoint) == {"You are Ada."}
     rp.evaluate("", "old", out="bare", system="", **endpoint.options)
     assert "Ada" not in endpoint.sent_to("assistant")[-1]["messages"][0]["content"]
+
+
+def test_an_export_without_it_does_not_have_it_in_the_card(scripted):
+    files = generate(scripted(script()), system=POLICY).export("rows", format="messages", system="").files
+    assert "README.md" in [file.name for file in files] and not any("HIDDEN" in file.read_text() for file in files)
