@@ -25,7 +25,10 @@ if TYPE_CHECKING:
 @click.option("--flow", metavar="NAME", help="roleplay, natural, code or qa. [default: the given run's, or roleplay]")
 @flags_of(EvaluateOptions)
 def evaluate(tasks: str, as_json: bool, **flags: Any) -> None:
-    """Measure the assistant, unaided, on TASKS: a task file, or a run whose people it is to meet."""
+    """Measure an assistant's pass rate, with no repair or second draw.
+
+    TASKS is a task file, or an earlier run, whose AI users and system prompt are used again.
+    """
     from camel_rp import api
     from camel_rp.evaluation.measurement import BelowTheBar, Measurement
     from camel_rp.jobs.config import with_config

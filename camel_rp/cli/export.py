@@ -13,7 +13,7 @@ from camel_rp.export.options import ExportOptions
 @click.argument("folders", metavar="DIR...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="A folder, or a .jsonl file.")
 @flags_of(ExportOptions)
-@click.option("--no-system", cls=Flag, heading="Rows", is_flag=True, help="Write no system message.")
+@click.option("--no-system", cls=Flag, heading="Rows", is_flag=True, help="Write no system prompt.")
 def export(folders: tuple[Path, ...], out: Path, no_system: bool, **options: Any) -> None:
     """Write runs as a dataset that a trainer takes as it is."""
     from camel_rp.export.exporter import export as export_runs

@@ -16,8 +16,8 @@ from camel_rp.sources.files import expanded
 def import_(files: tuple[str, ...], out: str, **flags: Any) -> None:
     """Make a run of conversations from elsewhere. The same command again adds only what is new.
 
-    It reads OpenAI and TRL messages, ShareGPT, Alpaca, CAMEL, AutoGen, Swarm and OpenTelemetry traces. A FILE may also
-    be a folder, hf:NAME, or - for standard input.
+    It reads the messages of OpenAI, Anthropic, Gemini and TRL, ChatGPT's export, ShareGPT, Alpaca, Hermes, CAMEL,
+    AutoGen, Swarm and OpenTelemetry traces. A FILE may also be a folder, hf:NAME, or - for standard input.
     """
     from camel_rp.api import import_run
 

@@ -24,10 +24,10 @@ class _Filters(TypedDict, total=False):
 class _Best(TypedDict, total=False):
     """The best."""
 
-    best: Annotated[int | None, Option(None, "Keep so many of those that pass: high scores, on many subjects.", gt=0)]
+    best: Annotated[int | None, Option(None, "Keep N of those that pass: high scores, on many subjects.", gt=0)]
     by: Annotated[Sequence[str], Option((), "Give the report by this column, and balance --best over it.", "COLUMN")]
     embedding_model: Annotated[
-        str, Option("", "Tells --best which conversations are close.", "NAME", usually="their words do")
+        str, Option("", "For --best: measure closeness by its embeddings.", "NAME", usually="by the words")
     ]
 
 
@@ -40,8 +40,12 @@ class _CompareSize(TypedDict, total=False):
 class _Comparing(_CompareSize, total=False):
     """The judge."""
 
-    compare: Annotated[bool, Option(False, "Have the judge weigh final answers against single replies.")]
-    answer_model: Annotated[str, Option("", "Writes the compared answers.", "NAME", usually="the run's assistant")]
+    compare: Annotated[
+        bool, Option(False, "Judge final answers against single replies. For two runs, use the verb compare.")
+    ]
+    answer_model: Annotated[
+        str, Option("", "With --compare: writes both answers.", "NAME", usually="the run's assistant")
+    ]
 
 
 class CurateFlags(CheckOptions, _Filters, _Best, _Comparing, BatchOptions, total=False):

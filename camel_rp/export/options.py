@@ -40,10 +40,10 @@ class RowOptions(TypedDict, total=False):
     best_of_samples: Annotated[bool, Option(False, "Take only the best conversation of each task.")]
     speaker: Annotated[str, Option("", "In a team, the agent whose words are the assistant's.", "NAME")]
     system: Annotated[
-        StrPath | None, Option(None, "The system message: a file, or the text.", "FILE", usually="the speaker's own")
+        StrPath | None, Option(None, "The system prompt: a file, or the text.", "FILE", usually="the speaker's own")
     ]
-    system_column: Annotated[str, Option("", "The column that has each row's system message.", "NAME")]
-    prompts: Annotated[StrPath | None, Option(None, "A folder with system.txt, the system message's template.", "DIR")]
+    system_column: Annotated[str, Option("", "The column that has each row's system prompt.", "NAME")]
+    prompts: Annotated[StrPath | None, Option(None, "A folder with system.txt, the system prompt's template.", "DIR")]
     redact: Annotated[bool | None, Option(None, "Replace e-mail and IP addresses, long numbers and keys. Not names.")]
     map: Annotated[
         Callable[..., Any] | str | None,

@@ -42,7 +42,7 @@ class RolePlayOptions(TurnOptions, _Tools, GuardOptions, total=False):
     take_stock: Annotated[bool, Option(True, "The AI user judges each answer. Off, it is the paper's protocol.")]
     review: Annotated[bool, Option(False, "A model reads each turn for sense, and sends a bad one back.")]
     structured: Annotated[bool, Option(False, "In the paper's protocol, the AI user replies in JSON.")]
-    final_answer: Annotated[bool, Option(False, "Gather the solutions into one answer.")]
+    final_answer: Annotated[bool, Option(False, "Gather the answers into one.")]
     critic: Annotated[Literal["model", "human"] | None, Option(None, "Draw each turn several times, and pick one.")]
     candidates: Annotated[int, Option(3, "Draws for the critic.", ge=2, le=20)]
     critic_for: Annotated[Literal["assistant", "user", "both"], Option("assistant", "Whose turns the critic picks.")]
