@@ -70,8 +70,10 @@ class Run:
         return notebook.blocks([(repr(self), summary(self.status()))])
 
     def status(self) -> Status:
+        from camel_rp.evaluation.result import status_of
+
         with RunReader(self.folder) as reader:
-            return reader.status()
+            return status_of(reader)
 
     def records(self, *, kept: bool | None = None) -> Iterator[Record]:
         """Each with its marks. `kept=True` gives those that an export takes, and `kept=False` the others."""

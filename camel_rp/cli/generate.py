@@ -62,13 +62,14 @@ def reporting_a_pause(out: Path) -> Iterator[None]:
 
 def _report(folder: Path, *, is_paused: bool = False) -> bool:
     """Returns whether any conversation failed."""
+    from camel_rp.evaluation.result import status_of
     from camel_rp.runner.progress import about_failures, summary
     from camel_rp.store.reader import RunReader
     from camel_rp.store.schema import TRANSCRIPTS
     from camel_rp.text.terminal import say
 
     with RunReader(folder) as reader:
-        status, failures = reader.status(), about_failures(reader.errors())
+        status, failures = status_of(reader), about_failures(reader.errors())
         usual = next(iter(status.stop_reasons), "error")
         is_mostly_stopped = usual != "error" and reader.ended_in_failure(usual)
     say(f"{summary(status)}\n{'Saved in:':<15}{folder / TRANSCRIPTS}")

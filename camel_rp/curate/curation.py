@@ -45,7 +45,7 @@ from camel_rp.runner.launch import run_job
 from camel_rp.runner.pool import rarer_collections
 from camel_rp.runner.progress import about_failures, money
 from camel_rp.runner.runner import Interaction
-from camel_rp.store.marks import TALLY, left_out, mark_by_hand, replace_marks
+from camel_rp.store.marks import key_of_checks, left_out, mark_by_hand, replace_marks
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import SIDE_RUNS
 from camel_rp.text.strings import storable
@@ -117,7 +117,7 @@ class _Curation:
         self._reader, self._options, self._progress = reader, options, progress
         self._side_runs = reader.folder / SIDE_RUNS
         self._checks = Checks(options, say)
-        if reader.meta(TALLY) and reader.status().running:
+        if key_of_checks(reader) and reader.status().running:
             raise UsageError(
                 f"generate is checking the conversations of {reader.folder} now. Curate once it has ended."
             )

@@ -12,11 +12,9 @@ from camel_rp.curate.report import wins_in_words
 from camel_rp.evaluation import wording
 from camel_rp.evaluation.figures import Evaluation
 from camel_rp.evaluation.pairing import Pairing
-from camel_rp.runner.progress import money
+from camel_rp.runner.progress import money, percent
 
 _LINES_A_SIDE, _LONGEST_VALUE = 6, 40
-_WORTH_NAMING = 0.05
-"""A smaller difference in cost is taken for none."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +43,8 @@ class PilotReport:
     """Of A over B, on the tasks that both kept."""
     paired: Pairing | None
     """Of two evaluations."""
+    conclusions: list[str]
+    """In words. They need no judge."""
 
     def __str__(self) -> str:
         a, b = map(_measures if self.paired else _figures, (self.a, self.b))
@@ -62,33 +62,15 @@ class PilotReport:
         return "\n".join([*lines, "", *self._conclusions()])
 
     def _conclusions(self) -> Iterator[str]:
-        if any(name.startswith("checks.") for name in self.settings):
-            remedy = "Evaluate" if self.paired else "Curate"
-            yield f"The runs had different checks. {remedy} both alike for pass rates that can be compared."
         if self.paired:
-            yield from wording.paired(self.paired)
-        elif self.a.evaluation or self.b.evaluation:
-            yield "Only one run is an evaluation. The other's assistant had help, so the pass rates differ in kind."
-        else:
-            yield self._cheaper()
+            yield from wording.changes(self.paired)
+        yield from self.conclusions
         if self.wins:
             low, high = self.wins.interval or (0, 1)
             found = "prefers A" if low > 0.5 else "prefers B" if high < 0.5 else "has no clear preference"
             yield f"The judge {found}. For A: {wins_in_words(self.wins)}."
         elif not self.paired:
             yield "To learn whose conversations are better, add --judge-model NAME."
-
-    def _cheaper(self) -> str:
-        is_priced = self.a.cost_per_kept and self.b.cost_per_kept
-        a, b = (each.cost_per_kept if is_priced else each.tokens_per_kept for each in (self.a, self.b))
-        if not (self.a.kept and self.b.kept):
-            return (
-                f"{'A' if self.a.kept else 'B'} is better: the other kept nothing." if a or b else "Neither kept any."
-            )
-        if a and b and (saving := 1 - min(a, b) / max(a, b)) >= _WORTH_NAMING:
-            unit = "cost" if is_priced else "tokens"
-            return f"{'A' if a < b else 'B'} is cheaper: {saving:.0%} less {unit} for each kept conversation."
-        return "A kept conversation costs about the same in both."
 
 
 def _changes(first: str, second: str) -> Iterator[str]:
@@ -105,7 +87,7 @@ def _figures(pilot: Pilot) -> dict[str, str]:
     profile = pilot.profile
     return {
         "Kept": f"{pilot.kept:,} of {pilot.ended:,}",
-        "Pass rate": f"{pilot.pass_rate:.0%}",
+        "Pass rate": percent(pilot.pass_rate),
         "Repairs": _short(", ".join(f"{fault} {count:,}" for fault, count in pilot.repairs.items()) or "none"),
         "Cost per kept": money(pilot.cost_per_kept),
         "Tokens per kept": "-" if pilot.tokens_per_kept is None else f"{pilot.tokens_per_kept:,.0f}",

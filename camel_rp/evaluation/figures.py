@@ -81,7 +81,7 @@ class Evaluation(Rate):
             if outcome.passed is None:
                 continue
             needs.add(record)
-            for move in set(record.moves[: max(record.turns - 1, 0)]):
+            for move in moves_reached(record):
                 moves[move].append(outcome)
             for column, groups in values.items():
                 groups[_value(record, column)].append(outcome)
@@ -121,6 +121,10 @@ class _Needs:
     def most_failed(self) -> list[FailedNeed]:
         most = self._failed.most_common(_MOST_NEEDS)
         return [FailedNeed(need, count, self._judged[need], self._examples[need]) for need, count in most]
+
+
+def moves_reached(record: Record) -> set[str]:
+    return set(record.moves[: max(record.turns - 1, 0)])
 
 
 def _samples(found: Iterable[Outcome]) -> list[list[bool]]:

@@ -19,12 +19,12 @@ from camel_rp.jobs.continuations import is_a_run
 from camel_rp.jobs.job import Job
 from camel_rp.jobs.reruns import EarlierRun
 from camel_rp.runner.checking.plan import PASSING_SCORE, CheckPlan
-from camel_rp.runner.checking.side_run import begun
 from camel_rp.runner.launch import run_job
 from camel_rp.runner.runner import Interaction
 from camel_rp.sources.files import expanded
 from camel_rp.sources.taskfile.values import column_name
 from camel_rp.store.reader import RunReader
+from camel_rp.store.tally import begun
 from camel_rp.text.terminal import say
 
 _NOT_FOR_A_MEASUREMENT = {

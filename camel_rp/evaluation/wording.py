@@ -3,25 +3,27 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from camel_rp.runner.progress import percent
+
 if TYPE_CHECKING:
     from camel_rp.evaluation.figures import Cause, Evaluation, Rate
     from camel_rp.evaluation.pairing import Pairing
 
 _MOST_VALUES, _MOST_EXAMPLES, _LONGEST_TEXT, _ID = 20, 5, 80, 8
-_WHOSE = {"user": "the AI user", "judge": "the judge", "error": "a failed call"}
+WHOSE = {"user": "the AI user", "judge": "the judge", "error": "a failed call"}
 
 
 def report(found: "Evaluation") -> str:
     head = [f"Pass rate: {rate(found)}"]
     if (k := len(found.pass_k)) > 1:
-        head.append(f"pass^{k}: {_percent(found.pass_k[k])} of the tasks pass {k} times out of {k}")
+        head.append(f"pass^{k}: {percent(found.pass_k[k])} of the tasks pass {k} times out of {k}")
     needs = [
         (f"{each.failed:,} of {each.judged:,}", each.example[:_ID], _line(each.need))
         for each in found.failed_needs[:_MOST_EXAMPLES]
     ]
     sections: dict[str, Sequence[Sequence[str]]] = {
         "Failed by": _causes(found.failed_by, {}),
-        "Not counted, since the fault is not the assistant's": _causes(found.apart, _WHOSE),
+        "Not counted, since the fault is not the assistant's": _causes(found.apart, WHOSE),
         "By move": _rates(found.by_move),
         **{f"By {column}": _rates(rates) for column, rates in found.by.items()},
         "Needs that fail most": needs,
@@ -34,9 +36,9 @@ def column(found: "Evaluation") -> dict[str, str]:
     k = len(found.pass_k)
     return {
         "Passed": f"{found.passed:,} of {found.measured:,}",
-        "Pass rate": "unknown" if found.pass_rate is None else _percent(found.pass_rate),
+        "Pass rate": "unknown" if found.pass_rate is None else percent(found.pass_rate),
         "95% interval": _interval(found),
-        **({f"pass^{k}": _percent(found.pass_k[k])} if k > 1 else {}),
+        **({f"pass^{k}": percent(found.pass_k[k])} if k > 1 else {}),
         "Not counted": f"{sum(cause.count for cause in found.apart.values()):,}",
         **{f"Failed by {name}": f"{cause.count:,}" for name, cause in found.failed_by.items()},
     }
@@ -45,15 +47,18 @@ def column(found: "Evaluation") -> dict[str, str]:
 def rate(found: "Rate") -> str:
     if found.pass_rate is None:
         return "unknown, since nothing was measured"
-    return f"{_percent(found.pass_rate)} ({found.passed:,} of {found.measured:,}), 95% interval {_interval(found)}"
+    return f"{percent(found.pass_rate)} ({found.passed:,} of {found.measured:,}), 95% interval {_interval(found)}"
+
+
+def changes(pairing: "Pairing") -> Iterator[str]:
+    for side, better in (("B", pairing.better_in_b), ("A", pairing.better_in_a)):
+        rows = [(f"A {each.a[:_ID]}", f"B {each.b[:_ID]}", _line(each.task)) for each in better[:_MOST_EXAMPLES]]
+        if rows:
+            yield _table(f"Better in {side}" + ", among others" * (len(better) > len(rows)), rows) + "\n"
 
 
 def paired(pairing: "Pairing") -> Iterator[str]:
     a, b = len(pairing.better_in_a), len(pairing.better_in_b)
-    for side, changes in (("B", pairing.better_in_b), ("A", pairing.better_in_a)):
-        rows = [(f"A {each.a[:_ID]}", f"B {each.b[:_ID]}", _line(each.task)) for each in changes[:_MOST_EXAMPLES]]
-        if rows:
-            yield _table(f"Better in {side}" + ", among others" * (len(changes) > len(rows)), rows) + "\n"
     if pairing.difference is None:
         yield "No task was measured in both. To pair them, give evaluate the one run as the tasks of the other."
         return
@@ -76,12 +81,7 @@ def paired(pairing: "Pairing") -> Iterator[str]:
 
 
 def _interval(found: "Rate") -> str:
-    return " to ".join(map(_percent, found.interval)) if found.interval else "-"
-
-
-def _percent(share: float) -> str:
-    """A rate that is short of all, or above none, never reads as 100% or 0%."""
-    return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
+    return " to ".join(map(percent, found.interval)) if found.interval else "-"
 
 
 def _causes(causes: Mapping[str, "Cause"], names: Mapping[str, str]) -> list[Sequence[str]]:
@@ -93,7 +93,7 @@ def _causes(causes: Mapping[str, "Cause"], names: Mapping[str, str]) -> list[Seq
 
 def _rates(rates: Mapping[str, "Rate"]) -> list[Sequence[str]]:
     rows: list[Sequence[str]] = [
-        (_line(name) or "(none)", _percent(each.pass_rate or 0), f"{each.passed:,} of {each.measured:,}")
+        (_line(name) or "(none)", percent(each.pass_rate or 0), f"{each.passed:,} of {each.measured:,}")
         for name, each in list(rates.items())[:_MOST_VALUES]
     ]
     return rows + [(f"{len(rates) - len(rows):,} more are in --json", "", "")] * (len(rates) > len(rows))

@@ -31,10 +31,11 @@ from camel_rp.runner.own_flows import match_rows
 from camel_rp.runner.progress import money
 from camel_rp.runner.queue import Work, WorkQueue
 from camel_rp.sources.documents.shelf import Shelf
-from camel_rp.store.marks import TALLY
+from camel_rp.store.marks import key_of_checks
 from camel_rp.store.reader import RunReader
 from camel_rp.store.schema import DATABASE, INDEXES
 from camel_rp.store.standings import standings
+from camel_rp.store.tally import read_tally
 from camel_rp.store.totals import Tally, Totals
 from camel_rp.text import notebook
 from camel_rp.text.strings import labelled
@@ -83,8 +84,9 @@ async def dry_run(job: Job, tasks: Iterable[Task], folder: Path | None, plan: Ch
                 job, overtaken = reconcile(job, run)
                 await match_rows(job, run, queue)
                 queue.compare(Attempts(run, standings(run), plan.attempts).states() if plan else run.states())
-                totals, averages, tally = run.totals(), run.averages(), run.status().checks
-                if plan and (run.meta(TALLY) or {}).get("key") != plan.key:
+                totals, averages, key = run.totals(), run.averages(), key_of_checks(run)
+                tally = read_tally(run) if key else None
+                if plan and key != plan.key:
                     anew = totals.sum("stop_reason")
                 noted = noted_documents(run)
                 reopened = sum(totals["stop_reason", reason] for reason in overtaken)

@@ -21,6 +21,11 @@ def money(usd: float | None) -> str:
     return f"${usd:,.2f}" if usd >= 1 or not usd else f"${usd:.{4 if usd >= 0.001 else 6}f}"
 
 
+def percent(share: float) -> str:
+    """A rate that is short of all, or above none, never reads as 100% or 0%."""
+    return f"{min(max(share, 0.01), 0.99) if 0 < share < 1 else share:.0%}"
+
+
 def tokens(usage: Usage) -> str:
     cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
     estimated = ", estimated: the endpoint gave no counts" if usage.estimated else ""
@@ -46,8 +51,10 @@ def summary(status: Status) -> str:
     if tally := status.checks:
         judging = f"{tally.judge_calls:,} calls, {tally.judge_tokens:,} tokens, cost {money(tally.judge_cost)}"
         lines["Judge"] = judging if tally.judge_calls else ""
-        lines["Rejected"] = _counts(tally.rejected)
-        lines["Kept"] = _kept(status, tally) + f"; {tally.surplus:,} more are marked as surplus" * bool(tally.surplus)
+        lines["Spent"] = f"{money(tally.spent)}, with the judge" if tally.judge_calls else ""
+        lines["Rejected"] = _counts(tally.rejected) if tally.rejected else ""
+        lines["Unchecked"] = f"{tally.unchecked:,}" if tally.unchecked else ""
+        lines["Kept"] = _kept(tally) + f"; {tally.surplus:,} more are marked as surplus" * bool(tally.surplus)
     for number, replica in enumerate(status.replicas, 1):
         counts = f"{replica['calls']:,} calls, {replica['failures']:,} failures, {replica['open']:,} open"
         lines[f"Replica {number}"] = f"{replica['address']} {'in use' if replica['up'] else 'left out'}, {counts}"
@@ -95,7 +102,7 @@ class Progress:
             f" {_cached_share(usage):.0%} cached{reused(usage)}"
         )
         if status.checks:
-            detail = f"kept {_kept(status, status.checks)}, in all {detail}"
+            detail = f"kept {_kept(status.checks)}, in all {detail}"
         if rounds:
             detail = f"{rounds}, {detail}"
         if not self._bar.disable:
@@ -109,15 +116,14 @@ class Progress:
         self._bar.close()
 
 
-def _kept(status: Status, tally: Tally) -> str:
+def _kept(tally: Tally) -> str:
     parts = [f"{tally.kept:,}" + f" of {tally.target or 0:,}" * bool(tally.target)]
     if tally.pass_rate is not None:
-        parts.append(f"pass rate {tally.pass_rate:.0%}")
-    if tally.kept and status.cost is not None and tally.judge_cost is not None:
-        parts.append(f"{money((status.cost + tally.judge_cost) / tally.kept)} per kept")
-    elif tally.kept:
-        used = status.usage.prompt_tokens + status.usage.completion_tokens + tally.judge_tokens
-        parts.append(f"{used / tally.kept:,.0f} tokens per kept")
+        parts.append(f"pass rate {percent(tally.pass_rate)}")
+    if tally.cost_per_kept is not None:
+        parts.append(f"{money(tally.cost_per_kept)} per kept")
+    elif tally.tokens_per_kept:
+        parts.append(f"{tally.tokens_per_kept:,.0f} tokens per kept")
     return ", ".join(parts)
 
 

@@ -109,8 +109,8 @@ class Runner:
             )
             self._store.note("seconds_left", seconds_left)
             self._store.note("replicas", self._router.replica_report())
-            tally = checker.report() if checker else None
             if progress:
+                tally = checker.report() if checker else None
                 status = replace(Status.of(self._store.totals, seconds_left=seconds_left), checks=tally)
                 progress.update(gained, status, str(rounds or ""))
 

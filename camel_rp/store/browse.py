@@ -8,7 +8,7 @@ import orjson
 from pydantic import ConfigDict, Field
 
 from camel_rp.core.backend import Json
-from camel_rp.core.marks import BY_HAND
+from camel_rp.core.marks import BY_HAND, FLAWED
 from camel_rp.store import pages
 from camel_rp.store.marks import GROUP
 from camel_rp.store.pages import LARGEST, PAGE_SIZE
@@ -26,6 +26,13 @@ _FILTERED_BY = f"(SELECT name FROM marks WHERE marks.conversation = seq AND reje
 # A person's mark outranks the others.
 _MARKS_AGAINST = f"""marks AS against WHERE rejects AND NOT EXISTS
     (SELECT 1 FROM marks WHERE conversation = against.conversation AND name = '{BY_HAND}' AND NOT rejects)"""
+_ENDED = "row_id != '' AND stop_reason != 'error'"
+# An export leaves out what was stopped or is all flawed, even if no mark says so.
+_BARRED = f"""CASE WHEN {IS_USABLE} THEN NULL WHEN json_extract(record, '$.completed') THEN '{FLAWED}'
+                   WHEN stop_reason IS NOT NULL THEN 'stop_reason' END"""
+_REJECTIONS = f"""(SELECT seq, coalesce(name, {_BARRED}) AS cause {_FROM}
+                   LEFT JOIN (SELECT conversation AS marked, name FROM {_MARKS_AGAINST}) ON marked = seq
+                   WHERE {_ENDED} AND cause IS NOT NULL)"""
 _ONLY = {
     "kept": f"{_REJECTED} = 0",
     "rejected": f"{_REJECTED} = 1",
@@ -40,12 +47,13 @@ _FILTERS = {
     "max_turns": "turns <= :max_turns",
     "guard": "repairs AND EXISTS (SELECT 1 FROM json_each(record, '$.repairs') WHERE key = :guard)",
     "score": f"CAST({_SCORE} AS INTEGER) = :score",
+    "rejected_by": f"seq IN (SELECT seq FROM {_REJECTIONS} WHERE cause = :rejected_by)",
+    "among": "id IN (SELECT value FROM json_each(:among))",
     "group": f"{_mark('reason', GROUP)} = :group",
-    "rejected_by": f"seq IN (SELECT conversation FROM {_MARKS_AGAINST} AND name = :rejected_by)",
 }
 _SUMMARY = f"""
     SELECT seq, id, task, parent, stop_reason, turns, tokens, cost, repairs, json_extract(record, '$.repairs'),
-           {_SCORE}, {_REJECTED}, {_FILTERED_BY}, row_id, json_extract(record, '$.attempt')
+           {_SCORE}, {_REJECTED}, {_FILTERED_BY}, row_id, json_extract(record, '$.attempt'), {_BARRED}
     {_FROM} WHERE seq = ?"""
 
 
@@ -60,6 +68,7 @@ class Query(pages.Paging):
     score: int | None = Field(None, ge=0, le=LARGEST)
     group: str | None = None
     rejected_by: str | None = None
+    among: list[str] | None = None
     only: Literal["kept", "rejected", "unmarked", "filtered", "forks", "open"] | None = None
     sort: Literal["seq", "stop_reason", "turns", "tokens", "cost", "repairs", "score"] = "seq"
     descending: bool = False
@@ -71,17 +80,21 @@ def count(reader: RunReader) -> int:
     return int(reader.db.execute(query).fetchone()[0])
 
 
-def count_kept(reader: RunReader) -> int:
-    """How many conversations an export takes by default."""
-    query = f"""SELECT count(*) FROM conversations JOIN records ON conversation = seq
-                WHERE row_id != '' AND seq NOT IN (SELECT conversation FROM {_MARKS_AGAINST})
-                AND {IS_USABLE}"""
+def count_ended(reader: RunReader) -> int:
+    """Without errors and a person's forks."""
+    query = f"SELECT count(*) {_FROM} WHERE {_ENDED}"
     return int(reader.db.execute(query).fetchone()[0])
 
 
-def rejections(reader: RunReader) -> dict[str, int]:
-    """How many conversations each mark rejects, the commonest first. One may count under several."""
-    return dict(reader.db.execute(f"SELECT name, count(*) FROM {_MARKS_AGAINST} GROUP BY name ORDER BY 2 DESC, name"))
+def rejections(reader: RunReader) -> Iterator[tuple[int, str]]:
+    """Of those that have ended, the `seq` of each that an export leaves out, once for each cause."""
+    return reader.db.execute(f"SELECT * FROM {_REJECTIONS}")
+
+
+def count_repaired(reader: RunReader) -> dict[str, int]:
+    """How many conversations each guard has sent a reply back in."""
+    query = "SELECT key, count(*) FROM records, json_each(record, '$.repairs') WHERE repairs GROUP BY key"
+    return dict(reader.db.execute(query))
 
 
 def groups(reader: RunReader) -> dict[str, int]:
@@ -133,7 +146,7 @@ def page(reader: RunReader, query: Query) -> Json:
 def summary(reader: RunReader, seq: int) -> Json:
     row = reader.db.execute(_SUMMARY, [seq]).fetchone()
     seq, conversation, stored_task, parent, stop_reason, turns, tokens, cost, repairs, guards = row[:10]
-    score, is_rejected, filtered_by, row_id, attempt = row[10:]
+    score, is_rejected, filtered_by, row_id, attempt, barred = row[10:]
     task = orjson.loads(stored_task)
     return {
         "seq": seq,
@@ -152,6 +165,7 @@ def summary(reader: RunReader, seq: int) -> Json:
         "score": score,
         "kept": None if is_rejected is None else not is_rejected,
         "filtered_by": filtered_by,
+        "barred_by": barred,
     }
 
 
@@ -174,6 +188,8 @@ def _order(query: Query) -> str:
 def _condition(reader: RunReader, query: Query) -> tuple[str, Json]:
     """The query's SQL condition and its values. The condition is empty if every conversation matches."""
     values = query.model_dump(exclude_none=True)
+    if query.among is not None:
+        values["among"] = orjson.dumps(query.among).decode()
     conditions = [condition for name, condition in _FILTERS.items() if name in values]
     conditions += [_ONLY[query.only]] if query.only else []
     if query.search:

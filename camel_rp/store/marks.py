@@ -15,7 +15,7 @@ from camel_rp.store.reader import RunReader
 from camel_rp.text.strings import storable
 
 TALLY, CHECKED = "tally", "checked"
-"""In `meta`: how far the checks of `generate` have come, and which checks are in force."""
+"""In `meta`: the target and the key of the checks of `generate`, and which checks are in force."""
 _SEQ = "(SELECT seq FROM conversations WHERE id = ?)"
 CLEAR = f"DELETE FROM marks WHERE conversation = {_SEQ} AND name != '{BY_HAND}'"
 INSERT = f"INSERT OR REPLACE INTO marks VALUES ({_SEQ}, ?, ?, ?, ?)"
@@ -54,6 +54,11 @@ def version_of(record: Record) -> Version:
     return record.stop_reason, record.turns, record.usage.prompt_tokens + record.usage.completion_tokens
 
 
+def key_of_checks(reader: RunReader) -> str:
+    """Of the checks of `generate`, if the stored marks are theirs."""
+    return str((reader.meta(TALLY) or {}).get("key", ""))
+
+
 def versions(reader: RunReader) -> dict[str, Version]:
     """The `version_of` each finished conversation, by id."""
     return {row[0]: row[1:] for row in reader.db.execute(f"SELECT id, stop_reason, turns, tokens FROM {_ENDED}")}
@@ -67,7 +72,7 @@ def replace_marks(folder: Path, conversations: Sequence[Marked], filters: Json, 
     by_id, notes = {each.id: each for each in conversations}, {"curation": filters, CHECKED: in_force}
     with _writing(folder) as db, db:
         db.execute("BEGIN IMMEDIATE")
-        db.execute("DELETE FROM meta WHERE name = ?", [TALLY])
+        db.execute("UPDATE meta SET value = json_remove(value, '$.key') WHERE name = ?", [TALLY])
         db.executemany(
             "INSERT OR REPLACE INTO meta VALUES (?, ?)", [(n, rows.dumps(v)) for n, v in notes.items() if v is not None]
         )

@@ -20,7 +20,7 @@ from camel_rp.core.records import Record, Task
 from camel_rp.core.settings.credentials import without_secrets
 from camel_rp.store import rows, schema
 from camel_rp.store.few_steps import read_from_few_steps
-from camel_rp.store.totals import Status, Tally, Totals
+from camel_rp.store.totals import Status, Totals
 from camel_rp.text.strings import storable
 
 Read = TypeVar("Read")
@@ -105,10 +105,10 @@ class RunReader:
         return Totals({(kind, name): value for kind, name, value in self.db.execute("SELECT * FROM totals")})
 
     def status(self) -> Status:
+        """From the running totals alone, so without `checks`."""
         running = self._is_locked()
         status = Status.of(self.totals(), seconds_left=self.meta("seconds_left") if running else None, running=running)
-        checks = Tally(**found["tally"]) if (found := self.meta("tally")) else None
-        return replace(status, replicas=self.meta("replicas") or [], checks=checks, batches=self._batch_report())
+        return replace(status, replicas=self.meta("replicas") or [], batches=self._batch_report())
 
     def batches(self) -> list[Batch]:
         """The batches that have not been collected."""

@@ -1,9 +1,10 @@
 """Running sums of a run, kept so that nobody has to read 100,000 records to see how it stands."""
 
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import orjson
 
@@ -63,24 +64,69 @@ class Totals(Counter[tuple[str, str]]):
     def sum(self, kind: str) -> int:
         return sum(self.of(kind).values())
 
+    @property
+    def tokens(self) -> int:
+        return self.sum("prompt_tokens") + self.sum("completion_tokens")
+
+    @property
+    def cost(self) -> float | None:
+        return None if self.sum("unpriced_prompt_tokens") else self["money", "cost"] / NANO
+
+
+class Counts(NamedTuple):
+    """Of the conversations that have ended, without errors and a person's forks."""
+
+    kept: int
+    surplus: int
+    rejected: int
+    unchecked: int = 0
+
 
 @dataclass(frozen=True)
 class Tally:
-    """How a run stands with the checks that `generate` was given."""
+    """What a run has kept, after its checks and a person's marks, and what that cost."""
 
     target: int | None
     kept: int
+    """What an export takes, by default."""
     surplus: int
+    """They passed, and are beyond `--target` or `--best`."""
+    unchecked: int
     rejected: dict[str, int]
-    """By check, the commonest first."""
+    """By mark, the commonest first. A conversation counts for each mark that rejects it."""
+    pass_rate: float | None
     judge_calls: int
     judge_tokens: int
     judge_cost: float | None
+    """Of every judge that the run has had."""
+    spent: float | None
+    """With the judges, as are the figures per kept conversation. None if a model has no known price."""
+    cost_per_kept: float | None
+    tokens_per_kept: float | None
 
-    @property
-    def pass_rate(self) -> float | None:
-        checked = self.kept + self.surplus + sum(self.rejected.values())
-        return (self.kept + self.surplus) / checked if checked else None
+    @classmethod
+    def of(
+        cls, target: int | None, counts: Counts, rejected: Mapping[str, int], run: Totals, judges: Iterable[Totals]
+    ) -> Self:
+        judging = Totals()
+        for each in judges:
+            judging.update(each)
+        kept, passed = counts.kept, counts.kept + counts.surplus
+        spent = None if run.cost is None or judging.cost is None else run.cost + judging.cost
+        return cls(
+            target=target,
+            kept=kept,
+            surplus=counts.surplus,
+            unchecked=counts.unchecked,
+            rejected=dict(sorted(rejected.items(), key=lambda named: (-named[1], named[0]))),
+            pass_rate=passed / checked if (checked := passed + counts.rejected) else None,
+            judge_calls=judging.sum("calls"),
+            judge_tokens=judging.tokens,
+            judge_cost=judging.cost,
+            spent=spent,
+            cost_per_kept=spent / kept if kept and spent is not None else None,
+            tokens_per_kept=(run.tokens + judging.tokens) / kept if kept else None,
+        )
 
 
 @dataclass(frozen=True)
@@ -125,7 +171,7 @@ class Status:
                 bool(totals["run", "estimated"]),
                 totals.sum("cache_hits"),
             ),
-            cost=None if totals.sum("unpriced_prompt_tokens") else totals["money", "cost"] / NANO,
+            cost=totals.cost,
             unsettled=totals["money", "reserved"] / NANO,
             seconds_left=seconds_left,
             running=running,

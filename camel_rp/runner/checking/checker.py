@@ -21,10 +21,11 @@ from camel_rp.runner.checking.plan import CheckPlan
 from camel_rp.runner.checking.side_run import spent
 from camel_rp.runner.checking.target import Target
 from camel_rp.runner.queue import Work
-from camel_rp.store.marks import CHECKED, SURPLUS, TALLY, UNCHECKED
+from camel_rp.store.marks import CHECKED, SURPLUS, TALLY, UNCHECKED, key_of_checks
 from camel_rp.store.schema import SIDE_RUNS
 from camel_rp.store.standings import Standing, standings
-from camel_rp.store.totals import Status, Tally
+from camel_rp.store.tally import judges_of
+from camel_rp.store.totals import Counts, Tally
 from camel_rp.store.writer import RunWriter
 from camel_rp.text.terminal import say
 
@@ -40,6 +41,7 @@ class Checker:
         options = plan.options
         self.ledger = ledgers
         self.spent_elsewhere = spent((store.reader.folder / SIDE_RUNS).glob("*"))
+        self._earlier_judges = judges_of(store.reader.folder, but=[each.folder for each in plan.side_runs])
         self.target = Target(options["target"])
         self._plan, self._store, self._key, self._settle = plan, store, plan.key, settle
         bar = {"keep_unscored": options["keep_unscored"], "every_need": plan.wants_every_need}
@@ -54,9 +56,9 @@ class Checker:
     async def start(self) -> None:
         """Take up the stored marks, if these same checks made them."""
         store = self._store
-        store.hold_until_checked(also_stored=(store.reader.meta(TALLY) or {}).get("key") != self._key)
+        store.hold_until_checked(also_stored=key_of_checks(store.reader) != self._key)
         store.note(CHECKED, self._plan.in_force)
-        self.report()
+        store.note(TALLY, {"key": self._key, "tally": {"target": self.target.wanted}})
         await store.commit()
         for conversation, standing in standings(store.reader).items():
             self._set(conversation, standing)
@@ -66,7 +68,6 @@ class Checker:
             for record in store.reader.records(briefed=False):
                 if (passed := self._standings.get(record.id)) and passed.has_passed:
                     self._copies([PlainRecord(record)])
-        self.report()
         await store.commit()
 
     def states(self, given_up: Container[str]) -> Iterator[tuple[str, str, str]]:
@@ -119,19 +120,10 @@ class Checker:
         return next((attempt for attempt in stored if self._standings[attempt].has_passed), "")
 
     def report(self) -> Tally:
-        target, judging = self.target, [Status.of(store.totals) for store in self.ledger.stores[1:]]
-        costs, usages = [each.cost for each in judging], [each.usage for each in judging]
-        tally = Tally(
-            target.wanted,
-            target.kept,
-            target.surplus,
-            dict((+target.rejected).most_common()),
-            judge_calls=sum(usage.calls for usage in usages),
-            judge_tokens=sum(usage.prompt_tokens + usage.completion_tokens for usage in usages),
-            judge_cost=None if None in costs else sum(filter(None, costs)),
-        )
-        self._store.note(TALLY, {"key": self._key, "tally": tally})
-        return tally
+        """From memory, for the progress bar."""
+        target, judges = self.target, [*self._earlier_judges, *(store.totals for store in self.ledger.stores[1:])]
+        counts = Counts(target.kept, target.surplus, target.rejected.total())
+        return Tally.of(target.wanted, counts, +target.rejected, self._store.totals, judges)
 
     def conclude(self) -> None:
         """Say why a target was missed."""
@@ -232,4 +224,3 @@ async def checker_for(plan: CheckPlan | None, store: RunWriter, router: Router) 
             yield checker
         finally:
             checker.describe_for_the_card()
-            checker.report()

@@ -1,7 +1,6 @@
 """The model calls of checks. They are runs like any other, in folders of their own under the checked run's."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from types import MappingProxyType
@@ -18,8 +17,8 @@ from camel_rp.core.settings.options import declared
 from camel_rp.flows.base import Flow
 from camel_rp.jobs.job import Job
 from camel_rp.jobs.options import BatchOptions, RayOptions
-from camel_rp.store.reader import RunReader
-from camel_rp.store.schema import DATABASE, SIDE_RUNS
+from camel_rp.store.schema import SIDE_RUNS
+from camel_rp.store.tally import begun
 from camel_rp.store.totals import NANO
 
 JUDGE, SUMMARIZER, SINGLE_SHOT = Agent("judge"), Agent("summarizer"), Agent("single_shot")
@@ -78,22 +77,13 @@ def findings(folder: Path) -> Iterator[tuple[str, Record]]:
 
 
 def cost(folders: Iterable[Path]) -> float | None:
-    costs = [reader.status().cost for reader in begun(folders)]
+    costs = [reader.totals().cost for reader in begun(folders)]
     return None if None in costs else sum(filter(None, costs))
 
 
 def spent(folders: Iterable[Path]) -> float:
     totals = [reader.totals() for reader in begun(folders)]
     return sum(each["money", "cost"] + each["money", "reserved"] for each in totals) / NANO
-
-
-def begun(folders: Iterable[Path]) -> Iterator[RunReader]:
-    for folder in folders:
-        # A run that was killed as it began leaves an empty database.
-        with suppress(FileNotFoundError, NotADirectoryError):
-            if (folder / DATABASE).stat().st_size:
-                with RunReader(folder) as reader:
-                    yield reader
 
 
 def task_about(conversation: PlainRecord) -> Task:

@@ -11,12 +11,12 @@ from camel_rp.viewer.web.graph import graph
 _MOST_COLUMNS = 12
 
 
-def overview(reader: RunReader) -> Json:
+def overview(reader: RunReader, name: str = "") -> Json:
     """Each bar of a chart has the filter that lists what it counts."""
     setup, totals = reader.setup(), reader.totals()
     scores = {int(score): count for score, count in totals.of("score").items()}
     return {
-        "name": storable(reader.folder.resolve().name),
+        "name": storable(name or reader.folder.resolve().name),
         "folder": storable(str(reader.folder.resolve())),
         "flow": setup.flow,
         "models": list(totals.of("prompt_tokens")),

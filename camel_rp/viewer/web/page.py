@@ -12,23 +12,39 @@ from jinja2 import Environment, StrictUndefined
 
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
+from camel_rp.evaluation.outcomes import is_an_evaluation
 from camel_rp.store import browse
 from camel_rp.store.pages import PAGE_SIZE
 from camel_rp.store.reader import RunReader
 from camel_rp.text.strings import storable
+from camel_rp.viewer.web import report
 from camel_rp.viewer.web.conversation import conversation, requests
 from camel_rp.viewer.web.overview import overview
 from camel_rp.viewer.web.verdicts import outcome
 
 _MOST_CONVERSATIONS = 200
 _SCRIPTS = (
-    *("dom", "patch", "format", "text", "source", "place", "listing", "overview", "list", "forking", "steps", "chat"),
+    *(
+        "dom",
+        "patch",
+        "format",
+        "text",
+        "source",
+        "place",
+        "listing",
+        "overview",
+        "report",
+        "list",
+        "forking",
+        "steps",
+        "chat",
+    ),
     *("sides", "warroom", "graph", "conversation", "pilots", "screen", "actions", "search", "keys", "app"),
 )
 _STYLES = ("base", "run", "conversation")
 
 
-def page(run: Json | None = None, *, of_pilots: bool = False) -> bytes:
+def page(run: Json | None = None, *, of_pilots: bool = False, is_a_side: bool = False) -> bytes:
     script = "\n".join(_read(f"static/{name}.js") for name in _SCRIPTS)
     style = "\n".join(_read(f"static/{name}.css") for name in _STYLES)
     policy = (
@@ -38,7 +54,8 @@ def page(run: Json | None = None, *, of_pilots: bool = False) -> bytes:
     # With no `<` in it, nothing in the data can end its element.
     data = orjson.dumps(run).decode().replace("<", "\\u003c")
     template = Environment(autoescape=True, undefined=StrictUndefined).from_string(_read("templates/page.html"))
-    return template.render(policy=policy, style=style, script=script, data=data, of_pilots=of_pilots).encode()
+    kind = {"of_pilots": of_pilots, "is_a_side": is_a_side}
+    return template.render(kind, policy=policy, style=style, script=script, data=data).encode()
 
 
 def write_page(folder: Path, file: Path) -> tuple[int, int]:
@@ -48,10 +65,13 @@ def write_page(folder: Path, file: Path) -> tuple[int, int]:
             raise UsageError(f"{file} exists and is not a web page. Give --html a name that ends in .html.")
         with RunReader(folder) as reader, reader.snapshot():
             total, ids = browse.count(reader), browse.first_ids(reader, _MOST_CONVERSATIONS)
+            last = reader.seq(ids[-1]) if ids else 0
             run = {
                 # A copy is for someone else, who need not learn this machine's paths.
                 "overview": overview(reader) | {"folder": storable(_from_here(folder))},
                 "outcome": outcome(reader),
+                "lines": report.lines(reader) if is_an_evaluation(reader) else {},
+                "causes": [(seq, cause) for seq, cause in browse.rejections(reader) if seq <= last],
                 "page_size": PAGE_SIZE,
                 "conversations": [conversation(reader, name) for name in ids],
                 "requests": {name: requests(reader, name) for name in ids},

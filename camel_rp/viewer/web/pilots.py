@@ -2,31 +2,41 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import asdict
+from os.path import commonprefix
+from pathlib import Path
 
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
 from camel_rp.core.requests import digest
+from camel_rp.evaluation.contrast import Contrast
+from camel_rp.evaluation.pairing import Change
 from camel_rp.store import browse, pages
 from camel_rp.store.reader import RunReader
 from camel_rp.viewer.web.overview import overview
 from camel_rp.viewer.web.verdicts import outcome
 
-_NOT_SETTINGS = ("conversations_curated", "folder")
-
 Pair = tuple[list[int], list[int]]
 """The `seq` of a task's conversations in each run."""
 
 
+def names_of(a: Path, b: Path) -> list[str]:
+    """As much of the end of each path as tells the two apart."""
+    paths = [folder.resolve().parts for folder in (a, b)]
+    shared = len(commonprefix([path[::-1] for path in paths])) if paths[0] != paths[1] else 0
+    return [str(Path(*path[-shared - 1 :])) for path in paths]
+
+
 def both(a: RunReader, b: RunReader) -> Json:
-    first, second = _settings(a), _settings(b)
+    contrast = Contrast.of(a, b)
+    sides = zip((a, b), names_of(a.folder, b.folder), (contrast.a, contrast.b), strict=True)
+    differences = contrast.settings | {f"{name}.txt": texts for name, texts in contrast.prompts.items()}
+    paired = contrast.paired
     return {
-        "pilots": [overview(run) | {"outcome": outcome(run)} for run in (a, b)],
-        "differences": [
-            {"name": name, "values": [first.get(name), second.get(name)]}
-            for name in first | second
-            if first.get(name) != second.get(name)
-        ],
+        "conclusions": list(contrast.conclusions()),
+        "pilots": [overview(run, name) | {"outcome": outcome(run, result)} for run, name, result in sides],
+        "better": [_changes(paired.better_in_a), _changes(paired.better_in_b)] if paired else None,
+        "differences": [{"name": name, "values": values} for name, values in differences.items()],
     }
 
 
@@ -58,12 +68,5 @@ def _row(name: str, runs: Sequence[RunReader], pair: Pair) -> Json:
     return {"id": name, "task": (sides[0] or sides[1])[0]["task"], "sides": sides}
 
 
-def _settings(run: RunReader) -> dict[str, Any]:
-    setup, checks = run.setup(), run.meta("curation") or {}
-    return {
-        "flow": setup.flow,
-        **setup.options,
-        **{f"{role}.{name}": value for role, model in setup.models.items() for name, value in model.items()},
-        **{f"checks.{name}": value for name, value in checks.items() if name not in _NOT_SETTINGS},
-        **{f"{name}.txt": text for name, text in setup.prompts.items()},
-    }
+def _changes(changes: Sequence[Change]) -> list[Json]:
+    return [asdict(each) | {"id": digest(each.task)} for each in changes]

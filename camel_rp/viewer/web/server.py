@@ -6,6 +6,7 @@ import socket
 import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 from weakref import WeakSet
@@ -15,6 +16,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from pydantic import BaseModel, StrictBool, ValidationError
 
+from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
 from camel_rp.core.marks import BY_HAND
 from camel_rp.core.settings.validation import complaints
@@ -22,7 +24,7 @@ from camel_rp.store import browse
 from camel_rp.store.marks import mark_by_hand
 from camel_rp.store.reader import RunReader
 from camel_rp.text.strings import storable
-from camel_rp.viewer.web import pilots
+from camel_rp.viewer.web import pilots, report
 from camel_rp.viewer.web.conversation import conversation, requests
 from camel_rp.viewer.web.overview import overview
 from camel_rp.viewer.web.page import page
@@ -72,8 +74,8 @@ def _app(folders: Sequence[Path]) -> web.Application:
     if len(folders) == 1:
         _add_run(app.router, "", folders[0])
         return app
-    for side, folder in zip(("/a", "/b"), folders, strict=True):
-        _add_run(app.router, side, folder)
+    for side, folder, name in zip("AB", folders, pilots.names_of(*folders), strict=True):
+        _add_run(app.router, f"/{side.lower()}", folder, f"{side}: {name}")
     app.router.add_get("/", _showing(page(of_pilots=True)))
     app.router.add_get("/api/pilots", _reading(folders, pilots.both))
     app.router.add_get("/api/tasks", _reading(folders, pilots.tasks, takes_query=True))
@@ -81,19 +83,23 @@ def _app(folders: Sequence[Path]) -> web.Application:
     return app
 
 
-def _add_run(router: web.UrlDispatcher, prefix: str, folder: Path) -> None:
+def _add_run(router: web.UrlDispatcher, prefix: str, folder: Path, name: str = "") -> None:
     async def mark(request: web.Request) -> web.Response:
         wish = _Mark.model_validate_json(await request.read())
         before = await asyncio.to_thread(_replace_mark, folder, request.match_info["id"], wish.keep)
         return _json({"kept": wish.keep, "before": before})
 
-    router.add_get(f"{prefix}/", _showing(page()))
-    router.add_get(f"{prefix}/api/overview", _reading([folder], overview))
+    router.add_get(f"{prefix}/", _showing(page(is_a_side=bool(prefix))))
+    router.add_get(f"{prefix}/api/overview", _reading([folder], partial(overview, name=name)))
     router.add_get(f"{prefix}/api/outcome", _reading([folder], outcome))
-    router.add_get(f"{prefix}/api/conversations", _reading([folder], browse.page, takes_query=True))
+    router.add_get(f"{prefix}/api/conversations", _reading([folder], _page, takes_query=True))
     router.add_get(f"{prefix}/api/conversations/{{id}}", _reading([folder], conversation))
     router.add_get(f"{prefix}/api/conversations/{{id}}/requests", _reading([folder], requests))
     router.add_put(f"{prefix}/api/conversations/{{id}}/mark", mark)
+
+
+def _page(reader: RunReader, query: report.Query) -> Json:
+    return browse.page(reader, report.resolved(reader, query))
 
 
 def _showing(html: bytes) -> Handler:
@@ -115,7 +121,7 @@ def _reading(folders: Sequence[Path], view: Callable[..., Any], *, takes_query: 
 
     async def handle(request: web.Request) -> web.Response:
         if takes_query:
-            return await asyncio.to_thread(read, browse.Query.model_validate(dict(request.query)))
+            return await asyncio.to_thread(read, report.Query.model_validate(dict(request.query)))
         return await asyncio.to_thread(read, *request.match_info.values())
 
     return handle

@@ -1,17 +1,16 @@
 """What the checks made of one conversation, and of the whole run."""
 
-from contextlib import suppress
+from dataclasses import asdict
 
 from camel_rp.core.backend import Json
-from camel_rp.core.errors import UsageError
 from camel_rp.core.marks import FLAWED, NEED, Mark, need_verdicts
 from camel_rp.core.records import Record
-from camel_rp.runner.checking import side_run
+from camel_rp.evaluation.result import Result
+from camel_rp.runner.progress import percent
 from camel_rp.store import browse
-from camel_rp.store.marks import STALE, SURPLUS, TALLY, UNCHECKED
+from camel_rp.store.marks import STALE, UNCHECKED, key_of_checks
 from camel_rp.store.reader import RunReader
-from camel_rp.store.schema import SIDE_RUNS
-from camel_rp.store.totals import Status
+from camel_rp.viewer.web.report import report
 
 _CHECKS_BY_OPTION = {"answer_column": "answer", "calls_column": "calls", "run_code": "code"}
 
@@ -38,31 +37,21 @@ def needs(reader: RunReader, record: Record | None) -> list[Json]:
 def _checks_of_everyone(reader: RunReader) -> list[str]:
     """The checks that have seen every conversation. A pass leaves no mark, so only theirs can be inferred."""
     used = reader.meta("curation") or {}
-    if not reader.meta(TALLY) and used.get("conversations_curated") != reader.totals().sum("stop_reason"):
+    if not key_of_checks(reader) and used.get("conversations_curated") != reader.totals().sum("stop_reason"):
         return []
     own = used.get("keep_if", [])
     chosen = [name for option, name in _CHECKS_BY_OPTION.items() if used.get(option)]
     return chosen + [f"keep_if:{name}" for name in own if own.count(name) == 1]
 
 
-def outcome(reader: RunReader) -> Json:
+def outcome(reader: RunReader, result: Result | None = None) -> Json:
     """What is kept and rejected. It reads a row for each conversation, so it is served apart from the overview."""
-    # Not `reader.status()`: it tries the folder's lock, which the overview may be trying at the same moment.
-    status, tally = Status.of(reader.totals()), (reader.meta(TALLY) or {}).get("tally", {})
-    kept, rejections = browse.count_kept(reader), browse.rejections(reader)
-    unchecked, surplus = rejections.pop(UNCHECKED.name, 0), rejections.pop(SURPLUS.name, 0)
-    judging = None
-    with suppress(UsageError):  # A judge's run may be just beginning.
-        judging = side_run.cost((reader.folder / SIDE_RUNS).glob("judge-*"))
-    cost = None if status.cost is None or judging is None else status.cost + judging
-    tokens = status.usage.prompt_tokens + status.usage.completion_tokens + tally.get("judge_tokens", 0)
-    return {
-        "kept": kept,
-        "target": tally.get("target"),
-        "unchecked": unchecked,
-        "surplus": surplus,
-        "cost_per_kept": cost / kept if kept and cost is not None else None,
-        "tokens_per_kept": tokens / kept if kept else None,
+    result = result or Result.of(reader)
+    tally, rejections = result.tally, result.tally.rejected
+    return asdict(tally) | {
+        "pass_rate_in_words": None if tally.pass_rate is None else percent(tally.pass_rate),
+        "report": report(result.evaluation) if result.evaluation else None,
+        "repaired": browse.count_repaired(reader),
         "groups": [{"label": name, "count": n, "filter": {"group": name}} for name, n in browse.groups(reader).items()],
         "rejections": [{"label": name, "count": n, "filter": {"rejected_by": name}} for name, n in rejections.items()],
     }

@@ -107,6 +107,7 @@ const mark = inTurn(async (keep, meant = current()?.id) => {
   const before = await storeMark(id, keep);
   if (before !== keep) setMarksMade([...(marksMade() ?? []), { seq, id, task: cut(task, 60), before, at: place }]);
   redraw();
+  if (keep && barrier(target)) return toast(`Marked ${nameOf(target)}, but an export leaves it out. ${barrier(target)}`);
   toast(`${keep === null ? "Mark taken off" : keep ? "Kept" : "Rejected"} ${nameOf(target)}`);
 });
 

@@ -20,9 +20,11 @@ async function pollRun() {
 }
 
 async function pollOutcome() {
-  if (ofPilots || (outcome && !showsList())) return;
+  // Under a target, the badge at the top of every page depends on it.
+  if (ofPilots || (outcome && !outcome.target && !showsList())) return;
   outcome = await source.outcome();
   if (showsList()) redraw();
+  else drawTop();
 }
 
 async function pollPlace() {
@@ -69,7 +71,7 @@ history.scrollRestoration = "manual";
 show();
 pollOutcome().catch(asTrouble);
 if (!copy) {
-  keepReading(pollRun, POLL_MILLISECONDS.shortest);
+  keepReading(pollRun, POLL_MILLISECONDS[ofPilots ? "longest" : "shortest"]);
   keepReading(pollOutcome);
   keepReading(pollPlace);
 }

@@ -10,7 +10,7 @@ function markButtons(conversation) {
   const button = (keep, tone, text, key) =>
     h("button.mark", { class: tone, "aria-pressed": kept === keep, onclick: () => mark(kept === keep ? null : keep, id) }, text, h("kbd", key));
   if (copy || !conversation.stop_reason) return kept !== null && markBadge(conversation);
-  return [button(true, "good", "Keep", "y"), button(false, "bad", "Reject", "x")];
+  return [kept && barrier(conversation) && markBadge(conversation), button(true, "good", "Keep", "y"), button(false, "bad", "Reject", "x")];
 }
 
 // These marks are no check's verdict.

@@ -14,9 +14,18 @@ const COLUMNS = [
 const NO_FILTER = Object.fromEntries(Object.keys(MATCHES).map((name) => [name, null]));
 
 const stopBadge = (row) => badge(stopTone(row.stop_reason), row.stop_reason ?? "open");
-const isOut = (row) => row.kept === false || (row.kept === null && row.filtered_by !== null);
+const isOut = (row) => row.barred_by !== null || row.kept === false || (row.kept === null && row.filtered_by !== null);
+
+// Why an export leaves it out, whatever its marks say.
+function barrier({ barred_by: cause, is_replay: isFork, stop_reason: reason }) {
+  if (reason === "error") return "It ended in an error. The same generate command tries it again.";
+  if (cause === "stop_reason") return `It was stopped (${reason}). export --include-stopped takes its good turns.`;
+  if (cause) return "Its first answer is flawed, so it has no turn to train on.";
+  return isFork ? "It is a fork. export --include-forks takes it." : "";
+}
 
 function markBadge(row) {
+  if (row.kept && barrier(row)) return badge("warn", { title: barrier(row) }, "✓ not exported");
   if (row.kept !== null) return row.kept ? badge("good", "✓ kept") : badge("bad", "✕ rejected");
   return row.filtered_by && badge("warn", { title: "Rejected by a check" }, `✕ ${row.filtered_by}`);
 }
@@ -59,6 +68,7 @@ function filterChips() {
     stop && chip(`stop: ${stop}`, { stop: null }),
     check && chip(`rejected by: ${check}`, { rejected_by: null }),
     (low || high) && chip(`turns: ${low === high ? low : `${low ?? ""}–${high ?? ""}`}`, { min_turns: null, max_turns: null }),
+    place.query.line && chip(lineName(place.query.line), { line: null }),
     guard && chip(`repair: ${guard}`, { guard: null }),
     group && chip(`group: ${group}`, { group: null }),
     score && chip(`score: ${score}`, { score: null }),

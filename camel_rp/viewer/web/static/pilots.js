@@ -11,20 +11,36 @@ function telling(rows) {
   return kept < 0 ? rows.length - 1 : kept;
 }
 
-function pilotFigures() {
-  const figures = {
-    Kept: ({ outcome, status }) => `${whole(outcome.kept)} of ${whole(status.done + status.failed)}`,
-    "Cost per kept": ({ outcome }) => dollars(outcome.cost_per_kept),
-    "Tokens per kept": ({ outcome }) => whole(outcome.tokens_per_kept && Math.round(outcome.tokens_per_kept)),
-    Rejections: ({ outcome }) => outcome.rejections.map(({ label, count }) => `${label} ${whole(count)}`).join(", ") || "none",
+function figuresOfPilot({ outcome, status }) {
+  return {
+    Kept: `${whole(outcome.kept)} of ${whole(status.done + status.failed)}`,
+    "Pass rate": outcome.pass_rate_in_words,
+    "Cost per kept": dollars(outcome.cost_per_kept),
+    "Tokens per kept": whole(outcome.tokens_per_kept && Math.round(outcome.tokens_per_kept)),
+    Rejections: outcome.rejections.map(({ label, count }) => `${label} ${whole(count)}`).join(", ") || "none",
   };
+}
+
+function betterIn([letter], side) {
+  const changes = run.better[side];
+  const item = ({ id, task, a, b }) => h("li", h("a", { href: address({ id, tab: `${a}-${b}` }), dir: directionOf(cut(task, 150)) }, cut(task, 150)));
+  return changes.length > 0 && fold(`better in ${letter}`, `Better in ${letter}: ${counted(changes.length, "task")}`, () => h("ul", changes.map(item)));
+}
+
+function conclusions() {
+  const advice = h("p.muted", "To learn whose conversations are better, run ", h("code", "camel-rp compare A B --judge-model NAME"));
+  return h("section.pilots.conclusions.card", run.conclusions.map((line) => h("p", line)), run.better ? PILOTS.map(betterIn) : advice);
+}
+
+function pilotFigures() {
+  const figures = run.pilots.map((pilot) => (run.better ? pilot.outcome.report.figures : figuresOfPilot(pilot)));
   const row = (name, cells) => h("tr", h("th", name), cells.map((cell) => h("td", cell)));
   const setting = (value) => plain(value === null ? "not set" : typeof value === "string" ? value : JSON.stringify(value));
   const names = PILOTS.map(([letter, home], side) => h("a", { href: home }, `${letter}: ${run.pilots[side].name}`));
   const differences = () => h("table.figures", run.differences.map(({ name, values }) => row(name, values.map(setting))));
   return h(
     "section.pilots.card",
-    h("table.figures", row("", names), Object.entries(figures).map(([name, figure]) => row(name, run.pilots.map(figure)))),
+    h("table.figures", row("", names), Object.keys(Object.assign({}, ...figures)).map((name) => row(name, figures.map((each) => each[name] ?? "–")))),
     run.differences.length ? fold("differences", `They differ in ${counted(run.differences.length, "setting")}`, differences) : h("p.muted", "Their settings are the same."),
   );
 }
@@ -38,13 +54,16 @@ function pilotCell(rows) {
 
 function pilotsPage() {
   const rows = listing.rows.map((row) => listedRow(row, h("td.task", taskLink(row)), row.sides.map(pilotCell)));
-  return [pilotFigures(), listCard("task", ["Task", "A", "B"].map((title) => h("th", title)), rows)];
+  return [conclusions(), pilotFigures(), listCard("task", ["Task", "A", "B"].map((title) => h("th", title)), rows)];
 }
 
-// In place of a tab, the address says which of each run's conversations is shown, as "0-2".
+// In place of a tab, the address says which of each run's conversations is shown, by place as "0-2", or by id.
 async function readTask({ id, tab = "" }) {
   const task = await source.task(id);
-  const chosen = task.sides.map((rows, side) => (rows[tab.split("-")[side]] ? +tab.split("-")[side] : telling(rows)));
+  const chosen = task.sides.map((rows, side) => {
+    const named = rows.findIndex((row, nth) => [row.id, String(nth)].includes(tab.split("-")[side]));
+    return named < 0 ? telling(rows) : named;
+  });
   const read = ([, home], side) => chosen[side] >= 0 && source.conversation(task.sides[side][chosen[side]].id, home);
   return { ...task, chosen, conversations: await Promise.all(PILOTS.map(read)) };
 }

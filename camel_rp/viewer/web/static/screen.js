@@ -20,12 +20,17 @@ const revealSelection = () => selectedRow()?.scrollIntoView({ block: "nearest" }
 
 function stateBadge() {
   const statuses = runsShown().map(({ status }) => status);
-  const isOver = ({ status: { done, failed, total, checks }, begun }) =>
-    done + failed >= Math.max(total, begun) || (checks?.target && checks.kept >= checks.target);
+  const lacking = (each) => (each.outcome ?? outcome).target - (each.outcome ?? outcome).kept;
+  const isMet = (each) => (each.outcome ?? outcome).target && lacking(each) <= 0;
+  const hasEnded = ({ status: { done, failed, total }, begun }) => done + failed >= Math.max(total, begun);
   if (copy) return badge("plain-tone", "a copy");
   if (statuses.some(({ running }) => running)) return badge("live", h("i.pulse"), "running");
   if (statuses.some(({ batches }) => batches.length)) return badge("warn", "waiting for batches");
-  return runsShown().every(isOver) ? badge("good", "finished") : badge("warn", "paused");
+  if (!ofPilots && !outcome) return badge("plain-tone", "counting");
+  const unmet = runsShown().filter((each) => !isMet(each));
+  if (!unmet.every(hasEnded)) return badge("warn", "paused");
+  if (unmet.some((each) => lacking(each) > 0)) return badge("warn", "short of its target");
+  return unmet.some(({ status }) => status.failed) ? badge("warn", "finished with errors") : badge("good", "finished");
 }
 
 function drawTop() {
@@ -35,6 +40,9 @@ function drawTop() {
   document.title = `${name} · camel-rp`;
   patchChildren(byId("run-name"), [new Text(name)]);
   byId("to-list").href = address({ id: null });
+  // Each of two runs has a page of its own, which leads back to where one left the two.
+  if (ofPilots) sessionStorage.setItem("both", location.hash);
+  byId("to-both")?.setAttribute("href", `../${sessionStorage.getItem("both") ?? ""}`);
   byId("to-graph").href = address({ isGraph: true });
   setAttribute(byId("to-list"), "aria-current", place.isGraph ? "false" : "page");
   setAttribute(byId("to-graph"), "aria-current", place.isGraph ? "page" : "false");

@@ -38,7 +38,7 @@ const served = {
 
 const servedPilots = {
   ...served,
-  overview: () => ask("api/pilots", { patience: 2 * PATIENCE.overview }),
+  overview: () => ask("api/pilots"),
   list: (query) => ask(`api/tasks?${new URLSearchParams(query)}`),
   task: (id) => ask(`api/tasks/${encodeURIComponent(id)}`),
 };
@@ -61,8 +61,9 @@ const MATCHES = {
   max_turns: (row, turns) => row.turns !== null && row.turns <= +turns,
   guard: (row, guard) => row.guards.includes(guard),
   score: (row, score) => row.score !== null && Math.floor(row.score) === +score,
+  rejected_by: (row, check) => copy.causes.some(([seq, cause]) => seq === row.seq && cause === check),
+  line: (row, line) => copy.lines[line]?.includes(row.id),
   group: (row, group) => row.verdicts.some(({ name, reason }) => name === "group" && reason === group),
-  rejected_by: (row, check) => row.kept !== true && row.verdicts.some(({ name, rejects }) => rejects && name === check),
   only: (row, name) => ONLY[name]?.[1](row),
 };
 
