@@ -17,6 +17,7 @@ import camel_rp as rp
 from tests.support import api, documents, runs, teams, traces
 from tests.support.dialogue import DONE, text_of, write
 from tests.support.endpoints import ROOT
+from tests.support.evaluation import STALL, Parts, by_task
 from tests.support.spoilt import SPOILT, spoiling
 from tests.viewer import web_runs
 from tests.viewer.messages import MUST_STAND, PIECES, never_markup
@@ -266,3 +267,56 @@ def test_two_pilots_with_their_checks_mends_and_batches(visit, scripted, batches
     page.click(f".facts a:text-is('{mended.id[:8]}')")
     expect(page.locator(".side > header b")).to_have_text(["Replaced attempt", "Mended"])
     expect(page.locator(".side").first.locator(".turn").first).to_contain_text("first bad turn: judge")
+
+
+def test_the_overview_says_no_more_than_is_so(visit, scripted):
+    script = runs.naming_the_task(2)
+
+    def flipping(request):
+        """One task has a reply sent back in each turn, and another is stopped."""
+        text, is_assistant = text_of(request), request["model"] == "assistant"
+        if is_assistant and "tool 001" in text:
+            return ""
+        if is_assistant and "tool 000" in text and request["messages"][-1]["content"].endswith("Input: None"):
+            return "Instruction: Tell me more.\nInput: None"
+        return json.dumps({"reason": "Sound.", "score": 9}) if request["model"] == "judge" else script(request)
+
+    priced = {"price": "2,8", "roles": {"judge": {"price": "2,8"}}, "judge_model": "judge", "concurrency": 1}
+    run = runs.generate(scripted(flipping), runs.tasks(2), target=5, attempts=1, **priced)
+    status, page = run.status(), visit("run")
+    expect(page.locator("#run-state .badge")).to_have_text("short of its target")
+    expect(page.locator("[data-key=Cost] b")).to_have_text(f"${status.cost + status.checks.judge_cost:.4f}")
+    bar = page.locator("[data-chart=repairs] [data-key=role_flip]")
+    expect(bar).to_have_text("role_flip · 2 repairs1")
+    press(page, "j y")
+    expect(page.locator("#toast")).to_contain_text("an export leaves it out")
+    expect(page.locator("tr.selected")).to_contain_text("not exported")
+    assert run.status().checks.kept == 1
+    bar.click()
+    expect(page.locator("tbody tr")).to_have_count(1)
+
+
+def test_an_evaluation_is_its_report_and_two_lead_with_the_conclusion(visit, scripted, cli):
+    broken = {"user": by_task(e='{"to_do": [')}
+    for out, faults in (("old/run", by_task(a="WRONG", b="WRONG", c=[STALL])), ("new/run", by_task(a="WRONG"))):
+        options = scripted(Parts(assistant=faults, **broken)).options | {"judge_model": "judge", "concurrency": 1}
+        rp.evaluate("natural", [f"Task {name}" for name in "abcde"], out=out, progress=False, **options)
+    assert rp.Run("old/run").status().checks.pass_rate == 0.25
+
+    page = visit.slowly("old/run", "new/run")
+    expect(page.locator("main section").first.locator("p")).to_have_text(rp.compare("old/run", "new/run").conclusions)
+    expect(page.locator(".figures a")).to_have_text(["A: old/run", "B: new/run"])
+    page.click("text=Better in B: 2 tasks")
+    page.click(".conclusions a:text-is('Task b')")
+    page.click(".side a.id")
+    expect(page.locator("#run-name")).to_have_text("A: old/run")
+    page.click("text=Both runs")
+    expect(page.locator(".side > header b")).to_have_text(["A: old/run", "B: new/run"])
+
+    for open_the_report in (lambda: page.goto(f"{visit.link.address}a/"), lambda: visit("old/run", copy=True)):
+        open_the_report()
+        expect(page.locator("[data-key='Pass rate'] b")).to_have_text("25%")
+        lines = {"text=3 failed": "abc", "[data-key=flake]": "c", "[data-chart=needs] .bar": "ab"}
+        for line, names in (lines | {"[data-key='the AI user']": "e"}).items():
+            page.click(line)
+            expect(page.locator(".task a")).to_have_text([f"Task {name}" for name in names])

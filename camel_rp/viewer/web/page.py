@@ -39,7 +39,8 @@ _SCRIPTS = (
         "steps",
         "chat",
     ),
-    *("sides", "warroom", "graph", "conversation", "pilots", "screen", "actions", "search", "keys", "app"),
+    *("sides", "warroom", "graph", "conversation", "pilots", "screen", "actions", "search", "keys"),
+    "app",
 )
 _STYLES = ("base", "run", "conversation")
 

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
-from os.path import commonprefix
 from pathlib import Path
 
 from camel_rp.core.backend import Json
@@ -22,9 +21,9 @@ Pair = tuple[list[int], list[int]]
 
 def names_of(a: Path, b: Path) -> list[str]:
     """As much of the end of each path as tells the two apart."""
-    paths = [folder.resolve().parts for folder in (a, b)]
-    shared = len(commonprefix([path[::-1] for path in paths])) if paths[0] != paths[1] else 0
-    return [str(Path(*path[-shared - 1 :])) for path in paths]
+    first, second = a.resolve().parts, b.resolve().parts
+    size = next((n for n in range(1, len(first) + 1) if first[-n:] != second[-n:]), 1)
+    return [str(Path(*parts[-size:])) for parts in (first, second)]
 
 
 def both(a: RunReader, b: RunReader) -> Json:
