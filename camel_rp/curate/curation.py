@@ -64,9 +64,9 @@ def curate(folders: Iterable[Path], *, progress: bool = True, **keywords: Any) -
         raise UsageError(f"Curation has no setting {name!r}. {suggestion(name, known)}")
     options = checked(CurateOptions, given)
     if not options["compare"] and ("compare_size" in given or "answer_model" in given):
-        raise UsageError("--compare-size and --answer-model are for the comparison. Add --compare.")
+        raise UsageError("--compare-size and --answer-model are for the comparison. Add --against-one-reply.")
     if keywords.get("model") and not (options["judge"] or options["judge_model"] or options["compare"]):
-        raise UsageError("--model names a judge. Add --judge or --compare, or leave it out.")
+        raise UsageError("--model names a judge. Add --judge or --against-one-reply, or leave it out.")
     if keywords.get("needs_column") and not (options["judge"] or options["judge_model"]):
         raise UsageError("--needs-column is for the judge. Add --judge-model NAME.")
     if keywords.get("embedding_model") and not options["best"]:

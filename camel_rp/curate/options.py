@@ -40,12 +40,8 @@ class _CompareSize(TypedDict, total=False):
 class _Comparing(_CompareSize, total=False):
     """The judge."""
 
-    compare: Annotated[
-        bool, Option(False, "Judge final answers against single replies. For two runs, use the verb compare.")
-    ]
-    answer_model: Annotated[
-        str, Option("", "With --compare: writes both answers.", "NAME", usually="the run's assistant")
-    ]
+    compare: Annotated[bool, Option(False, "Judge final answers against single replies.", flag="--against-one-reply")]
+    answer_model: Annotated[str, Option("", "Writes both of those answers.", "NAME", usually="the run's assistant")]
 
 
 class CurateFlags(CheckOptions, _Filters, _Best, _Comparing, BatchOptions, total=False):

@@ -205,7 +205,7 @@ def test_an_empty_run_gives_an_empty_report(tmp_path):
         (["--rubric", "short.txt"], "Add --judge"),
         (["--judge", "--rubric", "missing.txt"], "Cannot read the rubric"),
         (["--judge", "--rubric", "latin.txt"], "not UTF-8"),
-        (["--compare-size", 5], "Add --compare"),
+        (["--compare-size", 5], "Add --against-one-reply"),
         (["--decontaminate", "missing.jsonl"], "no such file"),
         (["--decontaminate", "short.txt"], "Lower --ngram"),
     ],

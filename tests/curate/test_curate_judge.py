@@ -141,7 +141,7 @@ def test_the_comparison_judges_both_orders_and_gives_an_interval(tmp_path, scrip
     assert few.wins + few.ties + few.losses + few.unscored == 4
     assert (found.wins, found.ties, found.losses, found.unscored, found.win_rate) == (8, 2, 2, 1, 0.8)
     assert found.interval == pytest.approx((0.490, 0.943), abs=0.001)
-    result = cli("curate", run.folder, "--compare", "--model", "judge", "--base-url", endpoint.url)
+    result = cli("curate", run.folder, "--against-one-reply", "--model", "judge", "--base-url", endpoint.url)
     assert "8 wins, 2 ties, 2 losses" in result.stdout
     assert len(endpoint.sent_to("tiny-7b")) == len(tastes) + 1
     assert marks(run) == {}

@@ -6,6 +6,9 @@ from tests.release.versions import TODAY
 
 pytestmark = pytest.mark.slow
 
+RENAMED = {"curate --compare is gone"}
+"""Each has its upgrade step in the changelog."""
+
 
 def flag_losses(old, new):
     yield from (f"no longer {ability}" for ability in old["abilities"] if ability not in new["abilities"])
@@ -25,4 +28,4 @@ def test_every_verb_and_flag_is_still_there(verbs):
         lost += [f"{verb} {flag} is now required" for flag in required]
 
     assert "--no-specify" in verbs["generate"]
-    assert lost == []
+    assert set(lost) <= RENAMED

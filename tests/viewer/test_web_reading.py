@@ -272,22 +272,18 @@ def test_two_pilots_with_their_checks_mends_and_batches(visit, scripted, batches
 def test_the_overview_says_no_more_than_is_so(visit, scripted):
     script = runs.naming_the_task(2)
 
-    def flipping(request):
-        """One task has a reply sent back in each turn, and another is stopped."""
-        text, is_assistant = text_of(request), request["model"] == "assistant"
-        if is_assistant and "tool 001" in text:
+    def stopping_one(request):
+        if request["model"] == "assistant" and "tool 001" in text_of(request):
             return ""
-        if is_assistant and "tool 000" in text and request["messages"][-1]["content"].endswith("Input: None"):
-            return "Instruction: Tell me more.\nInput: None"
         return json.dumps({"reason": "Sound.", "score": 9}) if request["model"] == "judge" else script(request)
 
     priced = {"price": "2,8", "roles": {"judge": {"price": "2,8"}}, "judge_model": "judge", "concurrency": 1}
-    run = runs.generate(scripted(flipping), runs.tasks(2), target=5, attempts=1, **priced)
+    run = runs.generate(scripted(stopping_one), runs.tasks(2), target=5, attempts=1, **priced)
     status, page = run.status(), visit("run")
     expect(page.locator("#run-state .badge")).to_have_text("short of its target")
     expect(page.locator("[data-key=Cost] b")).to_have_text(f"${status.cost + status.checks.judge_cost:.4f}")
-    bar = page.locator("[data-chart=repairs] [data-key=role_flip]")
-    expect(bar).to_have_text("role_flip · 2 repairs1")
+    bar = page.locator("[data-chart=repairs] [data-key=empty_reply]")
+    expect(bar).to_have_text("empty_reply · 3 repairs1")
     press(page, "j y")
     expect(page.locator("#toast")).to_contain_text("an export leaves it out")
     expect(page.locator("tr.selected")).to_contain_text("not exported")

@@ -24,23 +24,8 @@ from camel_rp.viewer.web.verdicts import outcome
 
 _MOST_CONVERSATIONS = 200
 _SCRIPTS = (
-    *(
-        "dom",
-        "patch",
-        "format",
-        "text",
-        "source",
-        "place",
-        "listing",
-        "overview",
-        "report",
-        "list",
-        "forking",
-        "steps",
-        "chat",
-    ),
-    *("sides", "warroom", "graph", "conversation", "pilots", "screen", "actions", "search", "keys"),
-    "app",
+    *("dom", "patch", "format", "text", "source", "place", "listing", "overview", "report", "list", "forking", "steps"),
+    *("chat", "sides", "warroom", "graph", "conversation", "pilots", "screen", "actions", "search", "keys", "app"),
 )
 _STYLES = ("base", "run", "conversation")
 
