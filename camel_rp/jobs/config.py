@@ -23,7 +23,16 @@ class _OfAJob(Settings, registry.FlowOptions, total=False):
     pass
 
 
-_OF_OTHER_VERBS = {"compare", "compare_size", "answer_model", "include_stopped", "best", "by", "fail_under"}
+_OF_OTHER_VERBS = {
+    "compare",
+    "against_one_reply",
+    "compare_size",
+    "answer_model",
+    "include_stopped",
+    "best",
+    "by",
+    "fail_under",
+}
 ROLES_BESIDE_THE_FLOW = ("judge", "single_shot", EMBEDDER)
 
 

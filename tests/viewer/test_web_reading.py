@@ -281,7 +281,7 @@ def test_the_overview_says_no_more_than_is_so(visit, scripted):
     run = runs.generate(scripted(stopping_one), runs.tasks(2), target=5, attempts=1, **priced)
     status, page = run.status(), visit("run")
     expect(page.locator("#run-state .badge")).to_have_text("short of its target")
-    expect(page.locator("[data-key=Cost] b")).to_have_text(f"${status.cost + status.checks.judge_cost:.4f}")
+    expect(page.locator("[data-key=Spent] b")).to_have_text(f"${status.cost + status.checks.judge_cost:.4f}")
     bar = page.locator("[data-chart=repairs] [data-key=empty_reply]")
     expect(bar).to_have_text("empty_reply · 3 repairs1")
     press(page, "j y")

@@ -43,7 +43,7 @@ function costTile({ status: { done, failed, cost } }, outcome) {
   const { spent, judge_calls: judged, judge_cost: judging } = outcome;
   const each = cost === null ? "A model has no price" : done + failed && `${dollars(cost / (done + failed))} a conversation`;
   const parts = judging === null ? `${dollars(cost)} without the judge, which has no price` : `${dollars(judging)} of it for the judge`;
-  return tile("Cost", spent === null ? "Unknown" : dollars(spent), [judged && cost !== null ? parts : each, !outcome.report && perKept(outcome)]);
+  return tile(judged ? "Spent" : "Cost", spent === null ? "Unknown" : dollars(spent), [judged && cost !== null ? parts : each, !outcome.report && perKept(outcome)]);
 }
 
 function tiles(run, outcome) {
