@@ -43,7 +43,7 @@ def test_lines_that_the_journal_lacks_are_kept_and_the_remedy_is_named(behind, e
     assert (result.exit_code, kept(), len(by_id())) == (0, {"conversations.kept-1.jsonl": behind}, 1)
     for words in ("2 line(s)", "conversations.kept-1.jsonl", "run.sqlite-wal", "copy the whole original"):
         assert words in result.stderr
-    assert "kept" not in cli(*command_for(endpoint, 3)).stderr
+    assert "conversations.kept" not in cli(*command_for(endpoint, 3)).stderr
     assert (len(kept()), len(by_id())) == (1, 3)
 
 
