@@ -66,11 +66,15 @@ class PilotReport:
             yield from wording.changes(self.paired)
         yield from self.conclusions
         if self.wins:
-            low, high = self.wins.interval or (0, 1)
-            found = "prefers A" if low > 0.5 else "prefers B" if high < 0.5 else "has no clear preference"
-            yield f"The judge {found}. For A: {wins_in_words(self.wins)}."
+            yield preference(self.wins)
         elif not self.paired:
             yield "To learn whose conversations are better, add --judge-model NAME."
+
+
+def preference(wins: Comparison) -> str:
+    low, high = wins.interval or (0, 1)
+    found = "prefers A" if low > 0.5 else "prefers B" if high < 0.5 else "has no clear preference"
+    return f"The judge {found}. For A: {wins_in_words(wins)}."
 
 
 def _changes(first: str, second: str) -> Iterator[str]:

@@ -17,13 +17,14 @@ from camel_rp.core.settings.validation import checked
 from camel_rp.curate.comparison import Comparison, outcome
 from camel_rp.curate.curation import examine
 from camel_rp.curate.options import CompareOptions
-from camel_rp.curate.pilot_report import Pilot, PilotReport
+from camel_rp.curate.pilot_report import Pilot, PilotReport, preference
 from camel_rp.curate.profile import Profiler
 from camel_rp.evaluation.contrast import Contrast
 from camel_rp.evaluation.result import Result
 from camel_rp.jobs.config import suggestion, with_config
 from camel_rp.runner.checking import side_run
 from camel_rp.runner.checking.side_run import JUDGE, SideFlow, SideRun
+from camel_rp.store.marks import note
 from camel_rp.store.reader import RunReader
 from camel_rp.store.standings import standings
 
@@ -94,6 +95,7 @@ def compare(first: Path, second: Path, *, progress: bool = True, **keywords: Any
             editions = {task.metadata["edition"] for task in tasks}
             findings = [found for edition, found in side_run.findings(judging.folder) if edition in editions]
             wins = Comparison.of(findings)
+            note(first, contrast.verdict_name, preference(wins))
     conclusions = list(contrast.conclusions())
     return PilotReport(a.pilot, b.pilot, contrast.settings, contrast.prompts, wins, contrast.paired, conclusions)
 

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from camel_rp.core.requests import digest
 from camel_rp.evaluation import wording
 from camel_rp.evaluation.pairing import Pairing
 from camel_rp.evaluation.result import Result
 from camel_rp.store.reader import RunReader
+from camel_rp.text.strings import storable
 
 _NOT_SETTINGS = ("conversations_curated", "folder")
 _WORTH_NAMING = 0.05
@@ -23,6 +25,8 @@ class Contrast:
     prompts: dict[str, tuple[str, str]]
     paired: Pairing | None
     """Of two evaluations."""
+    verdict_name: str
+    """Where A notes what a judge made of the two. It changes when either run does."""
 
     @classmethod
     def of(cls, run_a: RunReader, run_b: RunReader) -> Self:
@@ -34,6 +38,7 @@ class Contrast:
             _differing(_settings(run_a), _settings(run_b)),
             {name: pair for name, pair in prompts.items() if all(pair)},
             Pairing.of(run_a, run_b) if a.evaluation and b.evaluation else None,
+            f"versus {digest(storable(str(run_b.folder.resolve())), _state(run_a, a), _state(run_b, b))}",
         )
 
     def conclusions(self) -> Iterator[str]:
@@ -59,6 +64,10 @@ class Contrast:
             unit = "cost" if is_priced else "tokens"
             return f"{'A' if a < b else 'B'} is cheaper: {saving:.0%} less {unit} for each kept conversation."
         return "A kept conversation costs about the same in both."
+
+
+def _state(run: RunReader, result: Result) -> list[Any]:
+    return [run.totals()["run", "steps"], run.totals().tokens, result.tally.kept, result.tally.rejected]
 
 
 def _settings(run: RunReader) -> dict[str, Any]:

@@ -99,6 +99,11 @@ def mark_by_hand(folder: Path, conversation: str, keep: bool | None, reason: str
             db.execute(INSERT, [conversation, BY_HAND, not keep, None, storable(reason)])
 
 
+def note(folder: Path, name: str, value: str) -> None:
+    with _writing(folder) as db:
+        db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", [name, rows.dumps(value)])
+
+
 def kept_by_hand(reader: RunReader) -> dict[str, bool]:
     """For each conversation that a person has marked, whether they kept it."""
     query = "SELECT id, rejects FROM marks JOIN conversations ON conversation = seq WHERE name = ?"

@@ -66,3 +66,9 @@ def test_the_four_views_agree_through_a_kill_hand_marks_and_a_second_judge(scrip
 
         assert cli("curate", "copy/run", *judge).exit_code == 0
         assert agreed() == json.loads(cli("status", "copy/run", "--json").stdout)["checks"]
+
+        versus = scripted(lambda _: json.dumps({"reason": "", "better": "tie"}))
+        said = cli("compare", "run", "copy/run", "--judge-model", "judge", "--base-url", versus.url).stdout
+        assert (json.load(urlopen(f"{address}api/pilots"))["verdict"], agreed()) == (said.splitlines()[-1], judged)
+        mark_by_hand(Path("copy/run"), record.id, None)
+        assert json.load(urlopen(f"{address}api/pilots"))["verdict"] is None

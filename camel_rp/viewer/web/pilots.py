@@ -33,6 +33,7 @@ def both(a: RunReader, b: RunReader) -> Json:
     paired = contrast.paired
     return {
         "conclusions": list(contrast.conclusions()),
+        "verdict": a.meta(contrast.verdict_name),
         "pilots": [overview(run, name) | {"outcome": outcome(run, result)} for run, name, result in sides],
         "better": [_changes(paired.better_in_a), _changes(paired.better_in_b)] if paired else None,
         "differences": [{"name": name, "values": values} for name, values in differences.items()],

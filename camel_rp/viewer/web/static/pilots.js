@@ -29,7 +29,8 @@ function betterIn([letter], side) {
 
 function conclusions() {
   const advice = h("p.muted", "To learn whose conversations are better, run ", h("code", "camel-rp compare A B --judge-model NAME"));
-  return h("section.pilots.conclusions.card", run.conclusions.map((line) => h("p", line)), run.better ? PILOTS.map(betterIn) : advice);
+  const lines = [...run.conclusions, run.verdict].filter(Boolean).map((line) => h("p", line));
+  return h("section.pilots.conclusions.card", lines, run.better ? PILOTS.map(betterIn) : !run.verdict && advice);
 }
 
 function pilotFigures() {
