@@ -107,7 +107,9 @@ def test_an_mcp_call_that_came_back_as_an_error_was_not_made(scripted):
     server = shlex.join([sys.executable, str(ROOT / "tests/support/mcp_server.py")])
     endpoint = scripted(script(calling("fail"), "Done, order 7 is refunded."))
     rows = [{"task": "Refund", "expected": [{"name": "fail"}]}]
-    run = rp.generate("natural", rows, out="run", mcp=server, calls_column="expected", **endpoint.options)
+    run = rp.generate(
+        "natural", rows, out="run", mcp=server, calls_column="expected", specify=False, **endpoint.options
+    )
     assert run.status().checks.rejected == run.curate(calls_column="expected").rejected == {"calls": 1}
     assert [message.has_failed for message in next(run.records()).messages if message.role == "tool"] == [True]
 
