@@ -72,7 +72,12 @@ def install(commit, folder):
 def without_additions(new, old):
     """`new` without the keys that `old` lacks, at any depth, since a later version may add some."""
     if isinstance(new, dict) and isinstance(old, dict):
-        return {key: without_additions(new[key], old[key]) for key in old if key in new}
+        return {key: without_additions(new[key], old[key]) for key in old if key in new} | _uncounted(old)
     if isinstance(new, list) and isinstance(old, list) and len(new) == len(old):
         return list(map(without_additions, new, old))
     return new
+
+
+def _uncounted(old):
+    """A release's status had `checks` only where `generate` ran some. Today's has them for every run."""
+    return {"checks": None} if old.get("checks", {}) is None else {}
