@@ -43,6 +43,14 @@ def batches():
 
 
 @pytest.fixture
+def hosted():
+    """`hosted(script)` starts a provider that has all three APIs."""
+    from tests.support.providers import Provider
+
+    yield from _started(Provider)
+
+
+@pytest.fixture
 def cli():
     """Runs `camel-rp` in this process. The result has `exit_code`, `stdout` and `stderr`."""
 

@@ -9,7 +9,7 @@ import click
 from camel_rp.cli.generate import reporting_a_pause, run_folder
 from camel_rp.cli.options import Verb, flags_of
 from camel_rp.core.errors import Error
-from camel_rp.evaluation.options import EvaluateOptions
+from camel_rp.evaluation.options import NOT_FOR_A_MEASUREMENT, EvaluateOptions
 from camel_rp.sources.files import expanded
 from camel_rp.text.strings import printable
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @click.option("--dry-run", is_flag=True, default=None, help="Check the inputs and estimate the cost. Makes no call.")
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 @click.option("--flow", metavar="NAME", help="roleplay, natural, code or qa. [default: the given run's, or roleplay]")
-@flags_of(EvaluateOptions)
+@flags_of(EvaluateOptions, without=NOT_FOR_A_MEASUREMENT)
 def evaluate(tasks: str, as_json: bool, **flags: Any) -> None:
     """Measure an assistant's pass rate, with no repair or second draw.
 

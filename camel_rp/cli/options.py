@@ -1,7 +1,7 @@
 """Flags, made from the options' declarations. One that is not given is None, so that a config file can set it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import partial
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -49,10 +49,10 @@ class Verb(click.Command):
                 formatter.write_text(f"{', '.join(flag for flag, _ in rows)}. See camel-rp run --help.")
 
 
-def flags_of(kind: type) -> Callable[[Command], Command]:
+def flags_of(kind: type, *, without: Container[str] = ()) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         for name, declaration in reversed(declared(kind).items()):
-            if declaration.option.flag is not None:
+            if declaration.option.flag is not None and name not in without:
                 command = _flag(name, declaration)(command)
         return command
 

@@ -12,7 +12,7 @@ from camel_rp.core.settings.options import declared
 from camel_rp.core.settings.validation import checked
 from camel_rp.evaluation import wording
 from camel_rp.evaluation.figures import OF_THE_RECORD, Evaluation
-from camel_rp.evaluation.options import EvaluateOptions, ReportOptions
+from camel_rp.evaluation.options import NOT_FOR_A_MEASUREMENT, EvaluateOptions, ReportOptions
 from camel_rp.flows.choosing import FlowLike, as_flow
 from camel_rp.jobs.config import with_config
 from camel_rp.jobs.continuations import is_a_run
@@ -26,12 +26,6 @@ from camel_rp.sources.taskfile.values import column_name
 from camel_rp.store.reader import RunReader
 from camel_rp.store.tally import begun
 from camel_rp.text.terminal import say
-
-_NOT_FOR_A_MEASUREMENT = {
-    "target": "gives each task one attempt",
-    "attempts": "gives each task one attempt",
-    "keep_unscored": "counts nothing that the judge failed to score",
-}
 
 
 class BelowTheBar(Error):
@@ -52,8 +46,8 @@ class Measurement:
     @classmethod
     def prepare(cls, flow_like: FlowLike, source: Any, folder: Path | None, keywords: Mapping[str, Any]) -> Self:
         given = with_config(keywords, EvaluateOptions)
-        for name in (name for name in _NOT_FOR_A_MEASUREMENT if given.get(name)):
-            raise UsageError(f"An evaluation {_NOT_FOR_A_MEASUREMENT[name]}. Leave out --{name.replace('_', '-')}.")
+        for name in (name for name in NOT_FOR_A_MEASUREMENT if given.get(name)):
+            raise UsageError(f"An evaluation {NOT_FOR_A_MEASUREMENT[name]}. Leave out --{name.replace('_', '-')}.")
         wanted = checked(ReportOptions, {name: given[name] for name in declared(ReportOptions) if name in given})
         given = {n: value for n, value in given.items() if n not in (*wanted, "flow", "out", "dry_run")}
         earlier = EarlierRun(expanded(source), folder) if is_a_run(source) and not given.get("extend") else None

@@ -10,6 +10,12 @@ from camel_rp.core.settings.options import Option
 from camel_rp.flows.registry import MeasuredOptions
 from camel_rp.jobs.options import Settings
 
+NOT_FOR_A_MEASUREMENT = {
+    "target": "gives each task one attempt",
+    "attempts": "gives each task one attempt",
+    "keep_unscored": "counts nothing that the judge failed to score",
+}
+
 
 class ReportOptions(TypedDict, total=False):
     """The report."""

@@ -21,6 +21,7 @@ from tests.support import api, together
 from tests.support.dialogue import write
 from tests.support.documents import asking, product, with_embeddings, write_pages
 from tests.support.endpoints import ROOT, wait_until
+from tests.support.providers import Said
 from tests.support.runs import by_id, dialogue, failure, generate, lines, spawn, task_file, tasks
 from tests.support.teams import calling, results
 
@@ -43,6 +44,10 @@ def no_parser(turn):
 def refund(order: int) -> str:
     """Refund an order."""
     return f"Order {order} is refunded by {os.getpid()}."
+
+def add(a: int, b: int = 0) -> int:
+    """Add two numbers."""
+    return a + b
 
 async def graded(chat, task):
     await chat.say(rp.Agent("host"), await chat.consult("host", "Well?"), "user")
@@ -423,6 +428,18 @@ def test_features_in_pairs_give_the_same_on_ray(scripted, cluster, script, job):
     endpoint = scripted(script)
     here, there = job(endpoint, "here"), job(endpoint, "there", ray=cluster.address, workers=1)
     assert list(there.to_dataset()) == list(here.to_dataset())
+
+
+@slow
+@pytest.mark.parametrize("wording", ["responses", "messages"])
+def test_a_tool_loop_through_another_api_gives_the_same_on_ray(hosted, cli, on_ray, own_code, wording):
+    provider = hosted(lambda asked: Said("DONE") if asked.results else Said("", [("add", {"a": 1})], "I must add."))
+    flags = ["--config", write("team.toml", TEAM.replace("refund", "add")), "--model", "m", "--base-url", provider.url]
+    for out, more in (("here", []), ("there", on_ray)):
+        assert cli("generate", task_file(2), "--out", out, "--api", wording, *flags, *more).exit_code == 0
+    here, there = ({name: line["messages"] for name, line in by_id(out).items()} for out in ("here", "there"))
+    assert here == there and [messages[-1]["content"] for messages in there.values()] == ["DONE"] * 2
+    assert ([asked.api for asked in provider.asked], provider.refusals) == ([wording] * 8, [])
 
 
 @slow
