@@ -99,5 +99,6 @@ def test_a_run_of_refusals_slows_down_and_quiet_speeds_up_again():
 @pytest.mark.parametrize("flags", [[], ["--hide-limits"]])
 def test_a_limit_over_all_models_is_found(sim, flags):
     endpoint = sim("--rpm", 3000, "--latency", 0.05, *flags)
-    assert generate(endpoint, tasks(40)).status().done == 40
+    # Long enough to outlast the first estimate, under which up to a tenth may be refused.
+    assert generate(endpoint, tasks(100)).status().done == 100
     assert endpoint.stats()["refused:rate"] < 0.1 * endpoint.stats()["requests"]
