@@ -8,7 +8,6 @@ import pytest
 import camel_rp as rp
 from camel_rp.core.records import Message, Record
 from camel_rp.export.exporter import export, to_dataset
-from camel_rp.store import browse
 from camel_rp.store.marks import mark_by_hand
 from camel_rp.store.reader import RunReader
 from camel_rp.store.standings import standings
@@ -51,7 +50,7 @@ def test_the_kept_counts_agree_with_the_export(run, is_kept_by_hand):
         mark_by_hand(run, "c1", keep=True)
     opened = rp.Run(run)
     with RunReader(run) as reader:
-        assert browse.count_kept(reader) == sum(each.has_passed for each in standings(reader).values()) == 1
+        assert opened.status().checks.kept == sum(each.has_passed for each in standings(reader).values()) == 1
     assert [record.task for record in opened.records(kept=True)] == ["Cut"]
     report = opened.curate()
     assert (report.kept, report.rejected) == (1, {"flawed": 1})
