@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import cycle, islice
+from itertools import islice
 from math import ceil
 from typing import Self
 
@@ -20,6 +20,7 @@ from camel_rp.taskmaker.filling import Demand, Row, fill, spread
 from camel_rp.taskmaker.from_documents import as_pages, in_even_order
 from camel_rp.taskmaker.lister import BoughtLists, Cell, ListRequest
 from camel_rp.taskmaker.options import MOST_PER_PAIR, TaskOptions
+from camel_rp.taskmaker.rows import task_row, with_dealt
 from camel_rp.text.terminal import say
 
 COLUMNS = ("system", "tool_list", "tool", "passages", "source", "request", "rule", "is_unanswerable")
@@ -115,10 +116,7 @@ class AssistantPlan:
             await goals(GOALS, gaps, self.unanswerable),
             await goals(PRESSURE, against, self.pressing),
         ]
-        dealt = {column: cycle(values) for column, values in self.columns.items()}
-        return [
-            self._columns(row) | {column: next(values) for column, values in dealt.items()} for row in spread(kinds)
-        ]
+        return with_dealt(self.columns, map(self._columns, spread(kinds)))
 
     @property
     def _ordinary(self) -> tuple[int, int]:
@@ -168,7 +166,7 @@ class AssistantPlan:
 
     def _columns(self, row: Row) -> Json:
         cell, goal, written = dict(row[0]), row[1].text, orjson.loads(row[1].columns)
-        columns = {"task": goal} | ({self.grid.task_column: goal} if self.grid.task_column else {})
+        columns = task_row(self.grid, goal)
         columns["persona"] = written["persona"]
         if self.tools:
             columns["facts"] = written["facts"]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import cycle, islice
+from itertools import islice
 from math import ceil
 from typing import Self
 
@@ -16,6 +16,7 @@ from camel_rp.sources.documents.index import Index
 from camel_rp.taskmaker.filling import Demand, fill, spread
 from camel_rp.taskmaker.lister import ANSWERABLE, UNANSWERABLE, BoughtLists, Cell, ListRequest
 from camel_rp.taskmaker.options import TaskOptions
+from camel_rp.taskmaker.rows import task_row, with_dealt
 
 COLUMNS = ("passages", "source", "flow_name")
 """The columns of a cell, which its prompt can use."""
@@ -83,13 +84,11 @@ class DocumentPlan:
         return f"Making {self.count:,} tasks{gaps} from {len(self.order):,} passages, in about {self.calls:,} call(s)."
 
     async def make_rows(self, bought_lists: BoughtLists) -> list[dict[str, str]]:
-        dealt, rows = {column: cycle(values) for column, values in self.columns.items()}, []
+        rows = []
         for cell, item in spread([await fill(demand, bought_lists) for demand in self.demands]):
-            row = {"task": item.text} | ({self.grid.task_column: item.text} if self.grid.task_column else {})
             source = dict(cell).get("source", "")
-            row |= {"source": source, "answerable": "yes" if source else "no"}
-            rows.append(row | {column: next(values) for column, values in dealt.items()})
-        return rows
+            rows.append(task_row(self.grid, item.text) | {"source": source, "answerable": "yes" if source else "no"})
+        return with_dealt(self.columns, rows)
 
     def _cells(self) -> Iterator[Cell]:
         for place, number in enumerate(self.order, 1):

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import cycle
 from math import ceil
 from typing import NamedTuple, Self
 
@@ -19,6 +18,7 @@ from camel_rp.taskmaker.filling import Demand, fill
 from camel_rp.taskmaker.lister import LIKE, BoughtLists, Cell, ListRequest
 from camel_rp.taskmaker.options import MOST_PER_PAIR, TaskOptions
 from camel_rp.taskmaker.originals import Originals, name_in
+from camel_rp.taskmaker.rows import task_row, with_dealt
 from camel_rp.text.terminal import say
 
 COLUMNS = (
@@ -97,9 +97,7 @@ class ExamplePlan:
         share = ceil(self.count / len(cells))
         sizes = (self.count, share, self.most_per_example, self.list_length)
         filled = await fill(Demand(LIKE, self.subject, cells.keys, *sizes, is_allowed=is_allowed), bought_lists)
-        dealt = {column: cycle(values) for column, values in self.columns.items()}
-        rows = (self._row(item.text, cells[cell]) for cell, item in filled)
-        return [row | {column: next(values) for column, values in dealt.items()} for row in rows]
+        return with_dealt(self.columns, (self._row(item.text, cells[cell]) for cell, item in filled))
 
     async def _describe(self, bought_lists: BoughtLists) -> list[_Described]:
         """The topics are named first, so that examples of one topic get one name for it."""
@@ -124,7 +122,7 @@ class ExamplePlan:
 
     def _row(self, task: str, source: _Described) -> Json:
         example, description = source
-        row: Json = {"task": task} | ({self.grid.task_column: task} if self.grid.task_column else {})
+        row = task_row(self.grid, task)
         # The `code` flow has a column of that name for the programming language.
         has_own_language = any(axis.column == "language" for axis in self.grid.axes)
         row |= description.model_dump(include={"topic", "persona", "manner"})

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import cycle
 from math import ceil
 from typing import Self
 
@@ -16,6 +15,7 @@ from camel_rp.flows.traits import Grid
 from camel_rp.taskmaker.filling import Demand, fill
 from camel_rp.taskmaker.lister import FROM_TOOLS, BoughtLists, Cell, ListRequest
 from camel_rp.taskmaker.options import MOST_PER_PAIR, TaskOptions
+from camel_rp.taskmaker.rows import task_row, with_dealt
 from camel_rp.taskmaker.tool_goals import AT_ONCE, CHAIN, MUST_ASK, NO_TOOL, ONE_CALL
 
 COLUMNS = ("tools", "kind")
@@ -75,11 +75,9 @@ class ToolPlan:
         return f"Making {self.count:,} tasks for {len(self.tools):,} tool(s), in about {self.calls:,} call(s).{too_few}"
 
     async def make_rows(self, bought_lists: BoughtLists) -> list[Json]:
-        dealt, rows = {column: cycle(values) for column, values in self.columns.items()}, []
-        for _, item in await fill(self.demand, bought_lists):
-            row = {"task": item.text} | ({self.grid.task_column: item.text} if self.grid.task_column else {})
-            rows.append(row | orjson.loads(item.columns) | {column: next(values) for column, values in dealt.items()})
-        return rows
+        filled = await fill(self.demand, bought_lists)
+        rows = (task_row(self.grid, item.text) | orjson.loads(item.columns) for _, item in filled)
+        return with_dealt(self.columns, rows)
 
     def unused(self, rows: Sequence[Json]) -> list[str]:
         used = {call["name"] for row in rows for call in row["expected"]}
