@@ -67,7 +67,7 @@ class RunWriter:
         self._file = reader.folder / schema.TRANSCRIPTS
         self._committer = Committer(db, self._file, _STATEMENTS, reader.totals())
         self.batches = batch_notes.StoredBatches(reader, self._committer)
-        self._last_seq = db.execute("SELECT coalesce(max(seq), 0) FROM conversations").fetchone()[0]
+        self._last_seq = reader.last_seq()
         self._checksum: Checksum | None = Checksum(*stored) if (stored := reader.meta("transcripts")) else None
         self._outdated = bool(reader.meta("transcripts_outdated"))
         self._open: dict[str, int] = {}
@@ -164,7 +164,7 @@ class RunWriter:
         self._end(record, 0)
 
     def _begin_with(self, conversation: str, row_id: str, task: Task, parent: str, steps: Iterable[Step]) -> int:
-        seq: int = self._last_seq + 1
+        seq = self._last_seq + 1
         self._open[conversation] = self._last_seq = seq
         batch = self._committer.batch
         batch.rows[_BEGIN].append((seq, conversation, row_id, rows.dumps(task), parent))

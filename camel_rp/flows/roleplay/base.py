@@ -6,7 +6,7 @@ from os import PathLike
 from typing import ClassVar, Unpack
 
 from camel_rp.core.agent import Agent
-from camel_rp.core.backend import Json
+from camel_rp.core.backend import BYTES_PER_TOKEN, Json
 from camel_rp.core.chat import Chat
 from camel_rp.core.drafts import REVIEW
 from camel_rp.core.errors import UsageError
@@ -29,7 +29,7 @@ from camel_rp.sources.system_prompt import read_system_prompt, system_prompt_of
 from camel_rp.sources.taskfile.values import column_name
 from camel_rp.sources.tool_schemas import changes_to
 
-_INSTRUCTION_TOKENS, _BYTES_PER_TOKEN = 60, 4
+_INSTRUCTION_TOKENS = 60
 _SEE_THE_SYSTEM_PROMPT = ("assistant", "critic", "reviewer")
 _GUARD_NAMES = (*map(code_name, GUARDS), *VERDICTS)
 _DIALOGUE = {"dialogue": 2}
@@ -216,7 +216,7 @@ class RolePlayBase(Flow):
             "summarizer": (1, turns * per_turn, 2 * solution),
         }
         shapes = {name: calls_read_written.get(name, (1, 0, 2 * _INSTRUCTION_TOKENS)) for name in reply_tokens}
-        own = dict.fromkeys(_SEE_THE_SYSTEM_PROMPT, len(str(options["system"]).encode()) // _BYTES_PER_TOKEN)
+        own = dict.fromkeys(_SEE_THE_SYSTEM_PROMPT, len(str(options["system"]).encode()) // BYTES_PER_TOKEN)
         return {
             name: Load(n, n * (SYSTEM_TOKENS + own.get(name, 0) + read), n * wrote)
             for name, (n, read, wrote) in shapes.items()

@@ -67,7 +67,7 @@ def _last_good_step(record: Record, bad_turn: int | None) -> int:
     The user's message of the bad turn is kept, unless a second answer to it has failed too.
     """
     if not record.completed and record.stop_reason != CONTEXT_LIMIT:
-        bad_turn = record.before_flaw().turns + 1
+        bad_turn = record.flawed_turn
     ends = [0, *(place for place, message in enumerate(record.messages, 1) if message.ends_turn)]
     if not bad_turn or bad_turn > len(ends):
         return 0

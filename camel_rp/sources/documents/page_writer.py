@@ -12,7 +12,7 @@ from camel_rp.sources.documents.formulas import fraction, lowered, raised, root,
 from camel_rp.sources.documents.list_markers import markers
 from camel_rp.sources.documents.tables import Cell, Row, Tables
 from camel_rp.sources.documents.unreadable import Unreadable
-from camel_rp.text.fences import MARK
+from camel_rp.text.fences import MARK, fenced
 
 DEEPEST = 2000
 _NONE, _SPACE, _LINE, _PARAGRAPH = _GAPS = ("", " ", "\n", "\n\n")
@@ -266,15 +266,10 @@ def _link(address: str, text: str) -> str:
     return f"<{address}>" if text == address else f"[{text}]({address})"
 
 
-def _backticks(text: str, fewest: int) -> str:
-    return "`" * max([fewest, *(len(run) + 1 for run in re.findall("`+", text))])
-
-
 def _as_code(text: str) -> str:
-    ticks, space = _backticks(text, 1), " " * ("`" in text)
+    ticks, space = "`" * (1 + max(map(len, re.findall("`+", text)), default=0)), " " * ("`" in text)
     return f"{ticks}{space}{text}{space}{ticks}"
 
 
 def _fenced(text: str) -> str:
-    fence, code = _backticks(text, 3), text.strip("\n").rstrip()
-    return f"{fence}\n{code}\n{fence}"
+    return fenced(text.strip("\n").rstrip())
