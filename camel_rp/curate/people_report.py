@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from camel_rp.curate.people import REAL_PEOPLE, People, Writing
+from camel_rp.text.strings import in_columns
 
 _SHARES = {
     "distinct_openings": ("distinct openings", "have an opening of their own"),
@@ -35,9 +36,7 @@ def _section(runs: dict[str, People], remarks: Iterable[str]) -> str:
     names = [name for name in a | b if a.get(name) or (b.get(name) and REAL_PEOPLE not in runs.values())]
     rows = [("How the users write", *runs)]
     rows += [(name, a.get(name) or "-", b.get(name) or "-") for name in names]
-    widths = [max(len(row[column]) for row in rows) + 2 for column in (0, 1)]
-    lines = [f"{name:<{widths[0]}}{first:<{widths[1]}}{second}" for name, first, second in rows]
-    return "\n".join([*lines, *(f"Stands out: {remark}." for remark in remarks)])
+    return "\n".join([*in_columns(rows), *(f"Stands out: {remark}." for remark in remarks)])
 
 
 def _figures(people: People) -> Iterator[tuple[str, str]]:

@@ -13,6 +13,7 @@ from camel_rp.evaluation import wording
 from camel_rp.evaluation.figures import Evaluation
 from camel_rp.evaluation.pairing import Pairing
 from camel_rp.runner.progress import money, percent
+from camel_rp.text.strings import in_columns, short_line
 
 _LINES_A_SIDE, _LONGEST_VALUE = 6, 40
 
@@ -53,8 +54,7 @@ class PilotReport:
             *((name, a.get(name, "-"), b.get(name, "-")) for name in a | b),
         ]
         rows += [(name, _short(first), _short(second)) for name, (first, second) in self.settings.items()]
-        widths = [max(len(row[column]) for row in rows) + 2 for column in (0, 1)]
-        lines = [f"{name:<{widths[0]}}{first:<{widths[1]}}{second}" for name, first, second in rows]
+        lines = in_columns(rows)
         if not self.paired and (people := side_by_side(self.a.profile.people, self.b.profile.people)):
             lines += ["", people]
         for name, (first, second) in self.prompts.items():
@@ -115,5 +115,4 @@ def _variety(variety: Variety | None) -> str:
 
 
 def _short(value: Any) -> str:
-    text = "not set" if value in (None, "", []) else " ".join(str(value).split())
-    return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 3] + "..."
+    return "not set" if value in (None, "", []) else short_line(str(value), _LONGEST_VALUE)

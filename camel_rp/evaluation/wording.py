@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from camel_rp.runner.progress import percent
+from camel_rp.text.strings import short_line
 
 if TYPE_CHECKING:
     from camel_rp.evaluation.figures import Cause, Evaluation, Rate
@@ -106,5 +107,4 @@ def _table(title: str, rows: Sequence[Sequence[str]]) -> str:
 
 
 def _line(text: str) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= _LONGEST_TEXT else text[: _LONGEST_TEXT - 3] + "..."
+    return short_line(text, _LONGEST_TEXT)

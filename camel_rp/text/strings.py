@@ -4,7 +4,7 @@ A mask has the length of its text, so a position found in one holds in the other
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from camel_rp.text.fences import spans
 
@@ -67,3 +67,14 @@ def storable(text: str) -> str:
 def labelled(lines: Mapping[str, object], width: int) -> str:
     """A line for each value that is not empty, behind its name."""
     return "\n".join(f"{name + ':':<{width}}{value}" for name, value in lines.items() if value)
+
+
+def in_columns(rows: Sequence[tuple[str, ...]]) -> list[str]:
+    """A line for each row: a name, and its value on each of two sides."""
+    widths = [max(len(row[column]) for row in rows) + 2 for column in (0, 1)]
+    return [f"{name:<{widths[0]}}{first:<{widths[1]}}{second}" for name, first, second in rows]
+
+
+def short_line(text: str, longest: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= longest else text[: longest - 3] + "..."
