@@ -11,7 +11,7 @@ from camel_rp.checks.calls import calls
 from camel_rp.checks.check import Check
 from camel_rp.checks.code.check import code
 from camel_rp.checks.contamination import Benchmark, contamination
-from camel_rp.checks.options import CheckOptions
+from camel_rp.checks.options import CheckOptions, wants_a_judge
 from camel_rp.checks.own import keep_if
 from camel_rp.checks.turns import guards
 from camel_rp.core.backend import Json
@@ -42,7 +42,7 @@ class Checks:
         sources = map(os.fspath, options["decontaminate"])
         self.benchmarks = [Benchmark(source, options["ngram"], options["encoding"], say) for source in sources]
         self.answer = AnswerCheck(options["answer_column"]) if options["answer_column"] else None
-        self.has_judge = bool(options["judge"] or options["judge_model"])
+        self.has_judge = wants_a_judge(options)
         """Whether an answer in doubt goes on to a judge."""
         self.of_correctness = dict(self._chosen_of_correctness())
         """By the name of their mark."""
@@ -153,5 +153,5 @@ def _check_together(options: Mapping[str, Any]) -> None:
         raise UsageError("Give either --stop-reason or --include-stopped.")
     if options["tests_column"] and not options["run_code"]:
         raise UsageError("--tests-column would run a model's code on this machine. Add --run-code to allow that.")
-    if options["rubric"] and not (options["judge"] or options["judge_model"]):
+    if options["rubric"] and not wants_a_judge(options):
         raise UsageError("--rubric is for the judge. Add --judge-model NAME.")

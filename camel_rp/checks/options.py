@@ -1,6 +1,6 @@
 """The checks that a user can name, in `curate` and in `generate` alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
 from typing_extensions import TypedDict
@@ -70,3 +70,7 @@ class ScoringOptions(JudgeOptions, total=False):
 
 class CheckOptions(CorrectnessOptions, ScoringOptions, FilterOptions, ExecutionOptions, total=False):
     """Of both verbs."""
+
+
+def wants_a_judge(options: Mapping[str, Any]) -> bool:
+    return bool(options.get("judge") or options.get("judge_model"))

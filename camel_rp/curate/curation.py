@@ -12,6 +12,7 @@ from typing import Any
 from camel_rp.checks.chosen import Checks
 from camel_rp.checks.copies import Copies
 from camel_rp.checks.judge import Assess, Finding, judge
+from camel_rp.checks.options import wants_a_judge
 from camel_rp.checks.plain import PlainRecord
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
@@ -65,9 +66,9 @@ def curate(folders: Iterable[Path], *, progress: bool = True, **keywords: Any) -
     options = checked(CurateOptions, given)
     if not options["compare"] and ("compare_size" in given or "answer_model" in given):
         raise UsageError("--compare-size and --answer-model are for the comparison. Add --against-one-reply.")
-    if keywords.get("model") and not (options["judge"] or options["judge_model"] or options["compare"]):
+    if keywords.get("model") and not (wants_a_judge(options) or options["compare"]):
         raise UsageError("--model names a judge. Add --judge or --against-one-reply, or leave it out.")
-    if keywords.get("needs_column") and not (options["judge"] or options["judge_model"]):
+    if keywords.get("needs_column") and not wants_a_judge(options):
         raise UsageError("--needs-column is for the judge. Add --judge-model NAME.")
     if keywords.get("embedding_model") and not options["best"]:
         raise UsageError("--embedding-model is for picking the best. Add --best N, or leave it out.")

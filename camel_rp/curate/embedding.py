@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from camel_rp.backends.router import Router
 from camel_rp.backends.vectors import as_matrix
+from camel_rp.checks.options import wants_a_judge
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
@@ -45,7 +46,7 @@ def embedder(run_folder: Path, options: CurateOptions, settings: Json) -> Embed 
     """The function that embeds texts for `--best`, if a model is named. With no judge, `--price` is that model's."""
     if not (options["best"] and (model := options["embedding_model"])):
         return None
-    is_alone = not (options["judge"] or options["judge_model"] or options["compare"])
+    is_alone = not (wants_a_judge(options) or options["compare"])
     role = {"price": options["price"]} if is_alone and options["price"] else {}
     roles = {EMBEDDER: {**role, **options["roles"].get(EMBEDDER, {})}}
     job = Job.prepare(_Embedding(), settings | {"embedding_model": model, "roles": roles})

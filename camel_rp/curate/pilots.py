@@ -5,6 +5,7 @@ from heapq import nsmallest
 from pathlib import Path
 from typing import Any, Self
 
+from camel_rp.checks.options import wants_a_judge
 from camel_rp.checks.plain import PlainRecord
 from camel_rp.checks.turns import turns_begun
 from camel_rp.core.agent import Agent
@@ -83,7 +84,7 @@ def compare(first: Path, second: Path, *, progress: bool = True, **keywords: Any
     with RunReader(first) as run_a, RunReader(second) as run_b:
         contrast = Contrast.of(run_a, run_b)
         a, b, wins = _Read.of(run_a, contrast.a), _Read.of(run_b, contrast.b), None
-        if options["judge"] or options["judge_model"]:
+        if wants_a_judge(options):
             roles = {*run_a.setup().models, *run_b.setup().models, *run_a.setup().casting.get("roles", ())}
             judging = SideRun(first, _Versus(), side_run.side_settings(given, other_roles=roles))
             # By hash, so that a larger draw adds to a smaller one.

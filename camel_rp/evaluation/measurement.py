@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
+from camel_rp.checks.options import wants_a_judge
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import Error, UsageError
 from camel_rp.core.records import Task
@@ -86,7 +87,7 @@ def _steps_in(folder: Path) -> int:
 
 def _for_the_judge(given: Mapping[str, Any], of_the_flow: Mapping[str, Any]) -> Json:
     """The judge's default rubrics and score. With only a column of answers it has none, and just settles doubts."""
-    if not (given.get("judge") or given.get("judge_model")):
+    if not wants_a_judge(given):
         return {}
     if given.get("answer_column") and not (given.get("rubric") or given.get("needs_column")):
         return {}

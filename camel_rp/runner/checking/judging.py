@@ -11,6 +11,7 @@ from typing_extensions import TypedDict
 from camel_rp.checks.answers.check import AnswerCheck
 from camel_rp.checks.judge import NAME, Assessment, Finding, TurnAssessment
 from camel_rp.checks.needs import finding_of, needs_of, reply_for
+from camel_rp.checks.options import wants_a_judge
 from camel_rp.checks.plain import PlainRecord
 from camel_rp.core.agent import Agent
 from camel_rp.core.backend import Json
@@ -93,7 +94,7 @@ class _Settling(SideFlow):
 
 
 def settling(run_folder: Path, options: Mapping[str, Any], settings: Json) -> SideRun | None:
-    is_wanted = options["answer_column"] and (options["judge"] or options["judge_model"])
+    is_wanted = options["answer_column"] and wants_a_judge(options)
     return SideRun(run_folder, _Settling(), settings) if is_wanted else None
 
 
@@ -113,7 +114,7 @@ def assessment_in(finding: Record) -> Finding | str:
 
 def judgings(run_folder: Path, options: Mapping[str, Any], settings: Json) -> dict[str, SideRun]:
     """The judge's side runs, by the name of the rubric. Empty if the judge is off."""
-    if not (options["judge"] or options["judge_model"]):
+    if not wants_a_judge(options):
         return {}
     rubrics = dict(map(_rubric_and_name, options["rubric"]))
     if options["needs_column"]:

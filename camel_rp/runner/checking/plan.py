@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from camel_rp.checks.chosen import Checks
+from camel_rp.checks.options import wants_a_judge
 from camel_rp.core.backend import Json
 from camel_rp.core.errors import UsageError
 from camel_rp.core.requests import digest
@@ -51,7 +52,7 @@ class CheckPlan:
     def of(cls, given: Mapping[str, Any], folder: Path) -> tuple[Self, Json]:
         options, rest = _split(given)
         options["keep_duplicates"] |= not (options["target"] or "similarity" in given)
-        if options["target"] and (options["judge"] or options["judge_model"]) and not options["min_score"]:
+        if options["target"] and wants_a_judge(options) and not options["min_score"]:
             options["min_score"] = PASSING_SCORE
             say(f"The target counts what the judge scores {PASSING_SCORE} or more. --min-score changes that.")
         checks = Checks({**options, "encoding": given.get("encoding", "utf-8")}, say)
